@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+project(tracecup VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TRACECUP_BUILD_TESTS "Build the tests, the simulated driver and the benchmarks" ON)
+option(TRACECUP_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${TRACECUP_WERROR}>:-Werror>)
+
+include(tools/cmake/Dependencies.cmake)
+include(tools/cmake/CudaToolkit.cmake)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+if(TRACECUP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,66 @@
+/* What tracecup offers beyond CUPTI. To run on NVIDIA's library too, look these up with dlsym. */
+#ifndef TRACECUP_TRACECUP_H
+#define TRACECUP_TRACECUP_H
+
+#include <cupti_result.h>
+#include <stddef.h> /* NOLINT(modernize-deprecated-headers) */
+#include <stdint.h> /* NOLINT(modernize-deprecated-headers) */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-use-using, modernize-redundant-void-arg): this is a C header. */
+
+/* tracecup's own version, such as "0.1.0". */
+const char* tracecupGetVersion(void);
+
+/* Support */
+
+typedef enum {
+  TRACECUP_NOT_SUPPORTED = 0,
+  TRACECUP_ACCEPTED = 1, /* Returns success and produces nothing. */
+  TRACECUP_SUPPORTED = 2
+} TracecupSupport;
+
+/* Takes the name of a function, activity kind, callback domain, resource callback or NVTX call.
+ * CUPTI_ERROR_INVALID_PARAMETER for a name that the compatibility table does not have. */
+CUptiResult tracecupGetSupport(const char* name, TracecupSupport* support);
+
+/* Diagnostics: what could not be traced, or only coarsely. */
+
+typedef struct {
+  int isError;         /* Tracing cannot work, as opposed to something missing or inexact. */
+  const char* message; /* Valid for the life of the process. */
+  uint64_t count;      /* How often it has arisen, or how many records it concerns. */
+} TracecupDiagnostic;
+
+/* In the order in which they first arose. CUPTI_ERROR_MAX_LIMIT_REACHED past the last one. */
+CUptiResult tracecupGetDiagnostic(size_t index, TracecupDiagnostic* diagnostic);
+
+/* Independent clients
+ *
+ * CUPTI's functions act on the calling thread's current client. That is the classic client, the
+ * only one that NVIDIA's library has, unless tracecupSetCurrentClient has chosen another. During a
+ * callback it is the client that is being called. Each client has its own subscriber, kinds,
+ * buffers, clock, attributes and external-correlation stacks. */
+
+typedef uint64_t TracecupClient;
+#define TRACECUP_CLASSIC_CLIENT ((TracecupClient)0)
+
+/* CUPTI_ERROR_MAX_LIMIT_REACHED if three exist already. */
+CUptiResult tracecupCreateClient(TracecupClient* client);
+
+/* Does what cuptiFinalize does, and frees the client. No other thread may have it current. */
+CUptiResult tracecupDestroyClient(TracecupClient client);
+
+/* `previous` may be null. */
+CUptiResult tracecupSetCurrentClient(TracecupClient client, TracecupClient* previous);
+
+/* NOLINTEND(modernize-use-using, modernize-redundant-void-arg) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TRACECUP_TRACECUP_H */

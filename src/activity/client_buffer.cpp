@@ -1,0 +1,27 @@
+#include "activity/client_buffer.h"
+
+#include <cupti.h>
+
+#include <cstring>
+
+namespace tracecup::activity {
+
+ClientBuffer::ClientBuffer(uint8_t* start, size_t size, size_t maxRecords)
+    : start_(start), size_(size), maxRecords_(maxRecords), used_(leadingPadding(start)) {}
+
+bool ClientBuffer::fits(size_t bytes, size_t records) const {
+  return start_ != nullptr && used_ + bytes <= size_ &&
+         (maxRecords_ == 0 || records_ + records <= maxRecords_);
+}
+
+void ClientBuffer::append(std::span<const std::byte> record) {
+  std::memcpy(start_ + used_, record.data(), record.size());
+  used_ += record.size();
+  ++records_;
+}
+
+size_t ClientBuffer::leadingPadding(const uint8_t* start) {
+  return -reinterpret_cast<uintptr_t>(start) % ACTIVITY_RECORD_ALIGNMENT;
+}
+
+}  // namespace tracecup::activity

@@ -1,0 +1,99 @@
+#include "activity/collector.h"
+
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "activity/outbox.h"
+#include "base/per_process.h"
+
+namespace tracecup::activity {
+namespace {
+
+// The collector calls the driver, where it may be held up by a thread that waits for this one.
+constexpr std::chrono::seconds kLongestWaitForRoom(1);
+constexpr std::chrono::microseconds kPollInterval(20);
+
+}  // namespace
+
+Collector& Collector::instance() { return perProcess<Collector>(); }
+
+std::shared_ptr<ThreadRing> Collector::addRing() {
+  // Not make_shared, which would zero the ring and so touch all of its pages.
+  std::shared_ptr<ThreadRing> ring(new ThreadRing);  // NOLINT(modernize-make-shared)
+  const std::lock_guard lock(ringsMutex_);
+  rings_.push_back(ring);
+  return ring;
+}
+
+bool Collector::collect() {
+  const std::lock_guard lock(mutex_);
+  return collectLocked();
+}
+
+void Collector::collectWhile(const PendingWork::Filter& awaited, Nanoseconds patience) {
+  const Nanoseconds deadline = hostNow() + patience;
+  for (;;) {
+    {
+      const std::lock_guard lock(mutex_);
+      // Read first, so that the last pass starts after the deadline however slow this thread is.
+      const bool last = hostNow() > deadline;
+      collectLocked();
+      if (last || !pending_.isNextOnAnyStream(awaited)) return;
+    }
+    std::this_thread::sleep_for(kPollInterval);
+  }
+}
+
+bool Collector::makeRoom(ThreadRing& ring) {
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kLongestWaitForRoom);
+  if (!lock) return false;
+  drain(ring);
+  // The worker may be stuck in a client's callback, and events must still be recycled.
+  pending_.sendFinished();
+  return true;
+}
+
+void Collector::releaseUnfinished(ClientSlot client) {
+  const std::lock_guard lock(mutex_);
+  pending_.sendUnfinished(client);
+}
+
+void Collector::startClock(ClientSlot client) {
+  const std::lock_guard lock(mutex_);
+  pending_.startClock(client);
+}
+
+bool Collector::collectLocked() {
+  std::vector<std::shared_ptr<ThreadRing>> rings;
+  {
+    const std::lock_guard lock(ringsMutex_);
+    rings = rings_;
+    // These get their last drain below.
+    std::erase_if(rings_, [](const auto& ring) { return ring->threadEnded.load(); });
+  }
+  bool busy = false;
+  for (const auto& ring : rings) busy |= drain(*ring);
+  busy |= !pending_.isEmpty();
+  pending_.sendFinished();
+  return busy;
+}
+
+bool Collector::drain(ThreadRing& ring) {
+  return ring.ring.drain([&](std::span<const std::byte> entry) {
+    EntryType type{};
+    std::memcpy(&type, entry.data(), sizeof type);
+    const auto body = entry.subspan(sizeof type);
+    if (type == EntryType::kGpuWork) {
+      GpuWork work;
+      std::memcpy(static_cast<void*>(&work), body.data(), body.size());
+      pending_.add(work);
+    } else {
+      Envelope envelope;
+      std::memcpy(&envelope, body.data(), sizeof envelope);
+      Outbox::of(envelope.client).add(envelope, body.subspan(sizeof envelope));
+    }
+  });
+}
+
+}  // namespace tracecup::activity

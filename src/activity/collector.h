@@ -1,0 +1,45 @@
+// The consumer of every thread's ring. It passes records on to the outboxes, and never calls a
+// client's buffer callbacks, so any thread may run it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "activity/pending_work.h"
+#include "activity/thread_ring.h"
+
+namespace tracecup::activity {
+
+class Collector {
+ public:
+  static Collector& instance();
+
+  std::shared_ptr<ThreadRing> addRing();
+
+  // Passes on what is finished. Returns whether there was anything to do, or still is.
+  bool collect();
+
+  // Collects until no stream's next work satisfies `awaited`, or `patience` runs out.
+  void collectWhile(const PendingWork::Filter& awaited, Nanoseconds patience);
+
+  // For a producer whose ring is full. False if the collector stayed busy for too long.
+  bool makeRoom(ThreadRing& ring);
+
+  // Gives a client the records of its unfinished work now, without times.
+  void releaseUnfinished(ClientSlot client);
+
+  void startClock(ClientSlot client);
+
+ private:
+  bool drain(ThreadRing& ring);
+  bool collectLocked();
+
+  std::timed_mutex mutex_;
+  PendingWork pending_;
+
+  std::mutex ringsMutex_;
+  std::vector<std::shared_ptr<ThreadRing>> rings_;
+};
+
+}  // namespace tracecup::activity

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+
+#include "activity/envelope.h"
+#include "activity/records.h"
+#include "timing/markers.h"
+
+namespace tracecup::activity {
+
+// A kernel, copy or memset that has been submitted, and the clients that wait for its record.
+struct GpuWork {
+  struct Recipient {
+    Envelope envelope;
+    // When the call that submitted it began, on this client's clock.
+    uint64_t callStart = 0;
+  };
+
+  timing::Markers markers;
+  GpuRecord record{};
+  // It shares its predecessor's markers, as the parts of a batched copy do.
+  bool sharesMarkers = false;
+  uint8_t recipientCount = 0;
+  // Last, so that the unused ones need not be copied.
+  std::array<Recipient, kMaxClients> recipients;
+
+  std::span<Recipient> activeRecipients() { return {recipients.data(), recipientCount}; }
+  size_t usedSize() const {
+    return sizeof(GpuWork) - (kMaxClients - recipientCount) * sizeof(Recipient);
+  }
+};
+
+}  // namespace tracecup::activity

@@ -1,0 +1,62 @@
+#include "activity/lifetime.h"
+
+#include <cstdlib>
+
+#include "activity/collector.h"
+#include "activity/outbox.h"
+#include "activity/producer.h"
+#include "activity/worker.h"
+#include "base/diagnostics.h"
+
+namespace tracecup::activity {
+namespace {
+
+using State = timing::ContextTimer::State;
+
+// The marker of a blocking call is queued only after the call has returned.
+constexpr Nanoseconds kPatienceForMarkers = 5 * kMillisecond;
+// These are bounded because a kernel may never end, and neither exit nor a reset waits for it.
+constexpr Nanoseconds kPatienceAtTeardown = kSecond;
+constexpr Nanoseconds kPatienceAtExit = 100 * kMillisecond;
+
+bool isBlocking(const GpuWork& work) { return work.markers.progress != timing::Progress::kQueued; }
+
+void finish() noexcept {
+  try {
+    Worker::instance().stopForExit();
+    Collector::instance().collectWhile([](const GpuWork&) { return true; }, kPatienceAtExit);
+  } catch (const std::exception&) {
+    warn("the last GPU records could not be collected at exit: out of memory");
+  }
+}
+
+}  // namespace
+
+void flush(ClientSlot client, bool forced) {
+  const uint64_t began = Recording::of(client).now();
+  Producer::publishThisThread();
+  Collector& collector = Collector::instance();
+  collector.collectWhile(isBlocking, kPatienceForMarkers);
+  if (forced) collector.releaseUnfinished(client);
+  Outbox::of(client).flush(began);
+}
+
+void awaitWorkOf(const model::Context& context) {
+  Collector::instance().collectWhile(
+      [&](const GpuWork& work) { return &work.markers.timer->context() == &context; },
+      kPatienceAtTeardown);
+}
+
+ContextTeardown::ContextTeardown(const model::Context& context) : context_(context) {
+  Collector::instance().collectWhile(isBlocking, kPatienceForMarkers);
+  timing::ContextTimer::of(context).setState(State::kSuspended);
+}
+
+ContextTeardown::~ContextTeardown() {
+  timing::ContextTimer::of(context_).setState(destroyed_ ? State::kClosed : State::kOpen);
+  if (destroyed_) model::forgetContext(context_.handle);
+}
+
+bool finishAtExit() { return std::atexit(finish) == 0; }
+
+}  // namespace tracecup::activity

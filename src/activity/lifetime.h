@@ -1,0 +1,37 @@
+// The moments at which records must be brought in: a flush, the end of a context, and exit.
+#pragma once
+
+#include "base/client_slot.h"
+#include "model/context.h"
+
+namespace tracecup::activity {
+
+// Delivers every finished record and returns the client's buffers. A forced flush also delivers
+// the records of unfinished work, without times.
+void flush(ClientSlot client, bool forced);
+
+// Collects the work of a context that is about to be destroyed. Work that is still running gets a
+// moment to finish.
+void awaitWorkOf(const model::Context& context);
+
+// Hold this across a call that may destroy a context. It collects the context's finished work, and
+// keeps our threads away from its events meanwhile.
+class ContextTeardown {
+ public:
+  explicit ContextTeardown(const model::Context& context);
+  ~ContextTeardown();
+  ContextTeardown(const ContextTeardown&) = delete;
+  ContextTeardown& operator=(const ContextTeardown&) = delete;
+
+  void confirmDestroyed() { destroyed_ = true; }
+
+ private:
+  const model::Context& context_;
+  bool destroyed_ = false;
+};
+
+// Has the worker stopped and finished work collected at exit, before every exit handler that has
+// been registered so far.
+bool finishAtExit();
+
+}  // namespace tracecup::activity

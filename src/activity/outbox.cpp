@@ -1,0 +1,233 @@
+#include "activity/outbox.h"
+
+#include <bit>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "activity/external_ids.h"
+#include "activity/overhead.h"
+#include "activity/records.h"
+#include "base/diagnostics.h"
+#include "base/per_process.h"
+#include "base/scoped_value.h"
+#include "base/format.h"
+
+namespace tracecup::activity {
+namespace {
+
+constexpr size_t kExplainedCalls = size_t{1} << 15U;
+
+struct Outboxes {
+  Outboxes() {
+    for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+      bySlot[slot] = std::make_unique<Outbox>(Recording::of(slot));
+    }
+  }
+  std::array<std::unique_ptr<Outbox>, kMaxClients> bySlot;
+};
+
+}  // namespace
+
+class Outbox::Turn {
+ public:
+  Turn(Outbox& outbox, bool wait) : outbox_(outbox) {
+    std::unique_lock lock(outbox.mutex_);
+    const auto isFree = [&] { return outbox.turnHolder_ == std::thread::id(); };
+    if (wait && outbox.turnHolder_ != std::this_thread::get_id()) outbox.turnEnded_.wait(lock, isFree);
+    held_ = isFree();
+    if (held_) outbox.turnHolder_ = std::this_thread::get_id();
+  }
+
+  ~Turn() {
+    if (!held_) return;
+    const std::lock_guard lock(outbox_.mutex_);
+    outbox_.turnHolder_ = {};
+    outbox_.turnEnded_.notify_all();
+  }
+
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+  explicit operator bool() const { return held_; }
+
+ private:
+  Outbox& outbox_;
+  bool held_;
+};
+
+Outbox& Outbox::of(ClientSlot slot) { return *perProcess<Outboxes>().bySlot[slot]; }
+
+void Outbox::add(const Envelope& envelope, std::span<const std::byte> record) {
+  if (envelope.generation != recording_.generation()) return;
+  std::unique_lock lock(mutex_);
+  if (queued_.size() >= kMaxWaitingBytes) {
+    lock.unlock();
+    return countDropped(1, "the client's buffer callbacks are too slow to keep up");
+  }
+  const auto header = bytesOf(envelope);
+  queued_.insert(queued_.end(), header.begin(), header.end());
+  queued_.insert(queued_.end(), record.begin(), record.end());
+}
+
+void Outbox::countDropped(size_t records, const char* cause) {
+  dropped_ += records;
+  warn(formatted("activity records were dropped: {}", cause), records);
+}
+
+void Outbox::deliver() {
+  const Turn turn(*this, false);
+  if (!turn) return;
+  writeQueued();
+  // The client called Finalize from one of its buffer callbacks.
+  if (current_.generation != recording_.generation()) giveBack(current_);
+}
+
+void Outbox::flush(uint64_t began) {
+  const Turn turn(*this, true);
+  if (!turn) return;
+  writeQueued();
+  // Only where it fits, so that flushing never causes a request for another buffer.
+  if (recording_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
+      current_.buffer.fits(sizeof(OverheadRecord), 1)) {
+    current_.buffer.append(
+        bytesOf(overheadSince(recording_, CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, began)));
+  }
+
+  std::vector<Loan> unused;
+  {
+    const std::lock_guard lock(mutex_);
+    unused.swap(spares_);
+    requested_ = false;
+  }
+  giveBack(current_);
+  for (Loan& loan : unused) giveBack(loan);
+}
+
+void Outbox::requestSpareBuffer() {
+  if (recording_.requestBuffer == nullptr || requested_.exchange(true)) return;
+  const Loan loan = borrow();
+  if (!loan.buffer) return;
+  const std::lock_guard lock(mutex_);
+  spares_.push_back(loan);
+}
+
+Outbox::Loan Outbox::borrow() {
+  Loan loan{{}, recording_.completeBuffer, recording_.generation()};
+  const CUpti_BuffersCallbackRequestFunc request = recording_.requestBuffer;
+  if (request == nullptr || loan.complete == nullptr) return {};
+
+  uint8_t* start = nullptr;
+  size_t size = 0;
+  size_t maxRecords = 0;
+  const uint64_t began = recording_.now();
+  {
+    const ScopedValue client(currentClient, recording_.slot());
+    request(&start, &size, &maxRecords);
+  }
+  loan.buffer = ClientBuffer(start, size, maxRecords);
+  // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
+  if (recording_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && loan.buffer.fits(4 * sizeof(GpuRecord), 8)) {
+    loan.buffer.append(
+        bytesOf(overheadSince(recording_, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began)));
+  }
+  return loan;
+}
+
+void Outbox::giveBack(Loan& loan) {
+  const Loan returned = std::exchange(loan, {});
+  if (!returned.buffer) return;
+  const ClientBuffer& buffer = returned.buffer;
+  const ScopedValue client(currentClient, recording_.slot());
+  returned.complete(nullptr, 0, buffer.start(), buffer.size(), buffer.validSize());
+}
+
+bool Outbox::nextBuffer() {
+  giveBack(current_);
+  {
+    const std::lock_guard lock(mutex_);
+    requested_ = true;
+    if (!spares_.empty()) {
+      current_ = spares_.back();
+      spares_.pop_back();
+    }
+  }
+  if (current_.generation != recording_.generation()) giveBack(current_);
+  if (!current_.buffer) current_ = borrow();
+  ++bufferSerial_;
+  return static_cast<bool>(current_.buffer);
+}
+
+void Outbox::writeQueued() {
+  writing_.clear();
+  {
+    const std::lock_guard lock(mutex_);
+    writing_.swap(queued_);
+  }
+  refused_ = false;
+  for (std::span<const std::byte> rest = writing_; !rest.empty();) {
+    Envelope envelope;
+    CUpti_Activity record{};
+    std::memcpy(&envelope, rest.data(), sizeof envelope);
+    std::memcpy(&record, rest.data() + sizeof envelope, sizeof record);
+    const size_t size = recordSize(record.kind);
+    if (envelope.generation == recording_.generation()) {
+      write(envelope, rest.subspan(sizeof envelope, size));
+    }
+    rest = rest.subspan(sizeof envelope + size);
+  }
+}
+
+void Outbox::write(const Envelope& envelope, std::span<const std::byte> record) {
+  const auto ids = static_cast<size_t>(std::popcount(envelope.externalIds.presentKinds));
+  const auto fitsWith = [&](size_t idRecords) {
+    return current_.buffer.fits(record.size() + idRecords * sizeof(ExternalIdRecord), 1 + idRecords);
+  };
+  const bool isCurrent = current_.generation == envelope.generation;
+  const bool explained = ids == 0 || explainedEntry(envelope) == explainedValue(envelope);
+
+  if (!isCurrent || !fitsWith(explained ? 0 : ids)) {
+    // After one refusal the rest of the batch is dropped, so that we never spin on the client.
+    if (refused_ || !nextBuffer() || !fitsWith(0)) {
+      refused_ = true;
+      return countDropped(1, current_.buffer ? "the client's buffer is too small for one record"
+                                             : "the client gave no buffer");
+    }
+    writeExternalIds(envelope);
+    if (!fitsWith(0) && !(nextBuffer() && fitsWith(0))) {
+      return countDropped(1, "the client gave no buffer");
+    }
+  } else if (!explained) {
+    writeExternalIds(envelope);
+  }
+  current_.buffer.append(record);
+}
+
+// Clients read buffers in any order, so a call's ids go ahead of its records in every buffer. Only
+// buffers too small for them all are left between one and the next.
+void Outbox::writeExternalIds(const Envelope& envelope) {
+  const ExternalIds& ids = envelope.externalIds;
+  for (uint32_t kinds = ids.presentKinds; kinds != 0; kinds &= kinds - 1) {
+    const auto kind = static_cast<CUpti_ExternalCorrelationKind>(std::countr_zero(kinds));
+    const ExternalIdRecord record{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind, ids.byKind[kind],
+                                  envelope.correlationId, 0};
+    const auto fits = [&] { return current_.buffer.fits(sizeof record, 1); };
+    if (fits() || (nextBuffer() && fits())) {
+      current_.buffer.append(bytesOf(record));
+      explainedEntry(envelope) = explainedValue(envelope);
+    } else {
+      countDropped(1, "the client gave no buffer");
+    }
+  }
+}
+
+uint64_t& Outbox::explainedEntry(const Envelope& envelope) {
+  explained_.resize(kExplainedCalls);
+  return explained_[envelope.correlationId % kExplainedCalls];
+}
+
+uint64_t Outbox::explainedValue(const Envelope& envelope) const {
+  return uint64_t{bufferSerial_} << 32U | envelope.correlationId;
+}
+
+}  // namespace tracecup::activity

@@ -1,0 +1,88 @@
+// Finished records on their way into one client's buffers.
+//
+// Whoever holds the delivery turn fills buffers and calls the client. No lock is held meanwhile, so
+// a slow or blocked client delays only its own records, and its callbacks may call CUPTI and CUDA.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "activity/client_buffer.h"
+#include "activity/envelope.h"
+#include "activity/recording.h"
+#include "base/clock.h"
+
+namespace tracecup::activity {
+
+class Outbox {
+ public:
+  // Records that wait for a slow client beyond this are dropped.
+  static constexpr size_t kMaxWaitingBytes = size_t{64} << 20U;
+
+  static Outbox& of(ClientSlot slot);
+
+  explicit Outbox(Recording& recording) : recording_(recording) {}
+
+  // Queues a record. Never calls the client.
+  void add(const Envelope& envelope, std::span<const std::byte> record);
+
+  // Asks for a buffer unless one is held, since some clients skip their last flush if none is.
+  void ensureBufferRequested() {
+    // Relaxed: a stale value costs one more visit to the slow path, or leaves it to the worker.
+    if (!requested_.load(std::memory_order_relaxed)) requestSpareBuffer();
+  }
+
+  // Moves the queued records into buffers and returns the full ones, unless another thread is at it.
+  void deliver();
+
+  // The same, but waits for its turn and returns the last buffer too. `began` is when the flush
+  // did, on the client's clock. Inside this client's own buffer callbacks it does nothing.
+  void flush(uint64_t began);
+
+  void countDropped(size_t records, const char* cause);
+  size_t takeDroppedCount() { return dropped_.exchange(0); }
+
+ private:
+  class Turn;
+
+  // A buffer goes back through the callback that was registered when it was lent.
+  struct Loan {
+    ClientBuffer buffer;
+    CUpti_BuffersCallbackCompleteFunc complete = nullptr;
+    uint32_t generation = 0;
+  };
+
+  void requestSpareBuffer();
+  Loan borrow();
+  void giveBack(Loan& loan);
+  bool nextBuffer();
+  void writeQueued();
+  void write(const Envelope& envelope, std::span<const std::byte> record);
+  void writeExternalIds(const Envelope& envelope);
+  uint64_t& explainedEntry(const Envelope& envelope);
+  uint64_t explainedValue(const Envelope& envelope) const;
+
+  Recording& recording_;
+  std::atomic<bool> requested_ = false;
+  std::atomic<size_t> dropped_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable turnEnded_;
+  std::thread::id turnHolder_;
+  std::vector<std::byte> queued_;
+  std::vector<Loan> spares_;
+
+  // For the holder of the turn.
+  std::vector<std::byte> writing_;
+  Loan current_;
+  bool refused_ = false;
+  // The calls whose external ids are in the current buffer: a cache, whose misses only repeat them.
+  std::vector<uint64_t> explained_;
+  uint32_t bufferSerial_ = 0;
+};
+
+}  // namespace tracecup::activity

@@ -1,0 +1,76 @@
+// GPU work whose times are not known yet. Each stream has its own queue, so a long kernel holds up
+// only what is behind it on the GPU too.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "activity/gpu_work.h"
+#include "timing/client_clock.h"
+#include "timing/context_timer.h"
+#include "timing/estimate.h"
+
+namespace tracecup::activity {
+
+// For one thread at a time.
+class PendingWork {
+ public:
+  using Filter = std::function<bool(const GpuWork&)>;
+
+  void add(const GpuWork& work);
+
+  // Sends the records of finished work to their clients' outboxes, in the order of submission.
+  void sendFinished();
+
+  // Sends one client its records of unfinished work, with no times.
+  void sendUnfinished(ClientSlot client);
+
+  bool isEmpty() const { return count_ == 0; }
+  // Whether some work that is next on its stream satisfies `filter`.
+  bool isNextOnAnyStream(const Filter& filter) const;
+
+  // Call before a client's first GPU record, and whenever its clock changes.
+  void startClock(ClientSlot client);
+
+ private:
+  struct ChainKey {
+    timing::ContextTimer* timer;
+    uint64_t streamId;
+    uint64_t thread;
+
+    auto operator<=>(const ChainKey&) const = default;
+  };
+
+  struct Chain {
+    std::deque<GpuWork> queue;
+    std::optional<Nanoseconds> lastMarker;
+    std::optional<timing::Interval> lastInterval;
+    Nanoseconds lastUsed = 0;
+  };
+
+  struct Finished {
+    GpuWork work;
+    std::optional<timing::Interval> interval;
+  };
+
+  struct ClientClock {
+    CUpti_TimestampCallbackFunc source = nullptr;
+    timing::ClockMap map;
+  };
+
+  void takeFinished(timing::ContextTimer& timer, Chain& chain);
+  bool timeNext(Chain& chain, const timing::ContextTimer::ClockAccess& access,
+                const timing::Calibration& calibration);
+  void send(Finished& finished);
+  const timing::ClockMap& clockOf(ClientSlot client, Nanoseconds upTo);
+
+  std::map<ChainKey, Chain> chains_;
+  size_t count_ = 0;
+  std::vector<Finished> finished_;
+  std::array<ClientClock, kMaxClients> clocks_;
+};
+
+}  // namespace tracecup::activity

@@ -1,0 +1,72 @@
+// The layout that each kind of record is written in: the newest that the toolkit defines.
+#pragma once
+
+#include <cupti.h>
+
+#include <cstddef>
+#include <span>
+
+#include "activity_layouts.inc"
+
+namespace tracecup::activity {
+
+using KernelRecord = newest::Kernel;
+using MemcpyRecord = newest::Memcpy;
+using PeerCopyRecord = newest::MemcpyPtoP;
+using MemsetRecord = newest::Memset;
+using OverheadRecord = newest::Overhead;
+using ApiRecord = CUpti_ActivityAPI;
+using ExternalIdRecord = CUpti_ActivityExternalCorrelation;
+
+// Work that runs on a stream. Its times are filled in once it has finished.
+union GpuRecord {
+  CUpti_Activity common;
+  KernelRecord kernel;
+  MemcpyRecord copy;
+  PeerCopyRecord peerCopy;
+  MemsetRecord fill;
+
+  template <typename Visit>
+  void visit(Visit visitor) {
+    switch (common.kind) {
+      case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return visitor(copy);
+      case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return visitor(peerCopy);
+      case CUPTI_ACTIVITY_KIND_MEMSET:
+        return visitor(fill);
+      default:
+        return visitor(kernel);
+    }
+  }
+};
+
+// 0 for a kind that this library never writes.
+constexpr size_t recordSize(CUpti_ActivityKind kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return sizeof(KernelRecord);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return sizeof(MemcpyRecord);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return sizeof(PeerCopyRecord);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return sizeof(MemsetRecord);
+    case CUPTI_ACTIVITY_KIND_DRIVER:
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+      return sizeof(ApiRecord);
+    case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
+      return sizeof(ExternalIdRecord);
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+      return sizeof(OverheadRecord);
+    default:
+      return 0;
+  }
+}
+
+template <typename Record>
+std::span<const std::byte> bytesOf(const Record& record) {
+  return std::as_bytes(std::span(&record, 1));
+}
+
+}  // namespace tracecup::activity

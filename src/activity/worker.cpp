@@ -1,0 +1,95 @@
+#include "activity/worker.h"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <csignal>
+#include <system_error>
+#include <thread>
+
+#include "activity/collector.h"
+#include "activity/outbox.h"
+#include "base/diagnostics.h"
+#include "base/per_process.h"
+#include "base/format.h"
+
+namespace tracecup::activity {
+namespace {
+
+constexpr std::chrono::milliseconds kPassInterval(2);
+// It sleeps for good after this many passes with nothing to do, so an ended profile costs nothing.
+constexpr int kIdlePassesBeforeSleep = 10;
+// A client's callback may be blocked on a lock that the exiting thread holds.
+constexpr std::chrono::seconds kLongestWaitAtExit(1);
+
+constinit thread_local bool isWorker = false;
+
+bool runPass() {
+  try {
+    const bool busy = Collector::instance().collect();
+    for (ClientSlot slot = 0; slot < kMaxClients; ++slot) Outbox::of(slot).deliver();
+    return busy;
+  } catch (const std::exception& error) {
+    warn(formatted("some records were lost to an error during delivery: {}", error.what()));
+    return true;
+  }
+}
+
+}  // namespace
+
+Worker& Worker::instance() { return perProcess<Worker>(); }
+
+void Worker::wakeUp() {
+  const std::lock_guard lock(mutex_);
+  asleep_ = false;
+  if (!started_ && !stopping_) start();
+  changed_.notify_all();
+}
+
+void Worker::start() {
+  started_ = true;
+  // The new thread inherits this mask, so that it takes none of the program's signals.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  try {
+    std::thread([this] { run(); }).detach();
+    running_ = true;
+  } catch (const std::system_error& error) {
+    warn(formatted("no worker thread could be started ({}); records are delivered only by flushes",
+                     error.what()));
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+void Worker::run() {
+  isWorker = true;
+  pthread_setname_np(pthread_self(), "tracecup");
+  std::unique_lock lock(mutex_);
+  for (int idlePasses = 0; !stopping_;) {
+    changed_.wait_for(lock, kPassInterval, [&] { return stopping_; });
+    if (stopping_) break;
+    lock.unlock();
+    idlePasses = runPass() ? 0 : idlePasses + 1;
+    lock.lock();
+    // The flag goes up one pass early, so that a record published meanwhile is still found.
+    if (idlePasses == 0) asleep_ = false;
+    if (idlePasses == kIdlePassesBeforeSleep - 1) asleep_ = true;
+    if (idlePasses == kIdlePassesBeforeSleep) {
+      changed_.wait(lock, [&] { return stopping_ || !asleep_; });
+      idlePasses = 0;
+    }
+  }
+  running_ = false;
+  changed_.notify_all();
+}
+
+void Worker::stopForExit() {
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+  if (!isWorker) changed_.wait_for(lock, kLongestWaitAtExit, [&] { return !running_; });
+}
+
+}  // namespace tracecup::activity

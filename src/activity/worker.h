@@ -1,0 +1,36 @@
+// The one background thread. It runs the collector and fills clients' buffers.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+namespace tracecup::activity {
+
+class Worker {
+ public:
+  static Worker& instance();
+
+  // Says that records are waiting. The first call starts the thread.
+  void wake() {
+    // Relaxed: the worker looks once more after it has begun to sleep, which covers a stale value.
+    if (asleep_.load(std::memory_order_relaxed)) wakeUp();
+  }
+
+  // Ends the thread before the program's static objects are destroyed. Flushes still work.
+  void stopForExit();
+
+ private:
+  void wakeUp();
+  void start();
+  void run();
+
+  std::atomic<bool> asleep_ = true;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool started_ = false;
+  bool running_ = false;
+  bool stopping_ = false;
+};
+
+}  // namespace tracecup::activity

@@ -1,0 +1,149 @@
+// CUPTI's Callback API.
+#include <cupti.h>
+
+#include <cstdio>
+#include <vector>
+
+#include "api/client.h"
+#include "api/guarded.h"
+#include "api/support.h"
+#include "base/interned.h"
+#include "base/per_process.h"
+#include "callback/domains.h"
+#include "intercept/gates.h"
+#include "base/format.h"
+
+using namespace tracecup;
+using namespace tracecup::api;
+using callback::Subscriber;
+
+namespace {
+
+struct SupportedDomains {
+  SupportedDomains() {
+    for (int domain = CUPTI_CB_DOMAIN_INVALID + 1; domain < CUPTI_CB_DOMAIN_SIZE; ++domain) {
+      if (supportOf("domain", domain) != Support::kSupported) continue;
+      list.push_back(static_cast<CUpti_CallbackDomain>(domain));
+    }
+  }
+  std::vector<CUpti_CallbackDomain> list;
+};
+
+CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc function, void* userData,
+                      const char* name) {
+  if (handle == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+  const char* label =
+      name != nullptr ? intern(formatted("CUPTI for {:.{}}", name, CUPTI_SUBSCRIBER_NAME_MAX_LEN))
+                      : "CUPTI";
+  CUpti_SubscriberHandle created = Client::current().subscriber().subscribe(function, userData, label);
+  // Tools use this error as a lock against each other.
+  if (created == nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  *handle = created;
+  return CUPTI_SUCCESS;
+}
+
+// Runs `change` on a live subscriber, if what it turns on can work.
+template <typename Change>
+CUptiResult changeSubscriber(CUpti_SubscriberHandle handle, uint32_t enable, Change change) {
+  return guarded([&] {
+    Subscriber* subscriber = Subscriber::fromHandle(handle);
+    if (subscriber == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    CUptiResult result = enable != 0 ? prepareToEnable() : CUPTI_SUCCESS;
+    if (result == CUPTI_SUCCESS) result = change(*subscriber);
+    intercept::updateGates();
+    return result;
+  });
+}
+
+void setDomain(Subscriber& subscriber, CUpti_CallbackDomain domain, bool enabled) {
+  for (CUpti_CallbackId id = 0; id < callback::idCount(domain); ++id) {
+    subscriber.enable(domain, id, enabled);
+  }
+}
+
+}  // namespace
+
+CUptiResult cuptiSupportedDomains(size_t* domainCount, CUpti_DomainTable* domainTable) {
+  return guarded([&] {
+    if (domainCount == nullptr || domainTable == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    auto& domains = perProcess<SupportedDomains>().list;
+    *domainCount = domains.size();
+    *domainTable = domains.data();
+    return CUPTI_SUCCESS;
+  });
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
+                           void* userdata) {
+  return guarded([&] { return subscribe(subscriber, callback, userdata, nullptr); });
+}
+
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
+                              void* userdata, CUpti_SubscriberParams* pParams) {
+  return guarded([&] {
+    if (pParams == nullptr) return subscribe(subscriber, callback, userdata, nullptr);
+    if (pParams->structSize < CUpti_SubscriberParams_STRUCT_SIZE) return CUPTI_ERROR_INVALID_PARAMETER;
+    const CUptiResult result = subscribe(subscriber, callback, userdata, pParams->subscriberName);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
+        pParams->oldSubscriberName != nullptr) {
+      std::snprintf(pParams->oldSubscriberName, pParams->oldSubscriberSize, "%s",
+                    Client::current().subscriber().name());
+    }
+    return result;
+  });
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
+  return changeSubscriber(subscriber, 0, [](Subscriber& live) {
+    live.unsubscribe();
+    return CUPTI_SUCCESS;
+  });
+}
+
+CUptiResult cuptiGetCallbackState(uint32_t* enable, CUpti_SubscriberHandle subscriber,
+                                  CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
+  const Subscriber* live = Subscriber::fromHandle(subscriber);
+  if (live == nullptr || cbid >= callback::idCount(domain)) {
+    return remembered(CUPTI_ERROR_INVALID_PARAMETER);
+  }
+  return answer(enable, [&] { return live->wants(domain, cbid) ? 1U : 0U; });
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
+  return changeSubscriber(subscriber, enable, [&](Subscriber& live) {
+    if (cbid >= callback::idCount(domain)) return CUPTI_ERROR_INVALID_PARAMETER;
+    // Clients stop at any error here, so an id that never fires gets only a diagnostic.
+    if (enable != 0 && checkSupport("domain", domain) == CUPTI_SUCCESS &&
+        domain == CUPTI_CB_DOMAIN_RESOURCE && cbid != CUPTI_CBID_RESOURCE_INVALID) {
+      checkSupport("resource", cbid);
+    }
+    live.enable(domain, cbid, enable != 0);
+    return CUPTI_SUCCESS;
+  });
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                              CUpti_CallbackDomain domain) {
+  return changeSubscriber(subscriber, enable, [&](Subscriber& live) {
+    if (callback::idCount(domain) == 0) return CUPTI_ERROR_INVALID_PARAMETER;
+    const CUptiResult result = enable != 0 ? checkSupport("domain", domain) : CUPTI_SUCCESS;
+    if (result == CUPTI_SUCCESS) setDomain(live, domain, enable != 0);
+    return result;
+  });
+}
+
+CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle subscriber) {
+  return changeSubscriber(subscriber, enable, [&](Subscriber& live) {
+    for (int domain = CUPTI_CB_DOMAIN_INVALID + 1; domain < CUPTI_CB_DOMAIN_SIZE; ++domain) {
+      setDomain(live, static_cast<CUpti_CallbackDomain>(domain), enable != 0);
+    }
+    return CUPTI_SUCCESS;
+  });
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char** name) {
+  if (name != nullptr) *name = callback::callbackName(domain, cbid);
+  return remembered(name != nullptr && *name != nullptr ? CUPTI_SUCCESS
+                                                        : CUPTI_ERROR_INVALID_PARAMETER);
+}

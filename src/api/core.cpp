@@ -1,0 +1,54 @@
+// CUPTI's version, result and lifetime functions.
+#include <cupti.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "api/client.h"
+#include "api/guarded.h"
+
+using namespace tracecup::api;
+
+namespace {
+
+struct ResultName {
+  CUptiResult result;
+  const char* name;
+};
+
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): the generated rows give the size.
+constexpr ResultName kResultNames[] = {
+#include "result_names.inc"
+};
+
+CUptiResult nameResult(CUptiResult result, const char** name) {
+  if (name == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
+  const auto* found = std::find_if(std::begin(kResultNames), std::end(kResultNames),
+                                   [&](const ResultName& each) { return each.result == result; });
+  const bool known = found != std::end(kResultNames);
+  *name = known ? found->name : "<unknown>";
+  return remembered(known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER);
+}
+
+}  // namespace
+
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  return answer(version, [] { return CUPTI_API_VERSION; });
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char** str) {
+  return nameResult(result, str);
+}
+
+CUptiResult cuptiGetErrorMessage(CUptiResult result, const char** str) {
+  return nameResult(result, str);
+}
+
+CUptiResult cuptiGetLastError() { return std::exchange(lastError, CUPTI_SUCCESS); }
+
+CUptiResult cuptiFinalize() {
+  return guarded([] {
+    Client::current().finalize();
+    return CUPTI_SUCCESS;
+  });
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cupti.h>
+#include <cxxabi.h>
+
+#include <new>
+
+namespace tracecup::api {
+
+inline constinit thread_local CUptiResult lastError = CUPTI_SUCCESS;
+
+inline CUptiResult remembered(CUptiResult result) {
+  if (result != CUPTI_SUCCESS) lastError = result;
+  return result;
+}
+
+// Runs the body of an exported function. No exception gets out, and a failure becomes the thread's
+// last error.
+template <typename Body>
+CUptiResult guarded(Body body) {
+  try {
+    return remembered(body());
+  } catch (const abi::__forced_unwind&) {
+    throw;  // The thread is being cancelled, and catching that would abort the process.
+  } catch (const std::bad_alloc&) {
+    return remembered(CUPTI_ERROR_OUT_OF_MEMORY);
+  } catch (...) {
+    return remembered(CUPTI_ERROR_UNKNOWN);
+  }
+}
+
+// For a function whose one result goes through a pointer.
+template <typename Value, typename Compute>
+CUptiResult answer(Value* out, Compute compute) {
+  return guarded([&] {
+    if (out == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    *out = compute();
+    return CUPTI_SUCCESS;
+  });
+}
+
+}  // namespace tracecup::api

@@ -1,0 +1,79 @@
+// What happens when the library is loaded.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "base/settings.h"
+#include "intercept/attach.h"
+#include "patch/hook.h"
+#include "base/format.h"
+
+namespace tracecup::api {
+namespace {
+
+constexpr std::array<std::string_view, 3> kExportPrefixes{"cupti", "tracecup", "InitializeInjection"};
+constexpr std::array<std::string_view, 1> kOwnWitness{"tracecupGetVersion"};
+
+void onLoad() __attribute__((constructor));
+
+void forwardExports(const patch::Module& self, const patch::Module& owner) {
+  const patch::Functions targets = owner.exportedFunctions(kExportPrefixes);
+  std::vector<patch::Hook> hooks;
+  for (const auto& [name, code] : self.exportedFunctions(kExportPrefixes)) {
+    const auto target = targets.find(name);
+    if (target == targets.end()) continue;
+    hooks.push_back({.kind = patch::HookKind::kReplace, .target = code, .handler = target->second.entry});
+  }
+  patch::install(hooks);
+  for (const patch::Hook& hook : hooks) {
+    if (hook.refusal.empty()) continue;
+    diagnose(Severity::kError, formatted("{} cannot forward to {}, which was loaded first: {}",
+                                           self.path(), owner.path(), hook.refusal));
+  }
+}
+
+// A second copy can be loaded by path, since wheels turn links into copies. Two copies would each
+// patch the driver and each allow a subscriber, so the first one serves for both.
+bool yieldToEarlierCopy() {
+  bool yielded = false;
+  patch::withModulesPinned([&](std::span<const patch::Module> modules) {
+    const auto self = std::find_if(modules.begin(), modules.end(), [](const auto& module) {
+      return module.contains(reinterpret_cast<const void*>(&onLoad));
+    });
+    const auto owner = std::find_if(modules.begin(), self, [](const auto& module) {
+      return module.soname().starts_with("libcupti") && !module.exportedFunctions(kOwnWitness).empty();
+    });
+    yielded = self != modules.end() && owner != self;
+    if (yielded) forwardExports(*self, *owner);
+  });
+  return yielded;
+}
+
+void loadRecorder() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<const void*>(&onLoad), &self);
+  // Through any links, to the folder that the library was built or installed in.
+  const std::unique_ptr<char, void (*)(void*)> real(realpath(self.dli_fname, nullptr), std::free);
+  std::string path = real ? real.get() : self.dli_fname;
+  path.replace(path.rfind('/') + 1, std::string::npos, "libtracecup_recorder.so");
+  if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
+  diagnose(Severity::kError, formatted("no trace will be written: {}", dlerror()));
+}
+
+void onLoad() {
+  try {
+    if (yieldToEarlierCopy()) return;
+    intercept::attach();
+    if (!settings().output.empty()) loadRecorder();
+  } catch (const std::exception& error) {
+    diagnose(Severity::kError, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace tracecup::api

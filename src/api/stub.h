@@ -1,0 +1,11 @@
+// The body of every generated stub. It includes no header that declares the stubs' real signatures.
+#pragma once
+
+#include <cupti_result.h>
+
+namespace tracecup::api {
+
+// Logs once, sets the last error and returns `failure`, which is wide enough to be a null pointer.
+long refuseCall(const char* function, long failure = CUPTI_ERROR_NOT_SUPPORTED);
+
+}  // namespace tracecup::api

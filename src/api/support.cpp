@@ -1,0 +1,62 @@
+#include "api/support.h"
+
+#include <cupti.h>
+
+#include <algorithm>
+
+#include "api/guarded.h"
+#include "api/stub.h"
+#include "base/diagnostics.h"
+#include "base/format.h"
+
+namespace tracecup::api {
+namespace {
+
+[[maybe_unused]] constexpr int64_t kNoValue = -1;
+
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): the generated rows give the size.
+constexpr SupportRow kRows[] = {
+#include "support_rows.inc"
+};
+
+const SupportRow* findRow(std::string_view area, int64_t value) {
+  const auto* row = std::find_if(std::begin(kRows), std::end(kRows), [&](const SupportRow& each) {
+    return each.value == value && each.area == area;
+  });
+  return row != std::end(kRows) ? row : nullptr;
+}
+
+void warnNotSupported(std::string_view name) {
+  warn(formatted("{} is not supported; a client that needs it must use NVIDIA's library", name));
+}
+
+}  // namespace
+
+std::span<const SupportRow> supportTable() { return kRows; }
+
+Support supportOf(std::string_view area, int64_t value) {
+  const SupportRow* row = findRow(area, value);
+  return row != nullptr ? row->support : Support::kNotSupported;
+}
+
+CUptiResult checkSupport(std::string_view area, int64_t value) {
+  const SupportRow* row = findRow(area, value);
+  if (row == nullptr || row->support == Support::kNotSupported) {
+    warnNotSupported(row != nullptr ? std::string(row->name) : formatted("{} {}", area, value));
+    return CUPTI_ERROR_NOT_SUPPORTED;
+  }
+  if (row->support == Support::kAccepted) {
+    warn(formatted("{} is accepted but produces nothing", row->name));
+  }
+  return CUPTI_SUCCESS;
+}
+
+long refuseCall(const char* function, long failure) {
+  guarded([&] {
+    warnNotSupported(function);
+    return CUPTI_ERROR_NOT_SUPPORTED;
+  });
+  return failure;
+}
+
+}  // namespace tracecup::api

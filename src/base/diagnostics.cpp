@@ -1,0 +1,49 @@
+#include "base/diagnostics.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <mutex>
+#include <vector>
+
+#include "base/interned.h"
+#include "base/per_process.h"
+
+namespace tracecup {
+namespace {
+
+struct Diagnostics {
+  std::mutex mutex;
+  std::vector<Diagnostic> entries;
+};
+
+bool countIsFirst(Severity severity, std::string_view message, uint64_t count) {
+  auto& [mutex, entries] = perProcess<Diagnostics>();
+  const std::lock_guard lock(mutex);
+  const auto known = std::find_if(entries.begin(), entries.end(),
+                                  [&](const Diagnostic& each) { return each.message == message; });
+  if (known != entries.end()) {
+    known->count += count;
+    return false;
+  }
+  entries.push_back({severity, intern(message), count});
+  return true;
+}
+
+}  // namespace
+
+void diagnose(Severity severity, std::string_view message, uint64_t count) noexcept {
+  try {
+    if (countIsFirst(severity, message, count)) log(severity, message);
+  } catch (const std::exception&) {
+    std::fprintf(stderr, "tracecup: %.*s\n", static_cast<int>(message.size()), message.data());
+  }
+}
+
+std::optional<Diagnostic> diagnosticAt(size_t index) {
+  auto& [mutex, entries] = perProcess<Diagnostics>();
+  const std::lock_guard lock(mutex);
+  if (index >= entries.size()) return std::nullopt;
+  return entries[index];
+}
+
+}  // namespace tracecup

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <pthread.h>
+
+#include "base/per_process.h"
+
+namespace tracecup {
+
+// The calling thread's T, made on first use and anew in a forked child.
+//
+// A plain thread_local would be destroyed before the program's exit handlers and its other
+// thread-local destructors, which may still call CUDA.
+template <typename T>
+class PerThread {
+ public:
+  static T& get() {
+    Slot& slot = threadSlot;
+    // Relaxed: only the forking thread itself changes the depth.
+    if (slot.instance == nullptr || slot.depth != forkDepth.load(std::memory_order_relaxed))
+        [[unlikely]] {
+      create(slot);
+    }
+    return *slot.instance;
+  }
+
+ private:
+  struct Slot {
+    T* instance;
+    unsigned depth;
+  };
+
+  struct Key {
+    Key() { pthread_key_create(&value, destroy); }
+    pthread_key_t value{};
+  };
+
+  static void create(Slot& slot) {
+    slot = {new T(), forkDepth.load()};
+    pthread_setspecific(perProcess<Key>().value, slot.instance);
+  }
+
+  static void destroy(void* instance) {
+    Slot& slot = threadSlot;
+    const bool inherited = instance != slot.instance || slot.depth != forkDepth.load();
+    if (inherited) return;
+    slot.instance = nullptr;
+    delete static_cast<T*>(instance);
+  }
+
+  static inline constinit thread_local Slot threadSlot{};
+};
+
+}  // namespace tracecup

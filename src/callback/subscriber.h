@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "base/client_slot.h"
+#include "base/flag_set.h"
+
+namespace tracecup::callback {
+
+// Set while this thread runs a client's callback.
+inline constinit thread_local bool insideCallback = false;
+
+// One client's side of the Callback API. It takes no lock, so a callback may call anything.
+class Subscriber {
+ public:
+  static Subscriber& of(ClientSlot slot);
+  // Null unless the handle is that of a live subscription.
+  static Subscriber* fromHandle(CUpti_SubscriberHandle handle);
+
+  // Null if the client has a subscription already. `name` must be interned.
+  CUpti_SubscriberHandle subscribe(CUpti_CallbackFunc function, void* userData, const char* name);
+  void unsubscribe();
+
+  // Null while there is no subscription. A handle is never used twice.
+  CUpti_SubscriberHandle handle() const { return handle_; }
+  const char* name() const { return name_; }
+
+  bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
+    return enabled_[domain].test(id);
+  }
+  bool wantsApiCalls() const;
+  void enable(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled);
+
+  // Runs the callback, if it is enabled and `subscription` is still the live one.
+  void notify(CUpti_SubscriberHandle subscription, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+              const void* data) const;
+
+ private:
+  static constexpr size_t kMostIds =
+      std::max<size_t>(CUPTI_DRIVER_TRACE_CBID_SIZE, CUPTI_RUNTIME_TRACE_CBID_SIZE);
+
+  ClientSlot slot() const;
+
+  std::atomic<bool> claimed_ = false;
+  std::atomic<CUpti_SubscriberHandle> handle_ = nullptr;
+  std::atomic<CUpti_CallbackFunc> function_ = nullptr;
+  std::atomic<void*> userData_ = nullptr;
+  std::atomic<const char*> name_ = "";
+  std::array<FlagSet<kMostIds>, CUPTI_CB_DOMAIN_SIZE> enabled_{};
+};
+
+bool anySubscriberWants(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+
+// Runs the callback of every client that has enabled it. Hold no lock.
+void notifyAll(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+
+}  // namespace tracecup::callback

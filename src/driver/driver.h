@@ -1,0 +1,92 @@
+// The driver's functions, for the library's own calls. These are never reported to a client.
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <functional>
+#include <string_view>
+
+#include "base/scoped_value.h"
+
+namespace tracecup::driver {
+
+// Set while one of our own calls runs, in case the driver calls back through a patched function.
+inline constinit thread_local bool insideOwnCall = false;
+
+template <typename Signature>
+struct Entry;
+
+template <typename... Arguments>
+struct Entry<CUresult(Arguments...)> {
+  CUresult operator()(Arguments... arguments) const {
+    auto* function = reinterpret_cast<CUresult (*)(Arguments...)>(address.load());
+    if (function == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+    const ScopedValue own(insideOwnCall, true);
+    return function(arguments...);
+  }
+
+  // Null when there is no driver, or it is too old to have the function.
+  std::atomic<void*> address = nullptr;
+};
+
+// cuda.h's macros turn each of these names into that of its current version.
+#define TRACECUP_DRIVER_FUNCTIONS(X)   \
+  X(cuArray3DGetDescriptor)            \
+  X(cuCtxFromGreenCtx)                 \
+  X(cuCtxGetCurrent)                   \
+  X(cuCtxGetDevice)                    \
+  X(cuCtxGetId)                        \
+  X(cuCtxGetStreamPriorityRange)       \
+  X(cuCtxPopCurrent)                   \
+  X(cuCtxPushCurrent)                  \
+  X(cuDevicePrimaryCtxGetState)        \
+  X(cuDevicePrimaryCtxRelease)         \
+  X(cuDevicePrimaryCtxRetain)          \
+  X(cuEventCreate)                     \
+  X(cuEventDestroy)                    \
+  X(cuEventElapsedTime)                \
+  X(cuEventQuery)                      \
+  X(cuEventRecord)                     \
+  X(cuFuncGetAttribute)                \
+  X(cuFuncGetName)                     \
+  X(cuGetErrorName)                    \
+  X(cuGetProcAddress)                  \
+  X(cuGraphAddKernelNode)              \
+  X(cuGraphCreate)                     \
+  X(cuGraphDestroy)                    \
+  X(cuGraphExecDestroy)                \
+  X(cuGraphInstantiateWithFlags)       \
+  X(cuGraphLaunch)                     \
+  X(cuKernelGetAttribute)              \
+  X(cuKernelGetName)                   \
+  X(cuLaunchKernel)                    \
+  X(cuMemAlloc)                        \
+  X(cuMemFree)                         \
+  X(cuMemcpyDtoHAsync)                 \
+  X(cuModuleGetFunction)               \
+  X(cuModuleLoadData)                  \
+  X(cuModuleUnload)                    \
+  X(cuPointerGetAttributes)            \
+  X(cuStreamCreateWithPriority)        \
+  X(cuStreamDestroy)                   \
+  X(cuStreamGetCtx)                    \
+  X(cuStreamGetFlags)                  \
+  X(cuStreamGetId)                     \
+  X(cuStreamIsCapturing)               \
+  X(cuStreamSynchronize)               \
+  X(cuThreadExchangeStreamCaptureMode)
+
+#define TRACECUP_DECLARE_ENTRY(name) inline constinit Entry<decltype(::name)> name;
+TRACECUP_DRIVER_FUNCTIONS(TRACECUP_DECLARE_ENTRY)
+#undef TRACECUP_DECLARE_ENTRY
+
+// Points every entry at what `find` gives for its exported name.
+void bind(const std::function<void*(std::string_view)>& find);
+
+// Keeps the driver mapped from now on, since our threads may call it at any time.
+void keepLoaded();
+
+const char* errorName(CUresult result);
+
+}  // namespace tracecup::driver

@@ -1,0 +1,226 @@
+#include "intercept/attach.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <list>
+
+#include "base/diagnostics.h"
+#include "driver/driver.h"
+#include "intercept/handlers.h"
+#include "intercept/patched_module.h"
+#include "base/format.h"
+
+namespace tracecup::intercept {
+namespace {
+
+using Modules = std::span<const patch::Module>;
+
+constexpr std::array<std::string_view, 1> kDriverPrefixes{"cu"};
+constexpr std::array<std::string_view, 2> kRuntimePrefixes{"cuda", "__cudaLaunchKernel"};
+constexpr std::array<std::string_view, 2> kLookupFunctions{"dlsym", "dlvsym"};
+// Every runtime has this function, and nothing else does.
+constexpr std::string_view kRuntimeWitness = "cudaRuntimeGetVersion";
+
+constinit std::atomic<uint64_t> scannedVersion = 0;
+constinit std::atomic<bool> patchingFailed = false;
+constinit std::atomic<bool> lookupsArePatched = false;
+
+// A forked child inherits the patches, so it inherits this too. The loader's lock guards it.
+struct Patches {
+  std::list<PatchedModule> modules;
+  PatchedModule* driver = nullptr;
+  bool watchesLoads = false;
+};
+
+Patches& patches() {
+  static auto* const kPatches = new Patches;
+  return *kPatches;
+}
+
+void patchDriver(const patch::Module& module, PatchedModule& patched) {
+  const patch::Functions exports = module.exportedFunctions(kDriverPrefixes);
+  std::vector<Match> matches;
+  for (const ApiFunction& function : driverFunctions()) {
+    const auto found = exports.find(function.name);
+    if (found != exports.end()) matches.push_back({&function, found->second});
+  }
+  const auto bindOwnCalls = [&] {
+    driver::bind([&](std::string_view name) -> void* {
+      const auto found = exports.find(name);
+      return found != exports.end() ? patched.original(found->second.entry) : nullptr;
+    });
+  };
+  // Before, for a thread that takes a patch at once; after, to pass the patches by.
+  bindOwnCalls();
+  if (!patched.wrap(matches)) patchingFailed = true;
+  bindOwnCalls();
+  patches().driver = &patched;
+  lookupsArePatched = false;
+  if (driver::cuCtxGetId.address == nullptr) {
+    warn("the CUDA driver is older than CUDA 12.0, so GPU work cannot be traced; update it");
+  }
+}
+
+patch::Functions runtimeSymbols(const patch::Module& module) {
+  if (module.soname().starts_with("libcudart")) return module.exportedFunctions(kRuntimePrefixes);
+  // A static copy loads the driver itself. Reading every symbol table would take too long.
+  if (!module.imports("dlopen") || module.imports("cudaGetLastError")) return {};
+  patch::Functions symbols = module.exportedFunctions(kRuntimePrefixes);
+  if (auto internal = module.internalFunctions(kRuntimePrefixes)) {
+    symbols.merge(*internal);
+  } else {
+    warn(formatted("{} has moved or changed since it was loaded; if it holds a static CUDA runtime, "
+                     "its driver calls are traced instead",
+                     module.displayName()));
+  }
+  return symbols;
+}
+
+void patchRuntime(const patch::Module& module, PatchedModule& patched) {
+  const patch::Functions symbols = runtimeSymbols(module);
+  if (!symbols.contains(kRuntimeWitness)) return;
+  const int major = runtimeMajorVersion(module.soname(), symbols);
+  if (major > CUDA_VERSION / 1000) {
+    warn(formatted("{} is a CUDA {} runtime, so its driver calls are traced instead; build "
+                     "tracecup with that toolkit",
+                     module.displayName(), major));
+    return;
+  }
+  const auto [matches, ambiguous] = matchRuntimeSymbols(symbols, major);
+  const auto getFuncBySymbol = symbols.find("cudaGetFuncBySymbol");
+  patched.wrap(matches, getFuncBySymbol != symbols.end() ? getFuncBySymbol->second.entry : nullptr);
+  if (!ambiguous.empty()) {
+    warn(formatted("the runtime in {} is of an unknown version, so {} functions whose signature depends on it are not traced, such as {}",
+                     module.displayName(), ambiguous.size(), ambiguous[0]));
+  }
+}
+
+void forgetUnloaded(Modules modules) {
+  patches().modules.remove_if([&](const PatchedModule& patched) {
+    if (std::any_of(modules.begin(), modules.end(),
+                    [&](const patch::Module& module) { return patched.describes(module); })) {
+      return false;
+    }
+    if (&patched == patches().driver) {
+      driver::bind([](std::string_view) { return nullptr; });
+      patches().driver = nullptr;
+    }
+    return true;
+  });
+}
+
+void scan(Modules modules) {
+  forgetUnloaded(modules);
+  auto& known = patches().modules;
+  for (const patch::Module& module : modules) {
+    if (std::any_of(known.begin(), known.end(),
+                    [&](const PatchedModule& patched) { return patched.describes(module); })) {
+      continue;
+    }
+    PatchedModule& patched = known.emplace_back(module);
+    if (!module.soname().starts_with("libcuda.so")) {
+      patchRuntime(module, patched);
+    } else if (patches().driver == nullptr) {
+      patchDriver(module, patched);
+    } else {
+      warn(formatted("a second CUDA driver is loaded, and is not traced: {}", module.path()));
+    }
+  }
+}
+
+void scanIfChanged() noexcept {
+  const int savedErrno = errno;
+  try {
+    if (patch::moduleListVersion() != scannedVersion) {
+      patch::withModulesPinned([](Modules modules) {
+        // Allocators and sanitizers call dlsym from inside the functions that a scan uses.
+        static constinit bool scanning = false;
+        if (scanning) return;
+        const ScopedValue guard(scanning, true);
+        scan(modules);
+        scannedVersion = patch::moduleListVersion();
+      });
+    }
+  } catch (const std::exception& error) {
+    diagnose(Severity::kError, error.what());
+  }
+  errno = savedErrno;
+}
+
+void watchLoads(Modules modules) {
+  for (const patch::Module& module : modules) {
+    if (module.soname() != "libc.so.6" && module.soname() != "libdl.so.2") continue;
+    std::vector<patch::Hook> hooks;
+    for (const auto& [name, code] : module.exportedFunctions(kLookupFunctions)) {
+      hooks.push_back({.kind = patch::HookKind::kPrecede,
+                       .target = code,
+                       .handler = reinterpret_cast<void*>(&scanIfChanged)});
+    }
+    patch::install(hooks);
+    if (hooks.empty()) continue;
+    patches().watchesLoads = hooks[0].refusal.empty();
+    if (patches().watchesLoads) return;
+    diagnose(Severity::kError,
+             formatted("CUDA libraries that are loaded later cannot be traced, because dlsym "
+                         "cannot be patched: {}",
+                         hooks[0].refusal));
+  }
+}
+
+// A driver may hand out other addresses than it exports, and the runtime calls only those.
+void patchLookups() {
+  if (driver::cuGetProcAddress.address == nullptr || lookupsArePatched.exchange(true)) return;
+  std::vector<Match> matches;
+  for (const ApiFunction& function : driverFunctions()) {
+    void* address = nullptr;
+    CUdriverProcAddressQueryResult status{};
+    const cuuint64_t flags = function.usesPerThreadStream
+                                 ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+                                 : CU_GET_PROC_ADDRESS_LEGACY_STREAM;
+    if (function.version == 0) continue;
+    driver::cuGetProcAddress(function.family, &address, function.version, flags, &status);
+    if (address != nullptr) matches.push_back({&function, {static_cast<uint8_t*>(address)}});
+  }
+  patch::withModulesPinned([&](Modules modules) {
+    for (const patch::Module& module : modules) {
+      std::vector<Match> inModule;
+      std::copy_if(matches.begin(), matches.end(), std::back_inserter(inModule),
+                   [&](const Match& match) { return module.contains(match.code.entry); });
+      for (PatchedModule& patched : patches().modules) {
+        if (!inModule.empty() && patched.describes(module)) patched.wrap(inModule);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void attach() {
+  static constinit std::atomic<bool> attached = false;
+  if (attached.exchange(true)) return;
+  patch::withModulesPinned(watchLoads);
+  scanIfChanged();
+}
+
+bool prepareToTrace() {
+  attach();
+  scanIfChanged();
+  patchLookups();
+  bool canSeeDriver = false;
+  patch::withModulesPinned(
+      [&](Modules) { canSeeDriver = patches().driver != nullptr || patches().watchesLoads; });
+  return canSeeDriver && !patchingFailed;
+}
+
+void addLookupHandlers(Handlers& handlers) {
+  for (const auto id :
+       {CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress, CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress_v2}) {
+    handlers.addById(id, Handler::When::kAlways, [](ApiCall& call) {
+      patchLookups();
+      call.proceed();
+    });
+  }
+}
+
+}  // namespace tracecup::intercept

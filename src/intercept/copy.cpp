@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <vector>
+
+#include "activity/recording.h"
+#include "base/diagnostics.h"
+#include "intercept/copy_record.h"
+#include "intercept/handlers.h"
+#include "intercept/submission.h"
+
+namespace tracecup::intercept {
+namespace {
+
+using model::memoryAt;
+
+// The copy functions name their operands in a few ways, and each way tells how to look them up.
+template <typename Params>
+model::Memory sourceOf(const Params& p) {
+  if constexpr (requires { p.srcArray; }) return model::kArrayMemory;
+  if constexpr (requires { p.srcHost; }) return memoryAt(p.srcHost);
+  if constexpr (requires { p.srcDevice; }) return memoryAt(p.srcDevice);
+  if constexpr (requires { p.src; }) return memoryAt(p.src);
+}
+
+template <typename Params>
+model::Memory destinationOf(const Params& p) {
+  if constexpr (requires { p.dstArray; }) return model::kArrayMemory;
+  if constexpr (requires { p.dstHost; }) return memoryAt(p.dstHost);
+  if constexpr (requires { p.dstDevice; }) return memoryAt(p.dstDevice);
+  if constexpr (requires { p.dst; }) return memoryAt(p.dst);
+}
+
+model::Memory operand(CUmemorytype type, const void* host, CUdeviceptr device) {
+  if (type == CU_MEMORYTYPE_ARRAY) return model::kArrayMemory;
+  return type == CU_MEMORYTYPE_HOST ? memoryAt(host) : memoryAt(device);
+}
+
+template <typename Descriptor>
+Copy pitchedCopy(const Descriptor& d) {
+  Copy copy{operand(d.srcMemoryType, d.srcHost, d.srcDevice),
+            operand(d.dstMemoryType, d.dstHost, d.dstDevice), d.WidthInBytes * d.Height};
+  if constexpr (requires { d.Depth; }) copy.bytes *= d.Depth;
+  return copy;
+}
+
+void submitCopies(ApiCall& call, std::span<const Copy> copies) {
+  const bool isAsync = call.function().streamOffset != ApiFunction::kNoStream;
+  const auto isWanted = [](const Copy& copy) {
+    return copy.usesGpu() && activity::anyClientWants(copy.recordKind());
+  };
+  if (std::none_of(copies.begin(), copies.end(), isWanted)) {
+    submitUntimed(call, call.stream());
+    return;
+  }
+  const bool isMixed = copies.size() > 1;
+  Submission submission(call, call.stream(),
+                        isMixed ? timing::Progress::kStarted : copies[0].progress(isAsync));
+  if (!call.proceed() || !submission.finish()) return;
+  for (const Copy& copy : copies) {
+    if (isWanted(copy)) submission.report(copyRecord(copy, isAsync));
+  }
+  if (isMixed) {
+    warn("a batch of copies mixes kinds of memory; each of its records has the whole batch's times");
+  }
+}
+
+void submitCopy(ApiCall& call, const Copy& copy) { submitCopies(call, {&copy, 1}); }
+
+// A batch has one record for each pair of memory kinds in it.
+void addToBatch(std::vector<Copy>& batch, const Copy& part) {
+  const auto like = std::find_if(batch.begin(), batch.end(),
+                                 [&](const Copy& copy) { return copy.isLike(part); });
+  if (like == batch.end()) return batch.push_back(part);
+  like->bytes += part.bytes;
+  ++like->count;
+}
+
+Copy batchPart(const CUDA_MEMCPY3D_BATCH_OP& operation) {
+  // The extent counts array elements if there is an array, and bytes otherwise.
+  size_t elementBytes = 1;
+  const auto memoryOf = [&](const CUmemcpy3DOperand& side) {
+    if (side.type != CU_MEMCPY_OPERAND_TYPE_ARRAY) return memoryAt(side.op.ptr.ptr);
+    elementBytes = model::elementBytes(side.op.array.array);
+    return model::kArrayMemory;
+  };
+  Copy copy{memoryOf(operation.src), memoryOf(operation.dst)};
+  const CUextent3D& extent = operation.extent;
+  copy.bytes = extent.width * extent.height * extent.depth * elementBytes;
+  if (elementBytes == 0) warn("batched copies of compressed or planar arrays are not traced");
+  return copy;
+}
+
+void addBatchHandlers(Handlers& handlers) {
+  handlers.add<cuMemcpyBatchAsync_params, cuMemcpyBatchAsync_v2_params>(
+      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+        if (p.srcs == nullptr || p.dsts == nullptr || p.sizes == nullptr) return;
+        std::vector<Copy> batch;
+        for (size_t i = 0; i < p.count; ++i) {
+          addToBatch(batch, {memoryAt(p.srcs[i]), memoryAt(p.dsts[i]), p.sizes[i]});
+        }
+        submitCopies(call, batch);
+      });
+  handlers.add<cuMemcpy3DBatchAsync_params, cuMemcpy3DBatchAsync_v2_params>(
+      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+        if (p.opList == nullptr) return;
+        std::vector<Copy> batch;
+        for (size_t i = 0; i < p.numOps; ++i) addToBatch(batch, batchPart(p.opList[i]));
+        submitCopies(call, batch);
+      });
+}
+
+}  // namespace
+
+void addCopyHandlers(Handlers& handlers) {
+  handlers.add<cuMemcpy_params, cuMemcpyAsync_params, cuMemcpyPeer_params, cuMemcpyPeerAsync_params,
+               cuMemcpyHtoD_v2_params, cuMemcpyHtoDAsync_v2_params, cuMemcpyDtoH_v2_params,
+               cuMemcpyDtoHAsync_v2_params, cuMemcpyDtoD_v2_params, cuMemcpyDtoDAsync_v2_params,
+               cuMemcpyHtoA_v2_params, cuMemcpyHtoAAsync_v2_params, cuMemcpyAtoH_v2_params,
+               cuMemcpyAtoHAsync_v2_params, cuMemcpyDtoA_v2_params, cuMemcpyAtoD_v2_params,
+               cuMemcpyAtoA_v2_params>(
+      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+        submitCopy(call, {sourceOf(p), destinationOf(p), p.ByteCount});
+      });
+  handlers.add<cuMemcpy2D_v2_params, cuMemcpy2DUnaligned_v2_params, cuMemcpy2DAsync_v2_params,
+               cuMemcpy3D_v2_params, cuMemcpy3DAsync_v2_params, cuMemcpy3DPeer_params,
+               cuMemcpy3DPeerAsync_params>(
+      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+        if (p.pCopy != nullptr) submitCopy(call, pitchedCopy(*p.pCopy));
+      });
+  addBatchHandlers(handlers);
+}
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,56 @@
+#include "intercept/handlers.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/diagnostics.h"
+#include "intercept/submission.h"
+#include "model/stream.h"
+#include "base/format.h"
+
+namespace tracecup::intercept {
+namespace {
+
+bool startsWithAny(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+void runUntimed(ApiCall& call) { submitUntimed(call, call.stream()); }
+
+// For work that a client expects records of, but that no handler understands.
+void runUntimedAndSaySo(ApiCall& call) {
+  if (submitUntimed(call, call.stream()) && model::executesWork(call.stream())) {
+    warn(formatted("the GPU work of {} is not traced; only the call itself is recorded",
+                     call.function().family));
+  }
+}
+
+}  // namespace
+
+Handlers::Handlers() {
+  addContextHandlers(*this);
+  addCopyHandlers(*this);
+  addLaunchHandlers(*this);
+  addLookupHandlers(*this);
+  addMemsetHandlers(*this);
+  addModuleHandlers(*this);
+  addStreamHandlers(*this);
+}
+
+Handler Handlers::of(const ApiFunction& function) {
+  static const Handlers kHandlers;
+  if (function.domain != CUPTI_CB_DOMAIN_DRIVER_API) return {};
+  if (const Handler& known = kHandlers.byId_.at(function.plainId); known.run != nullptr) return known;
+
+  const std::string_view name = function.name;
+  if (startsWithAny(name, {"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"})) {
+    return {When::kGpuWorkIsTraced, runUntimedAndSaySo};
+  }
+  const bool onlyAsks =
+      startsWithAny(name, {"cuStreamGet", "cuStreamIs", "cuStreamQuery", "cuStreamSynchronize"});
+  if (function.streamOffset == ApiFunction::kNoStream || onlyAsks) return {};
+  return {When::kGpuWorkIsTraced, runUntimed};
+}
+
+}  // namespace tracecup::intercept

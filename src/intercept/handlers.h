@@ -1,0 +1,47 @@
+// Which handler belongs to which driver function. Each topic registers its own.
+#pragma once
+
+#include <array>
+
+#include "intercept/api_call.h"
+
+namespace tracecup::intercept {
+
+// The callback id of the driver function whose parameters are `Params`.
+template <typename Params>
+inline constexpr uint32_t kDriverId = 0;
+#include "driver_ids.inc"
+
+class Handlers {
+ public:
+  using When = Handler::When;
+
+  // `Run` is called as Run(call, params). It also serves each function's per-thread variant.
+  template <typename... Params, typename Run>
+  void add(When when, Run /*captureless*/) {
+    static_assert(((kDriverId<Params> != 0) && ...));
+    (addById(kDriverId<Params>, when, [](ApiCall& call) { Run()(call, call.params<Params>()); }),
+     ...);
+  }
+
+  // For a function without parameters, or a handler that reads none.
+  void addById(CUpti_CallbackId id, When when, void (*run)(ApiCall&)) { byId_.at(id) = {when, run}; }
+
+  // Any other function that takes a stream is assumed to put work on it.
+  static Handler of(const ApiFunction& function);
+
+ private:
+  Handlers();
+
+  std::array<Handler, CUPTI_DRIVER_TRACE_CBID_SIZE> byId_{};
+};
+
+void addContextHandlers(Handlers& handlers);
+void addCopyHandlers(Handlers& handlers);
+void addLaunchHandlers(Handlers& handlers);
+void addLookupHandlers(Handlers& handlers);
+void addMemsetHandlers(Handlers& handlers);
+void addModuleHandlers(Handlers& handlers);
+void addStreamHandlers(Handlers& handlers);
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,76 @@
+#include "intercept/kernel_record.h"
+
+#include <atomic>
+
+namespace tracecup::intercept {
+namespace {
+
+// A kernel gets more shared memory than this only by opting in.
+constexpr uint32_t kDefaultSharedLimit = 48 * 1024;
+
+void setCluster(activity::KernelRecord& record, const model::Extent& cluster) {
+  record.clusterX = cluster[0];
+  record.clusterY = cluster[1];
+  record.clusterZ = cluster[2];
+}
+
+void setCarveout(activity::KernelRecord& record, int percent) {
+  record.isSharedMemoryCarveoutRequested = percent >= 0 ? 1 : 0;
+  record.sharedMemoryCarveoutRequested = static_cast<uint8_t>(std::max(percent, 0));
+}
+
+void apply(const CUlaunchAttribute& attribute, activity::KernelRecord& record) {
+  const CUlaunchAttributeValue& value = attribute.value;
+  switch (attribute.id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+      if (value.cooperative != 0) {
+        record.launchType = CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE;
+      }
+      break;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+      setCluster(record, {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
+      break;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+      record.clusterSchedulingPolicy = value.clusterSchedulingPolicyPreference;
+      break;
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+      setCarveout(record, static_cast<int>(value.sharedMemCarveout));
+      break;
+    default:
+      break;
+  }
+}
+
+}  // namespace
+
+activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& context) {
+  static constinit std::atomic<int64_t> lastGridId = 0;
+  const model::Function& function = model::functionOf(launch.function, context);
+
+  activity::GpuRecord result{.kernel{}};
+  activity::KernelRecord& record = result.kernel;
+  record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  record.name = function.name;
+  record.gridId = ++lastGridId;
+  record.gridX = static_cast<int32_t>(launch.grid[0]);
+  record.gridY = static_cast<int32_t>(launch.grid[1]);
+  record.gridZ = static_cast<int32_t>(launch.grid[2]);
+  record.blockX = static_cast<int32_t>(launch.block[0]);
+  record.blockY = static_cast<int32_t>(launch.block[1]);
+  record.blockZ = static_cast<int32_t>(launch.block[2]);
+  record.registersPerThread = static_cast<uint16_t>(function.registers);
+  record.staticSharedMemory = function.staticSharedBytes;
+  record.dynamicSharedMemory = static_cast<int32_t>(launch.sharedBytes);
+  record.localMemoryPerThread = static_cast<uint32_t>(function.localBytes);
+  record.launchType = launch.type;
+  record.channelType = CUPTI_CHANNEL_TYPE_COMPUTE;
+  if (launch.sharedBytes + function.staticSharedBytes > kDefaultSharedLimit) {
+    record.shmemLimitConfig = CUPTI_FUNC_SHMEM_LIMIT_OPTIN;
+  }
+  setCluster(record, function.cluster);
+  setCarveout(record, function.attribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1));
+  for (const CUlaunchAttribute& attribute : launch.attributes) apply(attribute, record);
+  return result;
+}
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "activity/records.h"
+#include "model/function.h"
+
+namespace tracecup::intercept {
+
+// A launch, whichever function made it.
+struct Launch {
+  CUfunction function = nullptr;
+  model::Extent grid{1, 1, 1};
+  model::Extent block{1, 1, 1};
+  uint32_t sharedBytes = 0;
+  CUpti_ActivityLaunchType type = CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR;
+  std::span<const CUlaunchAttribute> attributes;
+};
+
+// Everything but the ids and times. Only for a launch that the driver has accepted.
+activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& context);
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <deque>
+
+#include "activity/recording.h"
+#include "base/settings.h"
+#include "intercept/handlers.h"
+#include "intercept/kernel_record.h"
+#include "intercept/submission.h"
+
+namespace tracecup::intercept {
+namespace {
+
+bool kernelsAreWanted() { return activity::anyClientWants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL); }
+
+timing::Progress launchProgress() {
+  return launchesBlock() ? timing::Progress::kFinished : timing::Progress::kQueued;
+}
+
+void submitLaunch(ApiCall& call, CUstream stream, const Launch& launch) {
+  if (!kernelsAreWanted()) {
+    submitUntimed(call, stream);
+    return;
+  }
+  Submission submission(call, stream, launchProgress());
+  if (call.proceed() && submission.finish()) {
+    submission.report(kernelRecord(launch, submission.context()));
+  }
+}
+
+template <typename Shape>
+Launch launchOf(CUfunction function, const Shape& shape, CUpti_ActivityLaunchType type) {
+  return {.function = function,
+          .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+          .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+          .sharedBytes = shape.sharedMemBytes,
+          .type = type};
+}
+
+void launchWithConfig(ApiCall& call, const cuLaunchKernelEx_params& params) {
+  if (params.config == nullptr) return;
+  const CUlaunchConfig& config = *params.config;
+  Launch launch = launchOf(params.f, config, CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR);
+  if (config.attrs != nullptr) launch.attributes = {config.attrs, config.numAttrs};
+  submitLaunch(call, config.hStream != nullptr ? config.hStream : call.defaultStream(), launch);
+}
+
+void launchOnSeveralDevices(ApiCall& call,
+                            const cuLaunchCooperativeKernelMultiDevice_params& params) {
+  if (params.launchParamsList == nullptr) return;
+  const std::span parts(params.launchParamsList, params.numDevices);
+  // The driver refuses default streams here, and the same stream twice.
+  const auto isRefused = [&](const CUDA_LAUNCH_PARAMS& part) {
+    return part.hStream == nullptr ||
+           std::count_if(parts.begin(), parts.end(),
+                         [&](const auto& other) { return other.hStream == part.hStream; }) > 1;
+  };
+  if (std::any_of(parts.begin(), parts.end(), isRefused)) return;
+
+  std::deque<Submission> submissions;
+  for (const auto& part : parts) submissions.emplace_back(call, part.hStream, launchProgress());
+  if (!call.proceed()) return;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!submissions[i].finish()) continue;
+    const Launch launch =
+        launchOf(parts[i].function, parts[i], CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE);
+    submissions[i].report(kernelRecord(launch, submissions[i].context()));
+  }
+}
+
+void launchLegacy(ApiCall& call, CUfunction function, int width, int height) {
+  const model::LegacyLaunchShape shape = model::legacyShapeOf(function);
+  submitLaunch(call, call.stream(),
+               {.function = function,
+                .grid = {static_cast<uint32_t>(width), static_cast<uint32_t>(height), 1},
+                .block = shape.block,
+                .sharedBytes = shape.sharedBytes});
+}
+
+void addLegacyHandlers(Handlers& handlers) {
+  using enum Handler::When;
+  handlers.add<cuLaunch_params>(
+      kGpuWorkIsTraced, [](ApiCall& call, const auto& p) { launchLegacy(call, p.f, 1, 1); });
+  handlers.add<cuLaunchGrid_params, cuLaunchGridAsync_params>(
+      kGpuWorkIsTraced,
+      [](ApiCall& call, const auto& p) { launchLegacy(call, p.f, p.grid_width, p.grid_height); });
+  handlers.add<cuFuncSetBlockShape_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (!call.proceed()) return;
+    const model::Extent block{static_cast<uint32_t>(p.x), static_cast<uint32_t>(p.y),
+                              static_cast<uint32_t>(p.z)};
+    model::setLegacyShape(p.hfunc, {block, model::legacyShapeOf(p.hfunc).sharedBytes});
+  });
+  handlers.add<cuFuncSetSharedSize_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (!call.proceed()) return;
+    model::setLegacyShape(p.hfunc, {model::legacyShapeOf(p.hfunc).block, p.bytes});
+  });
+}
+
+}  // namespace
+
+void addLaunchHandlers(Handlers& handlers) {
+  using enum Handler::When;
+  handlers.add<cuLaunchKernel_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+    submitLaunch(call, call.stream(), launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR));
+  });
+  handlers.add<cuLaunchCooperativeKernel_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+    submitLaunch(call, call.stream(),
+                 launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE));
+  });
+  handlers.add<cuLaunchKernelEx_params>(
+      kGpuWorkIsTraced, [](ApiCall& call, const auto& p) { launchWithConfig(call, p); });
+  handlers.add<cuLaunchCooperativeKernelMultiDevice_params>(
+      kGpuWorkIsTraced, [](ApiCall& call, const auto& p) { launchOnSeveralDevices(call, p); });
+  addLegacyHandlers(handlers);
+}
+
+}  // namespace tracecup::intercept

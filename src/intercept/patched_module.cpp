@@ -1,0 +1,76 @@
+#include "intercept/patched_module.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "intercept/gates.h"
+#include "intercept/handlers.h"
+#include "intercept/kernel_name.h"
+#include "base/format.h"
+
+namespace tracecup::intercept {
+
+PatchedModule::PatchedModule(const patch::Module& module)
+    : base_(module.base()), path_(module.path()), name_(module.displayName()) {}
+
+PatchedModule::~PatchedModule() {
+  for (const patch::Stubs& stubs : stubs_) stubs.release();
+}
+
+bool PatchedModule::describes(const patch::Module& module) const {
+  if (module.base() != base_ || module.path() != path_) return false;
+  if (witness_ == nullptr) return true;
+  return module.contains(witness_) && patch::isDiverted(witness_);
+}
+
+bool PatchedModule::wrap(std::span<const Match> matches, void* getFuncBySymbol) {
+  std::vector<patch::Hook> hooks;
+  for (const auto& [function, code] : matches) {
+    // Two names for one address cannot be told apart, so the first has it.
+    const auto [entry, isNew] = sites_.try_emplace(code.entry);
+    if (!isNew) continue;
+    Site& site = entry->second;
+    site = {function, code.entry, Handlers::of(*function), kernelNameFinder(*function),
+            reinterpret_cast<decltype(cudaGetFuncBySymbol)*>(getFuncBySymbol)};
+    const bool isGated = site.handler.when != Handler::When::kAlways;
+    hooks.push_back({.target = code,
+                     .handler = function->wrapper,
+                     .gate = isGated ? &anythingIsTraced : nullptr,
+                     .tag = &site,
+                     .original = &site.original});
+  }
+  if (hooks.empty()) return true;
+
+  std::vector<bool> jumpedAlready;
+  for (const patch::Hook& hook : hooks) jumpedAlready.push_back(patch::isDiverted(hook.target.entry));
+  stubs_.push_back(patch::install(hooks));
+  reportRefusals(hooks);
+  size_t installed = 0;
+  for (size_t i = 0; i < hooks.size(); ++i) {
+    if (!hooks[i].refusal.empty()) continue;
+    ++installed;
+    if (!jumpedAlready[i]) witness_ = hooks[i].target.entry;
+  }
+  log(Severity::kDebug, formatted("patched {} entry points in {}", installed, name_));
+  return installed > 0;
+}
+
+void* PatchedModule::original(uint8_t* entry) const {
+  const auto site = sites_.find(entry);
+  return site != sites_.end() ? site->second.original : entry;
+}
+
+void PatchedModule::reportRefusals(std::span<const patch::Hook> hooks) const {
+  std::map<std::string_view, std::vector<const char*>> namesByReason;
+  for (const patch::Hook& hook : hooks) {
+    if (hook.refusal.empty()) continue;
+    namesByReason[hook.refusal].push_back(static_cast<const Site*>(hook.tag)->function->name);
+  }
+  for (const auto& [reason, names] : namesByReason) {
+    const std::string others = names.size() > 1 ? formatted(" and {} more", names.size() - 1) : "";
+    diagnose(names.size() == hooks.size() ? Severity::kError : Severity::kWarning,
+             formatted("cannot trace {}{} in {}: {}", names[0], others, name_, reason));
+  }
+}
+
+}  // namespace tracecup::intercept

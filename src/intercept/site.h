@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "intercept/api_function.h"
+
+namespace tracecup::intercept {
+
+class ApiCall;
+
+// What a driver function means beyond its callbacks and its API record.
+struct Handler {
+  enum class When : uint8_t {
+    kNever,
+    kGpuWorkIsTraced,
+    kAnythingIsTraced,
+    // For cold calls whose effects must be known if tracing starts later.
+    kAlways,
+  };
+
+  When when = When::kNever;
+  // Must call ApiCall::proceed() once.
+  void (*run)(ApiCall&) = nullptr;
+};
+
+// One patched entry point. Each copy of the runtime has its own for the same function.
+struct Site {
+  const ApiFunction* function = nullptr;
+  // Runs the function as it was.
+  void* original = nullptr;
+  Handler handler;
+  // For a launch function: finds the kernel's name in the `_params` struct.
+  const char* (*kernelName)(const Site&, const void* params) = nullptr;
+  // For a runtime function: that copy's way from a kernel's host stub to its name. May be null.
+  decltype(cudaGetFuncBySymbol)* getFuncBySymbol = nullptr;
+};
+
+}  // namespace tracecup::intercept

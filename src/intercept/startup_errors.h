@@ -1,0 +1,10 @@
+#pragma once
+
+#include "intercept/api_function.h"
+
+namespace tracecup::intercept {
+
+// If a call's result shows that CUDA cannot start, says why the trace will have no GPU work.
+void explainStartupError(const ApiFunction& function, uint32_t status);
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,44 @@
+#include "intercept/submission.h"
+
+#include "activity/external_ids.h"
+#include "activity/producer.h"
+
+namespace tracecup::intercept {
+
+bool submitUntimed(ApiCall& call, CUstream stream) {
+  const timing::UnmarkedWork work(stream);
+  return call.proceed();
+}
+
+Submission::~Submission() {
+  if (reported_ || markers_.timer == nullptr) return;
+  // The next operation must not count on a marker whose time will never be read.
+  timing::discard(markers_);
+  timing::Timeline::breakAll();
+}
+
+bool Submission::finish() {
+  if (!bracket_.isOpen()) return false;
+  markers_ = bracket_.close();
+  return true;
+}
+
+void Submission::report(const activity::GpuRecord& record) {
+  activity::GpuWork work{.markers = markers_, .record = record, .sharesMarkers = reported_};
+  work.record.visit([&](auto& typed) {
+    typed.deviceId = static_cast<uint32_t>(context().device);
+    typed.contextId = context().id;
+    typed.streamId = static_cast<uint32_t>(bracket_.stream().id);
+    typed.correlationId = call_.correlationId();
+  });
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    const activity::Recording& recording = activity::Recording::of(slot);
+    if (!recording.wants(record.common.kind)) continue;
+    work.recipients[work.recipientCount++] = {
+        activity::envelopeFor(recording, call_.correlationId()), call_.startFor(slot)};
+  }
+  activity::Producer::current().add(work);
+  reported_ = true;
+}
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,38 @@
+// The part that launches, copies and memsets share: time the call's work, and send its record to
+// the clients that want it.
+#pragma once
+
+#include "activity/gpu_work.h"
+#include "intercept/api_call.h"
+#include "timing/bracket.h"
+
+namespace tracecup::intercept {
+
+// Runs a call whose work gets no record. True if it succeeded.
+bool submitUntimed(ApiCall& call, CUstream stream);
+
+// Construct it just before the call, and call finish() as soon as the call has succeeded.
+class Submission {
+ public:
+  Submission(const ApiCall& call, CUstream stream, timing::Progress progress)
+      : call_(call), bracket_(stream, progress) {}
+  ~Submission();
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
+
+  // False if the call ran nothing, as in a stream capture. Then there is nothing to report.
+  bool finish();
+
+  const model::Context& context() const { return *bracket_.stream().context; }
+
+  // Fills in the ids. All records of one submission get the same times.
+  void report(const activity::GpuRecord& record);
+
+ private:
+  const ApiCall& call_;
+  timing::Bracket bracket_;
+  timing::Markers markers_;
+  bool reported_ = false;
+};
+
+}  // namespace tracecup::intercept

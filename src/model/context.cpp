@@ -1,0 +1,82 @@
+#include "model/context.h"
+
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+
+#include "base/per_thread.h"
+#include "driver/scopes.h"
+
+namespace tracecup::model {
+namespace {
+
+struct Contexts {
+  std::mutex mutex;
+  std::deque<Context> storage;
+  std::unordered_map<CUcontext, const Context*> live;
+};
+
+struct LastContext {
+  const Context* context = nullptr;
+  uint64_t epoch = 0;
+};
+
+std::optional<Context> describe(CUcontext handle) {
+  unsigned long long id = 0;
+  if (driver::cuCtxGetId(handle, &id) != CUDA_SUCCESS) return std::nullopt;
+  const driver::InContext inContext(handle);
+  CUdevice device = 0;
+  if (inContext.status() != CUDA_SUCCESS || driver::cuCtxGetDevice(&device) != CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  return Context{handle, static_cast<uint32_t>(id), device};
+}
+
+const Context* findOrLearn(CUcontext handle) {
+  auto& [mutex, storage, live] = perProcess<Contexts>();
+  {
+    const std::lock_guard lock(mutex);
+    if (const auto known = live.find(handle); known != live.end()) return known->second;
+  }
+  const std::optional<Context> context = describe(handle);
+  if (!context) return nullptr;
+  driver::keepLoaded();
+  const std::lock_guard lock(mutex);
+  const Context*& entry = live[handle];
+  if (entry == nullptr) entry = &storage.emplace_back(*context);
+  return entry;
+}
+
+}  // namespace
+
+const Context* contextOf(CUcontext handle) {
+  if (handle == nullptr) return nullptr;
+  LastContext& last = PerThread<LastContext>::get();
+  const uint64_t epoch = handleEpoch;
+  if (last.epoch != epoch || last.context == nullptr || last.context->handle != handle) {
+    last = {findOrLearn(handle), epoch};
+  }
+  return last.context;
+}
+
+const Context* learnNewContext(CUcontext handle) {
+  const Context* known = contextOf(handle);
+  const std::optional<Context> actual = describe(handle);
+  if (known != nullptr && actual && known->id != actual->id) forgetContext(handle);
+  return contextOf(handle);
+}
+
+const Context* currentContext() {
+  CUcontext handle = nullptr;
+  driver::cuCtxGetCurrent(&handle);
+  return contextOf(handle);
+}
+
+void forgetContext(CUcontext handle) {
+  auto& contexts = perProcess<Contexts>();
+  const std::lock_guard lock(contexts.mutex);
+  contexts.live.erase(handle);
+  ++handleEpoch;
+}
+
+}  // namespace tracecup::model

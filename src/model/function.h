@@ -1,0 +1,45 @@
+// Kernels, by either kind of handle that a launch takes: CUfunction or CUkernel.
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <cstdint>
+
+#include "model/context.h"
+
+namespace tracecup::model {
+
+using Extent = std::array<uint32_t, 3>;
+
+// What is fixed when a kernel is compiled.
+struct Function {
+  CUfunction handle = nullptr;
+  CUdevice device = 0;
+  bool isLibraryKernel = false;
+  const char* name = nullptr;  // Interned.
+  int registers = 0;
+  int staticSharedBytes = 0;
+  int localBytes = 0;
+  Extent cluster{};
+
+  // The present value of an attribute that the program can change.
+  int attribute(CUfunction_attribute which, int fallback) const;
+};
+
+// Valid until this thread's next call. Only for a handle that a launch has accepted.
+const Function& functionOf(CUfunction handle, const Context& context);
+
+// Null if the driver rejects the handle.
+const char* functionName(CUfunction handle);
+
+// What cuFuncSetBlockShape and cuFuncSetSharedSize gave a function, for cuLaunchGrid.
+struct LegacyLaunchShape {
+  Extent block{1, 1, 1};
+  uint32_t sharedBytes = 0;
+};
+
+LegacyLaunchShape legacyShapeOf(CUfunction handle);
+void setLegacyShape(CUfunction handle, const LegacyLaunchShape& shape);
+
+}  // namespace tracecup::model

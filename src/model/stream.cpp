@@ -1,0 +1,35 @@
+#include "model/stream.h"
+
+#include "driver/scopes.h"
+
+namespace tracecup::model {
+
+bool executesWork(CUstream handle) {
+  CUstreamCaptureStatus status{};
+  return driver::cuStreamIsCapturing(handle, &status) == CUDA_SUCCESS &&
+         status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+std::optional<uint64_t> streamIdOf(CUstream handle) {
+  unsigned long long id = 0;
+  if (driver::cuStreamGetId(handle, &id) != CUDA_SUCCESS) return std::nullopt;
+  return id;
+}
+
+std::optional<Stream> describeStream(CUstream handle) {
+  const driver::RelaxedCapture relaxed;
+  const std::optional<uint64_t> id = streamIdOf(handle);
+  CUcontext contextHandle = nullptr;
+  unsigned flags = 0;
+  if (!id || driver::cuStreamGetCtx(handle, &contextHandle) != CUDA_SUCCESS ||
+      driver::cuStreamGetFlags(handle, &flags) != CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  Stream stream{contextOf(contextHandle), *id};
+  if (stream.context == nullptr) return std::nullopt;
+  if ((flags & CU_STREAM_NON_BLOCKING) != 0) stream.order = StreamOrder::kNonBlocking;
+  if (handle == CU_STREAM_LEGACY) stream.order = StreamOrder::kLegacy;
+  return stream;
+}
+
+}  // namespace tracecup::model

@@ -1,0 +1,51 @@
+// What the patcher needs to know about a CPU. One source file implements it for each.
+#pragma once
+
+#include <ucontext.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "patch/hook.h"
+
+namespace tracecup::patch::arch {
+
+extern const size_t kStubSize;
+// How far from a function its stub may lie.
+extern const size_t kReach;
+// The bytes that one call of divert() may touch.
+extern const size_t kPatchSize;
+
+// The function's first instructions cannot be moved safely.
+class Refusal : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct MovedInstruction {
+  uintptr_t from;
+  uintptr_t to;
+};
+
+struct Stub {
+  uint8_t* entry = nullptr;
+  uint8_t* original = nullptr;
+  // The overwritten instructions after the first: a thread may be stopped at one of them.
+  std::vector<MovedInstruction> moved;
+};
+
+// Writes a hook's stub, leaving the function untouched. Throws Refusal.
+Stub writeStub(const Hook& hook, std::span<uint8_t> memory);
+
+// Overwrites a function's start with a jump, in one store. Does not allocate.
+void divert(uint8_t* function, const uint8_t* stub);
+
+// Also true for a breakpoint, which may hide one.
+bool startsWithJump(const uint8_t* function);
+
+uintptr_t programCounter(const ucontext_t& context);
+void setProgramCounter(ucontext_t& context, uintptr_t address);
+
+}  // namespace tracecup::patch::arch

@@ -1,0 +1,260 @@
+#include <capstone/capstone.h>
+
+#include <algorithm>
+#include <cstring>
+#include <initializer_list>
+#include <limits>
+
+#include "base/per_process.h"
+#include "patch/arch.h"
+#include "base/format.h"
+
+namespace tracecup::patch::arch {
+
+const size_t kStubSize = 128;
+// Short of 2 GiB, so that a moved instruction still reaches its module's data.
+const size_t kReach = size_t{3} << 29U;
+const size_t kPatchSize = sizeof(uint64_t);
+
+namespace {
+
+constexpr uint8_t kJump = 0xE9;
+constexpr size_t kJumpSize = 5;
+constexpr size_t kLongestInstruction = 15;
+
+class Decoder {
+ public:
+  Decoder() {
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle_) != CS_ERR_OK) throw Refusal("no decoder");
+    cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
+    instruction_ = cs_malloc(handle_);
+  }
+
+  // Valid until the next call. Null for bytes that are no known instruction.
+  const cs_insn* decode(const uint8_t* code, size_t available) {
+    auto address = reinterpret_cast<uint64_t>(code);
+    return cs_disasm_iter(handle_, &code, &available, &address, instruction_) ? instruction_
+                                                                              : nullptr;
+  }
+
+  bool isIn(cs_group_type group) const { return cs_insn_group(handle_, instruction_, group); }
+
+ private:
+  csh handle_ = 0;
+  cs_insn* instruction_ = nullptr;
+};
+
+class Assembler {
+ public:
+  explicit Assembler(std::span<uint8_t> memory) : free_(memory) {}
+
+  uint8_t* here() const { return free_.data(); }
+
+  void bytes(std::span<const uint8_t> code) {
+    if (code.size() > free_.size()) throw Refusal("its first instructions are too long to move");
+    std::copy(code.begin(), code.end(), free_.begin());
+    free_ = free_.subspan(code.size());
+  }
+  void code(std::initializer_list<uint8_t> list) { bytes({list.begin(), list.size()}); }
+
+  template <typename T>
+  void value(T number) {
+    bytes({reinterpret_cast<const uint8_t*>(&number), sizeof number});
+  }
+
+  // A 32-bit field counted from the end of its instruction, which has `trailing` more bytes.
+  void displacementTo(uintptr_t target, size_t trailing = 0) {
+    const auto end = reinterpret_cast<uintptr_t>(here()) + sizeof(int32_t) + trailing;
+    const auto distance = static_cast<int64_t>(target - end);
+    if (distance != static_cast<int32_t>(distance)) throw Refusal("its operand is out of reach");
+    value(static_cast<int32_t>(distance));
+  }
+
+  void jumpNear(uintptr_t target) {
+    code({kJump});
+    displacementTo(target);
+  }
+
+  // r11 carries no argument and need not survive a call.
+  void loadScratch(const void* pointer) {
+    code({0x49, 0xBB});  // movabs r11, pointer
+    value(reinterpret_cast<uintptr_t>(pointer));
+  }
+
+  void jumpFar(const void* target) {
+    loadScratch(target);
+    code({0x41, 0xFF, 0xE3});  // jmp r11
+  }
+
+ private:
+  std::span<uint8_t> free_;
+};
+
+bool isRelativeBranch(const Decoder& decoder, const cs_insn& instruction) {
+  const bool branches = decoder.isIn(CS_GRP_JUMP) || decoder.isIn(CS_GRP_CALL) ||
+                        decoder.isIn(CS_GRP_BRANCH_RELATIVE);
+  const cs_x86& x86 = instruction.detail->x86;
+  return branches && x86.op_count == 1 && x86.operands[0].type == X86_OP_IMM;
+}
+
+uintptr_t branchTarget(const cs_insn& instruction) {
+  return static_cast<uintptr_t>(instruction.detail->x86.operands[0].imm);
+}
+
+bool buildsFrame(const cs_insn& instruction) {
+  const cs_x86_op& first = instruction.detail->x86.operands[0];
+  const bool setsFrameRegister =
+      first.type == X86_OP_REG && (first.reg == X86_REG_RSP || first.reg == X86_REG_RBP);
+  return instruction.id == X86_INS_PUSH ||
+         (setsFrameRegister && (instruction.id == X86_INS_MOV || instruction.id == X86_INS_SUB));
+}
+
+void moveBranch(const cs_insn& instruction, Assembler& out) {
+  const uint8_t* opcode = instruction.detail->x86.opcode;
+  const bool shortConditional = (opcode[0] & 0xF0U) == 0x70;
+  const bool nearConditional = opcode[0] == 0x0F && (opcode[1] & 0xF0U) == 0x80;
+  if (instruction.id == X86_INS_CALL) {
+    // Return to the function itself: the stub has no unwind information.
+    out.loadScratch(reinterpret_cast<const void*>(instruction.address + instruction.size));
+    out.code({0x41, 0x53, kJump});  // push r11; jmp
+  } else if (instruction.id == X86_INS_JMP) {
+    out.code({kJump});
+  } else if (shortConditional || nearConditional) {
+    const uint8_t condition = opcode[shortConditional ? 0 : 1] & 0x0FU;
+    out.code({0x0F, static_cast<uint8_t>(0x80U | condition)});
+  } else {
+    throw Refusal(formatted("it starts with '{}', which cannot be moved", instruction.mnemonic));
+  }
+  out.displacementTo(branchTarget(instruction));
+}
+
+void movePlain(const cs_insn& instruction, Assembler& out) {
+  const cs_x86& x86 = instruction.detail->x86;
+  const std::span<const uint8_t> bytes(instruction.bytes, instruction.size);
+  for (const cs_x86_op& operand : std::span(x86.operands, x86.op_count)) {
+    if (operand.type != X86_OP_MEM || operand.mem.base != X86_REG_RIP) continue;
+    const size_t field = x86.encoding.disp_offset;
+    if (field == 0 || field + sizeof(int32_t) > bytes.size()) {
+      throw Refusal("it starts with an operand that cannot be moved");
+    }
+    const auto trailing = bytes.subspan(field + sizeof(int32_t));
+    int32_t displacement = 0;
+    std::memcpy(&displacement, &bytes[field], sizeof displacement);
+    out.bytes(bytes.first(field));
+    out.displacementTo(instruction.address + instruction.size + displacement, trailing.size());
+    out.bytes(trailing);
+    return;
+  }
+  out.bytes(bytes);
+}
+
+void refuseIfEnteredMidway(Decoder& decoder, const Function& function) {
+  const auto entry = reinterpret_cast<uintptr_t>(function.entry);
+  for (size_t offset = 0; offset < function.size;) {
+    const cs_insn* instruction = decoder.decode(function.entry + offset, function.size - offset);
+    if (instruction == nullptr) throw Refusal("it holds an instruction that is not understood");
+    if (isRelativeBranch(decoder, *instruction) && instruction->id != X86_INS_CALL &&
+        branchTarget(*instruction) - entry < kJumpSize) {
+      throw Refusal("it jumps back into its first instructions");
+    }
+    offset += instruction->size;
+  }
+}
+
+// Copies the instructions that the jump will overwrite, then goes on in the function.
+std::vector<MovedInstruction> movePrologue(const Function& function, Assembler& out) {
+  auto& decoder = perProcess<Decoder>();
+  const size_t limit = function.size != 0 ? function.size : kJumpSize + kLongestInstruction;
+  std::vector<MovedInstruction> moved;
+  bool onlyBuildsFrame = true;
+  size_t offset = 0;
+  while (offset < kJumpSize) {
+    if (offset >= limit) throw Refusal("it is shorter than a jump");
+    const cs_insn* instruction = decoder.decode(function.entry + offset, limit - offset);
+    if (instruction == nullptr) throw Refusal("it starts with an instruction that is not known");
+    if (offset != 0) moved.push_back({instruction->address, reinterpret_cast<uintptr_t>(out.here())});
+    offset += instruction->size;
+
+    const bool leaves = decoder.isIn(CS_GRP_RET) || instruction->id == X86_INS_JMP;
+    if (leaves && offset < kJumpSize) throw Refusal("it is shorter than a jump");
+    if (decoder.isIn(CS_GRP_INT)) throw Refusal("a debugger has a breakpoint in it");
+    if (isRelativeBranch(decoder, *instruction)) {
+      moveBranch(*instruction, out);
+    } else if (decoder.isIn(CS_GRP_CALL)) {
+      throw Refusal("it starts with an indirect call");
+    } else {
+      movePlain(*instruction, out);
+    }
+    onlyBuildsFrame &= buildsFrame(*instruction) || instruction->id == X86_INS_ENDBR64;
+  }
+  out.jumpNear(reinterpret_cast<uintptr_t>(function.entry) + offset);
+  // No loop starts inside the set-up of a frame, and decoding whole functions is slow.
+  if (!onlyBuildsFrame) refuseIfEnteredMidway(decoder, function);
+  return moved;
+}
+
+void callPreservingArguments(const void* handler, Assembler& out) {
+  // Seven pushes also align the stack for the call.
+  out.code({0x57, 0x56, 0x52, 0x51, 0x41, 0x50, 0x41, 0x51, 0x50});  // rdi rsi rdx rcx r8 r9 rax
+  out.loadScratch(handler);
+  out.code({0x41, 0xFF, 0xD3});                                      // call r11
+  out.code({0x58, 0x41, 0x59, 0x41, 0x58, 0x59, 0x5A, 0x5E, 0x5F});  // pop them
+}
+
+void insertTag(const void* tag, Assembler& out) {
+  for (unsigned to = 7; to > 0; --to) {
+    out.code({0x0F, 0x28, static_cast<uint8_t>(0xC0U | to << 3U | (to - 1))});  // movaps to, to-1
+  }
+  out.loadScratch(tag);
+  out.code({0x66, 0x49, 0x0F, 0x6E, 0xC3});  // movq xmm0, r11
+}
+
+}  // namespace
+
+Stub writeStub(const Hook& hook, std::span<uint8_t> memory) {
+  Assembler out(memory);
+  Stub stub;
+  uint8_t* const start = out.here();
+  const bool gated = hook.kind == HookKind::kWrap && hook.gate != nullptr;
+  if (gated) {
+    out.loadScratch(hook.gate);
+    out.code({0x41, 0x80, 0x3B, 0x00, 0x75, 0x00});  // cmp byte [r11], 0; jne (set below)
+  } else if (hook.kind == HookKind::kPrecede) {
+    callPreservingArguments(hook.handler, out);
+  }
+
+  stub.original = out.here();
+  stub.moved = movePrologue(hook.target, out);
+  stub.entry = gated || hook.kind == HookKind::kPrecede ? start : out.here();
+  if (gated) stub.original[-1] = static_cast<uint8_t>(out.here() - stub.original);
+
+  if (hook.kind == HookKind::kWrap) insertTag(hook.tag, out);
+  if (hook.kind != HookKind::kPrecede) out.jumpFar(hook.handler);
+  return stub;
+}
+
+void divert(uint8_t* function, const uint8_t* stub) {
+  std::array<uint8_t, sizeof(uint64_t)> bytes{};
+  std::memcpy(bytes.data(), function, bytes.size());
+  const auto distance = static_cast<int32_t>(stub - (function + kJumpSize));
+  bytes[0] = kJump;
+  std::memcpy(&bytes[1], &distance, sizeof distance);
+  // In assembly, so that it is one store at any alignment.
+  asm volatile("movq %1, (%0)" : : "r"(function), "r"(std::bit_cast<uint64_t>(bytes)) : "memory");
+}
+
+bool startsWithJump(const uint8_t* function) {
+  constexpr uint8_t kIndirectJump = 0xFF;
+  constexpr uint8_t kBreakpoint = 0xCC;
+  return *function == kJump || *function == kIndirectJump || *function == kBreakpoint;
+}
+
+uintptr_t programCounter(const ucontext_t& context) {
+  return static_cast<uintptr_t>(context.uc_mcontext.gregs[REG_RIP]);
+}
+
+void setProgramCounter(ucontext_t& context, uintptr_t address) {
+  context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(address);
+}
+
+}  // namespace tracecup::patch::arch

@@ -1,0 +1,128 @@
+#include "patch/hook.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "patch/arch.h"
+#include "patch/near_memory.h"
+#include "patch/thread_pause.h"
+#include "base/format.h"
+
+namespace tracecup::patch {
+namespace {
+
+struct Jump {
+  uint8_t* from;
+  const uint8_t* to;
+};
+
+// Makes the pages of some jumps writable. They stay executable, since other threads run on them.
+class WritableCode {
+ public:
+  explicit WritableCode(std::span<const Jump> jumps) {
+    for (const Jump& jump : jumps) {
+      pages_.push_back(pageOf(jump.from));
+      pages_.push_back(pageOf(jump.from + arch::kPatchSize - 1));
+    }
+    std::sort(pages_.begin(), pages_.end());
+    pages_.erase(std::unique(pages_.begin(), pages_.end()), pages_.end());
+    for (uint8_t* page : pages_) {
+      if (mprotect(page, pageSize(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
+        error_ = errno;
+        return;
+      }
+      // Take the copy-on-write fault now, to keep the pause of the other threads short.
+      std::atomic_ref(*page).fetch_or(0);
+    }
+  }
+
+  ~WritableCode() {
+    for (uint8_t* page : pages_) mprotect(page, pageSize(), PROT_READ | PROT_EXEC);
+  }
+
+  WritableCode(const WritableCode&) = delete;
+  WritableCode& operator=(const WritableCode&) = delete;
+
+  int error() const { return error_; }
+
+ private:
+  static size_t pageSize() { return static_cast<size_t>(getpagesize()); }
+  static uint8_t* pageOf(uint8_t* address) {
+    return address - reinterpret_cast<uintptr_t>(address) % pageSize();
+  }
+
+  std::vector<uint8_t*> pages_;
+  int error_ = 0;
+};
+
+// Returns 0 or an errno.
+int activate(const Stubs& stubs, std::span<const Jump> jumps,
+             std::span<const arch::MovedInstruction> moved) {
+  if (mprotect(stubs.memory.data(), stubs.memory.size(), PROT_READ | PROT_EXEC) != 0) return errno;
+  const WritableCode writable(jumps);
+  if (writable.error() != 0) return writable.error();
+  const bool allParked = withOtherThreadsParked(moved, [jumps] {
+    for (const Jump& jump : jumps) arch::divert(jump.from, jump.to);
+  });
+  if (!allParked) {
+    warn(
+        "a running thread could not be paused while CUDA's entry points were patched (it blocks "
+        "signals, or /proc is missing); preload tracecup to patch before threads start");
+  }
+  return 0;
+}
+
+void refuseAll(std::span<Hook> hooks, const std::string& reason) {
+  for (Hook& hook : hooks) {
+    hook.refusal = reason;
+    if (hook.original != nullptr) *hook.original = hook.target.entry;
+  }
+}
+
+}  // namespace
+
+void Stubs::release() const {
+  if (!memory.empty()) munmap(memory.data(), memory.size());
+}
+
+Stubs install(std::span<Hook> hooks) {
+  if (hooks.empty()) return {};
+  const Stubs stubs{mapNear(hooks[0].target.entry, hooks.size() * arch::kStubSize, arch::kReach)};
+  if (stubs.memory.empty()) {
+    refuseAll(hooks, "no address space is free near its code");
+    return {};
+  }
+
+  std::vector<Jump> jumps;
+  std::vector<arch::MovedInstruction> moved;
+  for (Hook& hook : hooks) {
+    try {
+      const auto memory = stubs.memory.subspan(jumps.size() * arch::kStubSize, arch::kStubSize);
+      const arch::Stub stub = arch::writeStub(hook, memory);
+      if (hook.original != nullptr) *hook.original = stub.original;
+      jumps.push_back({hook.target.entry, stub.entry});
+      moved.insert(moved.end(), stub.moved.begin(), stub.moved.end());
+    } catch (const arch::Refusal& refusal) {
+      refuseAll({&hook, 1}, refusal.what());
+    }
+  }
+
+  if (const int error = activate(stubs, jumps, moved); error != 0) {
+    refuseAll(hooks, formatted("code pages cannot be made writable ({}); allow writable and "
+                                 "executable memory in the process's security policy",
+                                 std::generic_category().message(error)));
+    stubs.release();
+    return {};
+  }
+  return stubs;
+}
+
+bool isDiverted(const uint8_t* entry) { return arch::startsWithJump(entry); }
+
+}  // namespace tracecup::patch

@@ -1,0 +1,177 @@
+#include "patch/module.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <exception>
+#include <vector>
+
+#include "patch/elf_symbols.h"
+
+namespace tracecup::patch {
+namespace {
+
+class MappedFile {
+ public:
+  explicit MappedFile(const char* path) {
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    struct stat status {};
+    if (fstat(file, &status) == 0) {
+      const auto size = static_cast<size_t>(status.st_size);
+      void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+      if (start != MAP_FAILED) bytes_ = {static_cast<std::byte*>(start), size};
+    }
+    close(file);
+  }
+  ~MappedFile() {
+    if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+  }
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+// A GNU hash table does not store the number of symbols: it is where the last chain ends.
+size_t countSymbols(const uint32_t* gnuHash) {
+  const uint32_t bucketCount = gnuHash[0];
+  const uint32_t firstHashed = gnuHash[1];
+  const size_t bloomWords = gnuHash[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+  const uint32_t* buckets = gnuHash + 4 + bloomWords;
+  const uint32_t* chains = buckets + bucketCount;
+  uint32_t last = bucketCount == 0 ? 0 : *std::max_element(buckets, buckets + bucketCount);
+  if (last < firstHashed) return firstHashed;
+  while ((chains[last - firstHashed] & 1U) == 0) ++last;
+  return last + 1;
+}
+
+template <typename Visit>
+void forEachLoadedModule(Visit visit) {
+  const auto thunk = [](dl_phdr_info* info, size_t, void* data) {
+    const bool goOn = (*static_cast<Visit*>(data))(*info);
+    return goOn ? 0 : 1;
+  };
+  dl_iterate_phdr(thunk, &visit);
+}
+
+}  // namespace
+
+Module::Module(const dl_phdr_info& info)
+    : base_(info.dlpi_addr), path_(info.dlpi_name), segments_(info.dlpi_phdr, info.dlpi_phnum) {
+  for (const auto& segment : segments_) {
+    if (segment.p_type != PT_DYNAMIC) continue;
+    readDynamicSection(reinterpret_cast<const ElfW(Dyn)*>(base_ + segment.p_vaddr));
+  }
+}
+
+void Module::readDynamicSection(const ElfW(Dyn) * entries) {
+  const ElfW(Sym)* symbols = nullptr;
+  size_t count = 0;
+  for (const auto* entry = entries; entry->d_tag != DT_NULL; ++entry) {
+    // The loader relocates these in place, unless the section is read-only.
+    const uintptr_t stored = entry->d_un.d_ptr;
+    const uintptr_t address = stored < base_ ? base_ + stored : stored;
+    const auto* words = reinterpret_cast<const uint32_t*>(address);
+    if (entry->d_tag == DT_SYMTAB) symbols = reinterpret_cast<const ElfW(Sym)*>(address);
+    if (entry->d_tag == DT_STRTAB) strings_ = reinterpret_cast<const char*>(address);
+    if (entry->d_tag == DT_SONAME) sonameOffset_ = entry->d_un.d_val;
+    if (entry->d_tag == DT_HASH) count = words[1];
+    if (entry->d_tag == DT_GNU_HASH) count = std::max(count, countSymbols(words));
+  }
+  if (symbols != nullptr && strings_ != nullptr) symbols_ = {symbols, count};
+}
+
+std::string Module::displayName() const { return *path_ != '\0' ? path_ : program_invocation_name; }
+
+std::string_view Module::soname() const {
+  return sonameOffset_ && strings_ != nullptr ? strings_ + *sonameOffset_ : "";
+}
+
+bool Module::contains(const void* address) const {
+  const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - base_;
+  return std::any_of(segments_.begin(), segments_.end(), [&](const auto& segment) {
+    return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+  });
+}
+
+bool Module::imports(std::string_view name) const {
+  return std::any_of(symbols_.begin(), symbols_.end(), [&](const auto& symbol) {
+    return symbol.st_shndx == SHN_UNDEF && strings_ + symbol.st_name == name;
+  });
+}
+
+Functions Module::exportedFunctions(std::span<const std::string_view> prefixes) const {
+  Functions functions;
+  for (const auto& symbol : symbols_) {
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+    const char* name = strings_ + symbol.st_name;
+    if (std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {
+          return std::strncmp(name, prefix.data(), prefix.size()) == 0;
+        })) {
+      functions[name] = {reinterpret_cast<uint8_t*>(base_ + symbol.st_value), symbol.st_size};
+    }
+  }
+  return functions;
+}
+
+std::optional<Functions> Module::internalFunctions(
+    std::span<const std::string_view> prefixes) const {
+  const MappedFile file(*path_ != '\0' ? path_ : "/proc/self/exe");
+  Functions functions;
+  size_t changed = 0;
+  const bool readable =
+      forEachElfSymbol(file.bytes(), STT_FUNC, prefixes, [&](const ElfSymbol& symbol) {
+        auto* entry = reinterpret_cast<uint8_t*>(base_ + symbol.value);
+        if (!symbol.fileOffset || symbol.size == 0) return;
+        // Comparing the code proves that the file describes what is mapped.
+        const bool same = contains(entry) && contains(entry + symbol.size - 1) &&
+                          std::memcmp(entry, &file.bytes()[*symbol.fileOffset], symbol.size) == 0;
+        if (same) functions[std::string(symbol.name)] = {entry, symbol.size};
+        changed += same ? 0 : 1;
+      });
+  // A few functions differ when a debugger has breakpoints in them.
+  if (!readable || changed > functions.size()) return std::nullopt;
+  return functions;
+}
+
+uint64_t moduleListVersion() {
+  uint64_t version = 0;
+  forEachLoadedModule([&](const dl_phdr_info& info) {
+    version = info.dlpi_adds + info.dlpi_subs;
+    return false;
+  });
+  return version;
+}
+
+void withModulesPinned(const std::function<void(std::span<const Module>)>& use) {
+  std::exception_ptr failure;
+  // The outer walk only holds the lock, which is recursive.
+  forEachLoadedModule([&](const dl_phdr_info&) {
+    try {
+      size_t count = 0;
+      forEachLoadedModule([&](const dl_phdr_info&) { return ++count != 0; });
+      std::vector<Module> modules;
+      modules.reserve(count);  // So that nothing throws through the C library's frames.
+      forEachLoadedModule([&](const dl_phdr_info& info) {
+        modules.emplace_back(info);
+        return true;
+      });
+      use(modules);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    return false;
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace tracecup::patch

@@ -1,0 +1,42 @@
+// The event timer, on the program's thread: puts markers around one submission to a stream.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+
+#include "timing/markers.h"
+#include "timing/timeline.h"
+
+namespace tracecup::timing {
+
+// Construct it just before the driver call, and close it just after the call has succeeded.
+class Bracket {
+ public:
+  Bracket(CUstream stream, Progress progress);
+  ~Bracket();
+  Bracket(const Bracket&) = delete;
+  Bracket& operator=(const Bracket&) = delete;
+
+  // False if the call will run nothing: its stream is capturing, or is no stream.
+  bool isOpen() const { return timeline_ != nullptr; }
+  const model::Stream& stream() const { return timeline_->stream(); }
+
+  // The caller owns the events from here on.
+  Markers close();
+
+ private:
+  CUevent recordMarker();
+
+  CUstream handle_;
+  std::shared_ptr<Timeline> timeline_;
+  std::shared_lock<std::shared_timed_mutex> submitting_;
+  std::unique_lock<std::timed_mutex> alone_;
+  Timeline::Position position_;
+  Markers markers_;
+};
+
+// Returns the events of an operation whose time nobody will ask for.
+void discard(const Markers& markers);
+
+}  // namespace tracecup::timing

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+
+#include "model/context.h"
+#include "timing/calibration.h"
+#include "timing/event_pool.h"
+#include "timing/gpu_clock.h"
+
+namespace tracecup::timing {
+
+// What timing needs in one context. Never freed, like the context's description.
+class ContextTimer {
+ public:
+  enum class State {
+    kOpen,
+    kSuspended,  // The context may be about to go: make no driver call on it.
+    kClosed,     // It has gone.
+  };
+
+  // Counts work that other streams may have to wait for.
+  struct Activity {
+    std::atomic<uint64_t> onLegacyStream = 0;
+    std::atomic<uint64_t> onBlockingStreams = 0;
+  };
+
+  // Exclusive use of the context's clock.
+  struct ClockAccess {
+    std::unique_lock<std::mutex> lock;
+    GpuClock& clock;
+    State state;
+  };
+
+  static ContextTimer& of(const model::Context& context);
+
+  explicit ContextTimer(const model::Context& context);
+
+  const model::Context& context() const { return context_; }
+  EventPool& events() { return events_; }
+  Activity& activity() { return activity_; }
+  ClockAccess accessClock();
+  void setState(State state);
+
+  // Nothing until this context's device has been measured.
+  std::optional<Calibration> calibration() const;
+  bool awaitsCalibration() const { return awaitsCalibration_; }
+
+  // Hold this while submitting work to a context that awaits calibration.
+  std::shared_lock<std::shared_timed_mutex> announceSubmission();
+  // Nothing while a submission is under way.
+  std::optional<uint64_t> submissionCount();
+
+  // Measures the device, once. The context must have had no work at some moment after
+  // submissionCount() gave `submissions`; nothing is done if any has been submitted since.
+  // Returns whether it used the GPU.
+  bool calibrateIfIdle(uint64_t submissions);
+
+ private:
+  const model::Context& context_;
+  EventPool events_;
+  Activity activity_;
+
+  std::mutex clockMutex_;
+  GpuClock clock_;
+  State state_ = State::kOpen;
+
+  std::atomic<bool> awaitsCalibration_;
+  std::shared_timed_mutex submitting_;
+  std::atomic<uint64_t> submissions_ = 0;
+};
+
+}  // namespace tracecup::timing

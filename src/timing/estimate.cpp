@@ -1,0 +1,41 @@
+#include "timing/estimate.h"
+
+#include <algorithm>
+
+namespace tracecup::timing {
+namespace {
+
+constexpr Nanoseconds kUsualError = kMicrosecond;
+// A launch call that takes longer was interrupted or ran on cold caches, so its return says
+// little about when the kernel was submitted.
+constexpr Nanoseconds kSlowCall = 50 * kMicrosecond;
+
+}  // namespace
+
+Interval estimate(const Markers& markers, std::optional<Nanoseconds> reached, Nanoseconds finished,
+                  const Calibration& calibration) {
+  const Nanoseconds shortest = std::max<Nanoseconds>(calibration.dispatch, 1);
+  const Nanoseconds afterPrevious = reached ? *reached + calibration.busyLead : 0;
+  Interval interval{.end = finished, .coarse = markers.shared || !reached};
+
+  if (markers.progress == Progress::kQueued) {
+    const Nanoseconds afterCall = markers.callReturn + calibration.idleLead;
+    interval.start = std::max(afterPrevious, afterCall);
+    // A marker that was queued after the operation had ended gives only an upper bound.
+    const Nanoseconds markerDelay = markers.markerReturn - markers.callReturn;
+    const bool markerLate = markerDelay > calibration.busyLead + kUsualError &&
+                            finished < markers.markerReturn + calibration.idleLead;
+    const bool callSlow =
+        afterCall > afterPrevious && markers.callReturn - markers.callStart > kSlowCall;
+    interval.coarse |= markerLate || callSlow || interval.start > finished + kUsualError - shortest;
+  } else {
+    interval.start = afterPrevious;
+    if (markers.progress == Progress::kFinished) interval.end = std::min(finished, markers.callReturn);
+  }
+
+  interval.start = std::max(std::min(interval.start, interval.end - shortest), markers.callStart);
+  interval.end = std::max(interval.end, interval.start + 1);
+  return interval;
+}
+
+}  // namespace tracecup::timing

@@ -1,0 +1,74 @@
+#include "timing/event_pool.h"
+
+#include "base/diagnostics.h"
+#include "driver/scopes.h"
+#include "base/format.h"
+
+namespace tracecup::timing {
+namespace {
+
+// Enough for the launches between two passes of the worker.
+constexpr size_t kSpareEvents = 1024;
+
+}  // namespace
+
+CUevent EventPool::take() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!spare_.empty()) {
+      CUevent event = spare_.back();
+      spare_.pop_back();
+      return event;
+    }
+  }
+  return create();
+}
+
+void EventPool::giveBack(CUevent event) {
+  if (event == nullptr) return;
+  const std::lock_guard lock(mutex_);
+  spare_.push_back(event);
+}
+
+void EventPool::topUp() {
+  size_t missing = 0;
+  {
+    const std::lock_guard lock(mutex_);
+    if (spare_.size() < kSpareEvents / 2 && created_ < kMaxEvents - kSpareEvents) {
+      missing = kSpareEvents - spare_.size();
+    }
+  }
+  for (; missing > 0; --missing) {
+    CUevent event = create();
+    if (event == nullptr) return;
+    giveBack(event);
+  }
+}
+
+void EventPool::abandon() {
+  const std::lock_guard lock(mutex_);
+  spare_ = std::vector<CUevent>();
+}
+
+CUevent EventPool::create() {
+  const driver::InContext inContext(context_);
+  const std::lock_guard lock(mutex_);
+  if (created_ == kMaxEvents) {
+    warn(formatted("more than {} GPU operations are unfinished in one context; later ones are "
+                     "recorded without times until some finish",
+                     kMaxEvents));
+    return nullptr;
+  }
+  CUevent event = nullptr;
+  CUresult result = inContext.status();
+  if (result == CUDA_SUCCESS) result = driver::cuEventCreate(&event, CU_EVENT_DEFAULT);
+  if (result != CUDA_SUCCESS) {
+    warn(formatted("a timing event could not be created ({}); GPU work is recorded without times",
+                     driver::errorName(result)));
+    return nullptr;
+  }
+  ++created_;
+  return event;
+}
+
+}  // namespace tracecup::timing

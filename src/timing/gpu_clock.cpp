@@ -1,0 +1,142 @@
+#include "timing/gpu_clock.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "driver/scopes.h"
+
+namespace tracecup::timing {
+namespace {
+
+constexpr Nanoseconds kRefreshInterval = 10 * kMillisecond;
+// Elapsed times are 32-bit floats: at this distance from the base they step by 30 ns.
+constexpr Nanoseconds kOldestBase = 500 * kMillisecond;
+constexpr Nanoseconds kLongestWatch = 200 * kMicrosecond;
+// The first observation runs on cold caches, and any one may be interrupted.
+constexpr int kObservations = 4;
+constexpr Nanoseconds kShortestRateWindow = 50 * kMillisecond;
+constexpr Nanoseconds kLongestRateWindow = 2 * kSecond;
+// How far the clocks may part between two bases, before and after their rates are known.
+constexpr double kUnknownDrift = 1e-3;
+constexpr double kKnownDrift = 2e-5;
+
+struct Elapsed {
+  CUresult status;
+  double nanoseconds;
+};
+
+Elapsed elapsed(CUevent from, CUevent to) {
+  float milliseconds = 0;
+  const CUresult status = driver::cuEventElapsedTime(&milliseconds, from, to);
+  return {status, static_cast<double>(milliseconds) * kMillisecond};
+}
+
+}  // namespace
+
+CUstream GpuClock::stream() {
+  if (stream_ != nullptr) return stream_;
+  const driver::InContext inContext(context_);
+  int lowest = 0;
+  int highest = 0;
+  if (inContext.status() != CUDA_SUCCESS) return nullptr;
+  driver::cuCtxGetStreamPriorityRange(&lowest, &highest);
+  driver::cuStreamCreateWithPriority(&stream_, CU_STREAM_NON_BLOCKING, highest);
+  return stream_;
+}
+
+void GpuClock::refresh() {
+  const Nanoseconds now = hostNow();
+  if (now - lastAttempt_ < kRefreshInterval) return;
+  lastAttempt_ = now;
+  if (heldUp_ != nullptr) {
+    if (driver::cuEventQuery(heldUp_) == CUDA_ERROR_NOT_READY) return;
+    events_.giveBack(std::exchange(heldUp_, nullptr));
+  }
+  if (stream() == nullptr) return;
+  if (const auto observed = observeTightest()) adopt(*observed);
+}
+
+std::optional<GpuClock::Anchor> GpuClock::observe() {
+  CUevent event = events_.take();
+  if (event == nullptr) return std::nullopt;
+  CUresult status = driver::cuEventRecord(event, stream_);
+  if (status == CUDA_SUCCESS) {
+    const Nanoseconds deadline = hostNow() + kLongestWatch;
+    Nanoseconds now = 0;
+    do {
+      status = driver::cuEventQuery(event);
+      now = hostNow();
+    } while (status == CUDA_ERROR_NOT_READY && now < deadline);
+    if (status == CUDA_SUCCESS) return Anchor{event, now};
+  }
+  if (status == CUDA_ERROR_NOT_READY) {
+    heldUp_ = event;
+  } else {
+    events_.giveBack(event);
+  }
+  return std::nullopt;
+}
+
+// Every observation is an upper bound on the event's time, so the earliest is the best.
+std::optional<GpuClock::Anchor> GpuClock::observeTightest() {
+  std::optional<Anchor> best;
+  for (int i = 0; i < kObservations; ++i) {
+    std::optional<Anchor> next = observe();
+    if (!next) break;
+    if (best) {
+      const Elapsed between = elapsed(best->event, next->event);
+      if (between.status == CUDA_SUCCESS) {
+        next->time = std::min<Nanoseconds>(next->time, best->time + rounded(between.nanoseconds));
+      }
+      events_.giveBack(best->event);
+    }
+    best = next;
+  }
+  return best;
+}
+
+void GpuClock::adopt(const Anchor& observed) {
+  Anchor next = observed;
+  const Elapsed since = anchored_ ? elapsed(base_.event, next.event) : Elapsed{CUDA_ERROR_UNKNOWN, 0};
+  if (since.status == CUDA_SUCCESS && since.nanoseconds < kOldestBase) {
+    // Noise only ever makes an observation late, so the base may move later only as drift would.
+    const double slack = since.nanoseconds * (rateKnown_ ? kKnownDrift : kUnknownDrift);
+    const Nanoseconds latest = base_.time + rounded(since.nanoseconds * rate_ + slack);
+    next.time = std::clamp(latest, next.time - kLongestWatch, next.time);
+    updateRate(since.nanoseconds, next.time);
+  } else {
+    windowStart_ = next.time;
+    windowGpuElapsed_ = 0;
+  }
+  events_.giveBack(std::exchange(base_, next).event);
+  anchored_ = true;
+}
+
+void GpuClock::updateRate(double gpuElapsed, Nanoseconds hostTime) {
+  windowGpuElapsed_ += gpuElapsed;
+  const Nanoseconds window = hostTime - windowStart_;
+  if (window < (rateKnown_ ? 4 * kShortestRateWindow : kShortestRateWindow)) return;
+  const double measured = static_cast<double>(window) / windowGpuElapsed_;
+  rate_ = std::clamp(measured, 1 - kUnknownDrift, 1 + kUnknownDrift);
+  rateKnown_ = true;
+  if (window > kLongestRateWindow) {
+    windowStart_ = hostTime;
+    windowGpuElapsed_ = 0;
+  }
+}
+
+GpuClock::Reading GpuClock::read(CUevent event, Nanoseconds earliest) {
+  if (base_.event == nullptr) return {driver::cuEventQuery(event), earliest};
+  const Elapsed since = elapsed(base_.event, event);
+  return {since.status, base_.time + rounded(since.nanoseconds * rate_)};
+}
+
+void GpuClock::retire(CUevent event, Nanoseconds time) {
+  if (base_.event == nullptr || time - base_.time > kOldestBase) {
+    windowGpuElapsed_ += static_cast<double>(time - base_.time) / rate_;
+    event = std::exchange(base_, {event, time}).event;
+  }
+  events_.giveBack(event);
+}
+
+}  // namespace tracecup::timing

@@ -1,0 +1,16 @@
+# Neither program has a run path: the library path chooses the driver, and LD_PRELOAD the libcupti.
+add_library(conformance_account STATIC account.cpp describe.cpp)
+target_link_libraries(conformance_account PUBLIC cuda_headers PRIVATE tracecup_format)
+
+file(GLOB scenarios CONFIGURE_DEPENDS *.cpp)
+list(FILTER scenarios EXCLUDE REGEX "/(account|describe[a-z_]*)\\.cpp$")
+add_executable(conformance ${scenarios})
+target_link_libraries(conformance PRIVATE conformance_account cupti test_support ${CMAKE_DL_LIBS})
+target_compile_options(conformance PRIVATE -Wno-deprecated-declarations)
+tracecup_link_any_driver(conformance)
+
+tracecup_add_nvcc_program(${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/conformance_runtime runtime.cu
+  OPTIONS -std=c++20 -I${CUPTI_INCLUDE_DIR} $<TARGET_FILE:conformance_account>
+          $<TARGET_FILE:tracecup_format>
+          -Xlinker $<TARGET_FILE:cupti>,$<TARGET_FILE:simulated_driver>
+  DEPENDS conformance_account cupti simulated_driver)

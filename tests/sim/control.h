@@ -1,0 +1,28 @@
+// What a test can do to the simulated driver beyond CUDA's own API.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+extern "C" {
+
+// The next `times` calls of a function, by its exported name, return `result` and do nothing.
+void simFail(const char* function, CUresult result, int times);
+
+// How often a function has been called, by its exported name.
+uint64_t simCallCount(const char* function);
+
+// Moves the GPU's clock ahead, as if that much time had passed.
+void simAdvanceGpuClock(int64_t nanoseconds);
+
+// How many events exist.
+size_t simEventCount();
+}
+
+namespace sim {
+
+// What starting a kernel costs the simulated GPU: a duration is a kernel's span plus this.
+inline constexpr int64_t kDispatch = 800;
+
+}  // namespace sim

@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <cstring>
+
+#include "sim.h"
+
+using namespace sim;
+
+namespace {
+
+constexpr int64_t kCopyStart = 1000;
+constexpr size_t kBytesPerNanosecond = 20;
+
+// One end of a copy.
+struct Side {
+  Side(CUdeviceptr address) : start(reinterpret_cast<std::byte*>(address)) {}  // NOLINT(*-explicit-*)
+  Side(const void* host) : Side(reinterpret_cast<CUdeviceptr>(host)) {}        // NOLINT(*-explicit-*)
+  Side(CUarray array, size_t offset)
+      : start(state().arrays[array].bytes.data() + offset),
+        pitch(array->rowBytes),
+        rowsPerSlice(std::max<size_t>(array->descriptor.Height, 1)),
+        isArray(true) {}
+
+  const Allocation* allocation() const {
+    const auto* entry = allocationAt(reinterpret_cast<CUdeviceptr>(start));
+    return entry != nullptr ? &entry->second : nullptr;
+  }
+  bool isPageable() const { return !isArray && allocation() == nullptr; }
+  bool isHost() const { return !isArray && (isPageable() || allocation()->type == CU_MEMORYTYPE_HOST); }
+  std::byte* row(size_t y, size_t z) const { return start + (z * rowsPerSlice + y) * pitch; }
+
+  std::byte* start;
+  size_t pitch = 0;
+  size_t rowsPerSlice = 0;
+  bool isArray = false;
+};
+
+using Stream = std::optional<CUstream>;
+constexpr Stream kBlocking = std::nullopt;
+
+void copy(const Side& to, const Side& from, CUextent3D size, Stream stream) {
+  const size_t bytes = size.width * size.height * size.depth;
+  if (bytes == 0) return;
+  require(to.start != nullptr && from.start != nullptr);
+  const auto run = [=](int64_t start) {
+    for (size_t z = 0; z < size.depth; ++z) {
+      for (size_t y = 0; y < size.height; ++y) std::memmove(to.row(y, z), from.row(y, z), size.width);
+    }
+    return start + kCopyStart + static_cast<int64_t>(bytes / kBytesPerNanosecond);
+  };
+  const bool waits = to.isPageable() || (!stream && (to.isHost() || from.isHost()));
+  const int64_t end = submit(stream.value_or(nullptr), {CU_GRAPH_NODE_TYPE_MEMCPY, run});
+  if (waits) waitUntil(end);
+}
+
+template <typename Sides>
+CUresult linear(Sides sides, size_t bytes, Stream stream, const char* name = __builtin_FUNCTION()) {
+  const auto body = [&] {
+    const std::array<Side, 2> both = sides();
+    copy(both[0], both[1], {bytes, 1, 1}, stream);
+  };
+  return call(body, Needs::kInit, name);
+}
+
+CUresult flat(Side to, Side from, size_t bytes, Stream stream, const char* name = __builtin_FUNCTION()) {
+  return linear([&] { return std::array{to, from}; }, bytes, stream, name);
+}
+
+Side sideOf(CUmemorytype type, const void* host, CUdeviceptr device, CUarray array, size_t pitch) {
+  if (type == CU_MEMORYTYPE_ARRAY) return {array, 0};
+  Side side = type == CU_MEMORYTYPE_HOST ? Side(host) : Side(device);
+  side.pitch = pitch;
+  return side;
+}
+
+template <typename Descriptor>
+CUresult pitched(const Descriptor* d, Stream stream, const char* name = __builtin_FUNCTION()) {
+  const auto body = [&] {
+    require(d != nullptr);
+    Side to = sideOf(d->dstMemoryType, d->dstHost, d->dstDevice, d->dstArray, d->dstPitch);
+    Side from = sideOf(d->srcMemoryType, d->srcHost, d->srcDevice, d->srcArray, d->srcPitch);
+    CUextent3D size{d->WidthInBytes, d->Height, 1};
+    if constexpr (requires { d->Depth; }) {
+      size.depth = d->Depth;
+      if (!to.isArray) to.rowsPerSlice = d->dstHeight;
+      if (!from.isArray) from.rowsPerSlice = d->srcHeight;
+    }
+    to.start = to.row(d->dstY, 0) + d->dstXInBytes;
+    from.start = from.row(d->srcY, 0) + d->srcXInBytes;
+    copy(to, from, size, stream);
+  };
+  return call(body, Needs::kInit, name);
+}
+
+}  // namespace
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t n) { return flat(to, from, n, kBlocking); }
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t n) { return flat(to, from, n, kBlocking); }
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t n) { return flat(to, from, n, kBlocking); }
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t n) { return flat(to, from, n, kBlocking); }
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream s) { return flat(to, from, n, s); }
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t n, CUstream s) { return flat(to, from, n, s); }
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t n, CUstream s) { return flat(to, from, n, s); }
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream s) { return flat(to, from, n, s); }
+CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext /*toContext*/, CUdeviceptr from, CUcontext /*fromContext*/, size_t n) { return flat(to, from, n, kBlocking); }
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext /*toContext*/, CUdeviceptr from, CUcontext /*fromContext*/, size_t n, CUstream s) { return flat(to, from, n, s); }
+
+CUresult cuMemcpyHtoA(CUarray to, size_t offset, const void* from, size_t n) { return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, kBlocking); }
+CUresult cuMemcpyDtoA(CUarray to, size_t offset, CUdeviceptr from, size_t n) { return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, kBlocking); }
+CUresult cuMemcpyAtoH(void* to, CUarray from, size_t offset, size_t n) { return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, kBlocking); }
+CUresult cuMemcpyAtoD(CUdeviceptr to, CUarray from, size_t offset, size_t n) { return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, kBlocking); }
+CUresult cuMemcpyAtoA(CUarray to, size_t toOffset, CUarray from, size_t fromOffset, size_t n) { return linear([&] { return std::array{Side(to, toOffset), Side(from, fromOffset)}; }, n, kBlocking); }
+CUresult cuMemcpyHtoAAsync(CUarray to, size_t offset, const void* from, size_t n, CUstream s) { return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, s); }
+CUresult cuMemcpyAtoHAsync(void* to, CUarray from, size_t offset, size_t n, CUstream s) { return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, s); }
+
+CUresult cuMemcpy2D(const CUDA_MEMCPY2D* d) { return pitched(d, kBlocking); }
+CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* d) { return pitched(d, kBlocking); }
+CUresult cuMemcpy3D(const CUDA_MEMCPY3D* d) { return pitched(d, kBlocking); }
+CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* d) { return pitched(d, kBlocking); }
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* d, CUstream s) { return pitched(d, s); }
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* d, CUstream s) { return pitched(d, s); }
+CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* d, CUstream s) { return pitched(d, s); }
+
+CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
+                            CUmemcpyAttributes* /*attributes*/, size_t* /*indices*/,
+                            size_t /*attributeCount*/, CUstream stream) {
+  return call([&] {
+    for (size_t i = 0; i < count; ++i) copy(to[i], from[i], {sizes[i], 1, 1}, stream);
+  });
+}
+
+CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
+                              unsigned long long /*flags*/, CUstream stream) {
+  return call([&] {
+    for (size_t i = 0; i < count; ++i) {
+      const CUextent3D size = operations[i].extent;
+      const auto packed = [&](const CUmemcpy3DOperand& operand) {
+        require(operand.type == CU_MEMCPY_OPERAND_TYPE_POINTER, CUDA_ERROR_NOT_SUPPORTED);
+        Side side(operand.op.ptr.ptr);
+        side.pitch = size.width;
+        side.rowsPerSlice = size.height;
+        return side;
+      };
+      copy(packed(operations[i].dst), packed(operations[i].src), size, stream);
+    }
+  });
+}

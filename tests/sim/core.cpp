@@ -1,0 +1,98 @@
+// The lock, the clocks and fault injection.
+#include <pthread.h>
+
+#include <chrono>
+#include <thread>
+
+#include "sim.h"
+
+namespace sim {
+namespace {
+
+struct Function {
+  uint64_t calls = 0;
+  int failuresLeft = 0;
+  CUresult failure = CUDA_SUCCESS;
+};
+
+Function& functionNamed(std::string_view name) {
+  static auto* const kFunctions = new std::map<std::string, Function, std::less<>>;
+  const auto found = kFunctions->find(name);
+  return found != kFunctions->end() ? found->second : (*kFunctions)[std::string(name)];
+}
+
+}  // namespace
+
+State& state() {
+  static State* const kState = [] {
+    // As with the real driver, CUDA does not work in the child of a process that has started it.
+    pthread_atfork([] { state().mutex.lock(); }, [] { state().mutex.unlock(); },
+                   [] {
+                     state().initialised = false;
+                     state().mutex.unlock();
+                   });
+    return new State;
+  }();
+  return *kState;
+}
+
+CUresult call(const std::function<void()>& body, Needs needs, const char* name) {
+  const std::lock_guard lock(state().mutex);
+  Function& function = functionNamed(name);
+  ++function.calls;
+  if (function.failuresLeft > 0) {
+    --function.failuresLeft;
+    return function.failure;
+  }
+  if (needs == Needs::kInit && !state().initialised) return CUDA_ERROR_NOT_INITIALIZED;
+  try {
+    body();
+    return CUDA_SUCCESS;
+  } catch (const Failure& failure) {
+    return failure.result;
+  }
+}
+
+int64_t now() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+int64_t gpuTime(int64_t hostTime) {
+  constexpr int64_t kOrigin = 1'000'000'000'000'000;
+  constexpr int64_t kOneTickFastIn = 100'000;
+  return kOrigin + state().gpuClockOffset + hostTime + hostTime / kOneTickFastIn;
+}
+
+void waitUntil(int64_t time) {
+  constexpr int64_t kSleepOvershoot = 200'000;
+  state().mutex.unlock();
+  std::this_thread::sleep_for(std::chrono::nanoseconds(time - now() - kSleepOvershoot));
+  while (now() < time) {
+  }
+  state().mutex.lock();
+}
+
+}  // namespace sim
+
+using namespace sim;
+
+void simFail(const char* function, CUresult result, int times) {
+  const std::lock_guard lock(state().mutex);
+  functionNamed(function).failure = result;
+  functionNamed(function).failuresLeft = times;
+}
+
+uint64_t simCallCount(const char* function) {
+  const std::lock_guard lock(state().mutex);
+  return functionNamed(function).calls;
+}
+
+void simAdvanceGpuClock(int64_t nanoseconds) {
+  const std::lock_guard lock(state().mutex);
+  state().gpuClockOffset += nanoseconds;
+}
+
+size_t simEventCount() {
+  const std::lock_guard lock(state().mutex);
+  return state().events.all.size();
+}

@@ -1,0 +1,75 @@
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "sim.h"
+
+using namespace sim;
+
+namespace {
+
+void checkDevice(CUdevice device) {
+  require(device >= 0 && device < kDevices, CUDA_ERROR_INVALID_DEVICE);
+}
+
+// The real driver loads this library and starts it before cuInit returns.
+void runInjection() {
+  const char* path = secure_getenv("CUDA_INJECTION64_PATH");
+  void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
+  void* start = library != nullptr ? dlsym(library, "InitializeInjection") : nullptr;
+  if (start != nullptr) reinterpret_cast<int (*)()>(start)();
+}
+
+}  // namespace
+
+CUresult cuInit(unsigned flags) {
+  static std::once_flag injected;
+  std::call_once(injected, runInjection);
+  const auto body = [&] {
+    require(flags == 0);
+    const char* visible = secure_getenv("CUDA_VISIBLE_DEVICES");
+    require(visible == nullptr || *visible != '\0', CUDA_ERROR_NO_DEVICE);
+    state().initialised = true;
+  };
+  return call(body, Needs::kNothing);
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  const auto body = [&] {
+    require(version != nullptr);
+    *version = CUDA_VERSION;
+  };
+  return call(body, Needs::kNothing);
+}
+
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  static const std::map<CUresult, const char*> kNames{
+      {CUDA_SUCCESS, "CUDA_SUCCESS"},
+      {CUDA_ERROR_INVALID_VALUE, "CUDA_ERROR_INVALID_VALUE"},
+      {CUDA_ERROR_OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY"},
+      {CUDA_ERROR_NO_DEVICE, "CUDA_ERROR_NO_DEVICE"},
+      {CUDA_ERROR_ILLEGAL_ADDRESS, "CUDA_ERROR_ILLEGAL_ADDRESS"},
+  };
+  const auto found = kNames.find(error);
+  *name = found != kNames.end() ? found->second : nullptr;
+  return *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  return answer(count, [] { return kDevices; });
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return answer(device, [&] {
+    checkDevice(ordinal);
+    return ordinal;
+  });
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  return call([&] {
+    checkDevice(device);
+    std::snprintf(name, static_cast<size_t>(length), "tracecup simulated GPU (no hardware)");
+  });
+}

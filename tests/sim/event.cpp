@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include "sim.h"
+
+using namespace sim;
+
+namespace {
+
+void requireFinished(const CUevent_st& event) {
+  checkCaptureSafe();
+  require(event.time.value_or(0) <= now(), CUDA_ERROR_NOT_READY);
+}
+
+void record(CUevent handle, CUstream stream) {
+  CUevent_st& event = state().events[handle];
+  require(event.context == streamOf(stream).context, CUDA_ERROR_INVALID_HANDLE);
+  const int64_t time = submit(stream, {CU_GRAPH_NODE_TYPE_EVENT_RECORD, [](int64_t at) { return at; }});
+  event.time = time;
+  event.gpuTime = gpuTime(time);
+}
+
+}  // namespace
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return answer(event, [&] { return state().events.add({&currentContext(), flags}); });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return call([&] { state().events.remove(event); });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return call([&] { record(event, stream); });
+}
+
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned /*flags*/) {
+  return call([&] { record(event, stream); });
+}
+
+CUresult cuEventQuery(CUevent event) {
+  return call([&] { requireFinished(state().events[event]); });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return call([&] {
+    checkCaptureSafe();
+    waitUntil(state().events[event].time.value_or(0));
+  });
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return answer(milliseconds, [&] {
+    for (CUevent handle : {start, end}) {
+      const CUevent_st& event = state().events[handle];
+      require(event.time && (event.flags & CU_EVENT_DISABLE_TIMING) == 0, CUDA_ERROR_INVALID_HANDLE);
+      requireFinished(event);
+    }
+    return static_cast<float>(static_cast<double>(end->gpuTime - start->gpuTime) / 1e6);
+  });
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
+  return call([&] {
+    const int64_t time = state().events[event].time.value_or(0);
+    submit(stream, {CU_GRAPH_NODE_TYPE_WAIT_EVENT, [time](int64_t at) { return std::max(at, time); }});
+  });
+}

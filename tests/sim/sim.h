@@ -1,0 +1,186 @@
+// A simulated CUDA driver: a test double with two devices and memory backed by the host.
+//
+// Work takes effect at once, when it is submitted. Only its time is simulated: each stream knows
+// when its last operation will end, and queries and waits compare that with the real clock.
+// One lock guards everything, and is released while a call waits.
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control.h"
+
+// The driver's handle types are ours to define.
+struct CUgraphNode_st {
+  CUgraphNodeType type;
+  // Runs the node from the given time, and returns when it ends.
+  std::function<int64_t(int64_t start)> run;
+};
+
+struct CUgraph_st {
+  std::vector<std::shared_ptr<CUgraphNode_st>> nodes;
+};
+
+struct CUgraphExec_st : CUgraph_st {};
+
+struct CUctx_st {
+  CUdevice device = 0;
+  uint64_t id = 0;
+  bool active = false;
+  int retains = 0;
+  CUstream legacyStream = nullptr;
+};
+
+struct CUstream_st {
+  CUcontext context = nullptr;
+  uint64_t id = 0;
+  unsigned flags = 0;
+  int priority = 0;
+  int64_t busyUntil = 0;
+  CUgraph capture = nullptr;
+  CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  bool captureInvalid = false;
+};
+
+struct CUevent_st {
+  CUcontext context = nullptr;
+  unsigned flags = 0;
+  std::optional<int64_t> time;
+  int64_t gpuTime = 0;
+};
+
+struct CUfunc_st {
+  std::string name;
+  std::map<CUfunction_attribute, int> attributes;
+  std::array<std::byte, 64> legacyArguments{};
+};
+
+struct CUmod_st {
+  CUcontext context = nullptr;
+  std::map<std::string, CUfunction> functions;
+};
+
+struct CUarray_st {
+  CUDA_ARRAY3D_DESCRIPTOR descriptor{};
+  size_t rowBytes = 0;
+  std::vector<std::byte> bytes;
+};
+
+namespace sim {
+
+constexpr int kDevices = 2;
+// From a call to the GPU seeing it, and between two operations of a stream.
+constexpr int64_t kSubmitLatency = 3000;
+constexpr int64_t kStreamGap = 1500;
+
+struct Failure {
+  CUresult result;
+};
+
+inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
+  if (!condition) throw Failure{otherwise};
+}
+
+// Owns the objects behind one type of handle, so that a stale handle is an error and not a crash.
+template <typename T>
+class Handles {
+ public:
+  T* add(T object) {
+    auto owned = std::make_unique<T>(std::move(object));
+    T* handle = owned.get();
+    all[handle] = std::move(owned);
+    return handle;
+  }
+  T& operator[](const T* handle) {
+    const auto found = all.find(handle);
+    require(found != all.end(), CUDA_ERROR_INVALID_HANDLE);
+    return *found->second;
+  }
+  void remove(const T* handle) { require(all.erase(handle) == 1, CUDA_ERROR_INVALID_HANDLE); }
+
+  std::map<const T*, std::unique_ptr<T>> all;
+};
+
+struct Allocation {
+  CUmemorytype type = CU_MEMORYTYPE_DEVICE;
+  bool managed = false;
+  CUcontext context = nullptr;
+  size_t size = 0;
+  std::shared_ptr<void> storage;
+};
+
+struct State {
+  std::mutex mutex;
+  bool initialised = false;
+  uint64_t lastContextId = 0;
+  uint64_t lastStreamId = 0;
+  int64_t gpuClockOffset = 0;
+  std::array<CUcontext, kDevices> primaryContexts{};
+  Handles<CUctx_st> contexts;
+  Handles<CUstream_st> streams;
+  Handles<CUevent_st> events;
+  Handles<CUmod_st> modules;
+  Handles<CUfunc_st> functions;
+  Handles<CUarray_st> arrays;
+  Handles<CUgraph_st> graphs;
+  Handles<CUgraphExec_st> executables;
+  std::map<CUdeviceptr, Allocation> allocations;
+};
+
+State& state();
+
+// Set while a _ptsz or _ptds variant runs.
+inline thread_local bool perThreadDefault = false;
+
+enum class Needs { kInit, kNothing };
+
+// The body of an exported function: takes the lock, injects faults and turns Failure into a result.
+CUresult call(const std::function<void()>& body, Needs needs = Needs::kInit,
+              const char* name = __builtin_FUNCTION());
+
+// The same, for a function whose one result goes through a pointer.
+template <typename T, typename Compute>
+CUresult answer(T* out, Compute compute, const char* name = __builtin_FUNCTION()) {
+  const auto body = [&] {
+    require(out != nullptr);
+    *out = compute();
+  };
+  return call(body, Needs::kInit, name);
+}
+
+int64_t now();
+// The GPU's clock has its own origin, and runs slightly fast.
+int64_t gpuTime(int64_t hostTime);
+// Releases the lock meanwhile.
+void waitUntil(int64_t time);
+
+CUctx_st& currentContext();
+CUctx_st& liveContext(CUcontext handle);
+int64_t busyUntil(const CUctx_st& context);
+
+CUstream createStream(CUctx_st& context, unsigned flags, int priority = 0);
+CUstream_st& streamOf(CUstream handle);
+// When a stream has finished all that its next operation must wait for.
+int64_t readyTime(const CUstream_st& stream);
+// Runs a node on a stream and returns its end, or adds it to the stream's capture.
+int64_t submit(CUstream handle, const CUgraphNode_st& node);
+// For the calls that end a global-mode capture, unless this thread is in relaxed mode.
+void checkCaptureSafe();
+
+CUgraphNode_st kernelNode(CUfunction function, void** arguments);
+// What cuLaunchKernel does, at an address that is not exported.
+decltype(cuLaunchKernel) launchKernel;
+
+// Null for pageable memory.
+const std::pair<const CUdeviceptr, Allocation>* allocationAt(CUdeviceptr address);
+
+}  // namespace sim

@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <utility>
+
+#include "sim.h"
+
+namespace sim {
+namespace {
+
+thread_local CUstreamCaptureMode threadCaptureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+bool isLegacy(const CUstream_st& stream) { return stream.context->legacyStream == &stream; }
+
+// Whether one is the legacy stream and the other a blocking stream of the same context.
+bool areImplicitlyOrdered(const CUstream_st& a, const CUstream_st& b) {
+  return a.context == b.context && isLegacy(a) != isLegacy(b) &&
+         ((a.flags | b.flags) & CU_STREAM_NON_BLOCKING) == 0;
+}
+
+CUstream_st* captureOrderedWith(const CUstream_st& stream) {
+  for (const auto& [handle, other] : state().streams.all) {
+    if (other->capture != nullptr && areImplicitlyOrdered(stream, *other)) return other.get();
+  }
+  return nullptr;
+}
+
+CUstream_st& perThreadStream() {
+  // Context ids are never reused.
+  thread_local auto* const kByContext = new std::map<uint64_t, CUstream>;
+  CUstream& stream = (*kByContext)[currentContext().id];
+  if (stream == nullptr) stream = createStream(currentContext(), CU_STREAM_DEFAULT);
+  return *stream;
+}
+
+}  // namespace
+
+CUstream createStream(CUctx_st& context, unsigned flags, int priority) {
+  return state().streams.add({&context, ++state().lastStreamId, flags, priority});
+}
+
+CUstream_st& streamOf(CUstream handle) {
+  if (handle == CU_STREAM_PER_THREAD || (handle == nullptr && perThreadDefault)) return perThreadStream();
+  if (handle == CU_STREAM_LEGACY || handle == nullptr) return *currentContext().legacyStream;
+  return state().streams[handle];
+}
+
+int64_t readyTime(const CUstream_st& stream) {
+  int64_t ready = stream.busyUntil;
+  for (const auto& [handle, other] : state().streams.all) {
+    if (areImplicitlyOrdered(stream, *other)) ready = std::max(ready, other->busyUntil);
+  }
+  return ready;
+}
+
+int64_t submit(CUstream handle, const CUgraphNode_st& node) {
+  CUstream_st& stream = streamOf(handle);
+  if (stream.capture != nullptr) {
+    require(!stream.captureInvalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    stream.capture->nodes.push_back(std::make_shared<CUgraphNode_st>(node));
+    return 0;
+  }
+  if (CUstream_st* capturing = captureOrderedWith(stream)) {
+    capturing->captureInvalid = true;
+    throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
+  }
+  const int64_t ready = readyTime(stream);
+  return stream.busyUntil = node.run(std::max(now() + kSubmitLatency, ready + kStreamGap));
+}
+
+void checkCaptureSafe() {
+  if (threadCaptureMode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
+  for (const auto& [handle, stream] : state().streams.all) {
+    if (stream->capture == nullptr || stream->captureMode != CU_STREAM_CAPTURE_MODE_GLOBAL) continue;
+    stream->captureInvalid = true;
+    throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
+  }
+}
+
+}  // namespace sim
+
+using namespace sim;
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return answer(stream, [&] { return createStream(currentContext(), flags); });
+}
+
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
+  return answer(stream, [&] { return createStream(currentContext(), flags, priority); });
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  return call([&] {
+    // Its work goes on, and a context-wide synchronise still waits for it.
+    const CUstream_st ended = state().streams[stream];
+    state().streams.remove(stream);
+    if (ended.busyUntil < now()) return;
+    createStream(*ended.context, CU_STREAM_NON_BLOCKING)->busyUntil = ended.busyUntil;
+  });
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  return answer(id, [&] { return streamOf(stream).id; });
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  return answer(context, [&] { return streamOf(stream).context; });
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) {
+  return answer(flags, [&] { return streamOf(stream).flags; });
+}
+
+CUresult cuStreamGetPriority(CUstream stream, int* priority) {
+  return answer(priority, [&] { return streamOf(stream).priority; });
+}
+
+CUresult cuStreamQuery(CUstream stream) {
+  return call([&] {
+    checkCaptureSafe();
+    require(readyTime(streamOf(stream)) <= now(), CUDA_ERROR_NOT_READY);
+  });
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return call([&] {
+    checkCaptureSafe();
+    waitUntil(readyTime(streamOf(stream)));
+  });
+}
+
+CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
+  return call([&] {
+    CUstream_st& stream = streamOf(handle);
+    require(!isLegacy(stream) && stream.capture == nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    stream.capture = state().graphs.add({});
+    stream.captureMode = mode;
+    stream.captureInvalid = false;
+  });
+}
+
+CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
+  return answer(graph, [&] {
+    CUstream_st& stream = streamOf(handle);
+    CUgraph captured = std::exchange(stream.capture, nullptr);
+    require(captured != nullptr, CUDA_ERROR_ILLEGAL_STATE);
+    require(!stream.captureInvalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    return captured;
+  });
+}
+
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
+  return answer(status, [&] {
+    const CUstream_st& stream = streamOf(handle);
+    if (stream.capture != nullptr) return CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    require(captureOrderedWith(stream) == nullptr, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    return CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return call([&] { std::swap(*mode, threadCaptureMode); });
+}

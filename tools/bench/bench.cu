@@ -1,0 +1,167 @@
+// Measures whichever libcupti the library path gives it, and prints one JSON object for each case.
+// tools/bench/compare.py runs it on tracecup and on NVIDIA's library in turn.
+#include <cupti.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+__global__ void spin(unsigned long long nanoseconds) {
+  unsigned long long start = 0;
+  unsigned long long now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+  do {
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  } while (now - start < nanoseconds);
+}
+
+template <typename Result>
+void check(Result result) {
+  if (result != 0) throw std::runtime_error("a call failed with " + std::to_string(result));
+}
+
+struct Kernel {
+  uint64_t start;
+  uint64_t end;
+  uint32_t correlationId;
+};
+
+struct Records {
+  std::mutex mutex;
+  std::vector<Kernel> kernels;
+  std::unordered_map<uint32_t, uint64_t> launchStarts;
+} records;
+
+void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
+  *size = size_t{4} << 20U;
+  *buffer = static_cast<uint8_t*>(std::malloc(*size));
+  *maxRecords = 0;
+}
+
+void completeBuffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t validSize) {
+  const std::lock_guard lock(records.mutex);
+  CUpti_Activity* record = nullptr;
+  while (cuptiActivityGetNextRecord(buffer, validSize, &record) == CUPTI_SUCCESS) {
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+      const auto& kernel = *reinterpret_cast<CUpti_ActivityKernel9*>(record);
+      records.kernels.push_back({kernel.start, kernel.end, kernel.correlationId});
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_RUNTIME) {
+      const auto& call = *reinterpret_cast<CUpti_ActivityAPI*>(record);
+      records.launchStarts[call.correlationId] = call.start;
+    }
+  }
+  std::free(buffer);
+}
+
+void startTracing() {
+  check(cuptiActivityRegisterCallbacks(requestBuffer, completeBuffer));
+  check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME));
+}
+
+// In launch order. Fails unless there is a record for every launch.
+std::vector<Kernel> takeKernels(size_t expected) {
+  check(cudaDeviceSynchronize());
+  check(cuptiActivityFlushAll(0));
+  const std::lock_guard lock(records.mutex);
+  std::vector<Kernel> kernels = std::exchange(records.kernels, {});
+  if (kernels.size() != expected) throw std::runtime_error("kernel records are missing");
+  std::sort(kernels.begin(), kernels.end(),
+            [](const Kernel& a, const Kernel& b) { return a.correlationId < b.correlationId; });
+  return kernels;
+}
+
+double quantile(std::vector<double> values, double fraction) {
+  std::sort(values.begin(), values.end());
+  return values[static_cast<size_t>(fraction * static_cast<double>(values.size() - 1))];
+}
+
+constexpr size_t kBatch = 200;
+constexpr size_t kBatches = 150;
+
+// Batches are short enough that the driver's queue never fills, so only the host is measured.
+double hostTimePerLaunch(cudaStream_t stream) {
+  std::vector<double> times;
+  for (size_t batch = 0; batch < kBatches; ++batch) {
+    const auto start = Clock::now();
+    for (size_t i = 0; i < kBatch; ++i) spin<<<1, 32, 0, stream>>>(0);
+    times.push_back(std::chrono::duration<double, std::nano>(Clock::now() - start).count() / kBatch);
+    check(cudaStreamSynchronize(stream));
+  }
+  return quantile(times, 0.5);
+}
+
+void measureOverhead(cudaStream_t stream) {
+  hostTimePerLaunch(stream);
+  const double untraced = hostTimePerLaunch(stream);
+  startTracing();
+  hostTimePerLaunch(stream);
+  const double traced = hostTimePerLaunch(stream);
+  takeKernels(2 * kBatches * kBatch);
+  std::printf("{\"untraced\": %.0f, \"traced\": %.0f}\n", untraced, traced);
+}
+
+// idle: each kernel is waited for. busy: all are queued behind a long one. cold: as idle, but the
+// thread sleeps before each launch.
+void measureDurations(cudaStream_t stream, const std::string& state, unsigned long long span) {
+  const size_t count = state == "cold" ? 20 : 100;
+  spin<<<1, 32, 0, stream>>>(state == "busy" ? 3'000'000 : 0);
+  for (size_t i = 0; i < count; ++i) {
+    if (state != "busy") check(cudaStreamSynchronize(stream));
+    if (state == "cold") std::this_thread::sleep_for(5ms);
+    spin<<<1, 32, 0, stream>>>(span);
+  }
+  const std::vector<Kernel> kernels = takeKernels(count + 1);
+  std::vector<double> durations;
+  size_t early = 0;
+  for (const Kernel& kernel : kernels) {
+    if (&kernel != kernels.data()) durations.push_back(static_cast<double>(kernel.end - kernel.start));
+    early += kernel.start < records.launchStarts.at(kernel.correlationId) ? 1 : 0;
+  }
+  std::printf(
+      "{\"state\": \"%s\", \"span\": %llu, \"low\": %.0f, \"median\": %.0f, \"high\": %.0f, "
+      "\"early\": %zu}\n",
+      state.c_str(), span, quantile(durations, 0.05), quantile(durations, 0.5),
+      quantile(durations, 0.95), early);
+}
+
+void measureAccuracy(cudaStream_t stream) {
+  startTracing();
+  for (const char* state : {"idle", "busy", "cold"}) {
+    for (const unsigned long long span : {1'000, 2'000, 5'000, 10'000, 100'000, 1'000'000}) {
+      measureDurations(stream, state, span);
+    }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::string mode = argc == 2 ? argv[1] : "";
+  if (mode != "overhead" && mode != "accuracy") throw std::runtime_error("give overhead or accuracy");
+  cudaDeviceProp device{};
+  cudaStream_t stream = nullptr;
+  check(cudaGetDeviceProperties(&device, 0));
+  check(cudaStreamCreate(&stream));
+  const bool isOurs = dlsym(RTLD_DEFAULT, "tracecupGetVersion") != nullptr;
+  std::printf("{\"library\": \"%s\", \"device\": \"%s\"}\n", isOurs ? "tracecup" : "nvidia", device.name);
+  mode == "overhead" ? measureOverhead(stream) : measureAccuracy(stream);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "tracecup_bench: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,107 @@
+"""Benchmarks tracecup beside NVIDIA's library, in alternating processes of one run.
+
+Exits with 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+Case = dict[str, Any]
+Runs = dict[str, list[list[Case]]]
+
+# Launches from a thread that has just slept are reported, but have no target.
+STATES_WITH_TARGET = ("idle", "busy")
+
+
+def run_once(program: Path, mode: str, name: str, library: Path) -> tuple[str, list[Case]]:
+    environment = os.environ | {"LD_PRELOAD": str(library), "TRACECUP_LOG": "error"}
+    output = subprocess.run(
+        [program, mode], env=environment, stdout=subprocess.PIPE, text=True, check=True, timeout=120
+    ).stdout
+    header, *cases = map(json.loads, output.splitlines())
+    if header["library"] != name:
+        sys.exit(f"{header['library']} answered where {name} was asked for ({library})")
+    return header["device"], cases
+
+
+def run_rounds(program: Path, mode: str, libraries: dict[str, Path], rounds: int) -> Runs:
+    runs: Runs = {name: [] for name in libraries}
+    device = ""
+    for _ in range(rounds):
+        for name, library in libraries.items():
+            device, cases = run_once(program, mode, name, library)
+            runs[name].append(cases)
+    print(f"\n{mode.capitalize()} on {device}, median of {rounds} alternating runs\n")
+    return runs
+
+
+def microseconds(nanoseconds: float) -> str:
+    return f"{nanoseconds / 1000:.2f}"
+
+
+def report_overhead(runs: Runs) -> bool:
+    print("| Library | Untraced launch (us) | Added by tracing (us) | Range of runs (us) |")
+    print("|---|---|---|---|")
+    added = {}
+    for name, rounds in runs.items():
+        costs = [cases[0]["traced"] - cases[0]["untraced"] for cases in rounds]
+        added[name] = median(costs)
+        untraced = microseconds(median(cases[0]["untraced"] for cases in rounds))
+        spread = f"{microseconds(min(costs))} to {microseconds(max(costs))}"
+        print(f"| {name} | {untraced} | {microseconds(added[name])} | {spread} |")
+    met = bool(added["tracecup"] < added["nvidia"])
+    ratio = added["tracecup"] / added["nvidia"]
+    print(f"\ntracecup adds {ratio:.2f} times NVIDIA's. Target, below 1: {verdict(met)}")
+    return met
+
+
+def report_accuracy(runs: Runs) -> bool:
+    print("| Stream | Spin (us) | NVIDIA (us) | Difference (us) | 5% to 95% (us) | Target |")
+    print("|---|---|---|---|---|---|")
+    all_met = True
+    for index, case in enumerate(runs["nvidia"][0]):
+        theirs = median(cases[index]["median"] for cases in runs["nvidia"])
+        low, middle, high = (
+            median(cases[index][key] for cases in runs["tracecup"]) - theirs
+            for key in ("low", "median", "high")
+        )
+        target = "none"
+        if case["state"] in STATES_WITH_TARGET:
+            met = abs(middle) <= 1000 + 0.02 * theirs
+            all_met &= met
+            target = verdict(met)
+        print(
+            f"| {case['state']} | {case['span'] // 1000} | {microseconds(theirs)} "
+            f"| {middle / 1000:+.2f} | {low / 1000:+.2f} to {high / 1000:+.2f} | {target} |"
+        )
+    early = sum(case["early"] for cases in runs["tracecup"] for case in cases)
+    print(f"\nKernels that start before their launch call: {early}. Target, 0: {verdict(not early)}")
+    return all_met and not early
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="the build folder")
+    parser.add_argument("--nvidia", type=Path, required=True, help="NVIDIA's libcupti")
+    arguments = parser.parse_args()
+
+    build = arguments.build.resolve()
+    program = build / "bin/tracecup_bench"
+    libraries = {"nvidia": arguments.nvidia, "tracecup": build / "lib/libcupti.so"}
+    accurate = report_accuracy(run_rounds(program, "accuracy", libraries, rounds=3))
+    cheap = report_overhead(run_rounds(program, "overhead", libraries, rounds=7))
+    return 0 if accurate and cheap else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,24 @@
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+find_path(CAPSTONE_INCLUDE_DIR capstone/capstone.h REQUIRED)
+find_library(CAPSTONE_ARCHIVE libcapstone.a REQUIRED)
+
+# For a library that lives in other people's processes: it brings its own hidden C++ library, and
+# stays loaded because patches and exit handlers point into it. libgcc_s stays shared, since a
+# private unwinder aborts on a client's exception.
+function(tracecup_link_self_contained target version_script)
+  target_link_options(${target} PRIVATE -static-libstdc++
+    LINKER:--version-script=${version_script},-z,nodelete,-z,defs,-z,now,--gc-sections,--as-needed
+    LINKER:-Bsymbolic)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${version_script})
+endfunction()
+
+# The simulated driver stands in at link time only. At run time the library path chooses the driver.
+function(tracecup_link_any_driver target)
+  target_link_libraries(${target} PRIVATE simulated_driver)
+  set_target_properties(${target} PROPERTIES SKIP_BUILD_RPATH ON)
+endfunction()
