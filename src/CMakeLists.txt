@@ -51,7 +51,8 @@ target_include_directories(tracecup_core SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 set_source_files_properties(base/log.cpp PROPERTIES
   COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS -O1)
-target_compile_options(tracecup_core PRIVATE -fvisibility=hidden -ffunction-sections)
+target_compile_options(tracecup_core PRIVATE -fvisibility=hidden -ffunction-sections
+  $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)
 
 add_library(cupti SHARED ${api_sources} ${generated}/stubs.cpp)
 add_dependencies(cupti generated_sources)

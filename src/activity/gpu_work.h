@@ -8,6 +8,12 @@
 
 namespace tracecup::activity {
 
+// The part of the time between two markers that one record stands for.
+struct Share {
+  float from = 0;
+  float to = 1;
+};
+
 // A kernel, copy or memset that has been submitted, and the clients that wait for its record.
 struct GpuWork {
   struct Recipient {
@@ -18,6 +24,7 @@ struct GpuWork {
 
   timing::Markers markers;
   GpuRecord record{};
+  Share share;
   // It shares its predecessor's markers, as the parts of a batched copy do.
   bool sharesMarkers = false;
   uint8_t recipientCount = 0;

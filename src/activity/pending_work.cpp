@@ -16,6 +16,11 @@ using State = timing::ContextTimer::State;
 // Far longer than the pause after which a chain gets a new start marker.
 constexpr Nanoseconds kIdleChainLifetime = kSecond;
 
+timing::Interval partOf(const timing::Interval& whole, Share share) {
+  const auto length = static_cast<double>(whole.end - whole.start);
+  return {whole.start + rounded(length * share.from), whole.start + rounded(length * share.to)};
+}
+
 void sendTo(const Envelope& envelope, GpuRecord record, uint64_t start, uint64_t end) {
   record.visit([&](auto& typed) {
     typed.start = start;
@@ -139,7 +144,7 @@ void PendingWork::send(Finished& finished) {
       sendTo(envelope, finished.work.record, 0, 0);
       continue;
     }
-    const timing::Interval& interval = *finished.interval;
+    const timing::Interval interval = partOf(*finished.interval, finished.work.share);
     const timing::ClockMap& clock = clockOf(envelope.client, interval.end);
     const uint64_t start = std::max({clock.convert(interval.start), callStart, uint64_t{1}});
     const uint64_t duration = clock.convertDuration(interval.end - interval.start);

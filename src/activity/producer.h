@@ -22,6 +22,9 @@ class Producer {
   void add(const Envelope& envelope, std::span<const std::byte> record);
   void add(GpuWork& work);
 
+  // Call before a slow driver call that will be followed by its records.
+  void prepareForGpuWork() const { ring_->ring.prefetch(sizeof(GpuWork)); }
+
   // Nothing is delivered before this, so that no record overtakes its call's exit callback. It may
   // ask a client for a buffer, so hold no lock.
   static void publishThisThread();

@@ -17,6 +17,8 @@
 #include <cstring>
 #include <span>
 
+#include "base/prefetch.h"
+
 namespace tracecup::activity {
 
 // `Atomic` is a parameter so that a model checker can run this very code.
@@ -39,6 +41,9 @@ class Ring {
     if (skipped != 0) place({static_cast<uint32_t>(skipped - sizeof(Header)), true});
     return place({static_cast<uint32_t>(size), false});
   }
+
+  // Producer: warms the next bytes, which the consumer's core read last.
+  void prefetch(size_t size) const { prefetchForWriting(&bytes_[written_ % Capacity], size); }
 
   // Producer: makes everything appended so far visible.
   void publish() {
@@ -70,8 +75,6 @@ class Ring {
     uint32_t size;
     uint32_t isSkip;
   };
-
-  static constexpr size_t kCacheLine = 64;
 
   static size_t aligned(size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 

@@ -57,7 +57,7 @@ void Subscriber::notify(CUpti_SubscriberHandle subscription, CUpti_CallbackDomai
       handle_ != subscription) {
     return;
   }
-  const ScopedValue inside(insideCallback, true);
+  const ScopedValue inside(callbackDepth, callbackDepth + 1);
   const ScopedValue client(currentClient, slot());
   function(userData, domain, id, data);
 }

@@ -11,8 +11,8 @@
 
 namespace tracecup::callback {
 
-// Set while this thread runs a client's callback.
-inline constinit thread_local bool insideCallback = false;
+// How many clients' callbacks this thread is inside.
+inline constinit thread_local unsigned callbackDepth = 0;
 
 // One client's side of the Callback API. It takes no lock, so a callback may call anything.
 class Subscriber {

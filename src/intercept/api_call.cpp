@@ -20,8 +20,8 @@ namespace {
 constexpr const char* kOutOfMemory = "a CUDA call was not traced, because memory ran out";
 
 constinit thread_local const ApiCall* innermostCall = nullptr;
-// Whether `innermostCall` was itself made from inside a callback.
-constinit thread_local bool innermostIsInCallback = false;
+
+bool isDriver(const ApiFunction& function) { return function.domain == CUPTI_CB_DOMAIN_DRIVER_API; }
 
 uint32_t nextCorrelationId() {
   static constinit std::atomic<uint32_t> last = 0;
@@ -48,15 +48,22 @@ ApiCall::ApiCall(const Site& site, const void* params, void* result, const ApiCa
       params_(params),
       result_(result),
       outer_(outer),
-      correlationId_(outer != nullptr ? outer->correlationId_ : nextCorrelationId()) {}
+      correlationId_(outer != nullptr ? outer->correlationId_ : nextCorrelationId()),
+      callbackDepth_(callback::callbackDepth),
+      insideRuntimeCall_(outer != nullptr && (outer->insideRuntimeCall_ || !isDriver(outer->function()))),
+      hasOwnRecord_(!insideRuntimeCall_ || !isDriver(function())) {}
 
 void ApiCall::run() {
-  const bool reported = !callsAreHidden && !callback::insideCallback;
-  if (reported) notifySubscribers(CUPTI_API_ENTER);
-  if (reported && outer_ == nullptr) startRecords();
+  const bool isRecorded = hasOwnRecord_ && !callsAreHidden;
+  if (!callsAreHidden) notifySubscribers(CUPTI_API_ENTER);
+  if (isRecorded) startRecords();
   runHandler();
-  if (reported && outer_ == nullptr) finishRecords();
+  if (isRecorded) finishRecords();
   if (notifiedAny_) notifySubscribers(CUPTI_API_EXIT);
+}
+
+bool ApiCall::hides(const ApiFunction& inner) const {
+  return callback::callbackDepth == callbackDepth_ && (isDriver(function()) || !isDriver(inner));
 }
 
 void ApiCall::runHandler() {
@@ -131,9 +138,8 @@ void ApiCall::finishRecords() try {
   for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
     const activity::Recording& recording = activity::Recording::of(slot);
     if (starts_[slot] == 0 || generations_[slot] != recording.generation()) continue;
-    const bool isDriver = function().domain == CUPTI_CB_DOMAIN_DRIVER_API;
     const activity::ApiRecord record{
-        .kind = isDriver ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME,
+        .kind = isDriver(function()) ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME,
         .cbid = function().id,
         .start = starts_[slot],
         .end = std::max(recording.now(), starts_[slot]),
@@ -151,20 +157,16 @@ void ApiCall::finishRecords() try {
 
 void dispatch(patch::Tag tag, const void* params, void* result) {
   const Site& site = tag.as<const Site>();
-  // A call from a client's callback is the client's own, not part of the call that it observes.
-  const ApiCall* outer = innermostIsInCallback == callback::insideCallback ? innermostCall : nullptr;
-  // Of nested calls only those from the runtime into the driver are public behaviour.
-  const bool isInternal = outer != nullptr && (site.function->domain != CUPTI_CB_DOMAIN_DRIVER_API ||
-                                               outer->function().domain == CUPTI_CB_DOMAIN_DRIVER_API);
-  if (isInternal || driver::insideOwnCall) return site.function->invoke(site.original, params, result);
-
+  const ApiCall* outer = innermostCall;
+  if (driver::insideOwnCall || (outer != nullptr && outer->hides(*site.function))) {
+    return site.function->invoke(site.original, params, result);
+  }
   {
     ApiCall call(site, params, result, outer);
     const ScopedValue innermost(innermostCall, &call);
-    const ScopedValue inCallback(innermostIsInCallback, callback::insideCallback);
     call.run();
   }
-  if (innermostCall == nullptr) activity::Producer::publishThisThread();
+  if (outer == nullptr) activity::Producer::publishThisThread();
 }
 
 }  // namespace tracecup::intercept

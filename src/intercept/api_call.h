@@ -11,10 +11,15 @@ namespace tracecup::intercept {
 // One intercepted call, from its enter callback to its exit callback.
 class ApiCall {
  public:
-  // `outer` is the runtime call that made this driver call, if one did.
+  // `outer` is the call that this one is inside: the runtime call that made it, or the call whose
+  // callback did.
   ApiCall(const Site& site, const void* params, void* result, const ApiCall* outer);
 
   void run();
+
+  // Whether a call of `inner` made now would be this function's private business. Of nested calls
+  // only a client's own, and those from the runtime into the driver, are reported.
+  bool hides(const ApiFunction& inner) const;
 
   const ApiFunction& function() const { return *site_.function; }
   uint32_t correlationId() const { return correlationId_; }
@@ -29,9 +34,9 @@ class ApiCall {
   // The call's stream parameter, or the default stream if that is null or absent.
   CUstream stream() const;
 
-  // When the outermost call began, on a client's clock. 0 if that client gets no API record of it.
+  // When the call that has the API record began, on a client's clock. 0 if that client gets none.
   uint64_t startFor(ClientSlot client) const {
-    return outer_ != nullptr ? outer_->startFor(client) : starts_[client];
+    return hasOwnRecord_ ? starts_[client] : outer_->startFor(client);
   }
 
   // Runs the function itself. True if it succeeded.
@@ -49,6 +54,9 @@ class ApiCall {
   void* result_;
   const ApiCall* outer_;
   uint32_t correlationId_;
+  unsigned callbackDepth_;
+  bool insideRuntimeCall_;
+  bool hasOwnRecord_;
   bool proceeded_ = false;
   bool notifiedAny_ = false;
   const char* kernelName_ = nullptr;

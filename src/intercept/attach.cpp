@@ -88,8 +88,10 @@ void patchRuntime(const patch::Module& module, PatchedModule& patched) {
     return;
   }
   const auto [matches, ambiguous] = matchRuntimeSymbols(symbols, major);
-  const auto getFuncBySymbol = symbols.find("cudaGetFuncBySymbol");
-  patched.wrap(matches, getFuncBySymbol != symbols.end() ? getFuncBySymbol->second.entry : nullptr);
+  // The first does not load the kernel, but only CUDA 12.1 and later have it.
+  auto resolveStub = symbols.find("cudaGetKernel");
+  if (resolveStub == symbols.end()) resolveStub = symbols.find("cudaGetFuncBySymbol");
+  patched.wrap(matches, resolveStub != symbols.end() ? resolveStub->second.entry : nullptr);
   if (!ambiguous.empty()) {
     warn(formatted("the runtime in {} is of an unknown version, so {} functions whose signature depends on it are not traced, such as {}",
                      module.displayName(), ambiguous.size(), ambiguous[0]));

@@ -45,33 +45,35 @@ Copy pitchedCopy(const Descriptor& d) {
 void submitCopies(ApiCall& call, std::span<const Copy> copies) {
   const bool isAsync = call.function().streamOffset != ApiFunction::kNoStream;
   const auto isWanted = [](const Copy& copy) {
-    return copy.usesGpu() && activity::anyClientWants(copy.recordKind());
+    return copy.bytes != 0 && activity::anyClientWants(copy.recordKind());
   };
   if (std::none_of(copies.begin(), copies.end(), isWanted)) {
     submitUntimed(call, call.stream());
     return;
   }
-  const bool isMixed = copies.size() > 1;
   Submission submission(call, call.stream(),
-                        isMixed ? timing::Progress::kStarted : copies[0].progress(isAsync));
+                        copies.size() > 1 ? timing::Progress::kStarted : copies[0].progress(isAsync));
   if (!call.proceed() || !submission.finish()) return;
+
+  double total = 0;
+  for (const Copy& copy : copies) total += static_cast<double>(copy.bytes);
+  double done = 0;
   for (const Copy& copy : copies) {
-    if (isWanted(copy)) submission.report(copyRecord(copy, isAsync));
+    const auto from = static_cast<float>(done / total);
+    done += static_cast<double>(copy.bytes);
+    if (isWanted(copy)) submission.report(copyRecord(copy, isAsync), {from, static_cast<float>(done / total)});
   }
-  if (isMixed) {
-    warn("a batch of copies mixes kinds of memory; each of its records has the whole batch's times");
-  }
+  if (copies.size() > 1) warn("a batch of copies is timed as a whole, and its time is divided by size");
 }
 
 void submitCopy(ApiCall& call, const Copy& copy) { submitCopies(call, {&copy, 1}); }
 
-// A batch has one record for each pair of memory kinds in it.
+// As in NVIDIA's library, a run of like copies to or from the host is one record.
 void addToBatch(std::vector<Copy>& batch, const Copy& part) {
-  const auto like = std::find_if(batch.begin(), batch.end(),
-                                 [&](const Copy& copy) { return copy.isLike(part); });
-  if (like == batch.end()) return batch.push_back(part);
-  like->bytes += part.bytes;
-  ++like->count;
+  const bool crossesBus = part.source.isHost() != part.destination.isHost();
+  if (batch.empty() || !crossesBus || !batch.back().isLike(part)) return batch.push_back(part);
+  batch.back().bytes += part.bytes;
+  ++batch.back().count;
 }
 
 Copy batchPart(const CUDA_MEMCPY3D_BATCH_OP& operation) {
@@ -103,7 +105,7 @@ void addBatchHandlers(Handlers& handlers) {
       Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
         if (p.opList == nullptr) return;
         std::vector<Copy> batch;
-        for (size_t i = 0; i < p.numOps; ++i) addToBatch(batch, batchPart(p.opList[i]));
+        for (size_t i = 0; i < p.numOps; ++i) batch.push_back(batchPart(p.opList[i]));
         submitCopies(call, batch);
       });
 }

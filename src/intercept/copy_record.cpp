@@ -48,11 +48,9 @@ CUpti_ActivityKind Copy::recordKind() const {
   return isPeer ? CUPTI_ACTIVITY_KIND_MEMCPY2 : CUPTI_ACTIVITY_KIND_MEMCPY;
 }
 
-bool Copy::usesGpu() const { return bytes != 0 && !(source.isHost() && destination.isHost()); }
-
 timing::Progress Copy::progress(bool isAsync) const {
   using enum timing::Progress;
-  if (destination.isPageable()) return kFinished;
+  if (destination.isPageable() || (source.isHost() && destination.isHost())) return kFinished;
   if (source.isPageable()) return bytes <= kLargestInlineCopy && isAsync ? kQueued : kStarted;
   return !isAsync && (source.isHost() || destination.isHost()) ? kFinished : kQueued;
 }

@@ -15,8 +15,6 @@ struct Copy {
 
   // MEMCPY2 between two devices, else MEMCPY.
   CUpti_ActivityKind recordKind() const;
-  // Whether the GPU has any part in it.
-  bool usesGpu() const;
   timing::Progress progress(bool isAsync) const;
   bool isLike(const Copy& other) const;
 };

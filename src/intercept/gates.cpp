@@ -5,6 +5,7 @@
 #include "activity/recording.h"
 #include "base/per_process.h"
 #include "callback/subscriber.h"
+#include "model/function.h"
 #include "timing/timeline.h"
 
 namespace tracecup::intercept {
@@ -25,8 +26,11 @@ void updateGates() {
     anything |= recording.wantsAnything() || callback::Subscriber::of(slot).wantsApiCalls();
     gpuWork |= recording.wantsGpuWork();
   }
-  // Streams were not watched while it was off.
-  if (gpuWork && !gpuWorkIsTraced) timing::Timeline::breakAll();
+  if (gpuWork && !gpuWorkIsTraced) {
+    // Streams and functions were not watched while it was off.
+    timing::Timeline::breakAll();
+    ++model::attributeEpoch;
+  }
   gpuWorkIsTraced = gpuWork;
   anythingIsTraced = anything;
 }

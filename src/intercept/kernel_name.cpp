@@ -1,7 +1,9 @@
 #include "intercept/kernel_name.h"
 
+#include <unordered_map>
+
+#include "base/per_thread.h"
 #include "base/scoped_value.h"
-#include "driver/driver.h"
 #include "intercept/api_call.h"
 #include "model/function.h"
 
@@ -13,22 +15,31 @@ const char* fromDriverHandle(const Site& /*site*/, const void* params) {
   return model::functionName(static_cast<const Params*>(params)->f);
 }
 
-const char* fromFirstDevice(const Site& /*site*/, const void* params) {
-  const auto& launch = *static_cast<const cuLaunchCooperativeKernelMultiDevice_params*>(params);
-  if (launch.launchParamsList == nullptr || launch.numDevices == 0) return nullptr;
-  return model::functionName(launch.launchParamsList->function);
+struct SymbolNames {
+  uint64_t epoch = 0;
+  std::unordered_map<const void*, const char*> bySymbol;
+};
+
+// The runtime takes a driver handle, which is on the heap, or a kernel's host stub, which is in a
+// module. If the runtime refuses a stub it will refuse the launch too, so the thread's last error
+// comes out the same.
+const char* lookUpSymbol(const Site& site, const void* symbol) {
+  auto* handle = static_cast<CUfunction>(const_cast<void*>(symbol));
+  if (!patch::isInAnyModule(symbol)) return model::functionName(handle);
+  const ScopedValue hidden(callsAreHidden, true);
+  const bool found = site.resolveStub != nullptr && site.resolveStub(&handle, symbol) == cudaSuccess;
+  return found ? model::functionName(handle) : nullptr;
 }
 
-// The runtime takes a kernel's host stub or a driver handle, and only it can tell which. If it
-// refuses the pointer, so will the launch, and the thread's last error comes out the same.
 template <typename Params>
 const char* fromRuntimeSymbol(const Site& site, const void* params) {
   const void* symbol = static_cast<const Params*>(params)->func;
-  if (symbol == nullptr || site.getFuncBySymbol == nullptr) return nullptr;
-  const ScopedValue hidden(callsAreHidden, true);
-  CUfunction function = nullptr;
-  if (site.getFuncBySymbol(&function, symbol) != cudaSuccess) return nullptr;
-  return model::functionName(function);
+  SymbolNames& names = PerThread<SymbolNames>::get();
+  if (const uint64_t epoch = model::handleEpoch; epoch != names.epoch) names = {epoch, {}};
+  if (const auto known = names.bySymbol.find(symbol); known != names.bySymbol.end()) return known->second;
+  const char* name = lookUpSymbol(site, symbol);
+  if (name != nullptr) names.bySymbol[symbol] = name;
+  return name;
 }
 
 }  // namespace
@@ -59,8 +70,6 @@ decltype(Site::kernelName) kernelNameFinder(const ApiFunction& function) {
       return fromDriverHandle<cuLaunchKernelEx_params>;
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
       return fromDriverHandle<cuLaunchCooperativeKernel_params>;
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernelMultiDevice:
-      return fromFirstDevice;
     default:
       return nullptr;
   }

@@ -6,7 +6,7 @@ namespace tracecup::intercept {
 namespace {
 
 // A kernel gets more shared memory than this only by opting in.
-constexpr uint32_t kDefaultSharedLimit = 48 * 1024;
+constexpr int kDefaultSharedLimit = 48 * 1024;
 
 void setCluster(activity::KernelRecord& record, const model::Extent& cluster) {
   record.clusterX = cluster[0];
@@ -64,11 +64,14 @@ activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& con
   record.localMemoryPerThread = static_cast<uint32_t>(function.localBytes);
   record.launchType = launch.type;
   record.channelType = CUPTI_CHANNEL_TYPE_COMPUTE;
-  if (launch.sharedBytes + function.staticSharedBytes > kDefaultSharedLimit) {
+  // Only Maxwell and Pascal have this cache, and CUDA 13 supports neither.
+  record.partitionedGlobalCacheRequested = CUPTI_ACTIVITY_PARTITIONED_GLOBAL_CACHE_CONFIG_NOT_SUPPORTED;
+  record.partitionedGlobalCacheExecuted = CUPTI_ACTIVITY_PARTITIONED_GLOBAL_CACHE_CONFIG_NOT_SUPPORTED;
+  if (function.maxDynamicSharedBytes + function.staticSharedBytes > kDefaultSharedLimit) {
     record.shmemLimitConfig = CUPTI_FUNC_SHMEM_LIMIT_OPTIN;
   }
   setCluster(record, function.cluster);
-  setCarveout(record, function.attribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1));
+  setCarveout(record, function.carveoutPercent);
   for (const CUlaunchAttribute& attribute : launch.attributes) apply(attribute, record);
   return result;
 }

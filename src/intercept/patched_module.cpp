@@ -23,7 +23,7 @@ bool PatchedModule::describes(const patch::Module& module) const {
   return module.contains(witness_) && patch::isDiverted(witness_);
 }
 
-bool PatchedModule::wrap(std::span<const Match> matches, void* getFuncBySymbol) {
+bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
   std::vector<patch::Hook> hooks;
   for (const auto& [function, code] : matches) {
     // Two names for one address cannot be told apart, so the first has it.
@@ -31,7 +31,7 @@ bool PatchedModule::wrap(std::span<const Match> matches, void* getFuncBySymbol) 
     if (!isNew) continue;
     Site& site = entry->second;
     site = {function, code.entry, Handlers::of(*function), kernelNameFinder(*function),
-            reinterpret_cast<decltype(cudaGetFuncBySymbol)*>(getFuncBySymbol)};
+            reinterpret_cast<decltype(cudaGetFuncBySymbol)*>(resolveStub)};
     const bool isGated = site.handler.when != Handler::When::kAlways;
     hooks.push_back({.target = code,
                      .handler = function->wrapper,

@@ -24,7 +24,7 @@ class PatchedModule {
 
   // Patches those that are not patched yet, with a diagnostic for any that cannot be. Returns
   // false if none of them could be.
-  bool wrap(std::span<const Match> matches, void* getFuncBySymbol = nullptr);
+  bool wrap(std::span<const Match> matches, void* resolveStub = nullptr);
 
   // An address that runs the function at `entry` as it was.
   void* original(uint8_t* entry) const;

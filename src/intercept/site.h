@@ -31,8 +31,8 @@ struct Site {
   Handler handler;
   // For a launch function: finds the kernel's name in the `_params` struct.
   const char* (*kernelName)(const Site&, const void* params) = nullptr;
-  // For a runtime function: that copy's way from a kernel's host stub to its name. May be null.
-  decltype(cudaGetFuncBySymbol)* getFuncBySymbol = nullptr;
+  // For a runtime function: that copy's way from a kernel's host stub to its handle. May be null.
+  decltype(cudaGetFuncBySymbol)* resolveStub = nullptr;
 };
 
 }  // namespace tracecup::intercept

@@ -10,6 +10,11 @@ bool submitUntimed(ApiCall& call, CUstream stream) {
   return call.proceed();
 }
 
+Submission::Submission(const ApiCall& call, CUstream stream, timing::Progress progress)
+    : call_(call), bracket_(stream, progress) {
+  activity::Producer::current().prepareForGpuWork();
+}
+
 Submission::~Submission() {
   if (reported_ || markers_.timer == nullptr) return;
   // The next operation must not count on a marker whose time will never be read.
@@ -23,8 +28,8 @@ bool Submission::finish() {
   return true;
 }
 
-void Submission::report(const activity::GpuRecord& record) {
-  activity::GpuWork work{.markers = markers_, .record = record, .sharesMarkers = reported_};
+void Submission::report(const activity::GpuRecord& record, activity::Share share) {
+  activity::GpuWork work{.markers = markers_, .record = record, .share = share, .sharesMarkers = reported_};
   work.record.visit([&](auto& typed) {
     typed.deviceId = static_cast<uint32_t>(context().device);
     typed.contextId = context().id;

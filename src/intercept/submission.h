@@ -14,8 +14,7 @@ bool submitUntimed(ApiCall& call, CUstream stream);
 // Construct it just before the call, and call finish() as soon as the call has succeeded.
 class Submission {
  public:
-  Submission(const ApiCall& call, CUstream stream, timing::Progress progress)
-      : call_(call), bracket_(stream, progress) {}
+  Submission(const ApiCall& call, CUstream stream, timing::Progress progress);
   ~Submission();
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
@@ -25,8 +24,8 @@ class Submission {
 
   const model::Context& context() const { return *bracket_.stream().context; }
 
-  // Fills in the ids. All records of one submission get the same times.
-  void report(const activity::GpuRecord& record);
+  // Fills in the ids. A call that submits several operations reports each with its share.
+  void report(const activity::GpuRecord& record, activity::Share share = {});
 
  private:
   const ApiCall& call_;

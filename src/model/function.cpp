@@ -40,42 +40,51 @@ Function identify(CUfunction handle) {
   return function;
 }
 
+int attributeOf(const Function& function, CUfunction_attribute which, int fallback = 0) {
+  int value = 0;
+  auto* kernel = reinterpret_cast<CUkernel>(function.handle);
+  const CUresult result = function.isLibraryKernel
+                              ? driver::cuKernelGetAttribute(&value, which, kernel, function.device)
+                              : driver::cuFuncGetAttribute(&value, which, function.handle);
+  return result == CUDA_SUCCESS ? value : fallback;
+}
+
 Function describe(CUfunction handle, CUdevice device) {
-  const driver::RelaxedCapture relaxed;
   Function function = identify(handle);
   function.device = device;
   if (function.name == nullptr) {
     warn("the driver gave no name for a kernel; names need a driver for CUDA 12.3 or later");
     function.name = "<unknown>";
   }
-  function.registers = function.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS, 0);
-  function.staticSharedBytes = function.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 0);
-  function.localBytes = function.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 0);
-  const auto clusterSide = [&](CUfunction_attribute which) {
-    return static_cast<uint32_t>(function.attribute(which, 0));
-  };
-  function.cluster = {clusterSide(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
-                      clusterSide(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
-                      clusterSide(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+  function.registers = attributeOf(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
+  function.staticSharedBytes = attributeOf(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  function.localBytes = attributeOf(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   return function;
+}
+
+void readSettings(Function& function) {
+  const auto side = [&](CUfunction_attribute which) {
+    return static_cast<uint32_t>(attributeOf(function, which));
+  };
+  function.cluster = {side(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)};
+  if (function.cluster[0] != 0) {
+    function.cluster[1] = side(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
+    function.cluster[2] = side(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
+  }
+  function.carveoutPercent = attributeOf(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1);
+  function.maxDynamicSharedBytes = attributeOf(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 }
 
 }  // namespace
 
-int Function::attribute(CUfunction_attribute which, int fallback) const {
-  int value = 0;
-  const CUresult result =
-      isLibraryKernel
-          ? driver::cuKernelGetAttribute(&value, which, reinterpret_cast<CUkernel>(handle), device)
-          : driver::cuFuncGetAttribute(&value, which, handle);
-  return result == CUDA_SUCCESS ? value : fallback;
-}
-
 const Function& functionOf(CUfunction handle, const Context& context) {
   Function& function = FunctionCache::current()[handle];
-  if (function.name == nullptr || function.device != context.device) {
-    function = describe(handle, context.device);
-  }
+  const uint64_t epoch = attributeEpoch;
+  if (function.device == context.device && function.epoch == epoch) return function;
+  const driver::RelaxedCapture relaxed;
+  if (function.device != context.device) function = describe(handle, context.device);
+  function.epoch = epoch;
+  readSettings(function);
   return function;
 }
 
@@ -84,8 +93,7 @@ const char* functionName(CUfunction handle) {
   auto& functions = FunctionCache::current();
   if (const auto known = functions.find(handle); known != functions.end()) return known->second.name;
   const driver::RelaxedCapture relaxed;
-  Function function = identify(handle);
-  function.device = CU_DEVICE_INVALID;  // So that functionOf still reads the attributes.
+  const Function function = identify(handle);
   if (function.name != nullptr) functions[handle] = function;
   return function.name;
 }

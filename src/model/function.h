@@ -12,20 +12,24 @@ namespace tracecup::model {
 
 using Extent = std::array<uint32_t, 3>;
 
-// What is fixed when a kernel is compiled.
 struct Function {
   CUfunction handle = nullptr;
-  CUdevice device = 0;
+  CUdevice device = CU_DEVICE_INVALID;
   bool isLibraryKernel = false;
   const char* name = nullptr;  // Interned.
   int registers = 0;
   int staticSharedBytes = 0;
   int localBytes = 0;
-  Extent cluster{};
 
-  // The present value of an attribute that the program can change.
-  int attribute(CUfunction_attribute which, int fallback) const;
+  // What the program can change, as of `attributeEpoch`.
+  uint64_t epoch = 0;
+  Extent cluster{};
+  int carveoutPercent = -1;
+  int maxDynamicSharedBytes = 0;
 };
+
+// Changes whenever the program may have set an attribute of some function.
+inline constinit std::atomic<uint64_t> attributeEpoch = 1;
 
 // Valid until this thread's next call. Only for a handle that a launch has accepted.
 const Function& functionOf(CUfunction handle, const Context& context);

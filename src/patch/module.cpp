@@ -54,6 +54,13 @@ size_t countSymbols(const uint32_t* gnuHash) {
   return last + 1;
 }
 
+bool isInSegments(const void* address, uintptr_t base, std::span<const ElfW(Phdr)> segments) {
+  const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - base;
+  return std::any_of(segments.begin(), segments.end(), [&](const auto& segment) {
+    return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+  });
+}
+
 template <typename Visit>
 void forEachLoadedModule(Visit visit) {
   const auto thunk = [](dl_phdr_info* info, size_t, void* data) {
@@ -96,12 +103,7 @@ std::string_view Module::soname() const {
   return sonameOffset_ && strings_ != nullptr ? strings_ + *sonameOffset_ : "";
 }
 
-bool Module::contains(const void* address) const {
-  const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - base_;
-  return std::any_of(segments_.begin(), segments_.end(), [&](const auto& segment) {
-    return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
-  });
-}
+bool Module::contains(const void* address) const { return isInSegments(address, base_, segments_); }
 
 bool Module::imports(std::string_view name) const {
   return std::any_of(symbols_.begin(), symbols_.end(), [&](const auto& symbol) {
@@ -150,6 +152,15 @@ uint64_t moduleListVersion() {
     return false;
   });
   return version;
+}
+
+bool isInAnyModule(const void* address) {
+  bool found = false;
+  forEachLoadedModule([&](const dl_phdr_info& info) {
+    found = isInSegments(address, info.dlpi_addr, {info.dlpi_phdr, info.dlpi_phnum});
+    return !found;
+  });
+  return found;
 }
 
 void withModulesPinned(const std::function<void(std::span<const Module>)>& use) {

@@ -54,6 +54,8 @@ class Module {
 // Changes whenever a module is loaded or unloaded.
 uint64_t moduleListVersion();
 
+bool isInAnyModule(const void* address);
+
 // Runs `use` under the loader's own list lock: no module is unmapped meanwhile, and only one thread
 // is inside at a time.
 void withModulesPinned(const std::function<void(std::span<const Module>)>& use);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/diagnostics.h"
+#include "base/prefetch.h"
 #include "base/thread_identity.h"
 #include "driver/scopes.h"
 #include "base/format.h"
@@ -17,6 +18,9 @@ constexpr std::chrono::milliseconds kLongestWaitForStream(2);
 // After a pause the code that records an event is out of the CPU's caches, and a slow marker makes
 // a short kernel look long. A start marker warms it.
 constexpr Nanoseconds kLongestChainPause = kMillisecond;
+
+// A guess at how much of the driver's object a recording touches. A wrong one costs only speed.
+constexpr size_t kEventBytes = 256;
 
 }  // namespace
 
@@ -44,17 +48,21 @@ Bracket::Bracket(CUstream stream, Progress progress)
   timeline_->advance();
   ++position_.own;
   if (!chained) {
-    markers_.before = recordMarker();
+    markers_.before = takeEvent();
+    record(markers_.before);
     markers_.shared = markers_.before == nullptr;
     markers_.callStart = hostNow();
   }
+  // The worker was the last to touch the event. The call hides the time to fetch it back.
+  markers_.after = takeEvent();
+  prefetchForWriting(markers_.after, kEventBytes);
 }
 
 Bracket::~Bracket() { discard(markers_); }
 
 Markers Bracket::close() {
   markers_.callReturn = hostNow();
-  markers_.after = recordMarker();
+  record(markers_.after);
   markers_.markerReturn = hostNow();
 
   const Timeline::Position now = timeline_->position();
@@ -69,17 +77,19 @@ Markers Bracket::close() {
   return std::exchange(markers_, {});
 }
 
-CUevent Bracket::recordMarker() {
+CUevent Bracket::takeEvent() {
   EventPool& events = timeline_->timer().events();
-  CUevent event = events.take();
-  if (event == nullptr) return nullptr;
+  return alone_ ? events.takeThrough(timeline_->eventStock) : events.take();
+}
+
+void Bracket::record(CUevent& event) {
+  if (event == nullptr) return;
   const driver::RelaxedCapture relaxed;
   const CUresult result = driver::cuEventRecord(event, handle_);
-  if (result == CUDA_SUCCESS) return event;
-  events.giveBack(event);
+  if (result == CUDA_SUCCESS) return;
+  timeline_->timer().events().giveBack(std::exchange(event, nullptr));
   warn(formatted("a timing event could not be recorded ({}); GPU work is recorded without times",
-                   driver::errorName(result)));
-  return nullptr;
+                 driver::errorName(result)));
 }
 
 void discard(const Markers& markers) {

@@ -26,7 +26,9 @@ class Bracket {
   Markers close();
 
  private:
-  CUevent recordMarker();
+  CUevent takeEvent();
+  // Sets `event` to null if it cannot be recorded.
+  void record(CUevent& event);
 
   CUstream handle_;
   std::shared_ptr<Timeline> timeline_;

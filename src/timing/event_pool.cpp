@@ -1,5 +1,7 @@
 #include "timing/event_pool.h"
 
+#include <algorithm>
+
 #include "base/diagnostics.h"
 #include "driver/scopes.h"
 #include "base/format.h"
@@ -9,6 +11,7 @@ namespace {
 
 // Enough for the launches between two passes of the worker.
 constexpr size_t kSpareEvents = 1024;
+constexpr size_t kStockSize = 32;
 
 }  // namespace
 
@@ -22,6 +25,19 @@ CUevent EventPool::take() {
     }
   }
   return create();
+}
+
+CUevent EventPool::takeThrough(std::vector<CUevent>& stock) {
+  if (stock.empty()) {
+    const std::lock_guard lock(mutex_);
+    const auto first = spare_.end() - static_cast<ptrdiff_t>(std::min(spare_.size(), kStockSize));
+    stock.assign(first, spare_.end());
+    spare_.erase(first, spare_.end());
+  }
+  if (stock.empty()) return create();
+  CUevent event = stock.back();
+  stock.pop_back();
+  return event;
 }
 
 void EventPool::giveBack(CUevent event) {

@@ -20,6 +20,9 @@ class EventPool {
   CUevent take();
   void giveBack(CUevent event);
 
+  // Takes from a caller's own small stock, which it refills with one visit to the pool.
+  CUevent takeThrough(std::vector<CUevent>& stock);
+
   // Creates events ahead of need, so that the program's threads do not have to.
   void topUp();
 

@@ -62,6 +62,10 @@ std::shared_ptr<Timeline> Timeline::of(CUstream handle) {
   return cached;
 }
 
+Timeline::~Timeline() {
+  for (CUevent event : eventStock) timer_.events().giveBack(event);
+}
+
 void Timeline::breakAll() { ++epoch; }
 
 Timeline::Position Timeline::position() const {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "model/stream.h"
 #include "timing/context_timer.h"
@@ -38,6 +39,10 @@ class Timeline {
   explicit Timeline(const model::Stream& stream)
       : stream_(stream), timer_(ContextTimer::of(*stream.context)) {}
 
+  ~Timeline();
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
+
   const model::Stream& stream() const { return stream_; }
   ContextTimer& timer() const { return timer_; }
 
@@ -45,9 +50,10 @@ class Timeline {
   // Counts a call that may put work on the stream. Returns the stream's new count.
   uint64_t advance();
 
-  // Keeps two threads' operations and markers from interleaving. Also guards `tail`.
+  // Keeps two threads' operations and markers from interleaving. Also guards the next two.
   std::timed_mutex mutex;
   Tail tail;
+  std::vector<CUevent> eventStock;
 
  private:
   model::Stream stream_;

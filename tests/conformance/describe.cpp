@@ -51,7 +51,7 @@ std::string kernel(const CUpti_ActivityKernel10& r, const Window& window) {
               r.localMemoryPerThread, r.launchType, r.clusterX, r.clusterY, r.clusterZ,
               r.isSharedMemoryCarveoutRequested, r.sharedMemoryCarveoutRequested, r.shmemLimitConfig,
               r.cacheConfig.config.requested, r.completed == r.end ? "end" : "other", r.graphId) +
-         text(" policy={} partitioned={}/{} channel={} queued={}", r.clusterSchedulingPolicy,
+         text(" partitioned={}/{} channel={} queued={}",
               r.partitionedGlobalCacheRequested, r.partitionedGlobalCacheExecuted, r.channelType, r.queued);
 }
 

@@ -16,10 +16,10 @@ void launchWithAttributes(support::Workspace& w) {
     attribute.value = value;
     return launchEx();
   };
-  STEP(with(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1}));
   STEP(with(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {.clusterDim = {2, 1, 1}}));
   STEP(with(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {.programmaticStreamSerializationAllowed = 1}));
   STEP(with(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, {.sharedMemCarveout = 25}));
+  STEP(with(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1}));
   STEP(cuLaunchKernelEx(nullptr, w.incrementKernel, w.arguments(), nullptr));
 }
 
@@ -50,10 +50,10 @@ void launches() {
   auto* perThread = support::perThreadVariant("cuLaunchKernel", cuLaunchKernel);
   STEP(launch(perThread, f, 32, 0, nullptr));
   STEP(launch(cuLaunchKernel, f, 4096, 0, w.stream));
+  launchWithAttributes(w);
   STEP(cuLaunchCooperativeKernel(f, 2, 1, 1, 32, 1, 1, 0, w.stream, w.arguments()));
   CUDA_LAUNCH_PARAMS part{f, 2, 1, 1, 32, 1, 1, 0, w.stream, w.arguments()};
   STEP(cuLaunchCooperativeKernelMultiDevice(&part, 1, 0));
-  launchWithAttributes(w);
   launchLegacy(w);
 
   REQUIRE(cuFuncSetAttribute(f, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 60'000));

@@ -52,7 +52,13 @@ void runtimeCalls() {
   STEP(cudaMemcpy(managedVariable, data, 64, cudaMemcpyDefault));
   STEP(cudaMemset2DAsync(data, 512, 2, 10, 3, stream));
   STEP(cudaMemset3D(make_cudaPitchedPtr(data, 512, 512, 4), 3, make_cudaExtent(10, 2, 2)));
-  STEP(cudaCreateChannelDesc(8, 16, 0, 0, cudaChannelFormatKindUnsigned).y);
+  onApiCallback = [&](const CUpti_CallbackData& call) {
+    if (call.callbackSite != CUPTI_API_ENTER || call.functionName != std::string("cudaPeekAtLastError")) return;
+    int version = 0;
+    cuDriverGetVersion(&version);
+    cudaMemset(data, 0, 4);
+  };
+  STEP(cudaPeekAtLastError());
   STEP(cudaStreamDestroy(stream));
   STEP(cudaFree(data));
 }

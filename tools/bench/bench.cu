@@ -43,7 +43,7 @@ struct Kernel {
 struct Records {
   std::mutex mutex;
   std::vector<Kernel> kernels;
-  std::unordered_map<uint32_t, uint64_t> launchStarts;
+  std::vector<std::pair<uint32_t, uint64_t>> calls;
 } records;
 
 void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
@@ -61,7 +61,7 @@ void completeBuffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t validSi
       records.kernels.push_back({kernel.start, kernel.end, kernel.correlationId});
     } else if (record->kind == CUPTI_ACTIVITY_KIND_RUNTIME) {
       const auto& call = *reinterpret_cast<CUpti_ActivityAPI*>(record);
-      records.launchStarts[call.correlationId] = call.start;
+      records.calls.emplace_back(uint32_t{call.correlationId}, uint64_t{call.start});
     }
   }
   std::free(buffer);
@@ -71,6 +71,7 @@ void startTracing() {
   check(cuptiActivityRegisterCallbacks(requestBuffer, completeBuffer));
   check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
   check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME));
+  check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER));
 }
 
 // In launch order. Fails unless there is a record for every launch.
@@ -126,11 +127,12 @@ void measureDurations(cudaStream_t stream, const std::string& state, unsigned lo
     spin<<<1, 32, 0, stream>>>(span);
   }
   const std::vector<Kernel> kernels = takeKernels(count + 1);
+  const std::unordered_map<uint32_t, uint64_t> launchStarts(records.calls.begin(), records.calls.end());
   std::vector<double> durations;
   size_t early = 0;
   for (const Kernel& kernel : kernels) {
     if (&kernel != kernels.data()) durations.push_back(static_cast<double>(kernel.end - kernel.start));
-    early += kernel.start < records.launchStarts.at(kernel.correlationId) ? 1 : 0;
+    early += kernel.start < launchStarts.at(kernel.correlationId) ? 1 : 0;
   }
   std::printf(
       "{\"state\": \"%s\", \"span\": %llu, \"low\": %.0f, \"median\": %.0f, \"high\": %.0f, "

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tracecup {
+
+inline constexpr size_t kCacheLine = 64;
+
+// Starts to take lines over from another core. It never faults, whatever the address.
+inline void prefetchForWriting(const void* start, size_t size) {
+  for (size_t offset = 0; offset < size; offset += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + offset), 1);
+  }
+}
+
+}  // namespace tracecup
