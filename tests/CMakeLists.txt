@@ -1,6 +1,9 @@
 if(NOT NVCC)
   message(FATAL_ERROR "The tests need nvcc. Run tools/dev build, or set TRACECUP_BUILD_TESTS=OFF.")
 endif()
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testbin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testbin)
 # Optimising the tests would only slow the build.
@@ -12,3 +15,20 @@ target_include_directories(test_support INTERFACE . ${PROJECT_SOURCE_DIR}/tools)
 add_subdirectory(sim)
 add_subdirectory(conformance)
 add_subdirectory(programs)
+
+# CTest gives each test a process of its own, and the tests count on that.
+function(add_test_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main test_support ${ARGN})
+  target_compile_options(${folder}_tests PRIVATE -Wno-deprecated-declarations -Wno-sign-compare)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
+    PROPERTIES TIMEOUT 60 ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_driver>)
+endfunction()
+
+add_test_folder(unit tracecup_core)
+add_test_folder(api cupti simulated_driver fake_runtime)
+
+# For the tests that pytest runs.
+file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT
+  "{\"major\": ${CUDA_MAJOR}, \"root\": \"${CUDA_ROOT}\", \"cupti\": \"${NVIDIA_CUPTI}\"}\n")

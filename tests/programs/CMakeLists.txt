@@ -3,3 +3,11 @@ set(out ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 tracecup_add_nvcc_program(${out}/saxpy_static saxpy.cu)
 tracecup_add_nvcc_program(${out}/saxpy_shared saxpy.cu
   OPTIONS -cudart none -Xlinker ${CUDA_SHARED_RUNTIME},-rpath,${CUDA_LIBRARY_DIR})
+tracecup_add_nvcc_program(${out}/late_load late_load.cu)
+
+add_library(fake_runtime SHARED fake_runtime.cpp)
+set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart_fake SOVERSION ${CUDA_MAJOR})
+target_link_libraries(fake_runtime PUBLIC cuda_headers PRIVATE test_support ${CMAKE_DL_LIBS})
+
+add_executable(host host.cpp)
+target_link_libraries(host PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})

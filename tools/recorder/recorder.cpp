@@ -110,3 +110,6 @@ __attribute__((constructor)) void onLoad() {
 
 }  // namespace
 }  // namespace tracecup::recorder
+
+// The driver requires this of a library named in CUDA_INJECTION64_PATH. Loading has done the work.
+extern "C" int InitializeInjection() { return 1; }  // NOLINT(readability-identifier-naming)

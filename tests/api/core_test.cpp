@@ -1,0 +1,83 @@
+#include <thread>
+
+#include "fixture.h"
+
+namespace {
+
+TEST(Core, ReportsVersionAndResultNames) {
+  uint32_t version = 0;
+  ASSERT_OK(cuptiGetVersion(&version));
+  EXPECT_EQ(version, CUPTI_API_VERSION);
+  for (const auto describe : {cuptiGetResultString, cuptiGetErrorMessage}) {
+    const char* name = nullptr;
+    ASSERT_OK(describe(CUPTI_ERROR_QUEUE_EMPTY, &name));
+    EXPECT_STREQ(name, "CUPTI_ERROR_QUEUE_EMPTY");
+    EXPECT_EQ(describe(static_cast<CUptiResult>(500), &name), CUPTI_ERROR_INVALID_PARAMETER);
+    EXPECT_EQ(describe(CUPTI_SUCCESS, nullptr), CUPTI_ERROR_INVALID_PARAMETER);
+  }
+}
+
+TEST(Core, LastErrorIsPerThreadAndResets) {
+  EXPECT_EQ(cuptiGetVersion(nullptr), CUPTI_ERROR_INVALID_PARAMETER);
+  std::thread([] { EXPECT_OK(cuptiGetLastError()); }).join();
+  timestamp();
+  EXPECT_EQ(cuptiGetLastError(), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_OK(cuptiGetLastError());
+}
+
+TEST(Core, UnsupportedKindsAreRefusedWithOneDiagnostic) {
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_EQ(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_PC_SAMPLING), CUPTI_ERROR_NOT_SUPPORTED);
+  }
+  EXPECT_EQ(diagnosticCount("CUPTI_ACTIVITY_KIND_PC_SAMPLING is not supported"), 2);
+  EXPECT_EQ(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_COUNT), CUPTI_ERROR_INVALID_KIND);
+
+  TracecupSupport support{};
+  ASSERT_OK(tracecupGetSupport("cuptiSubscribe", &support));
+  EXPECT_EQ(support, TRACECUP_SUPPORTED);
+  ASSERT_OK(tracecupGetSupport("CUPTI_ACTIVITY_KIND_PC_SAMPLING", &support));
+  EXPECT_EQ(support, TRACECUP_NOT_SUPPORTED);
+  EXPECT_EQ(tracecupGetSupport("nothing", &support), CUPTI_ERROR_INVALID_PARAMETER);
+}
+
+TEST(Clients, EachHasItsOwnKindsClockStacksAndSubscriber) {
+  const support::Workspace gpu;
+  Inbox classic;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION});
+  const Listener classicListener(nullptr);
+
+  TracecupClient second = 0;
+  ASSERT_OK(tracecupCreateClient(&second));
+  ASSERT_OK(tracecupSetCurrentClient(second, nullptr));
+  Inbox other;
+  const Listener otherListener(nullptr);
+  ASSERT_OK(cuptiActivityRegisterTimestampCallback([] { return static_cast<uint64_t>(std::clock()); }));
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_DRIVER,
+                 CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION});
+  ASSERT_OK(cuptiActivityPushExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, 5));
+  ASSERT_OK(gpu.spin(0));
+  const auto theirs = other.kernels();
+  ASSERT_OK(tracecupDestroyClient(second));
+  EXPECT_EQ(tracecupSetCurrentClient(second, nullptr), CUPTI_ERROR_INVALID_PARAMETER);
+
+  ASSERT_OK(gpu.spin(0));
+  const auto ours = classic.kernels();
+  ASSERT_EQ(theirs.size(), 1);
+  ASSERT_EQ(ours.size(), 2);
+  EXPECT_EQ(ours[0].correlationId, theirs[0].correlationId);
+  EXPECT_GT(ours[0].start / 1000, theirs[0].start);
+  EXPECT_FALSE(other.delivered<Call>(CUPTI_ACTIVITY_KIND_DRIVER).empty());
+  EXPECT_EQ(classic.buffers().at(0).size(), 2) << "only the two kernels";
+}
+
+TEST(Clients, AreLimitedInNumberAndTheirSlotsAreReused) {
+  std::array<TracecupClient, 4> clients{};
+  for (size_t i = 0; i < 3; ++i) ASSERT_OK(tracecupCreateClient(&clients.at(i)));
+  EXPECT_EQ(tracecupCreateClient(&clients[3]), CUPTI_ERROR_MAX_LIMIT_REACHED);
+  ASSERT_OK(tracecupDestroyClient(clients[0]));
+  ASSERT_OK(tracecupCreateClient(&clients[3]));
+  EXPECT_EQ(tracecupDestroyClient(clients[0]), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(tracecupDestroyClient(TRACECUP_CLASSIC_CLIENT), CUPTI_ERROR_INVALID_PARAMETER);
+}
+
+}  // namespace

@@ -1,0 +1,156 @@
+#include <gtest/gtest.h>
+
+#include <cerrno>
+#include <ctime>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+#include "patch/hook.h"
+
+// Functions of one integer, each with a prologue that needs its own kind of care.
+asm(R"(
+  .macro function name
+    .balign 16
+    .globl \name
+    \name:
+  .endm
+  .text
+  function ripRelative; add addend(%rip), %edi; mov %edi, %eax; ret
+  function shortBranch; test %edi, %edi; je 1f; mov $7, %eax; ret; 1: mov $9, %eax; ret
+  function tailJump; .byte 0xE9; .long ripRelative - . - 4
+  function earlyCall; .cfi_startproc; push %rax; .cfi_def_cfa_offset 16; call throwIfNegative
+    pop %rcx; .cfi_def_cfa_offset 8; ret; .cfi_endproc
+  function tooShort; mov %edi, %eax; ret; .fill 8, 1, 0x90
+  function loopsBack; xor %eax, %eax; 1: add %edi, %eax; dec %edi; jnz 1b; ret
+  function countRegister; jrcxz 1f; nop; nop; nop; 1: mov %edi, %eax; ret
+  function unknownCode; .byte 0x06, 0x06, 0x06, 0x06, 0x06, 0xC3
+  // The prologue of NVIDIA's driver functions, with a slow instruction to catch threads inside it.
+  function manyTargets
+  .rept 200
+    .balign 16; push %rbp; pause; pause; pop %rbp; lea 1(%rdi), %eax; ret
+  .endr
+  .data
+  addend: .long 100
+  .text
+)");
+
+using IntFunction = int(int);
+extern "C" {
+IntFunction ripRelative, shortBranch, tailJump, earlyCall, tooShort, loopsBack, countRegister,
+    unknownCode, manyTargets;
+
+int throwIfNegative(int value) {
+  if (value < 0) throw std::domain_error("negative");
+  return value;
+}
+}
+
+namespace tracecup::patch {
+namespace {
+
+struct Doubler {
+  void* original = nullptr;
+
+  static int handle(Tag tag, int value) {
+    return 2 * reinterpret_cast<IntFunction*>(tag.as<Doubler>().original)(value);
+  }
+};
+
+// Returns the refusal, if any.
+std::string doubleResultOf(IntFunction* function, size_t size, const std::atomic<bool>* gate = nullptr) {
+  auto* doubler = new Doubler;  // Patches are never removed.
+  Hook hook{.target = {reinterpret_cast<uint8_t*>(function), size},
+            .handler = reinterpret_cast<void*>(&Doubler::handle),
+            .gate = gate,
+            .tag = doubler,
+            .original = &doubler->original};
+  install({&hook, 1});
+  return hook.refusal;
+}
+
+TEST(Patch, MovesRelativeOperandsAndBranches) {
+  static std::atomic<bool> gate = false;
+  ASSERT_EQ(doubleResultOf(ripRelative, 9, &gate), "");
+  ASSERT_EQ(doubleResultOf(shortBranch, 16), "");
+  ASSERT_EQ(doubleResultOf(tailJump, 5), "");
+  EXPECT_EQ(ripRelative(1), 101);
+  EXPECT_EQ(tailJump(1), 202);
+  gate = true;
+  EXPECT_EQ(ripRelative(1), 202);
+  EXPECT_EQ(shortBranch(1), 14);
+  EXPECT_EQ(shortBranch(0), 18);
+}
+
+TEST(Patch, ExceptionsPassThroughAMovedCall) {
+  ASSERT_EQ(doubleResultOf(earlyCall, 8), "");
+  EXPECT_EQ(earlyCall(4), 8);
+  EXPECT_THROW(earlyCall(-1), std::domain_error);
+}
+
+TEST(Patch, RefusesWhatItCannotMoveAndLeavesItWorking) {
+  EXPECT_EQ(doubleResultOf(tooShort, 0), "it is shorter than a jump");
+  EXPECT_EQ(doubleResultOf(loopsBack, 9), "it jumps back into its first instructions");
+  EXPECT_EQ(doubleResultOf(countRegister, 8), "it starts with 'jrcxz', which cannot be moved");
+  EXPECT_EQ(doubleResultOf(unknownCode, 6), "it starts with an instruction that is not known");
+  EXPECT_EQ(tooShort(3), 3);
+  EXPECT_EQ(loopsBack(3), 6);
+}
+
+__attribute__((noinline)) double mixed(float a, int b, double c) { return a + b * c; }
+
+TEST(Patch, FloatingPointArgumentsSurviveTheTag) {
+  static void* original = nullptr;
+  const auto handler = +[](Tag tag, float a, int b, double c) {
+    return -reinterpret_cast<decltype(&mixed)>(tag.as<void*>())(a, b, c);
+  };
+  Hook hook{.target = {reinterpret_cast<uint8_t*>(&mixed)},
+            .handler = reinterpret_cast<void*>(handler),
+            .tag = &original,
+            .original = &original};
+  install({&hook, 1});
+  decltype(&mixed) volatile call = mixed;
+  EXPECT_EQ(call(0.5F, 3, 4), -12.5);
+}
+
+TEST(Patch, ThreadsInsideAPrologueCarryOn) {
+  constexpr size_t kTargets = 200;
+  constexpr size_t kSpacing = 16;
+  std::atomic<IntFunction*> target = manyTargets;
+  std::atomic<int> wrong = 0;
+  std::atomic<int> diverted = 0;
+  std::vector<std::thread> callers;
+  for (int i = 0; i < 4; ++i) {
+    callers.emplace_back([&] {
+      while (IntFunction* function = target) {
+        const int result = function(20);
+        if (result == 42) diverted = 1;
+        if (result != 21 && result != 42) ++wrong;
+      }
+    });
+  }
+  for (size_t i = 0; i < kTargets; ++i) {
+    target = reinterpret_cast<IntFunction*>(reinterpret_cast<uint8_t*>(manyTargets) + i * kSpacing);
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    EXPECT_EQ(doubleResultOf(target, 10), "");
+  }
+  while (diverted == 0) std::this_thread::yield();
+  target = nullptr;
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(wrong, 0);
+}
+
+TEST(Patch, SleepingThreadsAreNotInterrupted) {
+  int result = -1;
+  std::thread sleeper([&] {
+    const timespec duration{0, 600'000'000};
+    result = nanosleep(&duration, nullptr);
+  });
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  EXPECT_EQ(doubleResultOf(throwIfNegative, 0), "");
+  sleeper.join();
+  EXPECT_EQ(result, 0);
+}
+
+}  // namespace
+}  // namespace tracecup::patch

@@ -1,0 +1,87 @@
+#include <elf.h>
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <iterator>
+
+#include "intercept/runtime_symbols.h"
+#include "patch/elf_symbols.h"
+
+extern "C" int symbolToBeFound() { return 1; }
+
+namespace tracecup {
+namespace {
+
+std::vector<std::string> namesIn(std::span<const std::byte> image, bool& wellFormed) {
+  constexpr std::array<std::string_view, 1> kPrefixes{"symbolToBe"};
+  std::vector<std::string> names;
+  wellFormed = patch::forEachElfSymbol(image, STT_FUNC, kPrefixes,
+                                       [&](const auto& symbol) { names.emplace_back(symbol.name); });
+  return names;
+}
+
+TEST(ElfSymbols, ReadsAWholeFileAndRejectsACutOne) {
+  std::ifstream file("/proc/self/exe", std::ios::binary);
+  const std::vector<char> bytes(std::istreambuf_iterator<char>(file), {});
+  const auto image = std::as_bytes(std::span(bytes));
+  bool wellFormed = false;
+  EXPECT_EQ(namesIn(image, wellFormed), std::vector<std::string>{"symbolToBeFound"});
+  EXPECT_TRUE(wellFormed);
+  for (const size_t size : {size_t{0}, size_t{20}, sizeof(Elf64_Ehdr), image.size() - 1}) {
+    EXPECT_TRUE(namesIn(image.first(size), wellFormed).empty());
+    EXPECT_FALSE(wellFormed);
+  }
+}
+
+// A copy of the runtime that has only these symbols.
+class RuntimeCopy {
+ public:
+  RuntimeCopy(std::initializer_list<const char*> names) {
+    for (const char* name : names) symbols_[name] = {&code_.at(symbols_.size())};
+    matched = intercept::matchRuntimeSymbols(symbols_, intercept::runtimeMajorVersion("", symbols_));
+  }
+
+  // 0 if the symbol is left alone.
+  CUpti_CallbackId idOf(const char* name) const {
+    for (const intercept::Match& match : matched.matches) {
+      if (match.code.entry == symbols_.at(name).entry) return match.function->id;
+    }
+    return 0;
+  }
+
+  intercept::RuntimeMatches matched;
+
+ private:
+  std::array<uint8_t, 16> code_{};
+  patch::Functions symbols_;
+};
+
+TEST(RuntimeSymbols, Cuda13NamesAreTheNewestVariants) {
+  const RuntimeCopy copy{"cudaMemGetDefaultMemPool", "cudaMemPrefetchAsync", "cudaMemcpyBatchAsync",
+                         "__cudaLaunchKernel_ptsz", "__cudaRegisterVar"};
+  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync"), CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_v12020);
+  EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"), CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v13000);
+  EXPECT_EQ(copy.idOf("__cudaLaunchKernel_ptsz"), CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_ptsz_v7000);
+  EXPECT_EQ(copy.idOf("__cudaRegisterVar"), 0);
+}
+
+TEST(RuntimeSymbols, Cuda12NamesKeepTheirOldSignatures) {
+  const RuntimeCopy copy{"cudaGetDeviceProperties_v2", "cudaMemPrefetchAsync_ptsz",
+                         "cudaMemPrefetchAsync_v2_ptsz", "cudaGraphGetEdges", "cudaGraphInstantiate",
+                         "cudaMemcpyBatchAsync"};
+  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_ptsz"), CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v8000);
+  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_v2_ptsz"), CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v12020);
+  EXPECT_EQ(copy.idOf("cudaGraphGetEdges"), CUPTI_RUNTIME_TRACE_CBID_cudaGraphGetEdges_v10000);
+  EXPECT_EQ(copy.idOf("cudaGraphInstantiate"), CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiate_v12000);
+  EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"), CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080);
+}
+
+TEST(RuntimeSymbols, AnUnknownVersionLeavesAmbiguousNamesAlone) {
+  const RuntimeCopy copy{"cudaMalloc", "cudaGraphGetEdges"};
+  EXPECT_EQ(copy.idOf("cudaMalloc"), CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020);
+  EXPECT_EQ(copy.idOf("cudaGraphGetEdges"), 0);
+  EXPECT_EQ(copy.matched.ambiguous, std::vector<std::string>{"cudaGraphGetEdges"});
+}
+
+}  // namespace
+}  // namespace tracecup
