@@ -22,7 +22,7 @@ add_custom_command(OUTPUT ${from_headers}
 add_custom_target(generated_sources DEPENDS ${from_table} ${from_headers})
 set_source_files_properties(${generated}/driver_wrappers.cpp ${generated}/runtime_wrappers.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}/intercept/interop_types
-             COMPILE_OPTIONS -Wno-deprecated-declarations)
+             COMPILE_OPTIONS "-Wno-deprecated-declarations;-fno-lto")
 
 if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/patch/arch_${CMAKE_SYSTEM_PROCESSOR}.cpp)
   message(FATAL_ERROR "The patcher does not support ${CMAKE_SYSTEM_PROCESSOR} processors")
@@ -31,6 +31,11 @@ file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
 file(GLOB core_sources CONFIGURE_DEPENDS */*.cpp)
 list(REMOVE_ITEM core_sources ${api_sources})
 list(FILTER core_sources EXCLUDE REGEX "/(patch/arch_[^/]*|base/format.cpp)$")
+
+# Each of these takes a measurable part off the cost of a traced call. The library's thread-local
+# variables are small enough for the static space that the loader reserves for dlopen.
+add_compile_options(-fno-plt -ftls-model=initial-exec
+                    $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)
 
 add_library(tracecup_format STATIC base/format.cpp)
 target_include_directories(tracecup_format PUBLIC .)
@@ -45,14 +50,13 @@ target_include_directories(tracecup_core PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(tracecup_core SYSTEM PUBLIC ${generated} PRIVATE ${CAPSTONE_INCLUDE_DIR})
 target_link_libraries(tracecup_core
   PUBLIC cuda_headers tracecup_format Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE ${CAPSTONE_ARCHIVE})
+  PRIVATE ${CAPSTONE_ARCHIVE} ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
 # spdlog's own header-only target would bring in the shared fmt.
 target_include_directories(tracecup_core SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 set_source_files_properties(base/log.cpp PROPERTIES
-  COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS -O1)
-target_compile_options(tracecup_core PRIVATE -fvisibility=hidden -ffunction-sections
-  $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)
+  COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "-O1;-fno-lto")
+target_compile_options(tracecup_core PRIVATE -fvisibility=hidden -ffunction-sections)
 
 add_library(cupti SHARED ${api_sources} ${generated}/stubs.cpp)
 add_dependencies(cupti generated_sources)
@@ -61,6 +65,7 @@ target_compile_definitions(cupti PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cupti PRIVATE tracecup_core PUBLIC cuda_headers)
 target_include_directories(cupti INTERFACE ${PROJECT_SOURCE_DIR}/include)
 tracecup_link_self_contained(cupti ${generated}/exports.map)
+set_target_properties(tracecup_core cupti PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 # Nsight Systems looks for the name with the minor version.
 add_custom_command(TARGET cupti POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} $<TARGET_FILE:cupti>.${CUDA_MINOR})

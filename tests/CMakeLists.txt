@@ -31,4 +31,4 @@ add_test_folder(api cupti simulated_driver fake_runtime)
 
 # For the tests that pytest runs.
 file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT
-  "{\"major\": ${CUDA_MAJOR}, \"root\": \"${CUDA_ROOT}\", \"cupti\": \"${NVIDIA_CUPTI}\"}\n")
+  "{\"major\": ${CUDA_MAJOR}, \"cupti\": \"${NVIDIA_CUPTI}\"}\n")

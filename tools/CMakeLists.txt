@@ -23,6 +23,7 @@ if(TRACECUP_BUILD_TESTS)
 
   if(NVCC)
     tracecup_add_nvcc_program(${PROJECT_BINARY_DIR}/bin/tracecup_bench bench/bench.cu
-      OPTIONS -O2 -std=c++20 -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:cupti> DEPENDS cupti)
+      OPTIONS -O2 -std=c++20 -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:cupti>,$<TARGET_FILE:simulated_driver>
+      DEPENDS cupti simulated_driver)
   endif()
 endif()

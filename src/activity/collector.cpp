@@ -5,13 +5,14 @@
 #include <thread>
 
 #include "activity/outbox.h"
+#include "base/diagnostics.h"
 #include "base/per_process.h"
 
 namespace tracecup::activity {
 namespace {
 
 // The collector calls the driver, where it may be held up by a thread that waits for this one.
-constexpr std::chrono::seconds kLongestWaitForRoom(1);
+constexpr std::chrono::seconds kLongestWaitForLock(2);
 constexpr std::chrono::microseconds kPollInterval(20);
 
 }  // namespace
@@ -26,45 +27,54 @@ std::shared_ptr<ThreadRing> Collector::addRing() {
   return ring;
 }
 
+std::unique_lock<std::timed_mutex> Collector::lockBriefly() {
+  // The system clock, because sanitizers do not follow a wait on the steady one.
+  std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kLongestWaitForLock);
+  if (!lock) {
+    warn("records are late or missing, because tracecup's thread is held up in the driver or in the client's timestamp callback");
+  }
+  return lock;
+}
+
 bool Collector::collect() {
-  const std::lock_guard lock(mutex_);
-  return collectLocked();
+  const auto lock = lockBriefly();
+  return !lock || collectLocked(PendingWork::Order::kAwaitEarlier);
 }
 
 void Collector::collectWhile(const PendingWork::Filter& awaited, Nanoseconds patience) {
   const Nanoseconds deadline = hostNow() + patience;
-  for (;;) {
-    {
-      const std::lock_guard lock(mutex_);
-      // Read first, so that the last pass starts after the deadline however slow this thread is.
-      const bool last = hostNow() > deadline;
-      collectLocked();
-      if (last || !pending_.isNextOnAnyStream(awaited)) return;
-    }
-    std::this_thread::sleep_for(kPollInterval);
+  for (;; std::this_thread::sleep_for(kPollInterval)) {
+    const auto lock = lockBriefly();
+    if (!lock) return;
+    // Read first, so that the last pass starts after the deadline however slow this thread is.
+    const bool last = hostNow() > deadline;
+    collectLocked(PendingWork::Order::kAtOnce);
+    if (last || !pending_.isNextOnAnyStream(awaited)) return;
   }
 }
 
 bool Collector::makeRoom(ThreadRing& ring) {
-  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kLongestWaitForRoom);
+  const auto lock = lockBriefly();
   if (!lock) return false;
   drain(ring);
   // The worker may be stuck in a client's callback, and events must still be recycled.
-  pending_.sendFinished();
+  pending_.sendFinished(PendingWork::Order::kAwaitEarlier);
   return true;
 }
 
 void Collector::releaseUnfinished(ClientSlot client) {
-  const std::lock_guard lock(mutex_);
-  pending_.sendUnfinished(client);
+  if (const auto lock = lockBriefly()) pending_.sendUnfinished(client);
 }
 
 void Collector::startClock(ClientSlot client) {
-  const std::lock_guard lock(mutex_);
-  pending_.startClock(client);
+  if (const auto lock = lockBriefly()) pending_.startClock(client);
 }
 
-bool Collector::collectLocked() {
+void Collector::reserveDriverForThisThread() {
+  if (const auto lock = lockBriefly()) pending_.reserveDriverForThisThread();
+}
+
+bool Collector::collectLocked(PendingWork::Order order) {
   std::vector<std::shared_ptr<ThreadRing>> rings;
   {
     const std::lock_guard lock(ringsMutex_);
@@ -75,7 +85,7 @@ bool Collector::collectLocked() {
   bool busy = false;
   for (const auto& ring : rings) busy |= drain(*ring);
   busy |= !pending_.isEmpty();
-  pending_.sendFinished();
+  pending_.sendFinished(order);
   return busy;
 }
 

@@ -31,9 +31,13 @@ class Collector {
 
   void startClock(ClientSlot client);
 
+  // For exit: a flush from another thread must not call the driver while it shuts down.
+  void reserveDriverForThisThread();
+
  private:
   bool drain(ThreadRing& ring);
-  bool collectLocked();
+  bool collectLocked(PendingWork::Order order);
+  std::unique_lock<std::timed_mutex> lockBriefly();
 
   std::timed_mutex mutex_;
   PendingWork pending_;

@@ -22,14 +22,19 @@ struct GpuWork {
     uint64_t callStart = 0;
   };
 
+  GpuWork() : record{} {}
+  GpuWork(const timing::Markers& timedBy, const GpuRecord& untimed) : markers(timedBy), record(untimed) {}
+
   timing::Markers markers;
-  GpuRecord record{};
+  GpuRecord record;
   Share share;
   // It shares its predecessor's markers, as the parts of a batched copy do.
   bool sharesMarkers = false;
   uint8_t recipientCount = 0;
-  // Last, so that the unused ones need not be copied.
-  std::array<Recipient, kMaxClients> recipients;
+  // Last and in a union, so that the unused ones are neither copied nor cleared.
+  union {
+    std::array<Recipient, kMaxClients> recipients;
+  };
 
   std::span<Recipient> activeRecipients() { return {recipients.data(), recipientCount}; }
   size_t usedSize() const {

@@ -24,6 +24,7 @@ bool isBlocking(const GpuWork& work) { return work.markers.progress != timing::P
 void finish() noexcept {
   try {
     Worker::instance().stopForExit();
+    Collector::instance().reserveDriverForThisThread();
     Collector::instance().collectWhile([](const GpuWork&) { return true; }, kPatienceAtExit);
   } catch (const std::exception&) {
     warn("the last GPU records could not be collected at exit: out of memory");

@@ -1,6 +1,8 @@
 #include "activity/outbox.h"
 
+#include <algorithm>
 #include <bit>
+#include <chrono>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -18,6 +20,10 @@ namespace {
 
 constexpr size_t kExplainedCalls = size_t{1} << 15U;
 
+constexpr std::chrono::seconds kLongestWaitForTurn(5);
+
+constinit thread_local const Outbox* borrowingFor = nullptr;
+
 struct Outboxes {
   Outboxes() {
     for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
@@ -34,7 +40,14 @@ class Outbox::Turn {
   Turn(Outbox& outbox, bool wait) : outbox_(outbox) {
     std::unique_lock lock(outbox.mutex_);
     const auto isFree = [&] { return outbox.turnHolder_ == std::thread::id(); };
-    if (wait && outbox.turnHolder_ != std::this_thread::get_id()) outbox.turnEnded_.wait(lock, isFree);
+    if (wait && outbox.turnHolder_ != std::this_thread::get_id()) {
+      const auto isQuiet = [&] { return isFree() && outbox.otherThreadsBorrowing() == 0; };
+      if (!outbox.changed_.wait_for(lock, kLongestWaitForTurn, isQuiet)) {
+        warn("a flush gave up waiting for one of the client's own buffer callbacks, so its records come later; do not flush while holding a lock that those callbacks take");
+      }
+    }
+    // Whoever has the turn does the flush instead.
+    outbox.flushIsOwed_ |= wait && !isFree() && outbox.turnHolder_ != std::this_thread::get_id();
     held_ = isFree();
     if (held_) outbox.turnHolder_ = std::this_thread::get_id();
   }
@@ -43,7 +56,7 @@ class Outbox::Turn {
     if (!held_) return;
     const std::lock_guard lock(outbox_.mutex_);
     outbox_.turnHolder_ = {};
-    outbox_.turnEnded_.notify_all();
+    outbox_.changed_.notify_all();
   }
 
   Turn(const Turn&) = delete;
@@ -79,8 +92,14 @@ void Outbox::deliver() {
   const Turn turn(*this, false);
   if (!turn) return;
   writeQueued();
-  // The client called Finalize from one of its buffer callbacks.
-  if (current_.generation != recording_.generation()) giveBack(current_);
+  std::unique_lock lock(mutex_);
+  const auto isStale = [&](const Loan& loan) { return loan.buffer && loan.generation != recording_.generation(); };
+  const bool mustReturn = flushIsOwed_ || isStale(current_) || std::any_of(spares_.begin(), spares_.end(), isStale);
+  lock.unlock();
+  if (mustReturn) {
+    writeQueued();
+    giveBackAll();
+  }
 }
 
 void Outbox::flush(uint64_t began) {
@@ -93,24 +112,41 @@ void Outbox::flush(uint64_t began) {
     current_.buffer.append(
         bytesOf(overheadSince(recording_, CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, began)));
   }
+  giveBackAll();
+}
 
+void Outbox::giveBackAll() {
   std::vector<Loan> unused;
   {
     const std::lock_guard lock(mutex_);
     unused.swap(spares_);
     requested_ = false;
+    flushIsOwed_ = false;
   }
   giveBack(current_);
   for (Loan& loan : unused) giveBack(loan);
 }
 
 void Outbox::requestSpareBuffer() {
-  if (recording_.requestBuffer == nullptr || requested_.exchange(true)) return;
-  const Loan loan = borrow();
-  if (!loan.buffer) return;
+  {
+    const std::lock_guard lock(mutex_);
+    if (recording_.requestBuffer == nullptr || requested_.exchange(true)) return;
+    ++borrowing_;
+  }
+  Loan loan;
+  try {
+    const ScopedValue borrowing(borrowingFor, this);
+    loan = borrow();
+  } catch (const std::exception&) {
+    warn("the client's buffer request callback threw an exception");
+  }
   const std::lock_guard lock(mutex_);
-  spares_.push_back(loan);
+  if (loan.buffer) spares_.push_back(loan);
+  --borrowing_;
+  changed_.notify_all();
 }
+
+int Outbox::otherThreadsBorrowing() const { return borrowing_ - (borrowingFor == this ? 1 : 0); }
 
 Outbox::Loan Outbox::borrow() {
   Loan loan{{}, recording_.completeBuffer, recording_.generation()};

@@ -14,7 +14,7 @@
 #include "activity/client_buffer.h"
 #include "activity/envelope.h"
 #include "activity/recording.h"
-#include "base/clock.h"
+#include "base/prefetch.h"
 
 namespace tracecup::activity {
 
@@ -57,7 +57,9 @@ class Outbox {
   };
 
   void requestSpareBuffer();
+  int otherThreadsBorrowing() const;
   Loan borrow();
+  void giveBackAll();
   void giveBack(Loan& loan);
   bool nextBuffer();
   void writeQueued();
@@ -70,11 +72,13 @@ class Outbox {
   std::atomic<bool> requested_ = false;
   std::atomic<size_t> dropped_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable turnEnded_;
+  alignas(kCacheLine) std::mutex mutex_;
+  std::condition_variable changed_;
   std::thread::id turnHolder_;
   std::vector<std::byte> queued_;
   std::vector<Loan> spares_;
+  int borrowing_ = 0;
+  bool flushIsOwed_ = false;
 
   // For the holder of the turn.
   std::vector<std::byte> writing_;

@@ -1,6 +1,8 @@
 #include "activity/pending_work.h"
 
 #include <algorithm>
+#include <chrono>
+#include <utility>
 
 #include "activity/outbox.h"
 #include "base/diagnostics.h"
@@ -15,10 +17,24 @@ using State = timing::ContextTimer::State;
 
 // Far longer than the pause after which a chain gets a new start marker.
 constexpr Nanoseconds kIdleChainLifetime = kSecond;
+constexpr Nanoseconds kLongestWaitForEarlier = 100 * kMillisecond;
+constexpr std::chrono::microseconds kFirstClockBaseline(200);
 
 timing::Interval partOf(const timing::Interval& whole, Share share) {
   const auto length = static_cast<double>(whole.end - whole.start);
   return {whole.start + rounded(length * share.from), whole.start + rounded(length * share.to)};
+}
+
+void reportDoubts(uint64_t coarse, uint64_t provisional) {
+  if (coarse > 0) {
+    warn("some GPU times may be off by several microseconds, because the launching thread was slow "
+        "or shared its stream; this matters only for very short operations", coarse);
+  }
+  if (provisional > 0) {
+    warn("some GPU times use provisional constants and may be off by a few microseconds; load "
+        "tracecup before CUDA starts, or synchronise the device once after enabling it, and leave "
+        "CUDA_LAUNCH_BLOCKING unset", provisional);
+  }
 }
 
 void sendTo(const Envelope& envelope, GpuRecord record, uint64_t start, uint64_t end) {
@@ -35,28 +51,33 @@ void sendTo(const Envelope& envelope, GpuRecord record, uint64_t start, uint64_t
 void PendingWork::add(const GpuWork& work) {
   const timing::Markers& markers = work.markers;
   Chain& chain = chains_[{markers.timer, markers.streamId, markers.thread}];
-  chain.queue.push_back(work);
+  chain.queue.emplace_back(work).record.visit([&](auto& typed) {
+    if constexpr (requires { typed.gridId; }) typed.gridId = ++lastGridId_;
+  });
   chain.lastUsed = markers.markerReturn;
   ++count_;
 }
 
-void PendingWork::sendFinished() {
+void PendingWork::sendFinished(Order order) {
+  const bool mayCallDriver = !onlyThread_ || onlyThread_ == std::this_thread::get_id();
+  Nanoseconds earliestUnfinished = INT64_MAX;
   for (auto& [key, chain] : chains_) {
-    if (!chain.queue.empty()) takeFinished(*key.timer, chain);
+    if (!chain.queue.empty() && mayCallDriver) takeFinished(*key.timer, chain);
+    if (chain.queue.empty() || order == Order::kAtOnce) continue;
+    earliestUnfinished = std::min(earliestUnfinished, chain.queue.front().markers.callStart);
   }
   const Nanoseconds now = hostNow();
   std::erase_if(chains_, [now](const auto& entry) {
     return entry.second.queue.empty() && now - entry.second.lastUsed > kIdleChainLifetime;
   });
 
-  std::vector<Finished*> inOrder;
-  for (Finished& finished : finished_) inOrder.push_back(&finished);
-  std::stable_sort(inOrder.begin(), inOrder.end(), [](const Finished* a, const Finished* b) {
-    return a->work.markers.callStart < b->work.markers.callStart;
-  });
-  for (Finished* finished : inOrder) send(*finished);
-  count_ -= finished_.size();
-  finished_.clear();
+  for (auto next = finished_.begin(); next != finished_.end(); next = finished_.erase(next)) {
+    auto& [submitted, finished] = *next;
+    const bool isRecent = finished.interval && now - finished.interval->end < kLongestWaitForEarlier;
+    if (submitted > earliestUnfinished && isRecent) break;
+    send(finished);
+    --count_;
+  }
 }
 
 void PendingWork::takeFinished(timing::ContextTimer& timer, Chain& chain) {
@@ -69,72 +90,64 @@ void PendingWork::takeFinished(timing::ContextTimer& timer, Chain& chain) {
     timer.events().topUp();
   }
 
-  const std::optional<timing::Calibration> calibration = timer.calibration();
-  const size_t before = finished_.size();
-  while (!chain.queue.empty()) {
-    if (!chain.queue.front().sharesMarkers &&
-        !timeNext(chain, access, calibration.value_or(timing::kProvisionalCalibration))) {
-      break;
-    }
-    finished_.push_back({chain.queue.front(), chain.lastInterval});
+  const std::optional<timing::Calibration> measured = timer.calibration();
+  const timing::Calibration calibration = measured.value_or(timing::kProvisionalCalibration);
+  const std::vector<MarkerTimes> finished = readFinished(chain, access, calibration.idleLead);
+  uint64_t coarse = 0;
+  for (const MarkerTimes& times : finished) {
+    const GpuWork& work = chain.queue.front();
+    if (!work.sharesMarkers) settle(chain, times, access, calibration);
+    coarse += chain.lastInterval && chain.lastInterval->coarse ? 1 : 0;
+    finished_.emplace_hint(finished_.end(), work.markers.callStart, Finished{work, chain.lastInterval});
     chain.queue.pop_front();
-    chain.lastUsed = hostNow();
   }
-
-  const auto taken = std::span(finished_).subspan(before);
-  const auto coarse = std::count_if(taken.begin(), taken.end(), [](const Finished& each) {
-    return each.interval && each.interval->coarse;
-  });
-  if (coarse > 0) {
-    warn(
-        "some GPU times may be off by several microseconds, because the launching thread was slow "
-        "or shared its stream; this matters only for very short operations",
-        static_cast<uint64_t>(coarse));
-  }
-  if (!calibration && !taken.empty()) {
-    warn(
-        "some GPU times use provisional constants and may be off by a few microseconds; load "
-        "tracecup before CUDA starts, or synchronise the device once after enabling it, and leave "
-        "CUDA_LAUNCH_BLOCKING unset",
-        taken.size());
-  }
+  if (!finished.empty()) chain.lastUsed = hostNow();
+  reportDoubts(coarse, measured ? 0 : finished.size());
 }
 
-// Sets the chain's last interval to that of its next operation. False if that has not finished.
-bool PendingWork::timeNext(Chain& chain, const timing::ContextTimer::ClockAccess& access,
-                           const timing::Calibration& calibration) {
+// In one tight loop, because each read takes a lock in the driver that launches need too.
+std::vector<PendingWork::MarkerTimes> PendingWork::readFinished(
+    const Chain& chain, const timing::ContextTimer::ClockAccess& access, Nanoseconds idleLead) {
+  std::vector<MarkerTimes> finished;
+  for (const GpuWork& work : chain.queue) {
+    const timing::Markers& markers = work.markers;
+    MarkerTimes times;
+    if (access.state == State::kOpen && markers.last() != nullptr && !work.sharesMarkers) {
+      times.last = access.clock.read(markers.last(), markers.markerReturn + idleLead);
+      if (times.last.status == CUDA_ERROR_NOT_READY) break;
+      if (markers.before != nullptr) {
+        const auto before = access.clock.read(markers.before, markers.callStart);
+        if (before.status == CUDA_SUCCESS) times.before = before.time;
+      }
+    }
+    finished.push_back(times);
+  }
+  return finished;
+}
+
+// Sets the chain's last interval to that of its next operation, and recycles the events.
+void PendingWork::settle(Chain& chain, const MarkerTimes& times, const timing::ContextTimer::ClockAccess& access,
+                         const timing::Calibration& calibration) {
   const timing::Markers& markers = chain.queue.front().markers;
-  const auto giveUp = [&] {
-    if (access.state == State::kOpen) timing::discard(markers);
-    chain.lastInterval.reset();
-    chain.lastMarker.reset();
-    return true;
-  };
-  if (markers.after == nullptr) return giveUp();
+  const std::optional<Nanoseconds> previous = std::exchange(chain.lastMarker, std::nullopt);
+  chain.lastInterval.reset();
   if (access.state == State::kClosed) {
-    warn("GPU work had not finished when its context was destroyed; it is recorded without times");
-    return giveUp();
+    return warn("GPU work had not finished when its context was destroyed; it is recorded without times");
+  }
+  if (times.last.status != CUDA_SUCCESS) {
+    if (markers.last() != nullptr) {
+      warn(formatted("the time of some GPU work could not be read ({}); it is recorded without times",
+                     driver::errorName(times.last.status)));
+    }
+    return timing::discard(markers);
   }
 
-  const auto after = access.clock.read(markers.after, markers.markerReturn + calibration.idleLead);
-  if (after.status == CUDA_ERROR_NOT_READY) return false;
-  if (after.status != CUDA_SUCCESS) {
-    warn(formatted("the time of some GPU work could not be read ({}); it is recorded without times",
-                     driver::errorName(after.status)));
-    return giveUp();
-  }
-
-  std::optional<Nanoseconds> reached = chain.lastMarker;
-  if (markers.before != nullptr) {
-    const auto before = access.clock.read(markers.before, markers.callStart);
-    reached = before.status == CUDA_SUCCESS ? std::optional(before.time) : std::nullopt;
-    markers.timer->events().giveBack(markers.before);
-  }
-  chain.lastInterval = timing::estimate(markers, reached, after.time, calibration);
+  const auto reached = markers.before != nullptr ? times.before : previous;
+  chain.lastInterval = timing::estimate(markers, reached, times.last.time, calibration);
   chain.lastInterval->coarse |= !access.clock.isAnchored();
-  chain.lastMarker = after.time;
-  access.clock.retire(markers.after, after.time);
-  return true;
+  chain.lastMarker = times.last.time;
+  if (markers.after != nullptr) markers.timer->events().giveBack(markers.before);
+  access.clock.retire(markers.last(), times.last.time);
 }
 
 void PendingWork::send(Finished& finished) {
@@ -185,6 +198,10 @@ const timing::ClockMap& PendingWork::clockOf(ClientSlot client, Nanoseconds upTo
   ClientClock& clock = clocks_[client];
   if (const auto source = Recording::of(client).clock.load(); source != clock.source) {
     clock = {source, timing::ClockMap(source != nullptr)};
+    // A rate takes two samples.
+    clock.map.add(timing::ClockMap::sample(source));
+    std::this_thread::sleep_for(kFirstClockBaseline);
+    clock.map.add(timing::ClockMap::sample(source));
   }
   if (clock.map.isStale(upTo)) clock.map.add(timing::ClockMap::sample(clock.source));
   return clock.map;

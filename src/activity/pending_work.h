@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "activity/gpu_work.h"
@@ -22,8 +23,12 @@ class PendingWork {
 
   void add(const GpuWork& work);
 
-  // Sends the records of finished work to their clients' outboxes, in the order of submission.
-  void sendFinished();
+  // Work that overtakes earlier work on another stream can wait a little for it, so that records
+  // come in the order of submission, whenever the worker happens to look.
+  enum class Order { kAwaitEarlier, kAtOnce };
+
+  // Sends the records of finished work to their clients' outboxes.
+  void sendFinished(Order order);
 
   // Sends one client its records of unfinished work, with no times.
   void sendUnfinished(ClientSlot client);
@@ -34,6 +39,8 @@ class PendingWork {
 
   // Call before a client's first GPU record, and whenever its clock changes.
   void startClock(ClientSlot client);
+
+  void reserveDriverForThisThread() { onlyThread_ = std::this_thread::get_id(); }
 
  private:
   struct ChainKey {
@@ -61,15 +68,24 @@ class PendingWork {
     timing::ClockMap map;
   };
 
+  struct MarkerTimes {
+    timing::GpuClock::Reading last;
+    std::optional<Nanoseconds> before;
+  };
+
   void takeFinished(timing::ContextTimer& timer, Chain& chain);
-  bool timeNext(Chain& chain, const timing::ContextTimer::ClockAccess& access,
-                const timing::Calibration& calibration);
+  static std::vector<MarkerTimes> readFinished(const Chain& chain, const timing::ContextTimer::ClockAccess& access, Nanoseconds idleLead);
+  static void settle(Chain& chain, const MarkerTimes& times, const timing::ContextTimer::ClockAccess& access,
+                     const timing::Calibration& calibration);
   void send(Finished& finished);
   const timing::ClockMap& clockOf(ClientSlot client, Nanoseconds upTo);
 
   std::map<ChainKey, Chain> chains_;
   size_t count_ = 0;
-  std::vector<Finished> finished_;
+  int64_t lastGridId_ = 0;
+  std::optional<std::thread::id> onlyThread_;
+  // By the time of submission.
+  std::multimap<Nanoseconds, Finished> finished_;
   std::array<ClientClock, kMaxClients> clocks_;
 };
 

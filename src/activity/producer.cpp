@@ -1,6 +1,5 @@
 #include "activity/producer.h"
 
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -39,7 +38,7 @@ void Producer::add(const Envelope& envelope, std::span<const std::byte> record) 
   if (body == nullptr) return Outbox::of(envelope.client).countDropped(1, kRingFull);
   std::memcpy(body, &envelope, sizeof envelope);
   std::memcpy(body + sizeof envelope, record.data(), record.size());
-  unpublishedClients_ |= 1U << envelope.client;
+  unpublishedClients_.insert(envelope.client);
 }
 
 void Producer::add(GpuWork& work) {
@@ -47,7 +46,7 @@ void Producer::add(GpuWork& work) {
   [[maybe_unused]] static const bool kAheadOfCuda = finishAtExit();
   std::byte* body = append(EntryType::kGpuWork, work.usedSize());
   for (const GpuWork::Recipient& recipient : work.activeRecipients()) {
-    unpublishedClients_ |= 1U << recipient.envelope.client;
+    unpublishedClients_.insert(recipient.envelope.client);
     if (body == nullptr) Outbox::of(recipient.envelope.client).countDropped(1, kRingFull);
   }
   if (body != nullptr) {
@@ -77,8 +76,8 @@ void Producer::publishThisThread() {
 void Producer::publish() {
   ring_->ring.publish();
   Worker::instance().wake();
-  for (uint32_t slots = std::exchange(unpublishedClients_, 0); slots != 0; slots &= slots - 1) {
-    Outbox::of(static_cast<ClientSlot>(std::countr_zero(slots))).ensureBufferRequested();
+  for (const ClientSlot client : std::exchange(unpublishedClients_, {})) {
+    Outbox::of(client).ensureBufferRequested();
   }
 }
 

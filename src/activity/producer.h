@@ -34,7 +34,7 @@ class Producer {
   void publish();
 
   std::shared_ptr<ThreadRing> ring_;
-  uint32_t unpublishedClients_ = 0;  // A bit for each slot.
+  ClientSet unpublishedClients_;
 };
 
 }  // namespace tracecup::activity

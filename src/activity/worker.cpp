@@ -74,7 +74,7 @@ void Worker::run() {
     idlePasses = runPass() ? 0 : idlePasses + 1;
     lock.lock();
     // The flag goes up one pass early, so that a record published meanwhile is still found.
-    if (idlePasses == 0) asleep_ = false;
+    if (idlePasses == 0 && asleep_) asleep_ = false;
     if (idlePasses == kIdlePassesBeforeSleep - 1) asleep_ = true;
     if (idlePasses == kIdlePassesBeforeSleep) {
       changed_.wait(lock, [&] { return stopping_ || !asleep_; });

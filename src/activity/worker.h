@@ -5,6 +5,8 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "base/prefetch.h"
+
 namespace tracecup::activity {
 
 class Worker {
@@ -25,8 +27,9 @@ class Worker {
   void start();
   void run();
 
+  // Producers read it all the time, so it does not share a line with what the worker writes.
   std::atomic<bool> asleep_ = true;
-  std::mutex mutex_;
+  alignas(kCacheLine) std::mutex mutex_;
   std::condition_variable changed_;
   bool started_ = false;
   bool running_ = false;

@@ -102,7 +102,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
     if (funcTimestamp == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
     const Client client = Client::current();
     // Work that has finished belongs to the old clock.
-    activity::Collector::instance().collect();
+    activity::Collector::instance().collectWhile([](const auto& /*work*/) { return false; }, 0);
     client.recording().clock = funcTimestamp;
     activity::Collector::instance().startClock(client.slot());
     return CUPTI_SUCCESS;

@@ -1,6 +1,7 @@
 // Every layer keeps its share of a client's state under the client's slot.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace tracecup {
@@ -11,6 +12,24 @@ inline constexpr ClientSlot kMaxClients = 4;
 
 // The client of programs that know only CUPTI's global API.
 inline constexpr ClientSlot kClassicClient = 0;
+
+// Small enough to be read and written atomically.
+class ClientSet {
+ public:
+  bool isEmpty() const { return bits_ == 0; }
+  bool contains(ClientSlot slot) const { return (bits_ >> slot & 1U) != 0; }
+  void insert(ClientSlot slot) { bits_ |= 1U << slot; }
+
+  // A set is its own iterator: it gives up its lowest member at each step.
+  ClientSet begin() const { return *this; }
+  static ClientSet end() { return {}; }
+  ClientSlot operator*() const { return static_cast<ClientSlot>(std::countr_zero(bits_)); }
+  void operator++() { bits_ &= bits_ - 1; }
+  bool operator==(const ClientSet&) const = default;
+
+ private:
+  unsigned bits_ = 0;
+};
 
 // The client that this thread's CUPTI calls act on. During a callback, the one being called.
 inline constinit thread_local ClientSlot currentClient = kClassicClient;

@@ -20,9 +20,9 @@ inline Nanoseconds readClock(clockid_t clock) {
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
+inline Nanoseconds wallNow() { return readClock(CLOCK_REALTIME); }
+
 // The library's own timeline. It never steps, and it ticks at the rate of the wall clock.
 inline Nanoseconds hostNow() { return readClock(CLOCK_MONOTONIC); }
-
-inline Nanoseconds wallNow() { return readClock(CLOCK_REALTIME); }
 
 }  // namespace tracecup

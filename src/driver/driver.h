@@ -40,6 +40,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuCtxGetStreamPriorityRange)       \
   X(cuCtxPopCurrent)                   \
   X(cuCtxPushCurrent)                  \
+  X(cuDeviceGetAttribute) \
   X(cuDevicePrimaryCtxGetState)        \
   X(cuDevicePrimaryCtxRelease)         \
   X(cuDevicePrimaryCtxRetain)          \
@@ -49,6 +50,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuEventQuery)                      \
   X(cuEventRecord)                     \
   X(cuFuncGetAttribute)                \
+  X(cuFuncGetModule) \
   X(cuFuncGetName)                     \
   X(cuGetErrorName)                    \
   X(cuGetProcAddress)                  \
@@ -59,6 +61,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuGraphInstantiateWithFlags)       \
   X(cuGraphLaunch)                     \
   X(cuKernelGetAttribute)              \
+  X(cuKernelGetLibrary) \
   X(cuKernelGetName)                   \
   X(cuLaunchKernel)                    \
   X(cuMemAlloc)                        \

@@ -1,12 +1,10 @@
 #include "intercept/api_call.h"
 
-#include <cstring>
 #include <new>
 
 #include "activity/external_ids.h"
 #include "activity/producer.h"
 #include "base/diagnostics.h"
-#include "base/scoped_value.h"
 #include "base/thread_identity.h"
 #include "callback/subscriber.h"
 #include "driver/driver.h"
@@ -19,73 +17,64 @@ namespace {
 
 constexpr const char* kOutOfMemory = "a CUDA call was not traced, because memory ran out";
 
-constinit thread_local const ApiCall* innermostCall = nullptr;
-
 bool isDriver(const ApiFunction& function) { return function.domain == CUPTI_CB_DOMAIN_DRIVER_API; }
 
 uint32_t nextCorrelationId() {
   static constinit std::atomic<uint32_t> last = 0;
+  uint32_t id = 0;
   // Relaxed: only uniqueness matters. 0 means "no call", so it is skipped when the count wraps.
-  const uint32_t id = last.fetch_add(1, std::memory_order_relaxed) + 1;
-  return id != 0 ? id : nextCorrelationId();
+  while (id == 0) id = last.fetch_add(1, std::memory_order_relaxed) + 1;
+  return id;
 }
 
 bool applies(Handler::When when) {
-  switch (when) {
-    case Handler::When::kGpuWorkIsTraced:
-      return gpuWorkIsTraced;
-    case Handler::When::kAnythingIsTraced:
-      return anythingIsTraced;
-    default:
-      return when == Handler::When::kAlways;
-  }
+  return when == Handler::When::kAlways || (when == Handler::When::kGpuWorkIsTraced && gpuWorkIsTraced);
 }
 
 }  // namespace
 
-ApiCall::ApiCall(const Site& site, const void* params, void* result, const ApiCall* outer)
-    : site_(site),
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): see PerClient.
+ApiCall::ApiCall(patch::Tag site, const void* params, void* result)
+    : site_(site.as<const Site>()),
       params_(params),
       result_(result),
-      outer_(outer),
-      correlationId_(outer != nullptr ? outer->correlationId_ : nextCorrelationId()),
+      outer_(innermost),
       callbackDepth_(callback::callbackDepth),
-      insideRuntimeCall_(outer != nullptr && (outer->insideRuntimeCall_ || !isDriver(outer->function()))),
-      hasOwnRecord_(!insideRuntimeCall_ || !isDriver(function())) {}
-
-void ApiCall::run() {
-  const bool isRecorded = hasOwnRecord_ && !callsAreHidden;
-  if (!callsAreHidden) notifySubscribers(CUPTI_API_ENTER);
-  if (isRecorded) startRecords();
-  runHandler();
-  if (isRecorded) finishRecords();
-  if (notifiedAny_) notifySubscribers(CUPTI_API_EXIT);
+      role_(outer_ != nullptr ? outer_->roleOfInnerCall(function()) : Role::kOutermost) {
+  if (driver::insideOwnCall) role_ = Role::kInternal;
+  if (role_ == Role::kInternal) return;
+  correlationId_ = outer_ != nullptr ? outer_->correlationId_ : nextCorrelationId();
+  innermost = this;
 }
 
-bool ApiCall::hides(const ApiFunction& inner) const {
-  return callback::callbackDepth == callbackDepth_ && (isDriver(function()) || !isDriver(inner));
+ApiCall::Role ApiCall::roleOfInnerCall(const ApiFunction& inner) const {
+  if (callback::callbackDepth != callbackDepth_) return Role::kOutermost;
+  return isDriver(inner) && !isDriver(function()) ? Role::kNested : Role::kInternal;
 }
 
-void ApiCall::runHandler() {
+bool ApiCall::enter() {
+  if (role_ == Role::kInternal) return true;
+  if (!callsAreHidden) {
+    notifyEnter();
+    if (role_ == Role::kOutermost) startRecords();
+  }
+  if (!applies(site_.handler.when)) return true;
   try {
-    if (applies(site_.handler.when)) site_.handler.run(*this);
+    site_.handler.run(*this);
   } catch (const std::bad_alloc&) {
     warn(kOutOfMemory);
   }
-  if (!proceeded_) proceed();
+  return !proceeded_;
+}
+
+void ApiCall::leave() {
+  if (role_ == Role::kInternal) return;
+  if (!recording_.isEmpty()) finishRecords();
   if (status() != 0) explainStartupError(function(), status());
-}
-
-bool ApiCall::proceed() {
-  proceeded_ = true;
-  function().invoke(site_.original, params_, result_);
-  return status() == 0;
-}
-
-uint32_t ApiCall::status() const {
-  uint32_t status = 0;
-  if (function().returnsStatus) std::memcpy(&status, result_, sizeof status);
-  return status;
+  for (const ClientSlot client : notified_) notify(client, CUPTI_API_EXIT);
+  if (outer_ != nullptr) return;
+  innermost = nullptr;
+  activity::Producer::publishThisThread();
 }
 
 CUstream ApiCall::defaultStream() const {
@@ -99,50 +88,60 @@ CUstream ApiCall::stream() const {
                                function().usesPerThreadStream);
 }
 
-void ApiCall::notifySubscribers(CUpti_ApiCallbackSite site) {
-  const ApiFunction& api = function();
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    const callback::Subscriber& subscriber = callback::Subscriber::of(slot);
-    if (!subscriber.wants(api.domain, api.id)) continue;
-    if (site == CUPTI_API_ENTER) {
-      subscriptions_[slot] = subscriber.handle();
-      if (!notifiedAny_ && site_.kernelName != nullptr) kernelName_ = site_.kernelName(site_, params_);
-      notifiedAny_ = true;
-    }
-    const model::Context* context = model::currentContext();
-    const CUpti_CallbackData data{
-        .callbackSite = site,
-        .functionName = api.name,
-        .functionParams = params_,
-        .functionReturnValue = result_,
-        .symbolName = kernelName_,
-        .context = context != nullptr ? context->handle : nullptr,
-        .contextUid = context != nullptr ? context->id : 0,
-        .correlationData = &correlationData_[slot],
-        .correlationId = correlationId_,
-    };
-    subscriber.notify(subscriptions_[slot], api.domain, api.id, &data);
+uint64_t ApiCall::startFor(ClientSlot client) const {
+  const ApiCall& recorded = role_ == Role::kNested ? *outer_ : *this;
+  return recorded.recording_.contains(client) ? recorded.clients_[client].start : 0;
+}
+
+void ApiCall::notifyEnter() {
+  for (const ClientSlot client : clientsWithApiCallbacks.load()) {
+    const callback::Subscriber& subscriber = callback::Subscriber::of(client);
+    if (!subscriber.wants(function().domain, function().id)) continue;
+    if (notified_.isEmpty() && site_.kernelName != nullptr) kernelName_ = site_.kernelName(site_, params_);
+    notified_.insert(client);
+    clients_[client].subscription = subscriber.handle();
+    clients_[client].correlationData = 0;
+    notify(client, CUPTI_API_ENTER);
   }
 }
 
+void ApiCall::notify(ClientSlot client, CUpti_ApiCallbackSite site) {
+  const model::Context* context = model::currentContext();
+  const CUpti_CallbackData data{
+      .callbackSite = site,
+      .functionName = function().name,
+      .functionParams = params_,
+      .functionReturnValue = result_,
+      .symbolName = kernelName_,
+      .context = context != nullptr ? context->handle : nullptr,
+      .contextUid = context != nullptr ? context->id : 0,
+      .correlationData = &clients_[client].correlationData,
+      .correlationId = correlationId_,
+  };
+  callback::Subscriber::of(client).notify(clients_[client].subscription, function().domain,
+                                          function().id, &data);
+}
+
 void ApiCall::startRecords() {
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    const activity::Recording& recording = activity::Recording::of(slot);
+  for (const ClientSlot client : clientsWithRecords.load()) {
+    const activity::Recording& recording = activity::Recording::of(client);
+    const uint32_t generation = recording.generation();
     if (!recording.wantsApi(function().domain, function().id)) continue;
-    generations_[slot] = recording.generation();
-    starts_[slot] = std::max<uint64_t>(recording.now(), 1);
+    recording_.insert(client);
+    clients_[client].generation = generation;
+    clients_[client].start = recording.now();
   }
 }
 
 void ApiCall::finishRecords() try {
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    const activity::Recording& recording = activity::Recording::of(slot);
-    if (starts_[slot] == 0 || generations_[slot] != recording.generation()) continue;
+  for (const ClientSlot client : recording_) {
+    const activity::Recording& recording = activity::Recording::of(client);
+    if (clients_[client].generation != recording.generation()) continue;
     const activity::ApiRecord record{
         .kind = isDriver(function()) ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME,
         .cbid = function().id,
-        .start = starts_[slot],
-        .end = std::max(recording.now(), starts_[slot]),
+        .start = clients_[client].start,
+        .end = std::max(recording.now(), clients_[client].start),
         .processId = ThreadIdentity::current().processId,
         .threadId = recording.threadId(),
         .correlationId = correlationId_,
@@ -153,20 +152,6 @@ void ApiCall::finishRecords() try {
   }
 } catch (const std::bad_alloc&) {
   warn(kOutOfMemory);
-}
-
-void dispatch(patch::Tag tag, const void* params, void* result) {
-  const Site& site = tag.as<const Site>();
-  const ApiCall* outer = innermostCall;
-  if (driver::insideOwnCall || (outer != nullptr && outer->hides(*site.function))) {
-    return site.function->invoke(site.original, params, result);
-  }
-  {
-    ApiCall call(site, params, result, outer);
-    const ScopedValue innermost(innermostCall, &call);
-    call.run();
-  }
-  if (outer == nullptr) activity::Producer::publishThisThread();
 }
 
 }  // namespace tracecup::intercept

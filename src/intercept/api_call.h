@@ -2,24 +2,34 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "base/client_slot.h"
 #include "intercept/site.h"
 
 namespace tracecup::intercept {
 
-// One intercepted call, from its enter callback to its exit callback.
+// One intercepted call, from its enter callback to its exit callback. A wrapper does this:
+//
+//   ApiCall call(tag, &params, &result);
+//   if (call.enter()) result = call.original()(arguments...);
+//   call.leave();
+//
+// It makes the call itself because every frame between the program and the driver costs a
+// mispredicted return: the driver's own depth overflows the processor's return stack.
 class ApiCall {
  public:
-  // `outer` is the call that this one is inside: the runtime call that made it, or the call whose
-  // callback did.
-  ApiCall(const Site& site, const void* params, void* result, const ApiCall* outer);
+  [[gnu::noinline]] ApiCall(patch::Tag site, const void* params, void* result);
+  ~ApiCall() { innermost = outer_; }
+  ApiCall(const ApiCall&) = delete;
+  ApiCall& operator=(const ApiCall&) = delete;
 
-  void run();
+  // False if a handler has made the call.
+  [[gnu::noinline]] bool enter();
+  void* original() const { return site_.original; }
+  [[gnu::noinline]] void leave();
 
-  // Whether a call of `inner` made now would be this function's private business. Of nested calls
-  // only a client's own, and those from the runtime into the driver, are reported.
-  bool hides(const ApiFunction& inner) const;
+  // The rest is for handlers.
 
   const ApiFunction& function() const { return *site_.function; }
   uint32_t correlationId() const { return correlationId_; }
@@ -35,36 +45,57 @@ class ApiCall {
   CUstream stream() const;
 
   // When the call that has the API record began, on a client's clock. 0 if that client gets none.
-  uint64_t startFor(ClientSlot client) const {
-    return hasOwnRecord_ ? starts_[client] : outer_->startFor(client);
-  }
+  uint64_t startFor(ClientSlot client) const;
 
   // Runs the function itself. True if it succeeded.
-  bool proceed();
-  uint32_t status() const;
+  [[gnu::always_inline]] bool proceed() {
+    proceeded_ = true;
+    function().invoke(site_.original, params_, result_);
+    return status() == 0;
+  }
+
+  uint32_t status() const {
+    uint32_t status = 0;
+    if (function().returnsStatus) std::memcpy(&status, result_, sizeof status);
+    return status;
+  }
 
  private:
-  void runHandler();
-  void notifySubscribers(CUpti_ApiCallbackSite site);
+  enum class Role : uint8_t {
+    kOutermost,  // Made by the program, or by a client's callback.
+    kNested,     // From the runtime into the driver: it has callbacks but no record.
+    kInternal,   // Any other nested call is private to the function that makes it.
+  };
+
+  // What a call remembers for one client. Valid only if the client is in the matching set below.
+  struct PerClient {
+    CUpti_SubscriberHandle subscription;
+    uint64_t correlationData;
+    uint64_t start;
+    uint32_t generation;
+  };
+
+  Role roleOfInnerCall(const ApiFunction& inner) const;
+  void notifyEnter();
+  void notify(ClientSlot client, CUpti_ApiCallbackSite site);
   void startRecords();
   void finishRecords();
+
+  static inline constinit thread_local const ApiCall* innermost = nullptr;
 
   const Site& site_;
   const void* params_;
   void* result_;
   const ApiCall* outer_;
-  uint32_t correlationId_;
   unsigned callbackDepth_;
-  bool insideRuntimeCall_;
-  bool hasOwnRecord_;
+  Role role_;
   bool proceeded_ = false;
-  bool notifiedAny_ = false;
+  // Only a client that saw the enter callback sees the exit one.
+  ClientSet notified_;
+  ClientSet recording_;
+  uint32_t correlationId_ = 0;
   const char* kernelName_ = nullptr;
-  // Only a subscription that saw the enter callback sees the exit one.
-  std::array<CUpti_SubscriberHandle, kMaxClients> subscriptions_{};
-  std::array<uint64_t, kMaxClients> correlationData_{};
-  std::array<uint64_t, kMaxClients> starts_{};
-  std::array<uint32_t, kMaxClients> generations_{};
+  std::array<PerClient, kMaxClients> clients_;
 };
 
 // Hides the calls that the library itself makes into a runtime from callbacks and records. Their

@@ -29,14 +29,11 @@ struct ApiFunction {
   // Where a driver function's `_params` struct holds a stream.
   size_t streamOffset;
   void* wrapper;
-  // Calls `original` with the arguments in a `_params` struct.
+  // Calls `original` with the arguments in a driver function's `_params` struct.
   void (*invoke)(void* original, const void* params, void* result);
 };
 
 std::span<const ApiFunction> driverFunctions();
 std::span<const ApiFunction> runtimeFunctions();
-
-// Every wrapper calls this, and it runs the function once.
-void dispatch(patch::Tag site, const void* params, void* result);
 
 }  // namespace tracecup::intercept

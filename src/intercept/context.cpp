@@ -63,6 +63,7 @@ void destroy(ApiCall& call, CUcontext handle, bool isAnnounced = true) {
 void retainPrimary(ApiCall& call, const cuDevicePrimaryCtxRetain_params& params) {
   model::PrimaryContext& primary = model::primaryContextOf(params.dev);
   const model::Context* created = nullptr;
+  driver::keepLoaded();  // It takes the loader's lock, which must not come after ours.
   {
     const std::lock_guard lock(primary.mutex);
     const bool wasActive = model::isPrimaryContextActive(params.dev);
@@ -75,6 +76,7 @@ void retainPrimary(ApiCall& call, const cuDevicePrimaryCtxRetain_params& params)
 
 void dropPrimary(ApiCall& call, CUdevice device, bool isReset) {
   model::PrimaryContext& primary = model::primaryContextOf(device);
+  driver::keepLoaded();
   std::unique_lock lock(primary.mutex);
   const model::Context* context = model::activePrimaryContext(device);
   const bool isForeseen = isReset || primary.retains == 1;
@@ -85,7 +87,7 @@ void dropPrimary(ApiCall& call, CUdevice device, bool isReset) {
   }
 
   std::optional<activity::ContextTeardown> teardown;
-  if (context != nullptr) teardown.emplace(*context);
+  if (context != nullptr && (isForeseen || !primary.retains)) teardown.emplace(*context);
   if (!call.proceed()) return;
   if (!isReset && primary.retains > 0) --*primary.retains;
   if (!teardown || model::isPrimaryContextActive(device)) return;

@@ -19,11 +19,13 @@ struct GateLock {
 
 void updateGates() {
   const std::lock_guard lock(perProcess<GateLock>().mutex);
-  bool anything = false;
+  ClientSet withCallbacks;
+  ClientSet withRecords;
   bool gpuWork = false;
   for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
     const activity::Recording& recording = activity::Recording::of(slot);
-    anything |= recording.wantsAnything() || callback::Subscriber::of(slot).wantsApiCalls();
+    if (callback::Subscriber::of(slot).wantsApiCalls()) withCallbacks.insert(slot);
+    if (recording.wantsAnything()) withRecords.insert(slot);
     gpuWork |= recording.wantsGpuWork();
   }
   if (gpuWork && !gpuWorkIsTraced) {
@@ -32,7 +34,9 @@ void updateGates() {
     ++model::attributeEpoch;
   }
   gpuWorkIsTraced = gpuWork;
-  anythingIsTraced = anything;
+  clientsWithApiCallbacks = withCallbacks;
+  clientsWithRecords = withRecords;
+  anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty();
 }
 
 }  // namespace tracecup::intercept

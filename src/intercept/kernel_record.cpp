@@ -1,6 +1,6 @@
 #include "intercept/kernel_record.h"
 
-#include <atomic>
+#include <algorithm>
 
 namespace tracecup::intercept {
 namespace {
@@ -44,14 +44,12 @@ void apply(const CUlaunchAttribute& attribute, activity::KernelRecord& record) {
 }  // namespace
 
 activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& context) {
-  static constinit std::atomic<int64_t> lastGridId = 0;
   const model::Function& function = model::functionOf(launch.function, context);
 
   activity::GpuRecord result{.kernel{}};
   activity::KernelRecord& record = result.kernel;
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   record.name = function.name;
-  record.gridId = ++lastGridId;
   record.gridX = static_cast<int32_t>(launch.grid[0]);
   record.gridY = static_cast<int32_t>(launch.grid[1]);
   record.gridZ = static_cast<int32_t>(launch.grid[2]);

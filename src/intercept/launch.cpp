@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <vector>
 
 #include "activity/recording.h"
 #include "base/settings.h"
@@ -16,7 +17,8 @@ timing::Progress launchProgress() {
   return launchesBlock() ? timing::Progress::kFinished : timing::Progress::kQueued;
 }
 
-void submitLaunch(ApiCall& call, CUstream stream, const Launch& launch) {
+// Inlined for the reason that ApiCall gives.
+[[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream, const Launch& launch) {
   if (!kernelsAreWanted()) {
     submitUntimed(call, stream);
     return;
@@ -56,8 +58,12 @@ void launchOnSeveralDevices(ApiCall& call,
   };
   if (std::any_of(parts.begin(), parts.end(), isRefused)) return;
 
+  std::vector<std::shared_ptr<timing::Timeline>> timelines;
   std::deque<Submission> submissions;
-  for (const auto& part : parts) submissions.emplace_back(call, part.hStream, launchProgress());
+  for (const auto& part : parts) {
+    timelines.push_back(timing::Timeline::of(part.hStream));
+    submissions.emplace_back(call, part.hStream, launchProgress());
+  }
   if (!call.proceed()) return;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (!submissions[i].finish()) continue;

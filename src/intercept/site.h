@@ -13,13 +13,12 @@ struct Handler {
   enum class When : uint8_t {
     kNever,
     kGpuWorkIsTraced,
-    kAnythingIsTraced,
     // For cold calls whose effects must be known if tracing starts later.
     kAlways,
   };
 
   When when = When::kNever;
-  // Must call ApiCall::proceed() once.
+  // If it does not call ApiCall::proceed(), the function runs after it.
   void (*run)(ApiCall&) = nullptr;
 };
 

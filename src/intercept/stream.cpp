@@ -13,10 +13,6 @@ void announce(CUpti_CallbackIdResource id, CUstream handle) {
   }
 }
 
-bool isBuiltIn(CUstream handle) {
-  return handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
-}
-
 }  // namespace
 
 // A destroyed stream's pending work needs no care: its markers outlive it.
@@ -28,8 +24,12 @@ void addStreamHandlers(Handlers& handlers) {
   });
   handlers.add<cuStreamDestroy_params, cuStreamDestroy_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) {
-        if (!isBuiltIn(p.hStream)) announce(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, p.hStream);
+        if (!model::isBuiltIn(p.hStream)) announce(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, p.hStream);
+        // Before, for a thread that gets the handle again at once. After, for one that has just
+        // cached it.
+        ++model::streamEpoch;
         call.proceed();
+        ++model::streamEpoch;
       });
 }
 

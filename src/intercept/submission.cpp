@@ -2,6 +2,8 @@
 
 #include "activity/external_ids.h"
 #include "activity/producer.h"
+#include "base/diagnostics.h"
+#include "intercept/gates.h"
 
 namespace tracecup::intercept {
 
@@ -11,7 +13,7 @@ bool submitUntimed(ApiCall& call, CUstream stream) {
 }
 
 Submission::Submission(const ApiCall& call, CUstream stream, timing::Progress progress)
-    : call_(call), bracket_(stream, progress) {
+    : call_(call), stream_(stream), bracket_(stream, progress) {
   activity::Producer::current().prepareForGpuWork();
 }
 
@@ -23,20 +25,27 @@ Submission::~Submission() {
 }
 
 bool Submission::finish() {
-  if (!bracket_.isOpen()) return false;
+  if (!bracket_.isOpen()) {
+    if (!model::isCapturing(stream_)) {
+      warn("GPU work is not traced, because the driver does not describe its stream; that takes cuStreamGetId, from CUDA 12.0");
+    }
+    return false;
+  }
   markers_ = bracket_.close();
   return true;
 }
 
 void Submission::report(const activity::GpuRecord& record, activity::Share share) {
-  activity::GpuWork work{.markers = markers_, .record = record, .share = share, .sharesMarkers = reported_};
+  activity::GpuWork work(markers_, record);
+  work.share = share;
+  work.sharesMarkers = reported_;
   work.record.visit([&](auto& typed) {
     typed.deviceId = static_cast<uint32_t>(context().device);
     typed.contextId = context().id;
     typed.streamId = static_cast<uint32_t>(bracket_.stream().id);
     typed.correlationId = call_.correlationId();
   });
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+  for (const ClientSlot slot : clientsWithRecords.load()) {
     const activity::Recording& recording = activity::Recording::of(slot);
     if (!recording.wants(record.common.kind)) continue;
     work.recipients[work.recipientCount++] = {

@@ -29,6 +29,7 @@ class Submission {
 
  private:
   const ApiCall& call_;
+  CUstream stream_;
   timing::Bracket bracket_;
   timing::Markers markers_;
   bool reported_ = false;

@@ -7,6 +7,7 @@
 #include "base/interned.h"
 #include "base/per_thread.h"
 #include "driver/scopes.h"
+#include "model/image.h"
 
 namespace tracecup::model {
 namespace {
@@ -49,6 +50,30 @@ int attributeOf(const Function& function, CUfunction_attribute which, int fallba
   return result == CUDA_SUCCESS ? value : fallback;
 }
 
+ImageOwner ownerOf(const Function& function) {
+  CUlibrary library = nullptr;
+  CUmodule module = nullptr;
+  if (function.isLibraryKernel) {
+    driver::cuKernelGetLibrary(&library, reinterpret_cast<CUkernel>(function.handle));
+    return library;
+  }
+  driver::cuFuncGetModule(&module, function.handle);
+  return module;
+}
+
+// The attribute is what the compiler used. NVIDIA's library reports what the launch takes.
+int registersOf(const Function& function) {
+  constexpr int kFewest = 16;
+  // The compiler gives a kernel that makes calls at least the first, and the driver's own device
+  // functions need the second.
+  constexpr int kFewestWithCalls = 24;
+  constexpr int kFewestWithDriverCalls = 32;
+  const int compiled = attributeOf(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
+  const bool mayNeedMore = compiled >= kFewestWithCalls && compiled < kFewestWithDriverCalls;
+  if (mayNeedMore && callsDriver(ownerOf(function), function.name, function.device)) return kFewestWithDriverCalls;
+  return std::max(compiled, kFewest);
+}
+
 Function describe(CUfunction handle, CUdevice device) {
   Function function = identify(handle);
   function.device = device;
@@ -56,7 +81,7 @@ Function describe(CUfunction handle, CUdevice device) {
     warn("the driver gave no name for a kernel; names need a driver for CUDA 12.3 or later");
     function.name = "<unknown>";
   }
-  function.registers = attributeOf(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
+  function.registers = registersOf(function);
   function.staticSharedBytes = attributeOf(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   function.localBytes = attributeOf(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   return function;

@@ -3,12 +3,19 @@
 #include "driver/scopes.h"
 
 namespace tracecup::model {
+namespace {
 
-bool executesWork(CUstream handle) {
+std::optional<CUstreamCaptureStatus> captureStatus(CUstream handle) {
   CUstreamCaptureStatus status{};
-  return driver::cuStreamIsCapturing(handle, &status) == CUDA_SUCCESS &&
-         status == CU_STREAM_CAPTURE_STATUS_NONE;
+  if (driver::cuStreamIsCapturing(handle, &status) != CUDA_SUCCESS) return std::nullopt;
+  return status;
 }
+
+}  // namespace
+
+bool executesWork(CUstream handle) { return captureStatus(handle) == CU_STREAM_CAPTURE_STATUS_NONE; }
+
+bool isCapturing(CUstream handle) { return captureStatus(handle) > CU_STREAM_CAPTURE_STATUS_NONE; }
 
 std::optional<uint64_t> streamIdOf(CUstream handle) {
   unsigned long long id = 0;

@@ -28,8 +28,16 @@ inline CUstream explicitStream(CUstream handle, bool perThreadDefault) {
   return perThreadDefault ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
+inline bool isBuiltIn(CUstream handle) {
+  return handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+}
+
+// Changes whenever a stream is destroyed, since the driver may reuse its handle.
+inline constinit std::atomic<uint64_t> streamEpoch = 0;
+
 // False while the stream captures, and for a handle that the driver rejects.
 bool executesWork(CUstream handle);
+bool isCapturing(CUstream handle);
 
 // Nothing for a handle that the driver rejects.
 std::optional<uint64_t> streamIdOf(CUstream handle);

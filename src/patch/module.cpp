@@ -11,7 +11,8 @@
 #include <exception>
 #include <vector>
 
-#include "patch/elf_symbols.h"
+#include "base/elf_file.h"
+#include "patch/module_walk.h"
 
 namespace tracecup::patch {
 namespace {
@@ -59,15 +60,6 @@ bool isInSegments(const void* address, uintptr_t base, std::span<const ElfW(Phdr
   return std::any_of(segments.begin(), segments.end(), [&](const auto& segment) {
     return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
   });
-}
-
-template <typename Visit>
-void forEachLoadedModule(Visit visit) {
-  const auto thunk = [](dl_phdr_info* info, size_t, void* data) {
-    const bool goOn = (*static_cast<Visit*>(data))(*info);
-    return goOn ? 0 : 1;
-  };
-  dl_iterate_phdr(thunk, &visit);
 }
 
 }  // namespace
@@ -127,21 +119,27 @@ Functions Module::exportedFunctions(std::span<const std::string_view> prefixes) 
 
 std::optional<Functions> Module::internalFunctions(
     std::span<const std::string_view> prefixes) const {
-  const MappedFile file(*path_ != '\0' ? path_ : "/proc/self/exe");
+  const MappedFile mapped(*path_ != '\0' ? path_ : "/proc/self/exe");
+  const auto file = ElfFile::parse(mapped.bytes());
+  if (!file) return std::nullopt;
   Functions functions;
   size_t changed = 0;
-  const bool readable =
-      forEachElfSymbol(file.bytes(), STT_FUNC, prefixes, [&](const ElfSymbol& symbol) {
-        auto* entry = reinterpret_cast<uint8_t*>(base_ + symbol.value);
-        if (!symbol.fileOffset || symbol.size == 0) return;
-        // Comparing the code proves that the file describes what is mapped.
-        const bool same = contains(entry) && contains(entry + symbol.size - 1) &&
-                          std::memcmp(entry, &file.bytes()[*symbol.fileOffset], symbol.size) == 0;
-        if (same) functions[std::string(symbol.name)] = {entry, symbol.size};
-        changed += same ? 0 : 1;
-      });
+  for (size_t i = 0; i < file->symbolCount(); ++i) {
+    const Elf64_Sym symbol = file->symbol(i);
+    const auto matches = [&](std::string_view prefix) { return file->nameStartsWith(symbol, prefix); };
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || std::none_of(prefixes.begin(), prefixes.end(), matches)) continue;
+    const Bytes code = file->contentsOf(symbol);
+    if (code.empty()) continue;
+    // Comparing the code proves that the file describes what is mapped.
+    auto* entry = reinterpret_cast<uint8_t*>(base_ + symbol.st_value);
+    if (contains(entry) && contains(entry + code.size() - 1) && std::memcmp(entry, code.data(), code.size()) == 0) {
+      functions[std::string(file->nameOf(symbol))] = {entry, code.size()};
+    } else {
+      ++changed;
+    }
+  }
   // A few functions differ when a debugger has breakpoints in them.
-  if (!readable || changed > functions.size()) return std::nullopt;
+  if (changed > functions.size()) return std::nullopt;
   return functions;
 }
 

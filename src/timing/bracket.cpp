@@ -1,19 +1,18 @@
 #include "timing/bracket.h"
 
-#include <chrono>
 #include <utility>
 
 #include "base/diagnostics.h"
 #include "base/prefetch.h"
 #include "base/thread_identity.h"
-#include "driver/scopes.h"
+#include "driver/driver.h"
 #include "base/format.h"
 
 namespace tracecup::timing {
 namespace {
 
 // The other thread may be inside a blocking call that ends only once this thread goes on.
-constexpr std::chrono::milliseconds kLongestWaitForStream(2);
+constexpr Nanoseconds kLongestWaitForStream = kMillisecond;
 
 // After a pause the code that records an event is out of the CPU's caches, and a slow marker makes
 // a short kernel look long. A start marker warms it.
@@ -25,56 +24,87 @@ constexpr size_t kEventBytes = 256;
 }  // namespace
 
 Bracket::Bracket(CUstream stream, Progress progress)
-    : handle_(stream), timeline_(Timeline::of(stream)) {
-  if (!timeline_) return;
+    : handle_(stream), timeline_(Timeline::of(stream).get()) {
+  if (timeline_ == nullptr) return;
   ContextTimer& timer = timeline_->timer();
   if (timer.awaitsCalibration()) submitting_ = timer.announceSubmission();
-  alone_ = std::unique_lock(timeline_->mutex, std::try_to_lock);
-  // The system clock, because sanitizers do not follow a wait on the steady one.
-  if (!alone_) alone_.try_lock_until(std::chrono::system_clock::now() + kLongestWaitForStream);
+  alone_ = timeline_->lock.tryLockFor(kLongestWaitForStream);
+  if (!alone_) timeline_->disturb();
 
   markers_.timer = &timer;
   markers_.streamId = timeline_->stream().id;
   markers_.thread = ThreadIdentity::current().serial;
   markers_.progress = progress;
   markers_.callStart = hostNow();
-
   position_ = timeline_->position();
-  const Timeline::Tail& tail = timeline_->tail;
-  const bool chained = alone_ && progress == Progress::kQueued && tail.position == position_ &&
-                       tail.thread == markers_.thread &&
-                       markers_.callStart - tail.recorded < kLongestChainPause;
-  // If another thread also advances the timeline, close() finds the count off.
-  timeline_->advance();
-  ++position_.own;
+
+  // A stream begins to capture only through a call that breaks its chain.
+  const bool chained = continuesChain();
+  if (!chained && !model::executesWork(handle_)) {
+    releaseStream();
+    timeline_ = nullptr;
+    return;
+  }
+  timeline_->announceWork(markers_.callStart);
   if (!chained) {
     markers_.before = takeEvent();
     record(markers_.before);
     markers_.shared = markers_.before == nullptr;
     markers_.callStart = hostNow();
   }
+  // The call itself shows when blocking work ends, and nobody should wait for it here.
+  if (progress == Progress::kFinished) {
+    timeline_->disturb();
+    releaseStream();
+    return;
+  }
   // The worker was the last to touch the event. The call hides the time to fetch it back.
   markers_.after = takeEvent();
   prefetchForWriting(markers_.after, kEventBytes);
 }
 
-Bracket::~Bracket() { discard(markers_); }
+Bracket::~Bracket() {
+  if (timeline_ == nullptr || markers_.timer == nullptr) return;
+  // The call failed. A start marker may be on the stream, and its time will never be read.
+  timeline_->disturb();
+  releaseStream();
+  discard(markers_);
+}
+
+void Bracket::releaseStream() {
+  if (std::exchange(alone_, false)) timeline_->lock.unlock();
+}
+
+bool Bracket::continuesChain() const {
+  const Timeline::Tail& tail = timeline_->tail;
+  return alone_ && markers_.progress == Progress::kQueued && tail.position == position_ &&
+         tail.thread == markers_.thread && markers_.callStart - tail.recorded < kLongestChainPause;
+}
 
 Markers Bracket::close() {
   markers_.callReturn = hostNow();
+  // During a long call other threads may have queued work, or begun a capture, that a marker on this
+  // stream would now wait for or break.
+  if (markers_.progress == Progress::kStarted &&
+      (timeline_->position() != position_ || !model::executesWork(handle_))) {
+    timeline_->timer().events().giveBack(std::exchange(markers_.after, nullptr));
+    markers_.progress = Progress::kFinished;
+    markers_.shared = true;
+  }
   record(markers_.after);
   markers_.markerReturn = hostNow();
 
-  const Timeline::Position now = timeline_->position();
-  const uint64_t sequence = timeline_->advance();
-  markers_.shared |= !alone_ || now != position_;
-  if (alone_) {
-    if (markers_.after != nullptr && !markers_.shared && sequence == now.own + 1) {
-      timeline_->tail = {{sequence, now.implicit, now.epoch}, markers_.thread, markers_.markerReturn};
-    }
-    alone_.unlock();
+  timeline_->announceWork(markers_.markerReturn);
+  if (markers_.progress != Progress::kFinished) markers_.shared |= !alone_ || timeline_->position() != position_;
+  if (markers_.after != nullptr && !markers_.shared) {
+    timeline_->tail = {position_, markers_.thread, markers_.markerReturn};
+  } else {
+    timeline_->disturb();
   }
-  return std::exchange(markers_, {});
+  releaseStream();
+  const Markers closed = markers_;
+  markers_.timer = nullptr;
+  return closed;
 }
 
 CUevent Bracket::takeEvent() {
@@ -84,7 +114,7 @@ CUevent Bracket::takeEvent() {
 
 void Bracket::record(CUevent& event) {
   if (event == nullptr) return;
-  const driver::RelaxedCapture relaxed;
+  // This needs no relaxed capture mode: it is as safe as the launch beside it.
   const CUresult result = driver::cuEventRecord(event, handle_);
   if (result == CUDA_SUCCESS) return;
   timeline_->timer().events().giveBack(std::exchange(event, nullptr));

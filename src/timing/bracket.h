@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <shared_mutex>
 
 #include "timing/markers.h"
@@ -10,7 +9,8 @@
 
 namespace tracecup::timing {
 
-// Construct it just before the driver call, and close it just after the call has succeeded.
+// Construct it just before the driver call, and close it just after the call has succeeded. To
+// have several open at once, hold their timelines.
 class Bracket {
  public:
   Bracket(CUstream stream, Progress progress);
@@ -26,14 +26,16 @@ class Bracket {
   Markers close();
 
  private:
+  bool continuesChain() const;
+  void releaseStream();
   CUevent takeEvent();
   // Sets `event` to null if it cannot be recorded.
   void record(CUevent& event);
 
   CUstream handle_;
-  std::shared_ptr<Timeline> timeline_;
+  Timeline* timeline_;
   std::shared_lock<std::shared_timed_mutex> submitting_;
-  std::unique_lock<std::timed_mutex> alone_;
+  bool alone_ = false;
   Timeline::Position position_;
   Markers markers_;
 };

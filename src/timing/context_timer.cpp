@@ -33,8 +33,8 @@ ContextTimer& ContextTimer::of(const model::Context& context) {
 ContextTimer::ContextTimer(const model::Context& context)
     : context_(context),
       events_(context.handle),
-      clock_(context.handle, events_),
-      awaitsCalibration_(!launchesBlock() && !calibration()) {}
+      awaitsCalibration_(!launchesBlock() && !calibration()),
+      clock_(context.handle, events_) {}
 
 ContextTimer::ClockAccess ContextTimer::accessClock() {
   std::unique_lock lock(clockMutex_);

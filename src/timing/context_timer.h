@@ -5,6 +5,7 @@
 #include <optional>
 #include <shared_mutex>
 
+#include "base/prefetch.h"
 #include "model/context.h"
 #include "timing/calibration.h"
 #include "timing/event_pool.h"
@@ -21,10 +22,10 @@ class ContextTimer {
     kClosed,     // It has gone.
   };
 
-  // Counts work that other streams may have to wait for.
+  // When work that other streams may have to wait for was last submitted.
   struct Activity {
-    std::atomic<uint64_t> onLegacyStream = 0;
-    std::atomic<uint64_t> onBlockingStreams = 0;
+    std::atomic<Nanoseconds> onLegacyStream = 0;
+    std::atomic<Nanoseconds> onBlockingStreams = 0;
   };
 
   // Exclusive use of the context's clock.
@@ -61,13 +62,14 @@ class ContextTimer {
  private:
   const model::Context& context_;
   EventPool events_;
-  Activity activity_;
+  // What launching threads read is kept apart from what the worker writes.
+  alignas(kCacheLine) Activity activity_;
+  std::atomic<bool> awaitsCalibration_;
 
-  std::mutex clockMutex_;
+  alignas(kCacheLine) std::mutex clockMutex_;
   GpuClock clock_;
   State state_ = State::kOpen;
 
-  std::atomic<bool> awaitsCalibration_;
   std::shared_timed_mutex submitting_;
   std::atomic<uint64_t> submissions_ = 0;
 };

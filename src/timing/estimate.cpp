@@ -30,7 +30,7 @@ Interval estimate(const Markers& markers, std::optional<Nanoseconds> reached, Na
     interval.coarse |= markerLate || callSlow || interval.start > finished + kUsualError - shortest;
   } else {
     interval.start = afterPrevious;
-    if (markers.progress == Progress::kFinished) interval.end = std::min(finished, markers.callReturn);
+    if (markers.progress == Progress::kFinished) interval.end = markers.callReturn;
   }
 
   interval.start = std::max(std::min(interval.start, interval.end - shortest), markers.callStart);

@@ -25,7 +25,7 @@ struct Markers {
   uint64_t thread = 0;
   // Null if the chain was unbroken.
   CUevent before = nullptr;
-  // Null if the operation could not be timed.
+  // Null if the operation could not be timed, or had finished when its call returned.
   CUevent after = nullptr;
   Nanoseconds callStart = 0;
   Nanoseconds callReturn = 0;
@@ -33,6 +33,9 @@ struct Markers {
   Progress progress = Progress::kQueued;
   // Other work may lie between the markers.
   bool shared = false;
+
+  // The event whose time settles the operation's. Null if it has none.
+  CUevent last() const { return progress == Progress::kFinished ? before : after; }
 };
 
 }  // namespace tracecup::timing

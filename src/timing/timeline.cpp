@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/per_thread.h"
+#include "driver/driver.h"
 
 namespace tracecup::timing {
 namespace {
@@ -40,26 +41,34 @@ class Timelines {
   size_t pruneAt_ = kFewStreams;
 };
 
-struct RecentTimelines {
-  uint64_t handleEpoch = 0;
-  std::array<std::shared_ptr<Timeline>, 16> byId;
+struct Recent {
+  CUstream handle = nullptr;
+  // What a built-in handle stands for depends on the current context.
+  CUcontext context = nullptr;
+  uint64_t epoch = 0;
+  std::shared_ptr<Timeline> timeline;
 };
+
+constexpr size_t kRecentStreams = 61;
+
+std::shared_ptr<Timeline> lookUp(CUstream handle) {
+  if (!model::executesWork(handle)) return nullptr;
+  const std::optional<model::Stream> stream = model::describeStream(handle);
+  return stream ? perProcess<Timelines>().of(*stream) : nullptr;
+}
 
 }  // namespace
 
-std::shared_ptr<Timeline> Timeline::of(CUstream handle) {
-  if (!model::executesWork(handle)) return nullptr;
-  const std::optional<uint64_t> id = model::streamIdOf(handle);
-  if (!id) return nullptr;
-
-  RecentTimelines& recent = PerThread<RecentTimelines>::get();
-  if (const uint64_t now = model::handleEpoch; now != recent.handleEpoch) recent = {now, {}};
-  std::shared_ptr<Timeline>& cached = recent.byId[*id % recent.byId.size()];
-  if (!cached || cached->stream().id != *id) {
-    const std::optional<model::Stream> stream = model::describeStream(handle);
-    cached = stream ? perProcess<Timelines>().of(*stream) : nullptr;
+const std::shared_ptr<Timeline>& Timeline::of(CUstream handle) {
+  CUcontext context = nullptr;
+  if (model::isBuiltIn(handle)) driver::cuCtxGetCurrent(&context);
+  const uint64_t now = model::handleEpoch + model::streamEpoch;
+  auto& all = PerThread<std::array<Recent, kRecentStreams>>::get();
+  Recent& recent = all[reinterpret_cast<uintptr_t>(handle) % kRecentStreams];
+  if (!recent.timeline || recent.handle != handle || recent.context != context || recent.epoch != now) {
+    recent = {handle, context, now, lookUp(handle)};
   }
-  return cached;
+  return recent.timeline;
 }
 
 Timeline::~Timeline() {
@@ -69,27 +78,35 @@ Timeline::~Timeline() {
 void Timeline::breakAll() { ++epoch; }
 
 Timeline::Position Timeline::position() const {
-  Position position{.own = sequence_, .epoch = epoch};
-  if (stream_.order == StreamOrder::kLegacy) position.implicit = timer_.activity().onBlockingStreams;
-  if (stream_.order == StreamOrder::kBlocking) position.implicit = timer_.activity().onLegacyStream;
+  Position position{.disturbances = disturbances_, .epoch = epoch};
+  const ContextTimer::Activity& activity = timer_.activity();
+  if (stream_.order == StreamOrder::kLegacy) position.implicitWork = activity.onBlockingStreams;
+  if (stream_.order == StreamOrder::kBlocking) position.implicitWork = activity.onLegacyStream;
   return position;
 }
 
-uint64_t Timeline::advance() {
-  if (stream_.order == StreamOrder::kLegacy) ++timer_.activity().onLegacyStream;
-  if (stream_.order == StreamOrder::kBlocking) ++timer_.activity().onBlockingStreams;
-  return ++sequence_;
+void Timeline::announceWork(Nanoseconds now) {
+  if (stream_.order == StreamOrder::kNonBlocking) return;
+  ContextTimer::Activity& activity = timer_.activity();
+  auto& latest = stream_.order == StreamOrder::kLegacy ? activity.onLegacyStream : activity.onBlockingStreams;
+  // Relaxed: the driver's lock orders it against any launch that has to wait for this work.
+  latest.store(now, std::memory_order_relaxed);
 }
 
-// Counted at both ends, so that any marker recorded during the call is seen to be in doubt.
+void Timeline::disturb() {
+  ++disturbances_;
+  announceWork(hostNow());
+}
+
+// Disturbed at both ends, so that any marker recorded during the call is seen to be in doubt.
 UnmarkedWork::UnmarkedWork(CUstream stream) : timeline_(Timeline::of(stream)) {
   if (!timeline_) return;
   if (timeline_->timer().awaitsCalibration()) submitting_ = timeline_->timer().announceSubmission();
-  timeline_->advance();
+  timeline_->disturb();
 }
 
 UnmarkedWork::~UnmarkedWork() {
-  if (timeline_) timeline_->advance();
+  if (timeline_) timeline_->disturb();
 }
 
 }  // namespace tracecup::timing

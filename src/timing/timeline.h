@@ -4,20 +4,20 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "model/stream.h"
 #include "timing/context_timer.h"
+#include "timing/stream_lock.h"
 
 namespace tracecup::timing {
 
 class Timeline {
  public:
-  // Everything that the stream's next operation may have to wait for, as counters.
+  // Changes with everything unmarked that the stream's next operation may have to wait for.
   struct Position {
-    uint64_t own = 0;
-    uint64_t implicit = 0;
+    uint64_t disturbances = 0;
+    Nanoseconds implicitWork = 0;
     uint64_t epoch = 0;
 
     bool operator==(const Position&) const = default;
@@ -30,15 +30,15 @@ class Timeline {
     Nanoseconds recorded = 0;
   };
 
-  // Null if the stream is capturing, or the driver rejects the handle.
-  static std::shared_ptr<Timeline> of(CUstream handle);
+  // Null if the driver rejects the handle, or if the stream is new to this thread and is capturing.
+  // The reference is good until this thread asks for another stream's.
+  static const std::shared_ptr<Timeline>& of(CUstream handle);
 
   // Says that work may have reached any stream unseen.
   static void breakAll();
 
   explicit Timeline(const model::Stream& stream)
       : stream_(stream), timer_(ContextTimer::of(*stream.context)) {}
-
   ~Timeline();
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
@@ -47,21 +47,23 @@ class Timeline {
   ContextTimer& timer() const { return timer_; }
 
   Position position() const;
-  // Counts a call that may put work on the stream. Returns the stream's new count.
-  uint64_t advance();
+  // Tells the streams that are implicitly ordered after this one that it has new work.
+  void announceWork(Nanoseconds now);
+  // Also tells this stream, for work that is outside its chain of markers.
+  void disturb();
 
   // Keeps two threads' operations and markers from interleaving. Also guards the next two.
-  std::timed_mutex mutex;
+  StreamLock lock;
   Tail tail;
   std::vector<CUevent> eventStock;
 
  private:
   model::Stream stream_;
   ContextTimer& timer_;
-  std::atomic<uint64_t> sequence_ = 0;
+  std::atomic<uint64_t> disturbances_ = 0;
 };
 
-// Hold this across a call that may put work on a stream without a marker of ours.
+// Hold this across a call that may put work on a stream, or make it capture, without a marker.
 class UnmarkedWork {
  public:
   explicit UnmarkedWork(CUstream stream);

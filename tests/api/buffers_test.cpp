@@ -86,6 +86,36 @@ TEST_F(Buffers, AClientThatIsBlockedDoesNotBlockTheProgram) {
   EXPECT_EQ(flushedCalls(), 50'000);
 }
 
+TEST_F(Buffers, AFlushUnderTheCallbacksOwnLockGivesUpAndSaysSo) {
+  std::recursive_mutex clientLock;
+  std::atomic<bool> blocked = false;
+  inbox.maxRecords = 2;
+  inbox.onCompleted = [&] {
+    blocked = true;
+    const std::lock_guard lock(clientLock);
+  };
+  {
+    const std::lock_guard lock(clientLock);
+    makeCalls(5);
+    while (!blocked) std::this_thread::yield();
+    EXPECT_OK(cuptiActivityFlushAll(0));
+  }
+  EXPECT_EQ(diagnosticCount("a flush gave up waiting"), 1);
+  while (inbox.delivered<Call>(CUPTI_ACTIVITY_KIND_DRIVER).size() < 5) std::this_thread::yield();
+  EXPECT_EQ(flushedCalls(), 5);
+}
+
+TEST_F(Buffers, GpuRecordsComeInTheOrderOfSubmission) {
+  const support::Workspace gpu;
+  CUstream other = nullptr;
+  ASSERT_OK(cuStreamCreate(&other, CU_STREAM_NON_BLOCKING));
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  ASSERT_OK(gpu.spin(20 * kMillisecond));
+  ASSERT_OK(gpu.spin(0, other));
+  const auto kernels = inbox.kernels();
+  EXPECT_LT(kernels.at(0).correlationId, kernels.at(1).correlationId);
+}
+
 TEST_F(Buffers, CallbacksMayCallCupti) {
   inbox.maxRecords = 3;
   inbox.onCompleted = [] {

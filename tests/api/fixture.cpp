@@ -43,6 +43,7 @@ void Inbox::enable(std::initializer_list<CUpti_ActivityKind> kinds) {
 
 void Inbox::request(uint8_t** buffer, size_t* size, size_t* mostRecords) {
   Inbox& inbox = current();
+  if (inbox.onRequested) inbox.onRequested();
   *size = inbox.bufferSize;
   *mostRecords = inbox.maxRecords;
   std::vector<uint8_t> bytes(*size + inbox.misalignment);

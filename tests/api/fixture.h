@@ -62,6 +62,7 @@ class Inbox {
   std::atomic<size_t> bufferSize = size_t{1} << 20U;
   size_t misalignment = 0;
   size_t maxRecords = 0;
+  std::function<void()> onRequested;
   std::function<void()> onCompleted;
 
  private:

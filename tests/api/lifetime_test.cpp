@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,6 +63,39 @@ TEST(Lifetime, FinalizeInABufferCallbackReturnsEveryBuffer) {
   for (int i = 0; i < 10; ++i) ASSERT_OK(cuInit(0));
   EXPECT_EQ(inbox.flushed<Call>(CUPTI_ACTIVITY_KIND_DRIVER).size(), 2);
   EXPECT_EQ(inbox.buffersOut(), 0);
+}
+
+TEST(Lifetime, FinalizeWaitsForABufferThatIsBeingRequested) {
+  Inbox inbox;
+  std::atomic<bool> requesting = false;
+  inbox.onRequested = [&] {
+    if (!requesting.exchange(true)) usleep(100'000);
+  };
+  Inbox::enable({CUPTI_ACTIVITY_KIND_DRIVER});
+  std::thread caller([] { cuInit(0); });
+  while (!requesting) std::this_thread::yield();
+  ASSERT_OK(cuptiFinalize());
+  caller.join();
+  EXPECT_EQ(inbox.buffersOut(), 0);
+}
+
+TEST(Lifetime, AChildForkedWhileAnotherThreadLooksUpSymbolsCanToo) {
+  std::atomic<bool> stop = false;
+  std::thread looker([&] {
+    while (!stop) EXPECT_NE(dlsym(RTLD_DEFAULT, "puts"), nullptr);
+  });
+  int failed = 0;
+  for (int i = 0; i < 400 && failed == 0; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(10);
+      _exit(dlsym(RTLD_DEFAULT, "puts") != nullptr ? 0 : 1);
+    }
+    waitpid(child, &failed, 0);
+  }
+  stop = true;
+  looker.join();
+  EXPECT_EQ(failed, 0);
 }
 
 TEST(Lifetime, WorkIsCollectedBeforeItsStreamAndContextGo) {

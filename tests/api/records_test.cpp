@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <thread>
 
 #include "fixture.h"
 
@@ -103,7 +104,7 @@ TEST(GpuRecords, PeerCopiesNameBothDevices) {
   const support::Workspace far(1);
   const support::Workspace near(0);
   Inbox inbox;
-  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2});
+  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMCPY});
   ASSERT_OK(cuMemcpyPeerAsync(far.device, far.context, near.device, near.context, 64, near.stream));
   ASSERT_OK(cuMemcpy(near.device, far.device, 32));
   ASSERT_OK(cuCtxSynchronize());
@@ -160,7 +161,7 @@ TEST(GpuRecords, PendingMarkersAndFlushesLeaveACaptureAlone) {
   Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
   CUstream other = nullptr;
   ASSERT_OK(cuStreamCreate(&other, CU_STREAM_NON_BLOCKING));
-  ASSERT_OK(gpu.spin(20 * kMillisecond));
+  ASSERT_OK(gpu.spin(20 * kMillisecond));  // So that the capture begins on an unbroken chain.
   ASSERT_OK(cuStreamBeginCapture(gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   ASSERT_OK(gpu.spin(0));
   ASSERT_OK(gpu.spin(0, other));
@@ -172,6 +173,32 @@ TEST(GpuRecords, PendingMarkersAndFlushesLeaveACaptureAlone) {
   ASSERT_OK(cuGraphGetNodes(graph, nullptr, &nodes));
   EXPECT_EQ(nodes, 1);
   EXPECT_EQ(inbox.kernels().size(), 2) << "the captured launch did not run";
+}
+
+TEST(GpuRecords, ACaptureThatBeginsDuringABlockingCopySurvivesIt) {
+  const support::Workspace gpu;
+  Inbox inbox;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMCPY});
+  ASSERT_OK(gpu.spin(200 * kMillisecond));
+  std::thread capturer([&] {
+    while (simCallCount("cuMemcpyDtoH_v2") == 0) std::this_thread::yield();
+    EXPECT_OK(cuStreamBeginCapture(gpu.stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  });
+  EXPECT_OK(cuMemcpyDtoH(gpu.pinned, gpu.device, 64));
+  capturer.join();
+  CUgraph graph = nullptr;
+  EXPECT_OK(cuStreamEndCapture(gpu.stream, &graph));
+  EXPECT_GT(inbox.flushed<CUpti_ActivityMemcpy6>(CUPTI_ACTIVITY_KIND_MEMCPY).at(0).end, 0);
+}
+
+TEST(GpuRecords, AStreamThatTheDriverWillNotDescribeIsNotSkippedSilently) {
+  const support::Workspace gpu;
+  Inbox inbox;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  simFail("cuStreamGetId", CUDA_ERROR_NOT_SUPPORTED, 1);
+  ASSERT_OK(gpu.spin(0));
+  EXPECT_TRUE(inbox.kernels().empty());
+  EXPECT_EQ(diagnosticCount("does not describe its stream"), 1);
 }
 
 TEST(GpuRecords, AGraphLaunchSaysThatItsKernelsAreMissing) {

@@ -41,9 +41,9 @@ void runtimeCalls() {
   void* arguments[] = {&data};
   const void* symbol = reinterpret_cast<const void*>(bump);
   STEP(cudaLaunchKernel(symbol, 3, 32, arguments, 0, stream));
-  STEP(cudaLaunchCooperativeKernel(symbol, 4, 32, arguments, 0, stream));
   const cudaLaunchConfig_t config{5, 32, 0, stream, nullptr, 0};
   STEP(cudaLaunchKernelExC(&config, symbol, arguments));
+  STEP(cudaLaunchCooperativeKernel(symbol, 4, 32, arguments, 0, stream));
   STEP(cudaLaunchKernel(static_cast<const void*>(host.data()), 1, 1, arguments, 0, stream));
   STEP(cudaGetLastError());
 

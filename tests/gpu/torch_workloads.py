@@ -73,7 +73,8 @@ def gpu_events(profile):
                 **{key: arguments.get(key) for key in COMPARED},
             },
             "duration": event["dur"],
-            "after_call": call is not None and call["ts"] <= event["ts"],
+            # PyTorch draws no driver call but a launch, so cuDNN's memsets have none.
+            "after_call": call and call["ts"] <= event["ts"],
         }
 
 

@@ -11,3 +11,8 @@ target_link_libraries(fake_runtime PUBLIC cuda_headers PRIVATE test_support ${CM
 
 add_executable(host host.cpp)
 target_link_libraries(host PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+
+foreach(mode none speed size)
+  tracecup_add_nvcc_program(${out}/driver_calls_${mode}.fatbin driver_calls.cu
+    OPTIONS -fatbin -arch=sm_80 --compress-mode=${mode} -Xfatbin -compress-all)
+endforeach()

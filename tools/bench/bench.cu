@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -92,28 +93,43 @@ double quantile(std::vector<double> values, double fraction) {
 }
 
 constexpr size_t kBatch = 200;
-constexpr size_t kBatches = 150;
+constexpr size_t kBatches = 400;
 
-// Batches are short enough that the driver's queue never fills, so only the host is measured.
-double hostTimePerLaunch(cudaStream_t stream) {
+struct HostTime {
+  double median;
+  double mean;
+};
+
+// Batches are short enough that the driver's queue never fills, so only the host is measured. The
+// median over batches leaves out what a library does only now and then, and the mean keeps it.
+HostTime hostTimePerLaunch(cudaStream_t stream, CUevent bareMarker = nullptr) {
   std::vector<double> times;
   for (size_t batch = 0; batch < kBatches; ++batch) {
     const auto start = Clock::now();
-    for (size_t i = 0; i < kBatch; ++i) spin<<<1, 32, 0, stream>>>(0);
+    for (size_t i = 0; i < kBatch; ++i) {
+      spin<<<1, 32, 0, stream>>>(0);
+      if (bareMarker != nullptr) cuEventRecord(bareMarker, stream);
+    }
     times.push_back(std::chrono::duration<double, std::nano>(Clock::now() - start).count() / kBatch);
     check(cudaStreamSynchronize(stream));
   }
-  return quantile(times, 0.5);
+  return {quantile(times, 0.5), std::accumulate(times.begin(), times.end(), 0.0) / kBatches};
+}
+
+void print(const char* name, const HostTime& time) {
+  std::printf("{\"case\": \"%s\", \"median\": %.0f, \"mean\": %.0f}\n", name, time.median, time.mean);
 }
 
 void measureOverhead(cudaStream_t stream) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event));
   hostTimePerLaunch(stream);
-  const double untraced = hostTimePerLaunch(stream);
+  print("event", hostTimePerLaunch(stream, event));
+  print("untraced", hostTimePerLaunch(stream));
   startTracing();
   hostTimePerLaunch(stream);
-  const double traced = hostTimePerLaunch(stream);
+  print("traced", hostTimePerLaunch(stream));
   takeKernels(2 * kBatches * kBatch);
-  std::printf("{\"untraced\": %.0f, \"traced\": %.0f}\n", untraced, traced);
 }
 
 // idle: each kernel is waited for. busy: all are queued behind a long one. cold: as idle, but the

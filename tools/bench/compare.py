@@ -17,6 +17,7 @@ Runs = dict[str, list[list[Case]]]
 
 # Launches from a thread that has just slept are reported, but have no target.
 STATES_WITH_TARGET = ("idle", "busy")
+STATISTICS = ("mean", "median")
 
 
 def run_once(program: Path, mode: str, name: str, library: Path) -> tuple[str, list[Case]]:
@@ -45,20 +46,34 @@ def microseconds(nanoseconds: float) -> str:
     return f"{nanoseconds / 1000:.2f}"
 
 
+def added_times(rounds: list[list[Case]], case: str, statistic: str) -> list[float]:
+    by_run = [{each["case"]: each[statistic] for each in cases} for cases in rounds]
+    return [times[case] - times["untraced"] for times in by_run]
+
+
+def with_range(times: list[float]) -> str:
+    low, middle, high = map(microseconds, (min(times), median(times), max(times)))
+    return f"{middle} ({low} to {high})"
+
+
 def report_overhead(runs: Runs) -> bool:
-    print("| Library | Untraced launch (us) | Added by tracing (us) | Range of runs (us) |")
-    print("|---|---|---|---|")
-    added = {}
-    for name, rounds in runs.items():
-        costs = [cases[0]["traced"] - cases[0]["untraced"] for cases in rounds]
-        added[name] = median(costs)
-        untraced = microseconds(median(cases[0]["untraced"] for cases in rounds))
-        spread = f"{microseconds(min(costs))} to {microseconds(max(costs))}"
-        print(f"| {name} | {untraced} | {microseconds(added[name])} | {spread} |")
-    met = bool(added["tracecup"] < added["nvidia"])
-    ratio = added["tracecup"] / added["nvidia"]
-    print(f"\ntracecup adds {ratio:.2f} times NVIDIA's. Target, below 1: {verdict(met)}")
-    return met
+    rows = {
+        "NVIDIA": (runs["nvidia"], "traced"),
+        "tracecup": (runs["tracecup"], "traced"),
+        "A bare cuEventRecord": (runs["nvidia"], "event"),
+    }
+    print("| Added to each launch (us) | Mean | Median batch |")
+    print("|---|---|---|")
+    for name, row in rows.items():
+        cells = (with_range(added_times(*row, statistic)) for statistic in STATISTICS)
+        print(f"| {name} | {' | '.join(cells)} |")
+    print()
+    ratios = []
+    for statistic in STATISTICS:
+        ours, theirs = (median(added_times(*rows[n], statistic)) for n in ("tracecup", "NVIDIA"))
+        ratios.append(ours / theirs)
+        print(f"By the {statistic}: {ratios[-1]:.2f} times NVIDIA's, {verdict(ours < theirs)}")
+    return max(ratios) < 1
 
 
 def report_accuracy(runs: Runs) -> bool:
@@ -91,6 +106,7 @@ def verdict(met: bool) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=("accuracy", "overhead"))
     parser.add_argument("--build", type=Path, required=True, help="the build folder")
     parser.add_argument("--nvidia", type=Path, required=True, help="NVIDIA's libcupti")
     arguments = parser.parse_args()
@@ -98,9 +114,11 @@ def main() -> int:
     build = arguments.build.resolve()
     program = build / "bin/tracecup_bench"
     libraries = {"nvidia": arguments.nvidia, "tracecup": build / "lib/libcupti.so"}
-    accurate = report_accuracy(run_rounds(program, "accuracy", libraries, rounds=3))
-    cheap = report_overhead(run_rounds(program, "overhead", libraries, rounds=7))
-    return 0 if accurate and cheap else 1
+    if arguments.measure == "accuracy":
+        met = report_accuracy(run_rounds(program, "accuracy", libraries, rounds=3))
+    else:
+        met = report_overhead(run_rounds(program, "overhead", libraries, rounds=7))
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

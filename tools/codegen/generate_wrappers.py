@@ -14,21 +14,26 @@ def wrapper(function: Function) -> list[str]:
     members = function.members
     types = [f"decltype({params}::{member})" for member in members]
     signature = "".join(f", {kind} {member}" for kind, member in zip(types, members, strict=True))
-    target = f"reinterpret_cast<{function.result} (*)({', '.join(types)})>(original_)"
+    pointer = f"reinterpret_cast<{function.result} (*)({', '.join(types)})>"
     lines = []
     if not function.has_params_struct:
         lines.append(f"struct {params} {{ {''.join(f'{d}; ' for d in function.declarations)}}};")
+    if function.domain == "DRIVER":
+        unpacked = ", ".join(f"p_.{member}" for member in members)
+        lines += [
+            f"void invoke_{name}(void* original_, const void* params_, void* result_) {{",
+            f"  [[maybe_unused]] const auto& p_ = *static_cast<const {params}*>(params_);",
+            f"  *static_cast<CUresult*>(result_) = {pointer}(original_)({unpacked});",
+            "}",
+        ]
     return [
         *lines,
-        f"void invoke_{name}(void* original_, const void* params_, void* result_) {{",
-        f"  [[maybe_unused]] const auto& p_ = *static_cast<const {params}*>(params_);",
-        f"  *static_cast<{function.result}*>(result_) = {target}"
-        f"({', '.join(f'p_.{member}' for member in members)});",
-        "}",
         f"{function.result} wrap_{name}(patch::Tag tag_{signature}) {{",
         f"  [[maybe_unused]] const {params} params_{{{', '.join(members)}}};",
         f"  {function.result} result_{{}};",
-        f"  dispatch(tag_, {'&params_' if members else 'nullptr'}, &result_);",
+        f"  ApiCall call_(tag_, {'&params_' if members else 'nullptr'}, &result_);",
+        f"  if (call_.enter()) result_ = {pointer}(call_.original())({', '.join(members)});",
+        "  call_.leave();",
         "  return result_;",
         "}",
     ]
@@ -53,7 +58,7 @@ def table_row(function: Function, plain: Function) -> str:
         str(function.result in ("CUresult", "cudaError_t")).lower(),
         f"offsetof({name}_params, {stream})" if stream else "ApiFunction::kNoStream",
         f"reinterpret_cast<void*>(&wrap_{name})",
-        f"&invoke_{name}",
+        f"&invoke_{name}" if function.domain == "DRIVER" else "nullptr",
     ]
     return f"    {{{', '.join(cells)}}},"
 
@@ -65,7 +70,7 @@ def wrappers(toolkit: Toolkit, functions: list[Function], accessor: str) -> str:
     # cupti.h has the first two already, and none of them has an include guard.
     included = ("generated_cuda_meta.h", "generated_cuda_runtime_api_meta.h")
     lines += [f"#include <{n}>" for n in toolkit.present(PARAMS_HEADERS) if n not in included]
-    lines += ['#include "intercept/api_function.h"', "namespace tracecup::intercept {"]
+    lines += ['#include "intercept/api_call.h"', "namespace tracecup::intercept {"]
     lines.append("namespace {")
     for function in functions:
         lines += wrapper(function)

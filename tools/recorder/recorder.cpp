@@ -62,11 +62,17 @@ void restartInChild() {
   reportingErrors([] { recording = new Recording(*tracePath); });
 }
 
+bool isEndOf(std::string_view path, std::string_view relative) {
+  return path.ends_with("/" + std::string(relative));
+}
+
 // The first process replaces the file. Its descendants append, from whatever folder they are in.
 void openTrace(const char* output) {
-  tracePath = new std::string(std::filesystem::absolute(output));
   const char* started = secure_getenv(trace::kStartedVariable);
-  if (started != nullptr && started == *tracePath) return;
+  // A shell may pass on the relative path that it was given, whatever setenv has done since.
+  const bool joins = started != nullptr && (std::string_view(started) == output || isEndOf(started, output));
+  tracePath = new std::string(joins ? started : std::filesystem::absolute(output).string());
+  if (joins) return;
   trace::Writer::beginTrace(*tracePath);
   creator = getpid();
   std::error_code ignored;

@@ -1,37 +1,9 @@
-#include <elf.h>
 #include <gtest/gtest.h>
 
-#include <fstream>
-#include <iterator>
-
 #include "intercept/runtime_symbols.h"
-#include "patch/elf_symbols.h"
-
-extern "C" int symbolToBeFound() { return 1; }
 
 namespace tracecup {
 namespace {
-
-std::vector<std::string> namesIn(std::span<const std::byte> image, bool& wellFormed) {
-  constexpr std::array<std::string_view, 1> kPrefixes{"symbolToBe"};
-  std::vector<std::string> names;
-  wellFormed = patch::forEachElfSymbol(image, STT_FUNC, kPrefixes,
-                                       [&](const auto& symbol) { names.emplace_back(symbol.name); });
-  return names;
-}
-
-TEST(ElfSymbols, ReadsAWholeFileAndRejectsACutOne) {
-  std::ifstream file("/proc/self/exe", std::ios::binary);
-  const std::vector<char> bytes(std::istreambuf_iterator<char>(file), {});
-  const auto image = std::as_bytes(std::span(bytes));
-  bool wellFormed = false;
-  EXPECT_EQ(namesIn(image, wellFormed), std::vector<std::string>{"symbolToBeFound"});
-  EXPECT_TRUE(wellFormed);
-  for (const size_t size : {size_t{0}, size_t{20}, sizeof(Elf64_Ehdr), image.size() - 1}) {
-    EXPECT_TRUE(namesIn(image.first(size), wellFormed).empty());
-    EXPECT_FALSE(wellFormed);
-  }
-}
 
 // A copy of the runtime that has only these symbols.
 class RuntimeCopy {

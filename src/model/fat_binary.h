@@ -1,0 +1,18 @@
+// A fat binary holds one module compiled for several GPUs. Its layout is not documented: this reads
+// what nvcc writes, and gives nothing for anything else.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "base/elf_file.h"
+
+namespace tracecup::model {
+
+// The fat binary that `image` is or wraps, or nothing. The driver must have accepted the image.
+Bytes fatBinaryAt(const void* image);
+
+// The cubin that a GPU of this compute capability (90 for 9.0) runs, unpacked. Empty if it has none.
+std::vector<std::byte> cubinFor(Bytes fatBinary, int capability);
+
+}  // namespace tracecup::model

@@ -1,0 +1,53 @@
+"""The files in expected/ are NVIDIA's accounts. RECORD_EXPECTED=FOLDER writes new ones there."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from conformance.differences import DIFFERENCES, without_differences
+from support.build import LIBRARY, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
+
+EXPECTED = Path(__file__).with_name("expected")
+
+
+def scenarios(program):
+    names = succeed([PROGRAMS / program], LD_PRELOAD=LIBRARY).stdout.split()
+    assert names
+    return [pytest.param(PROGRAMS / program, name, id=name) for name in names]
+
+
+DRIVER_SCENARIOS = scenarios("conformance")
+ALL_SCENARIOS = DRIVER_SCENARIOS + scenarios("conformance_runtime")
+
+
+def assert_tracecup_conforms(program, scenario, simulated):
+    result = succeed([program, "tracecup", scenario], simulated=simulated, LD_PRELOAD=LIBRARY)
+    expected = (EXPECTED / f"{scenario}.txt").read_text()
+    assert without_differences(result.stdout) == without_differences(expected)
+
+
+@pytest.mark.parametrize(("program", "scenario"), DRIVER_SCENARIOS)
+def test_on_the_simulated_driver(program, scenario):
+    assert_tracecup_conforms(program, scenario, simulated=True)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("program", "scenario"), ALL_SCENARIOS)
+def test_on_a_gpu(program, scenario):
+    assert_tracecup_conforms(program, scenario, simulated=False)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("program", "scenario"), ALL_SCENARIOS)
+def test_expected_files_are_nvidias(program, scenario):
+    result = succeed([program, "nvidia", scenario], simulated=False, LD_PRELOAD=NVIDIA_LIBRARY)
+    if folder := os.environ.get("RECORD_EXPECTED"):
+        Path(folder, f"{scenario}.txt").write_text(result.stdout)
+    assert result.stdout == (EXPECTED / f"{scenario}.txt").read_text()
+
+
+def test_every_difference_has_its_reason_in_the_docs():
+    page = (ROOT / "docs/differences.md").read_text()
+    for title in DIFFERENCES:
+        assert f"| {title} |" in page

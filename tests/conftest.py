@@ -1,0 +1,20 @@
+import functools
+
+import pytest
+
+from support.build import DEMO, run
+
+
+@functools.cache
+def has_gpu():
+    return run([DEMO, "--device"], simulated=False).returncode == 0
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("no GPU; run tools/dev gpu-test on a machine that has one")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

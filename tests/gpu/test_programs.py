@@ -1,0 +1,70 @@
+"""Programs that nvcc built, on a real GPU."""
+
+import sys
+
+import pytest
+
+from support.build import BUILD, LIBRARY, NVIDIA_LIBRARY, PROGRAMS, RECORDER, ROOT, TRACECUP, run, succeed
+from support.traces import Trace
+
+pytestmark = pytest.mark.gpu
+
+BYTES = 4 << 20
+SAXPY = "saxpy(int, float, float const*, float*)"
+SAXPY_WORK = [
+    ("cudaMemcpy", "HtoD (pageable to device)", BYTES),
+    ("cudaMemset", "Memset (device)", BYTES),
+    *[("cudaLaunchKernel", SAXPY, "4096x1x1")] * 3,
+    ("cudaMemcpy", "DtoH (device to pageable)", BYTES),
+]
+
+
+def work_in_trace():
+    trace = Trace("out.pftrace")
+    work = sorted(trace.of("kernel", "copy", "memset"), key=lambda each: each.start)
+    return [
+        (trace.call_of(each).name, each.name, each.arguments.get("bytes") or each.arguments["grid"])
+        for each in work
+    ]
+
+
+def on_gpu(command, **variables):
+    return succeed(command, simulated=False, TRACECUP_OUTPUT="out.pftrace", **variables)
+
+
+@pytest.mark.parametrize("program", ["saxpy_static", "saxpy_shared"])
+def test_run_shows_calls_copies_and_kernels(program):
+    result = on_gpu([TRACECUP, "run", "-o", "out.pftrace", "--", PROGRAMS / program])
+    assert result.stdout == "cudaSuccess, y = 9\n"
+    assert f"4096x1x1 / 256x1x1  {SAXPY}" in result.stderr
+    assert work_in_trace() == SAXPY_WORK
+
+
+def test_loaded_inside_cu_init():
+    on_gpu([PROGRAMS / "saxpy_static"], CUDA_INJECTION64_PATH=RECORDER)
+    assert work_in_trace() == SAXPY_WORK
+
+
+def test_loaded_after_cuda_is_up():
+    on_gpu([PROGRAMS / "late_load", LIBRARY])
+    assert work_in_trace() == [("cudaLaunchKernel", "tick()", f"{n}x1x1") for n in (2, 3)]
+
+
+def test_blocking_launches():
+    on_gpu([PROGRAMS / "saxpy_static"], LD_PRELOAD=LIBRARY, CUDA_LAUNCH_BLOCKING=1)
+    assert work_in_trace() == SAXPY_WORK
+
+
+def test_the_recorder_runs_on_nvidias_library_too():
+    preload = f"{NVIDIA_LIBRARY}:{RECORDER}"
+    result = on_gpu([PROGRAMS / "saxpy_static"], LD_PRELOAD=preload, TRACECUP_LOG="debug")
+    assert "patched" not in result.stderr
+    assert Trace("out.pftrace").names("kernel") == [SAXPY] * 3
+
+
+@pytest.mark.parametrize("measure", ["accuracy", "overhead"])
+def test_benchmark_meets_its_target(measure):
+    compare = [sys.executable, ROOT / "tools/bench/compare.py", measure]
+    result = run([*compare, "--build", BUILD, "--nvidia", NVIDIA_LIBRARY], simulated=False, timeout=600)
+    print(result.stdout, result.stderr)
+    assert result.returncode == 0

@@ -1,0 +1,86 @@
+"""The library's exports, the compatibility table and the layering of src/."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from table import NOT_SUPPORTED, SUPPORTED, TableError, read_table
+
+from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, run, succeed
+
+# Each may include only those after it.
+LAYERS = ["api", "intercept", "callback", "activity", "timing", "model", "driver", "patch", "base"]
+HEADER = "area,module,name,status,test,failure,note\n"
+
+
+def exports(library):
+    lines = succeed(["nm", "-D", "--defined-only", library]).stdout.splitlines()
+    return {line.split()[2] for line in lines}
+
+
+def test_exports_are_nvidias_and_our_own_and_nothing_else():
+    ours, nvidias = exports(LIBRARY), exports(NVIDIA_LIBRARY)
+    assert len(nvidias) >= 197
+    assert nvidias <= ours
+    for name in ours - nvidias:
+        assert re.fullmatch(rf"(tracecup|cuptiCheckpoint)\w+@@{SONAME}", name)
+
+
+def test_it_needs_only_the_c_library_and_libgcc():
+    dynamic = succeed(["readelf", "-d", LIBRARY]).stdout
+    needed = set(re.findall(r"NEEDED.*\[(lib.*)\]", dynamic))
+    assert needed == {"libc.so.6", "libgcc_s.so.1"}
+    assert f"soname: [{SONAME}]" in dynamic
+    assert "NODELETE" in dynamic
+
+
+def test_every_stub_refuses_and_logs_once():
+    stubs = [r for r in read_table() if r.area == "function" and r.status == NOT_SUPPORTED]
+    script = (
+        "import ctypes, sys\n"
+        "library = ctypes.CDLL(sys.argv[1])\n"
+        "for name in sys.argv[2:] * 2:\n"
+        "    print(getattr(library, name)(), library.cuptiGetLastError())"
+    )
+    result = succeed([sys.executable, "-c", script, LIBRARY, *(row.name for row in stubs)])
+    assert result.stdout.splitlines() == [f"{row.failure or 27} 27" for row in stubs] * 2
+    assert re.findall(r"(\w+) is not supported", result.stderr) == [row.name for row in stubs]
+
+
+def test_every_supported_row_names_a_test_that_exists():
+    sources = "".join(path.read_text() for path in (ROOT / "tests").rglob("*.cpp"))
+    tests = {".".join(pair) for pair in re.findall(r"TEST(?:_F)?\((\w+), (\w+)\)", sources)}
+    tests |= {f"conformance.{path.stem}" for path in ROOT.glob("tests/conformance/expected/*")}
+    assert {row.test for row in read_table() if row.status == SUPPORTED} <= tests
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("function,Core,f,supported,,,", "must name its test"),
+        ("function,Core,f,maybe,,,", "status 'maybe'"),
+        ("function,Core,f", "3 cells"),
+        ("kind,A,K,not supported,,,\nkind,A,K,not supported,,,", "listed twice"),
+    ],
+)
+def test_a_bad_row_is_rejected_with_its_line(row, message):
+    Path("table.csv").write_text(HEADER + row)
+    with pytest.raises(TableError, match=rf"table.csv:\d: .*{message}"):
+        read_table(Path("table.csv"))
+
+
+def test_a_stale_page_is_noticed():
+    generate = [sys.executable, "-B", ROOT / "compat/generate.py", "docs", "page.md"]
+    succeed(generate)
+    succeed([*generate, "--verify"])
+    Path("page.md").write_text(Path("page.md").read_text().replace("cuptiSubscribe", "other"))
+    assert run([*generate, "--verify"]).returncode == 1
+
+
+def test_folders_include_only_those_below_them():
+    assert {path.name for path in (ROOT / "src").iterdir() if path.is_dir()} == set(LAYERS)
+    for index, layer in enumerate(LAYERS):
+        for path in (ROOT / "src" / layer).glob("*.*"):
+            included = set(re.findall(r'#include "(\w+)/', path.read_text()))
+            assert included <= set(LAYERS[index:]), path

@@ -1,0 +1,35 @@
+"""Where the build's files are, and how to run them."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+PROGRAMS = BUILD / "testbin"
+TOOLKIT = json.loads((PROGRAMS / "toolkit.json").read_text())
+
+SONAME = f"libcupti.so.{TOOLKIT['major']}"
+LIBRARY = BUILD / "lib" / SONAME
+RECORDER = BUILD / "lib/libtracecup_recorder.so"
+TRACECUP = BUILD / "bin/tracecup"
+DEMO = BUILD / "bin/tracecup_demo"
+NVIDIA_LIBRARY = Path(os.environ.get("NVIDIA_CUPTI", TOOLKIT["cupti"]))
+
+
+def run(command, *, simulated=True, timeout=60, **variables):
+    """Runs a program with extra environment variables, on the simulated driver or the real one."""
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TRACECUP_")}
+    if simulated:
+        environment["LD_LIBRARY_PATH"] = str(BUILD / "sim")
+        environment.pop("CUDA_VISIBLE_DEVICES", None)
+    environment |= {name: str(value) for name, value in variables.items()}
+    words = [str(word) for word in command]
+    return subprocess.run(words, env=environment, capture_output=True, text=True, timeout=timeout)
+
+
+def succeed(command, **options):
+    result = run(command, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result

@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Installs what tools/dev needs. Everything but Debian packages goes into the build folder.
+
+venv=${build:?}/venv
+oldest_cuda=13000
+
+install_packages() {
+  local package missing=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so install the equivalents of these yourself: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  echo "Installing ${missing[*]}" >&2
+  "${apt[@]}" update >&2
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_tools() {
+  install_packages g++ cmake ninja-build python3 python3-venv ca-certificates libcapstone-dev \
+    libcli11-dev libfmt-dev libgtest-dev liblz4-dev libprotozero-dev libspdlog-dev libzstd-dev
+}
+
+# Installs a requirements file, unless the copy from last time says that it has not changed.
+pip_install() {
+  local requirements=$1 stamp=$2
+  cmp -s "$requirements" "$stamp" && return
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  echo "Installing $requirements" >&2
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" "${@:3}" >&2
+  cp "$requirements" "$stamp"
+}
+
+install_python_tools() {
+  pip_install tools/requirements/dev.txt "$venv/requirements.txt"
+}
+
+# Formatting differs between versions, so version 14 is used wherever the distribution has it.
+llvm_tool() {
+  command -v "$1-14" || command -v "$1"
+}
+
+install_test_tools() {
+  install_packages shellcheck binutils python3-venv
+  local suffix=-14
+  if command -v apt-cache >/dev/null && ! apt-cache show clang-tidy-14 >/dev/null 2>&1; then
+    suffix=
+  fi
+  install_packages "clang-format$suffix" "clang-tidy$suffix"
+  install_python_tools
+}
+
+is_usable_toolkit() {
+  [[ -x $1/bin/nvcc && -f $1/include/cuda.h ]] || return 1
+  [[ -f $1/include/cupti.h || -f $1/extras/CUPTI/include/cupti.h ]] || return 1
+  (($(awk '/^#define CUDA_VERSION /{print $3+0}' "$1/include/cuda.h") >= oldest_cuda))
+}
+
+# Prints the toolkit's folder. CUDAToolkit_ROOT=wheels asks for the download.
+find_or_download_toolkit() {
+  local candidate nvcc
+  nvcc=$(readlink -f "$(command -v nvcc)" || true)
+  for candidate in "${CUDAToolkit_ROOT:-}" "${CUDA_HOME:-}" "${nvcc%/bin/nvcc}" /usr/local/cuda; do
+    [[ $candidate != wheels ]] || break
+    if [[ -n $candidate ]] && is_usable_toolkit "$candidate"; then
+      echo "$candidate"
+      return
+    fi
+  done
+  pip_install tools/requirements/cuda.txt "$build/cuda/requirements.txt" \
+    --no-deps --upgrade --target "$build/cuda" || return
+  echo "$build/cuda/nvidia/cu13"
+}
