@@ -31,7 +31,9 @@ std::unique_lock<std::timed_mutex> Collector::lockBriefly() {
   // The system clock, because sanitizers do not follow a wait on the steady one.
   std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kLongestWaitForLock);
   if (!lock) {
-    warn("records are late or missing, because tracecup's thread is held up in the driver or in the client's timestamp callback");
+    warn(
+        "records are late or missing, because tracecup's thread is held up in the driver or in the "
+        "client's timestamp callback");
   }
   return lock;
 }

@@ -23,7 +23,8 @@ struct GpuWork {
   };
 
   GpuWork() : record{} {}
-  GpuWork(const timing::Markers& timedBy, const GpuRecord& untimed) : markers(timedBy), record(untimed) {}
+  GpuWork(const timing::Markers& timedBy, const GpuRecord& untimed)
+      : markers(timedBy), record(untimed) {}
 
   timing::Markers markers;
   GpuRecord record;

@@ -11,9 +11,9 @@
 #include "activity/overhead.h"
 #include "activity/records.h"
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "base/per_process.h"
 #include "base/scoped_value.h"
-#include "base/format.h"
 
 namespace tracecup::activity {
 namespace {
@@ -43,7 +43,9 @@ class Outbox::Turn {
     if (wait && outbox.turnHolder_ != std::this_thread::get_id()) {
       const auto isQuiet = [&] { return isFree() && outbox.otherThreadsBorrowing() == 0; };
       if (!outbox.changed_.wait_for(lock, kLongestWaitForTurn, isQuiet)) {
-        warn("a flush gave up waiting for one of the client's own buffer callbacks, so its records come later; do not flush while holding a lock that those callbacks take");
+        warn(
+            "a flush gave up waiting for one of the client's own buffer callbacks, so its records "
+            "come later; do not flush while holding a lock that those callbacks take");
       }
     }
     // Whoever has the turn does the flush instead.
@@ -93,8 +95,11 @@ void Outbox::deliver() {
   if (!turn) return;
   writeQueued();
   std::unique_lock lock(mutex_);
-  const auto isStale = [&](const Loan& loan) { return loan.buffer && loan.generation != recording_.generation(); };
-  const bool mustReturn = flushIsOwed_ || isStale(current_) || std::any_of(spares_.begin(), spares_.end(), isStale);
+  const auto isStale = [&](const Loan& loan) {
+    return loan.buffer && loan.generation != recording_.generation();
+  };
+  const bool mustReturn =
+      flushIsOwed_ || isStale(current_) || std::any_of(spares_.begin(), spares_.end(), isStale);
   lock.unlock();
   if (mustReturn) {
     writeQueued();
@@ -163,7 +168,8 @@ Outbox::Loan Outbox::borrow() {
   }
   loan.buffer = ClientBuffer(start, size, maxRecords);
   // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
-  if (recording_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && loan.buffer.fits(4 * sizeof(GpuRecord), 8)) {
+  if (recording_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
+      loan.buffer.fits(4 * sizeof(GpuRecord), 8)) {
     loan.buffer.append(
         bytesOf(overheadSince(recording_, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began)));
   }
@@ -217,7 +223,8 @@ void Outbox::writeQueued() {
 void Outbox::write(const Envelope& envelope, std::span<const std::byte> record) {
   const auto ids = static_cast<size_t>(std::popcount(envelope.externalIds.presentKinds));
   const auto fitsWith = [&](size_t idRecords) {
-    return current_.buffer.fits(record.size() + idRecords * sizeof(ExternalIdRecord), 1 + idRecords);
+    return current_.buffer.fits(record.size() + idRecords * sizeof(ExternalIdRecord),
+                                1 + idRecords);
   };
   const bool isCurrent = current_.generation == envelope.generation;
   const bool explained = ids == 0 || explainedEntry(envelope) == explainedValue(envelope);

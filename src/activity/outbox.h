@@ -36,7 +36,8 @@ class Outbox {
     if (!requested_.load(std::memory_order_relaxed)) requestSpareBuffer();
   }
 
-  // Moves the queued records into buffers and returns the full ones, unless another thread is at it.
+  // Moves the queued records into buffers and returns the full ones, unless another thread is at
+  // it.
   void deliver();
 
   // The same, but waits for its turn and returns the last buffer too. `began` is when the flush

@@ -6,9 +6,9 @@
 
 #include "activity/outbox.h"
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "driver/scopes.h"
 #include "timing/bracket.h"
-#include "base/format.h"
 
 namespace tracecup::activity {
 namespace {
@@ -27,13 +27,17 @@ timing::Interval partOf(const timing::Interval& whole, Share share) {
 
 void reportDoubts(uint64_t coarse, uint64_t provisional) {
   if (coarse > 0) {
-    warn("some GPU times may be off by several microseconds, because the launching thread was slow "
-        "or shared its stream; this matters only for very short operations", coarse);
+    warn(
+        "some GPU times may be off by several microseconds, because the launching thread was slow "
+        "or shared its stream; this matters only for very short operations",
+        coarse);
   }
   if (provisional > 0) {
-    warn("some GPU times use provisional constants and may be off by a few microseconds; load "
+    warn(
+        "some GPU times use provisional constants and may be off by a few microseconds; load "
         "tracecup before CUDA starts, or synchronise the device once after enabling it, and leave "
-        "CUDA_LAUNCH_BLOCKING unset", provisional);
+        "CUDA_LAUNCH_BLOCKING unset",
+        provisional);
   }
 }
 
@@ -62,7 +66,7 @@ void PendingWork::sendFinished(Order order) {
   const bool mayCallDriver = !onlyThread_ || onlyThread_ == std::this_thread::get_id();
   Nanoseconds earliestUnfinished = INT64_MAX;
   for (auto& [key, chain] : chains_) {
-    if (!chain.queue.empty() && mayCallDriver) takeFinished(*key.timer, chain);
+    if (!chain.queue.empty() && mayCallDriver) takeFinished(*std::get<0>(key), chain);
     if (chain.queue.empty() || order == Order::kAtOnce) continue;
     earliestUnfinished = std::min(earliestUnfinished, chain.queue.front().markers.callStart);
   }
@@ -73,7 +77,8 @@ void PendingWork::sendFinished(Order order) {
 
   for (auto next = finished_.begin(); next != finished_.end(); next = finished_.erase(next)) {
     auto& [submitted, finished] = *next;
-    const bool isRecent = finished.interval && now - finished.interval->end < kLongestWaitForEarlier;
+    const bool isRecent =
+        finished.interval && now - finished.interval->end < kLongestWaitForEarlier;
     if (submitted > earliestUnfinished && isRecent) break;
     send(finished);
     --count_;
@@ -98,7 +103,8 @@ void PendingWork::takeFinished(timing::ContextTimer& timer, Chain& chain) {
     const GpuWork& work = chain.queue.front();
     if (!work.sharesMarkers) settle(chain, times, access, calibration);
     coarse += chain.lastInterval && chain.lastInterval->coarse ? 1 : 0;
-    finished_.emplace_hint(finished_.end(), work.markers.callStart, Finished{work, chain.lastInterval});
+    finished_.emplace_hint(finished_.end(), work.markers.callStart,
+                           Finished{work, chain.lastInterval});
     chain.queue.pop_front();
   }
   if (!finished.empty()) chain.lastUsed = hostNow();
@@ -126,18 +132,21 @@ std::vector<PendingWork::MarkerTimes> PendingWork::readFinished(
 }
 
 // Sets the chain's last interval to that of its next operation, and recycles the events.
-void PendingWork::settle(Chain& chain, const MarkerTimes& times, const timing::ContextTimer::ClockAccess& access,
+void PendingWork::settle(Chain& chain, const MarkerTimes& times,
+                         const timing::ContextTimer::ClockAccess& access,
                          const timing::Calibration& calibration) {
   const timing::Markers& markers = chain.queue.front().markers;
   const std::optional<Nanoseconds> previous = std::exchange(chain.lastMarker, std::nullopt);
   chain.lastInterval.reset();
   if (access.state == State::kClosed) {
-    return warn("GPU work had not finished when its context was destroyed; it is recorded without times");
+    return warn(
+        "GPU work had not finished when its context was destroyed; it is recorded without times");
   }
   if (times.last.status != CUDA_SUCCESS) {
     if (markers.last() != nullptr) {
-      warn(formatted("the time of some GPU work could not be read ({}); it is recorded without times",
-                     driver::errorName(times.last.status)));
+      warn(formatted(
+          "the time of some GPU work could not be read ({}); it is recorded without times",
+          driver::errorName(times.last.status)));
     }
     return timing::discard(markers);
   }
@@ -181,8 +190,10 @@ void PendingWork::sendUnfinished(ClientSlot client) {
     }
   }
   if (sent > 0) {
-    warn("GPU work had not finished at a forced flush, so it is recorded without times; "
-         "synchronise first", sent);
+    warn(
+        "GPU work had not finished at a forced flush, so it is recorded without times; "
+        "synchronise first",
+        sent);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "activity/gpu_work.h"
@@ -43,13 +44,8 @@ class PendingWork {
   void reserveDriverForThisThread() { onlyThread_ = std::this_thread::get_id(); }
 
  private:
-  struct ChainKey {
-    timing::ContextTimer* timer;
-    uint64_t streamId;
-    uint64_t thread;
-
-    auto operator<=>(const ChainKey&) const = default;
-  };
+  // The context's timer, the stream and the thread.
+  using ChainKey = std::tuple<timing::ContextTimer*, uint64_t, uint64_t>;
 
   struct Chain {
     std::deque<GpuWork> queue;
@@ -74,8 +70,11 @@ class PendingWork {
   };
 
   void takeFinished(timing::ContextTimer& timer, Chain& chain);
-  static std::vector<MarkerTimes> readFinished(const Chain& chain, const timing::ContextTimer::ClockAccess& access, Nanoseconds idleLead);
-  static void settle(Chain& chain, const MarkerTimes& times, const timing::ContextTimer::ClockAccess& access,
+  static std::vector<MarkerTimes> readFinished(const Chain& chain,
+                                               const timing::ContextTimer::ClockAccess& access,
+                                               Nanoseconds idleLead);
+  static void settle(Chain& chain, const MarkerTimes& times,
+                     const timing::ContextTimer::ClockAccess& access,
                      const timing::Calibration& calibration);
   void send(Finished& finished);
   const timing::ClockMap& clockOf(ClientSlot client, Nanoseconds upTo);

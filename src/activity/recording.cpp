@@ -29,8 +29,8 @@ void Recording::setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool en
 }
 
 bool Recording::wantsGpuWork() const {
-  return wants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) || 
-         wants(CUPTI_ACTIVITY_KIND_MEMCPY2) || wants(CUPTI_ACTIVITY_KIND_MEMSET);
+  return wants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) || wants(CUPTI_ACTIVITY_KIND_MEMCPY2) ||
+         wants(CUPTI_ACTIVITY_KIND_MEMSET);
 }
 
 bool Recording::wantsAnything() const {

@@ -28,7 +28,8 @@ class Recording {
 
   // A client that asks for copies gets those between devices too: PyTorch enables only MEMCPY.
   bool wants(CUpti_ActivityKind kind) const {
-    return kinds_.test(kind) || (kind == CUPTI_ACTIVITY_KIND_MEMCPY2 && kinds_.test(CUPTI_ACTIVITY_KIND_MEMCPY));
+    return kinds_.test(kind) ||
+           (kind == CUPTI_ACTIVITY_KIND_MEMCPY2 && kinds_.test(CUPTI_ACTIVITY_KIND_MEMCPY));
   }
   bool wantsApi(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     return domain == CUPTI_CB_DOMAIN_DRIVER_API ? driverApis_.test(id) : runtimeApis_.test(id);

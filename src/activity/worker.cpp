@@ -10,8 +10,8 @@
 #include "activity/collector.h"
 #include "activity/outbox.h"
 #include "base/diagnostics.h"
-#include "base/per_process.h"
 #include "base/format.h"
+#include "base/per_process.h"
 
 namespace tracecup::activity {
 namespace {
@@ -58,7 +58,7 @@ void Worker::start() {
     running_ = true;
   } catch (const std::system_error& error) {
     warn(formatted("no worker thread could be started ({}); records are delivered only by flushes",
-                     error.what()));
+                   error.what()));
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }

@@ -59,7 +59,8 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t validBufferSizeBy
   }
   auto* next = reinterpret_cast<CUpti_Activity*>(buffer + offset);
   const size_t size = activity::recordSize(next->kind);
-  if (size == 0 || offset + size > validBufferSizeBytes) return remembered(CUPTI_ERROR_INVALID_KIND);
+  if (size == 0 || offset + size > validBufferSizeBytes)
+    return remembered(CUPTI_ERROR_INVALID_KIND);
   *record = next;
   return CUPTI_SUCCESS;
 }

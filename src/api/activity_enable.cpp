@@ -22,7 +22,8 @@ CUptiResult setKind(CUpti_ActivityKind kind, bool enabled) {
   }
   const Client client = Client::current();
   if (enabled) {
-    if (const CUptiResult result = checkSupport("kind", kind); result != CUPTI_SUCCESS) return result;
+    if (const CUptiResult result = checkSupport("kind", kind); result != CUPTI_SUCCESS)
+      return result;
     if (const CUptiResult result = prepareToEnable(); result != CUPTI_SUCCESS) return result;
     activity::Collector::instance().startClock(client.slot());
   }
@@ -55,7 +56,8 @@ CUptiResult accessAttribute(CUpti_ActivityAttribute attribute, const size_t* val
 }
 
 bool isExternalKind(CUpti_ExternalCorrelationKind kind) {
-  return kind > CUPTI_EXTERNAL_CORRELATION_KIND_INVALID && kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE;
+  return kind > CUPTI_EXTERNAL_CORRELATION_KIND_INVALID &&
+         kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE;
 }
 
 }  // namespace
@@ -76,7 +78,8 @@ CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId cbid, uint8_t enable)
   return setApi(CUPTI_CB_DOMAIN_RUNTIME_API, cbid, enable);
 }
 
-CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize, void* value) {
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
+                                      void* value) {
   return accessAttribute(attr, valueSize, value, [&](const activity::Attributes& all, size_t size) {
     static_assert(std::endian::native == std::endian::little);
     const uint64_t stored = all.get(attr);
@@ -85,7 +88,8 @@ CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t* valu
   });
 }
 
-CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize, void* value) {
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
+                                      void* value) {
   return accessAttribute(attr, valueSize, value, [&](activity::Attributes& all, size_t size) {
     uint64_t given = 0;
     std::memcpy(&given, value, size);
@@ -110,7 +114,8 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
-  if (type != CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT && type != CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) {
+  if (type != CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT &&
+      type != CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) {
     return remembered(CUPTI_ERROR_NOT_SUPPORTED);
   }
   Client::current().recording().threadIdType = type;
@@ -121,7 +126,8 @@ CUptiResult cuptiGetThreadIdType(CUpti_ActivityThreadIdType* type) {
   return answer(type, [] { return Client::current().recording().threadIdType.load(); });
 }
 
-CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t id) {
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
+                                                   uint64_t id) {
   return guarded([&] {
     if (!isExternalKind(kind)) return CUPTI_ERROR_INVALID_PARAMETER;
     const bool pushed = activity::pushExternalId(Client::current().recording(), kind, id);

@@ -7,11 +7,11 @@
 #include "api/client.h"
 #include "api/guarded.h"
 #include "api/support.h"
+#include "base/format.h"
 #include "base/interned.h"
 #include "base/per_process.h"
 #include "callback/domains.h"
 #include "intercept/gates.h"
-#include "base/format.h"
 
 using namespace tracecup;
 using namespace tracecup::api;
@@ -35,7 +35,8 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc functio
   const char* label =
       name != nullptr ? intern(formatted("CUPTI for {:.{}}", name, CUPTI_SUBSCRIBER_NAME_MAX_LEN))
                       : "CUPTI";
-  CUpti_SubscriberHandle created = Client::current().subscriber().subscribe(function, userData, label);
+  CUpti_SubscriberHandle created =
+      Client::current().subscriber().subscribe(function, userData, label);
   // Tools use this error as a lock against each other.
   if (created == nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   *handle = created;
@@ -82,7 +83,8 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_Callback
                               void* userdata, CUpti_SubscriberParams* pParams) {
   return guarded([&] {
     if (pParams == nullptr) return subscribe(subscriber, callback, userdata, nullptr);
-    if (pParams->structSize < CUpti_SubscriberParams_STRUCT_SIZE) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (pParams->structSize < CUpti_SubscriberParams_STRUCT_SIZE)
+      return CUPTI_ERROR_INVALID_PARAMETER;
     const CUptiResult result = subscribe(subscriber, callback, userdata, pParams->subscriberName);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
         pParams->oldSubscriberName != nullptr) {

@@ -26,7 +26,8 @@ CUptiResult tracecupGetDiagnostic(size_t index, TracecupDiagnostic* diagnostic) 
   const CUptiResult result = answer(diagnostic, [&] {
     found = diagnosticAt(index);
     if (!found) return TracecupDiagnostic{};
-    return TracecupDiagnostic{found->severity == Severity::kError ? 1 : 0, found->message, found->count};
+    return TracecupDiagnostic{found->severity == Severity::kError ? 1 : 0, found->message,
+                              found->count};
   });
   // The end of the list is no error, so it is not remembered as the last one.
   return result == CUPTI_SUCCESS && !found ? CUPTI_ERROR_MAX_LIMIT_REACHED : result;

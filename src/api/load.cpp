@@ -7,15 +7,16 @@
 #include <vector>
 
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "base/settings.h"
 #include "intercept/attach.h"
 #include "patch/hook.h"
-#include "base/format.h"
 
 namespace tracecup::api {
 namespace {
 
-constexpr std::array<std::string_view, 3> kExportPrefixes{"cupti", "tracecup", "InitializeInjection"};
+constexpr std::array<std::string_view, 3> kExportPrefixes{"cupti", "tracecup",
+                                                          "InitializeInjection"};
 constexpr std::array<std::string_view, 1> kOwnWitness{"tracecupGetVersion"};
 
 void onLoad() __attribute__((constructor));
@@ -26,13 +27,14 @@ void forwardExports(const patch::Module& self, const patch::Module& owner) {
   for (const auto& [name, code] : self.exportedFunctions(kExportPrefixes)) {
     const auto target = targets.find(name);
     if (target == targets.end()) continue;
-    hooks.push_back({.kind = patch::HookKind::kReplace, .target = code, .handler = target->second.entry});
+    hooks.push_back(
+        {.kind = patch::HookKind::kReplace, .target = code, .handler = target->second.entry});
   }
   patch::install(hooks);
   for (const patch::Hook& hook : hooks) {
     if (hook.refusal.empty()) continue;
     diagnose(Severity::kError, formatted("{} cannot forward to {}, which was loaded first: {}",
-                                           self.path(), owner.path(), hook.refusal));
+                                         self.path(), owner.path(), hook.refusal));
   }
 }
 
@@ -45,7 +47,8 @@ bool yieldToEarlierCopy() {
       return module.contains(reinterpret_cast<const void*>(&onLoad));
     });
     const auto owner = std::find_if(modules.begin(), self, [](const auto& module) {
-      return module.soname().starts_with("libcupti") && !module.exportedFunctions(kOwnWitness).empty();
+      return module.soname().starts_with("libcupti") &&
+             !module.exportedFunctions(kOwnWitness).empty();
     });
     yielded = self != modules.end() && owner != self;
     if (yielded) forwardExports(*self, *owner);

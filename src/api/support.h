@@ -25,7 +25,8 @@ std::span<const SupportRow> supportTable();
 // For an activity kind, a domain or a resource callback. One without a row is not supported.
 Support supportOf(std::string_view area, int64_t value);
 
-// The result of a client's request to enable one of those, with a diagnostic unless it is supported.
+// The result of a client's request to enable one of those, with a diagnostic unless it is
+// supported.
 CUptiResult checkSupport(std::string_view area, int64_t value);
 
 }  // namespace tracecup::api

@@ -12,7 +12,9 @@ inline constexpr Nanoseconds kMillisecond = 1'000'000;
 inline constexpr Nanoseconds kSecond = 1'000'000'000;
 
 // To the nearest. std::llround would make the library need libm.
-inline int64_t rounded(double value) { return static_cast<int64_t>(value < 0 ? value - 0.5 : value + 0.5); }
+inline int64_t rounded(double value) {
+  return static_cast<int64_t>(value < 0 ? value - 0.5 : value + 0.5);
+}
 
 inline Nanoseconds readClock(clockid_t clock) {
   timespec time{};

@@ -52,7 +52,8 @@ std::optional<ElfFile> ElfFile::parse(Bytes image) {
 
 size_t ElfFile::sizeOf(const void* image) {
   if (!startsAsElf(image)) return 0;
-  const auto header = readAt<Elf64_Ehdr>({static_cast<const std::byte*>(image), sizeof(Elf64_Ehdr)}, 0);
+  const auto header =
+      readAt<Elf64_Ehdr>({static_cast<const std::byte*>(image), sizeof(Elf64_Ehdr)}, 0);
   // Linkers put one of the two tables last.
   return std::max(header.e_shoff + size_t{header.e_shnum} * header.e_shentsize,
                   header.e_phoff + size_t{header.e_phnum} * header.e_phentsize);
@@ -60,7 +61,8 @@ size_t ElfFile::sizeOf(const void* image) {
 
 Bytes ElfFile::section(std::string_view name) const {
   for (size_t i = 0; i < sections_.size(); ++i) {
-    if (stringAt(sectionNames_, sections_[i].sh_name) == name) return contentsOf(i).value_or(Bytes());
+    if (stringAt(sectionNames_, sections_[i].sh_name) == name)
+      return contentsOf(i).value_or(Bytes());
   }
   return {};
 }
@@ -76,11 +78,13 @@ std::string_view ElfFile::nameOf(const Elf64_Sym& symbol) const {
 Bytes ElfFile::contentsOf(const Elf64_Sym& symbol) const {
   const auto section = contentsOf(symbol.st_shndx);
   if (!section) return {};
-  return slice(*section, symbol.st_value - sections_[symbol.st_shndx].sh_addr, symbol.st_size).value_or(Bytes());
+  return slice(*section, symbol.st_value - sections_[symbol.st_shndx].sh_addr, symbol.st_size)
+      .value_or(Bytes());
 }
 
 std::optional<Bytes> ElfFile::contentsOf(size_t sectionIndex) const {
-  if (sectionIndex >= sections_.size() || sections_[sectionIndex].sh_type == SHT_NOBITS) return std::nullopt;
+  if (sectionIndex >= sections_.size() || sections_[sectionIndex].sh_type == SHT_NOBITS)
+    return std::nullopt;
   return slice(image_, sections_[sectionIndex].sh_offset, sections_[sectionIndex].sh_size);
 }
 

@@ -39,7 +39,9 @@ class ElfFile {
 
   // Of `.symtab`, so 0 for a stripped file.
   size_t symbolCount() const { return symbols_.size() / sizeof(Elf64_Sym); }
-  Elf64_Sym symbol(size_t index) const { return readAt<Elf64_Sym>(symbols_, index * sizeof(Elf64_Sym)); }
+  Elf64_Sym symbol(size_t index) const {
+    return readAt<Elf64_Sym>(symbols_, index * sizeof(Elf64_Sym));
+  }
   // Cheaper than finding the name's end.
   bool nameStartsWith(const Elf64_Sym& symbol, std::string_view prefix) const;
   std::string_view nameOf(const Elf64_Sym& symbol) const;

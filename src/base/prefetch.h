@@ -10,7 +10,8 @@ inline constexpr size_t kCacheLine = 64;
 // Starts to take lines over from another core. It never faults, whatever the address.
 inline void prefetchForWriting(const void* start, size_t size) {
   for (size_t offset = 0; offset < size; offset += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + offset), 1);
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + offset),
+                       1);
   }
 }
 

@@ -8,8 +8,8 @@ namespace tracecup {
 struct Settings {
   Settings();
 
-  std::string output;           // TRACECUP_OUTPUT
-  std::string logLevel;         // TRACECUP_LOG
+  std::string output;    // TRACECUP_OUTPUT
+  std::string logLevel;  // TRACECUP_LOG
 };
 
 const Settings& settings();

@@ -28,7 +28,8 @@ uint32_t nextCorrelationId() {
 }
 
 bool applies(Handler::When when) {
-  return when == Handler::When::kAlways || (when == Handler::When::kGpuWorkIsTraced && gpuWorkIsTraced);
+  return when == Handler::When::kAlways ||
+         (when == Handler::When::kGpuWorkIsTraced && gpuWorkIsTraced);
 }
 
 }  // namespace
@@ -97,7 +98,8 @@ void ApiCall::notifyEnter() {
   for (const ClientSlot client : clientsWithApiCallbacks.load()) {
     const callback::Subscriber& subscriber = callback::Subscriber::of(client);
     if (!subscriber.wants(function().domain, function().id)) continue;
-    if (notified_.isEmpty() && site_.kernelName != nullptr) kernelName_ = site_.kernelName(site_, params_);
+    if (notified_.isEmpty() && site_.kernelName != nullptr)
+      kernelName_ = site_.kernelName(site_, params_);
     notified_.insert(client);
     clients_[client].subscription = subscriber.handle();
     clients_[client].correlationData = 0;

@@ -6,10 +6,10 @@
 #include <list>
 
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "driver/driver.h"
 #include "intercept/handlers.h"
 #include "intercept/patched_module.h"
-#include "base/format.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -70,9 +70,10 @@ patch::Functions runtimeSymbols(const patch::Module& module) {
   if (auto internal = module.internalFunctions(kRuntimePrefixes)) {
     symbols.merge(*internal);
   } else {
-    warn(formatted("{} has moved or changed since it was loaded; if it holds a static CUDA runtime, "
-                     "its driver calls are traced instead",
-                     module.displayName()));
+    warn(
+        formatted("{} has moved or changed since it was loaded; if it holds a static CUDA runtime, "
+                  "its driver calls are traced instead",
+                  module.displayName()));
   }
   return symbols;
 }
@@ -82,9 +83,10 @@ void patchRuntime(const patch::Module& module, PatchedModule& patched) {
   if (!symbols.contains(kRuntimeWitness)) return;
   const int major = runtimeMajorVersion(module.soname(), symbols);
   if (major > CUDA_VERSION / 1000) {
-    warn(formatted("{} is a CUDA {} runtime, so its driver calls are traced instead; build "
-                     "tracecup with that toolkit",
-                     module.displayName(), major));
+    warn(
+        formatted("{} is a CUDA {} runtime, so its driver calls are traced instead; build "
+                  "tracecup with that toolkit",
+                  module.displayName(), major));
     return;
   }
   const auto [matches, ambiguous] = matchRuntimeSymbols(symbols, major);
@@ -93,8 +95,10 @@ void patchRuntime(const patch::Module& module, PatchedModule& patched) {
   if (resolveStub == symbols.end()) resolveStub = symbols.find("cudaGetFuncBySymbol");
   patched.wrap(matches, resolveStub != symbols.end() ? resolveStub->second.entry : nullptr);
   if (!ambiguous.empty()) {
-    warn(formatted("the runtime in {} is of an unknown version, so {} functions whose signature depends on it are not traced, such as {}",
-                     module.displayName(), ambiguous.size(), ambiguous[0]));
+    warn(
+        formatted("the runtime in {} is of an unknown version, so {} functions whose signature "
+                  "depends on it are not traced, such as {}",
+                  module.displayName(), ambiguous.size(), ambiguous[0]));
   }
 }
 
@@ -165,8 +169,8 @@ void watchLoads(Modules modules) {
     if (patches().watchesLoads) return;
     diagnose(Severity::kError,
              formatted("CUDA libraries that are loaded later cannot be traced, because dlsym "
-                         "cannot be patched: {}",
-                         hooks[0].refusal));
+                       "cannot be patched: {}",
+                       hooks[0].refusal));
   }
 }
 

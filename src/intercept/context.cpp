@@ -27,7 +27,8 @@ void calibrate(timing::ContextTimer& timer, uint64_t submissions) {
     const activity::Recording& recording = activity::Recording::of(slot);
     const auto record =
         activity::overheadSince(recording, CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE, *began[slot]);
-    activity::Producer::current().add(activity::envelopeFor(recording, 0), activity::bytesOf(record));
+    activity::Producer::current().add(activity::envelopeFor(recording, 0),
+                                      activity::bytesOf(record));
   }
 }
 
@@ -116,10 +117,11 @@ void waitOnEveryStream(ApiCall& call) {
 
 void addContextHandlers(Handlers& handlers) {
   using enum Handler::When;
-  handlers.add<cuCtxCreate_params, cuCtxCreate_v2_params, cuCtxCreate_v3_params,
-               cuCtxCreate_v4_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) announce(adoptNewContext(*p.pctx));
-  });
+  handlers
+      .add<cuCtxCreate_params, cuCtxCreate_v2_params, cuCtxCreate_v3_params, cuCtxCreate_v4_params>(
+          kAlways, [](ApiCall& call, const auto& p) {
+            if (call.proceed()) announce(adoptNewContext(*p.pctx));
+          });
   handlers.add<cuCtxDestroy_params, cuCtxDestroy_v2_params, cuCtxDetach_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.ctx); });
   handlers.add<cuGreenCtxDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
@@ -140,7 +142,8 @@ void addContextHandlers(Handlers& handlers) {
     synchronize(call, p.ctx != nullptr ? model::contextOf(p.ctx) : model::currentContext());
   });
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuCtxWaitEvent, kGpuWorkIsTraced, waitOnEveryStream);
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuGreenCtxWaitEvent, kGpuWorkIsTraced, waitOnEveryStream);
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuGreenCtxWaitEvent, kGpuWorkIsTraced,
+                   waitOnEveryStream);
 }
 
 }  // namespace tracecup::intercept

@@ -51,8 +51,9 @@ void submitCopies(ApiCall& call, std::span<const Copy> copies) {
     submitUntimed(call, call.stream());
     return;
   }
-  Submission submission(call, call.stream(),
-                        copies.size() > 1 ? timing::Progress::kStarted : copies[0].progress(isAsync));
+  Submission submission(
+      call, call.stream(),
+      copies.size() > 1 ? timing::Progress::kStarted : copies[0].progress(isAsync));
   if (!call.proceed() || !submission.finish()) return;
 
   double total = 0;
@@ -61,9 +62,11 @@ void submitCopies(ApiCall& call, std::span<const Copy> copies) {
   for (const Copy& copy : copies) {
     const auto from = static_cast<float>(done / total);
     done += static_cast<double>(copy.bytes);
-    if (isWanted(copy)) submission.report(copyRecord(copy, isAsync), {from, static_cast<float>(done / total)});
+    if (isWanted(copy))
+      submission.report(copyRecord(copy, isAsync), {from, static_cast<float>(done / total)});
   }
-  if (copies.size() > 1) warn("a batch of copies is timed as a whole, and its time is divided by size");
+  if (copies.size() > 1)
+    warn("a batch of copies is timed as a whole, and its time is divided by size");
 }
 
 void submitCopy(ApiCall& call, const Copy& copy) { submitCopies(call, {&copy, 1}); }
@@ -124,10 +127,11 @@ void addCopyHandlers(Handlers& handlers) {
       });
   handlers.add<cuMemcpy2D_v2_params, cuMemcpy2DUnaligned_v2_params, cuMemcpy2DAsync_v2_params,
                cuMemcpy3D_v2_params, cuMemcpy3DAsync_v2_params, cuMemcpy3DPeer_params,
-               cuMemcpy3DPeerAsync_params>(
-      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
-        if (p.pCopy != nullptr) submitCopy(call, pitchedCopy(*p.pCopy));
-      });
+               cuMemcpy3DPeerAsync_params>(Handler::When::kGpuWorkIsTraced,
+                                           [](ApiCall& call, const auto& p) {
+                                             if (p.pCopy != nullptr)
+                                               submitCopy(call, pitchedCopy(*p.pCopy));
+                                           });
   addBatchHandlers(handlers);
 }
 

@@ -44,7 +44,8 @@ void describe(const Copy& copy, bool isAsync, Record& record) {
 
 CUpti_ActivityKind Copy::recordKind() const {
   const bool isPeer = source.device != CU_DEVICE_INVALID &&
-                      destination.device != CU_DEVICE_INVALID && source.device != destination.device;
+                      destination.device != CU_DEVICE_INVALID &&
+                      source.device != destination.device;
   return isPeer ? CUPTI_ACTIVITY_KIND_MEMCPY2 : CUPTI_ACTIVITY_KIND_MEMCPY;
 }
 
@@ -57,7 +58,8 @@ timing::Progress Copy::progress(bool isAsync) const {
 
 bool Copy::isLike(const Copy& other) const {
   return source.kind == other.source.kind && source.device == other.source.device &&
-         destination.kind == other.destination.kind && destination.device == other.destination.device;
+         destination.kind == other.destination.kind &&
+         destination.device == other.destination.device;
 }
 
 activity::GpuRecord copyRecord(const Copy& copy, bool isAsync) {

@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "intercept/submission.h"
 #include "model/stream.h"
-#include "base/format.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -22,7 +22,7 @@ void runUntimed(ApiCall& call) { submitUntimed(call, call.stream()); }
 void runUntimedAndSaySo(ApiCall& call) {
   if (submitUntimed(call, call.stream()) && model::executesWork(call.stream())) {
     warn(formatted("the GPU work of {} is not traced; only the call itself is recorded",
-                     call.function().family));
+                   call.function().family));
   }
 }
 
@@ -41,7 +41,8 @@ Handlers::Handlers() {
 Handler Handlers::of(const ApiFunction& function) {
   static const Handlers kHandlers;
   if (function.domain != CUPTI_CB_DOMAIN_DRIVER_API) return {};
-  if (const Handler& known = kHandlers.byId_.at(function.plainId); known.run != nullptr) return known;
+  if (const Handler& known = kHandlers.byId_.at(function.plainId); known.run != nullptr)
+    return known;
 
   const std::string_view name = function.name;
   if (startsWithAny(name, {"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"})) {

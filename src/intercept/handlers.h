@@ -25,7 +25,9 @@ class Handlers {
   }
 
   // For a function without parameters, or a handler that reads none.
-  void addById(CUpti_CallbackId id, When when, void (*run)(ApiCall&)) { byId_.at(id) = {when, run}; }
+  void addById(CUpti_CallbackId id, When when, void (*run)(ApiCall&)) {
+    byId_.at(id) = {when, run};
+  }
 
   // Any other function that takes a stream is assumed to put work on it.
   static Handler of(const ApiFunction& function);

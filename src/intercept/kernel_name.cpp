@@ -27,7 +27,8 @@ const char* lookUpSymbol(const Site& site, const void* symbol) {
   auto* handle = static_cast<CUfunction>(const_cast<void*>(symbol));
   if (!patch::isInAnyModule(symbol)) return model::functionName(handle);
   const ScopedValue hidden(callsAreHidden, true);
-  const bool found = site.resolveStub != nullptr && site.resolveStub(&handle, symbol) == cudaSuccess;
+  const bool found =
+      site.resolveStub != nullptr && site.resolveStub(&handle, symbol) == cudaSuccess;
   return found ? model::functionName(handle) : nullptr;
 }
 
@@ -36,7 +37,8 @@ const char* fromRuntimeSymbol(const Site& site, const void* params) {
   const void* symbol = static_cast<const Params*>(params)->func;
   SymbolNames& names = PerThread<SymbolNames>::get();
   if (const uint64_t epoch = model::handleEpoch; epoch != names.epoch) names = {epoch, {}};
-  if (const auto known = names.bySymbol.find(symbol); known != names.bySymbol.end()) return known->second;
+  if (const auto known = names.bySymbol.find(symbol); known != names.bySymbol.end())
+    return known->second;
   const char* name = lookUpSymbol(site, symbol);
   if (name != nullptr) names.bySymbol[symbol] = name;
   return name;

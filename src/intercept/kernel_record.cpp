@@ -63,8 +63,10 @@ activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& con
   record.launchType = launch.type;
   record.channelType = CUPTI_CHANNEL_TYPE_COMPUTE;
   // Only Maxwell and Pascal have this cache, and CUDA 13 supports neither.
-  record.partitionedGlobalCacheRequested = CUPTI_ACTIVITY_PARTITIONED_GLOBAL_CACHE_CONFIG_NOT_SUPPORTED;
-  record.partitionedGlobalCacheExecuted = CUPTI_ACTIVITY_PARTITIONED_GLOBAL_CACHE_CONFIG_NOT_SUPPORTED;
+  record.partitionedGlobalCacheRequested =
+      CUPTI_ACTIVITY_PARTITIONED_GLOBAL_CACHE_CONFIG_NOT_SUPPORTED;
+  record.partitionedGlobalCacheExecuted =
+      CUPTI_ACTIVITY_PARTITIONED_GLOBAL_CACHE_CONFIG_NOT_SUPPORTED;
   if (function.maxDynamicSharedBytes + function.staticSharedBytes > kDefaultSharedLimit) {
     record.shmemLimitConfig = CUPTI_FUNC_SHMEM_LIMIT_OPTIN;
   }

@@ -18,7 +18,8 @@ timing::Progress launchProgress() {
 }
 
 // Inlined for the reason that ApiCall gives.
-[[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream, const Launch& launch) {
+[[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream,
+                                                const Launch& launch) {
   if (!kernelsAreWanted()) {
     submitUntimed(call, stream);
     return;
@@ -108,10 +109,11 @@ void addLaunchHandlers(Handlers& handlers) {
   handlers.add<cuLaunchKernel_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
     submitLaunch(call, call.stream(), launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR));
   });
-  handlers.add<cuLaunchCooperativeKernel_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
-    submitLaunch(call, call.stream(),
-                 launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE));
-  });
+  handlers.add<cuLaunchCooperativeKernel_params>(
+      kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+        submitLaunch(call, call.stream(),
+                     launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE));
+      });
   handlers.add<cuLaunchKernelEx_params>(
       kGpuWorkIsTraced, [](ApiCall& call, const auto& p) { launchWithConfig(call, p); });
   handlers.add<cuLaunchCooperativeKernelMultiDevice_params>(

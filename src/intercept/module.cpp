@@ -32,9 +32,10 @@ void getFunctionOfKernel(ApiCall& call, const cuKernelGetFunction_params& params
 
 void addModuleHandlers(Handlers& handlers) {
   using enum Handler::When;
-  handlers.add<cuModuleLoadData_params, cuModuleLoadDataEx_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) model::rememberImage(*p.module, p.image);
-  });
+  handlers.add<cuModuleLoadData_params, cuModuleLoadDataEx_params>(
+      kAlways, [](ApiCall& call, const auto& p) {
+        if (call.proceed()) model::rememberImage(*p.module, p.image);
+      });
   handlers.add<cuModuleLoadFatBinary_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed()) model::rememberImage(*p.module, p.fatCubin);
   });
@@ -44,9 +45,12 @@ void addModuleHandlers(Handlers& handlers) {
   handlers.add<cuLibraryGetModule_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed()) model::shareImage(p.library, *p.pMod);
   });
-  handlers.add<cuKernelGetFunction_params>(kAlways, [](ApiCall& call, const auto& p) { getFunctionOfKernel(call, p); });
-  handlers.add<cuModuleUnload_params>(kAlways, [](ApiCall& call, const auto& p) { unload(call, p.hmod); });
-  handlers.add<cuLibraryUnload_params>(kAlways, [](ApiCall& call, const auto& p) { unload(call, p.library); });
+  handlers.add<cuKernelGetFunction_params>(
+      kAlways, [](ApiCall& call, const auto& p) { getFunctionOfKernel(call, p); });
+  handlers.add<cuModuleUnload_params>(kAlways,
+                                      [](ApiCall& call, const auto& p) { unload(call, p.hmod); });
+  handlers.add<cuLibraryUnload_params>(
+      kAlways, [](ApiCall& call, const auto& p) { unload(call, p.library); });
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuFuncSetAttribute, kGpuWorkIsTraced, setAttribute);
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuKernelSetAttribute, kGpuWorkIsTraced, setAttribute);
 }

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "intercept/gates.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_name.h"
-#include "base/format.h"
 
 namespace tracecup::intercept {
 
@@ -42,7 +42,9 @@ bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
   if (hooks.empty()) return true;
 
   std::vector<bool> jumpedAlready;
-  for (const patch::Hook& hook : hooks) jumpedAlready.push_back(patch::isDiverted(hook.target.entry));
+  jumpedAlready.reserve(hooks.size());
+  for (const patch::Hook& hook : hooks)
+    jumpedAlready.push_back(patch::isDiverted(hook.target.entry));
   stubs_.push_back(patch::install(hooks));
   reportRefusals(hooks);
   size_t installed = 0;

@@ -18,13 +18,15 @@ void announce(CUpti_CallbackIdResource id, CUstream handle) {
 // A destroyed stream's pending work needs no care: its markers outlive it.
 void addStreamHandlers(Handlers& handlers) {
   using enum Handler::When;
-  handlers.add<cuStreamCreate_params, cuStreamCreateWithPriority_params,
-               cuGreenCtxStreamCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) announce(CUPTI_CBID_RESOURCE_STREAM_CREATED, *p.phStream);
-  });
+  handlers
+      .add<cuStreamCreate_params, cuStreamCreateWithPriority_params, cuGreenCtxStreamCreate_params>(
+          kAlways, [](ApiCall& call, const auto& p) {
+            if (call.proceed()) announce(CUPTI_CBID_RESOURCE_STREAM_CREATED, *p.phStream);
+          });
   handlers.add<cuStreamDestroy_params, cuStreamDestroy_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) {
-        if (!model::isBuiltIn(p.hStream)) announce(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, p.hStream);
+        if (!model::isBuiltIn(p.hStream))
+          announce(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, p.hStream);
         // Before, for a thread that gets the handle again at once. After, for one that has just
         // cached it.
         ++model::streamEpoch;

@@ -37,11 +37,13 @@ constexpr uint64_t kLargestCubin = uint64_t{1} << 30U;
 
 // A cubin runs on later GPUs of the same major version.
 bool runsOn(const Entry& entry, uint32_t capability) {
-  return entry.kind == kCubinEntry && entry.capability / 10 == capability / 10 && entry.capability <= capability;
+  return entry.kind == kCubinEntry && entry.capability / 10 == capability / 10 &&
+         entry.capability <= capability;
 }
 
 std::vector<std::byte> unpack(const Entry& entry, Bytes payload) {
-  if ((entry.flags & (kPackedWithLz4 | kPackedWithZstd)) == 0) return {payload.begin(), payload.end()};
+  if ((entry.flags & (kPackedWithLz4 | kPackedWithZstd)) == 0)
+    return {payload.begin(), payload.end()};
   if (entry.packedSize > payload.size() || entry.unpackedSize > kLargestCubin) return {};
   std::vector<std::byte> cubin(entry.unpackedSize);
   const size_t written =
@@ -49,20 +51,23 @@ std::vector<std::byte> unpack(const Entry& entry, Bytes payload) {
           ? ZSTD_decompress(cubin.data(), cubin.size(), payload.data(), entry.packedSize)
           : static_cast<size_t>(LZ4_decompress_safe(reinterpret_cast<const char*>(payload.data()),
                                                     reinterpret_cast<char*>(cubin.data()),
-                                                    static_cast<int>(entry.packedSize), static_cast<int>(cubin.size())));
+                                                    static_cast<int>(entry.packedSize),
+                                                    static_cast<int>(cubin.size())));
   if (written != cubin.size()) cubin.clear();
   return cubin;
 }
 
 bool startsWith(const void* image, uint32_t magic) {
   // Not memcmp: PTX text may be shorter than the magic number, which has no zero byte.
-  return std::strncmp(static_cast<const char*>(image), reinterpret_cast<const char*>(&magic), sizeof magic) == 0;
+  return std::strncmp(static_cast<const char*>(image), reinterpret_cast<const char*>(&magic),
+                      sizeof magic) == 0;
 }
 
 }  // namespace
 
 Bytes fatBinaryAt(const void* image) {
-  if (startsWith(image, FATBINC_MAGIC)) image = static_cast<const __fatBinC_Wrapper_t*>(image)->data;
+  if (startsWith(image, FATBINC_MAGIC))
+    image = static_cast<const __fatBinC_Wrapper_t*>(image)->data;
   if (image == nullptr || !startsWith(image, kMagic)) return {};
   const auto* start = static_cast<const std::byte*>(image);
   const auto header = readAt<Header>({start, sizeof(Header)}, 0);
@@ -73,7 +78,8 @@ std::vector<std::byte> cubinFor(Bytes fatBinary, int capability) {
   if (fatBinary.size() < sizeof(Header)) return {};
   Entry best{};
   Bytes bestPayload;
-  for (size_t offset = readAt<Header>(fatBinary, 0).headerSize; slice(fatBinary, offset, sizeof(Entry));) {
+  for (size_t offset = readAt<Header>(fatBinary, 0).headerSize;
+       slice(fatBinary, offset, sizeof(Entry));) {
     const auto entry = readAt<Entry>(fatBinary, offset);
     const auto payload = slice(fatBinary, offset + entry.headerSize, entry.paddedSize);
     if (!payload || entry.headerSize < sizeof(Entry)) break;

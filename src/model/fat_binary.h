@@ -12,7 +12,8 @@ namespace tracecup::model {
 // The fat binary that `image` is or wraps, or nothing. The driver must have accepted the image.
 Bytes fatBinaryAt(const void* image);
 
-// The cubin that a GPU of this compute capability (90 for 9.0) runs, unpacked. Empty if it has none.
+// The cubin that a GPU of this compute capability (90 for 9.0) runs, unpacked. Empty if it has
+// none.
 std::vector<std::byte> cubinFor(Bytes fatBinary, int capability);
 
 }  // namespace tracecup::model

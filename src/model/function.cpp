@@ -70,7 +70,8 @@ int registersOf(const Function& function) {
   constexpr int kFewestWithDriverCalls = 32;
   const int compiled = attributeOf(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
   const bool mayNeedMore = compiled >= kFewestWithCalls && compiled < kFewestWithDriverCalls;
-  if (mayNeedMore && callsDriver(ownerOf(function), function.name, function.device)) return kFewestWithDriverCalls;
+  if (mayNeedMore && callsDriver(ownerOf(function), function.name, function.device))
+    return kFewestWithDriverCalls;
   return std::max(compiled, kFewest);
 }
 
@@ -96,8 +97,10 @@ void readSettings(Function& function) {
     function.cluster[1] = side(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
     function.cluster[2] = side(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
   }
-  function.carveoutPercent = attributeOf(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1);
-  function.maxDynamicSharedBytes = attributeOf(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  function.carveoutPercent =
+      attributeOf(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1);
+  function.maxDynamicSharedBytes =
+      attributeOf(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 }
 
 }  // namespace
@@ -116,7 +119,8 @@ const Function& functionOf(CUfunction handle, const Context& context) {
 const char* functionName(CUfunction handle) {
   if (handle == nullptr) return nullptr;
   auto& functions = FunctionCache::current();
-  if (const auto known = functions.find(handle); known != functions.end()) return known->second.name;
+  if (const auto known = functions.find(handle); known != functions.end())
+    return known->second.name;
   const driver::RelaxedCapture relaxed;
   const Function function = identify(handle);
   if (function.name != nullptr) functions[handle] = function;

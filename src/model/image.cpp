@@ -60,7 +60,8 @@ KernelNames kernelsThatCallDriver(Bytes cubin) {
   for (size_t offset = 0; offset + sizeof(Call) <= calls.size(); offset += sizeof(Call)) {
     const auto [caller, callee] = readAt<Call>(calls, offset);
     if (std::min(caller, callee) == 0 || std::max(caller, callee) >= file->symbolCount()) continue;
-    if (file->symbol(callee).st_shndx == SHN_UNDEF) names.emplace(file->nameOf(file->symbol(caller)));
+    if (file->symbol(callee).st_shndx == SHN_UNDEF)
+      names.emplace(file->nameOf(file->symbol(caller)));
   }
   return names;
 }
@@ -87,7 +88,8 @@ void forgetImage(ImageOwner owner) {
   if (known == byOwner.end()) return;
   const std::shared_ptr<Image> image = known->second;
   byOwner.erase(known);
-  if (image.use_count() > 1) std::erase_if(byOwner, [&](const auto& each) { return each.second == image; });
+  if (image.use_count() > 1)
+    std::erase_if(byOwner, [&](const auto& each) { return each.second == image; });
 }
 
 bool callsDriver(ImageOwner owner, std::string_view kernel, CUdevice device) {
@@ -101,7 +103,8 @@ bool callsDriver(ImageOwner owner, std::string_view kernel, CUdevice device) {
   if (!image->driverCallers.contains(key)) {
     lock.unlock();
     const bool isMapped = patch::isInAnyModule(image->fatBinary.data());
-    KernelNames callers = isMapped ? kernelsThatCallDriver(cubinFor(image->fatBinary, capability)) : KernelNames();
+    KernelNames callers =
+        isMapped ? kernelsThatCallDriver(cubinFor(image->fatBinary, capability)) : KernelNames();
     lock.lock();
     image->driverCallers.emplace(key, std::move(callers));
   }

@@ -13,7 +13,9 @@ std::optional<CUstreamCaptureStatus> captureStatus(CUstream handle) {
 
 }  // namespace
 
-bool executesWork(CUstream handle) { return captureStatus(handle) == CU_STREAM_CAPTURE_STATUS_NONE; }
+bool executesWork(CUstream handle) {
+  return captureStatus(handle) == CU_STREAM_CAPTURE_STATUS_NONE;
+}
 
 bool isCapturing(CUstream handle) { return captureStatus(handle) > CU_STREAM_CAPTURE_STATUS_NONE; }
 

@@ -5,9 +5,9 @@
 #include <initializer_list>
 #include <limits>
 
+#include "base/format.h"
 #include "base/per_process.h"
 #include "patch/arch.h"
-#include "base/format.h"
 
 namespace tracecup::patch::arch {
 
@@ -172,7 +172,8 @@ std::vector<MovedInstruction> movePrologue(const Function& function, Assembler& 
     if (offset >= limit) throw Refusal("it is shorter than a jump");
     const cs_insn* instruction = decoder.decode(function.entry + offset, limit - offset);
     if (instruction == nullptr) throw Refusal("it starts with an instruction that is not known");
-    if (offset != 0) moved.push_back({instruction->address, reinterpret_cast<uintptr_t>(out.here())});
+    if (offset != 0)
+      moved.push_back({instruction->address, reinterpret_cast<uintptr_t>(out.here())});
     offset += instruction->size;
 
     const bool leaves = decoder.isIn(CS_GRP_RET) || instruction->id == X86_INS_JMP;

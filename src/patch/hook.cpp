@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "patch/arch.h"
 #include "patch/near_memory.h"
 #include "patch/thread_pause.h"
-#include "base/format.h"
 
 namespace tracecup::patch {
 namespace {
@@ -115,8 +115,8 @@ Stubs install(std::span<Hook> hooks) {
 
   if (const int error = activate(stubs, jumps, moved); error != 0) {
     refuseAll(hooks, formatted("code pages cannot be made writable ({}); allow writable and "
-                                 "executable memory in the process's security policy",
-                                 std::generic_category().message(error)));
+                               "executable memory in the process's security policy",
+                               std::generic_category().message(error)));
     stubs.release();
     return {};
   }

@@ -126,13 +126,18 @@ std::optional<Functions> Module::internalFunctions(
   size_t changed = 0;
   for (size_t i = 0; i < file->symbolCount(); ++i) {
     const Elf64_Sym symbol = file->symbol(i);
-    const auto matches = [&](std::string_view prefix) { return file->nameStartsWith(symbol, prefix); };
-    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || std::none_of(prefixes.begin(), prefixes.end(), matches)) continue;
+    const auto matches = [&](std::string_view prefix) {
+      return file->nameStartsWith(symbol, prefix);
+    };
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC ||
+        std::none_of(prefixes.begin(), prefixes.end(), matches))
+      continue;
     const Bytes code = file->contentsOf(symbol);
     if (code.empty()) continue;
     // Comparing the code proves that the file describes what is mapped.
     auto* entry = reinterpret_cast<uint8_t*>(base_ + symbol.st_value);
-    if (contains(entry) && contains(entry + code.size() - 1) && std::memcmp(entry, code.data(), code.size()) == 0) {
+    if (contains(entry) && contains(entry + code.size() - 1) &&
+        std::memcmp(entry, code.data(), code.size()) == 0) {
       functions[std::string(file->nameOf(symbol))] = {entry, code.size()};
     } else {
       ++changed;

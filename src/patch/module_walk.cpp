@@ -42,7 +42,8 @@ void afterForkInChild() {
 
 ForkDelay::ForkDelay() {
   static constinit std::atomic<bool> registered = false;
-  if (!registered && !registered.exchange(true)) pthread_atfork(beforeFork, afterForkInParent, afterForkInChild);
+  if (!registered && !registered.exchange(true))
+    pthread_atfork(beforeFork, afterForkInParent, afterForkInChild);
   if (walkDepth++ > 0) return;
   ++walkingThreads;
   if (forkingThreads == 0 || isForking) return;

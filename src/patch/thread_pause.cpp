@@ -136,7 +136,8 @@ class Pause {
       if (thread == 0 || thread == self_) continue;
       const ThreadStatus status = readStatus(dirfd(tasks_), entry->d_name);
       if (!status.running) continue;
-      const bool known = std::find(signalled_.begin(), signalled_.end(), thread) != signalled_.end();
+      const bool known =
+          std::find(signalled_.begin(), signalled_.end(), thread) != signalled_.end();
       (known || sendSignal(thread, status) ? pass.awaited : pass.unreachable) = true;
     }
     return pass;

@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "base/prefetch.h"
 #include "base/thread_identity.h"
 #include "driver/driver.h"
-#include "base/format.h"
 
 namespace tracecup::timing {
 namespace {
@@ -83,8 +83,8 @@ bool Bracket::continuesChain() const {
 
 Markers Bracket::close() {
   markers_.callReturn = hostNow();
-  // During a long call other threads may have queued work, or begun a capture, that a marker on this
-  // stream would now wait for or break.
+  // During a long call other threads may have queued work, or begun a capture, that a marker on
+  // this stream would now wait for or break.
   if (markers_.progress == Progress::kStarted &&
       (timeline_->position() != position_ || !model::executesWork(handle_))) {
     timeline_->timer().events().giveBack(std::exchange(markers_.after, nullptr));
@@ -95,7 +95,8 @@ Markers Bracket::close() {
   markers_.markerReturn = hostNow();
 
   timeline_->announceWork(markers_.markerReturn);
-  if (markers_.progress != Progress::kFinished) markers_.shared |= !alone_ || timeline_->position() != position_;
+  if (markers_.progress != Progress::kFinished)
+    markers_.shared |= !alone_ || timeline_->position() != position_;
   if (markers_.after != nullptr && !markers_.shared) {
     timeline_->tail = {position_, markers_.thread, markers_.markerReturn};
   } else {

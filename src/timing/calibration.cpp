@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/diagnostics.h"
+#include "base/format.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
-#include "base/format.h"
 
 namespace tracecup::timing {
 namespace {
@@ -159,7 +159,8 @@ class Bench {
   }
 
   Nanoseconds busyOverhead() {
-    for (size_t slot = 0; slot <= kSamples; ++slot) launchAndMark(slot, slot == 0 ? kBacklog : kSpin);
+    for (size_t slot = 0; slot <= kSamples; ++slot)
+      launchAndMark(slot, slot == 0 ? kBacklog : kSpin);
     const auto spans = finishedSpans();
     Samples overheads{};
     for (size_t i = 0; i < kSamples; ++i) {
@@ -196,8 +197,8 @@ std::optional<Calibration> calibrate(CUcontext context, GpuClock& clock, EventPo
     const Calibration calibration = Bench(clock, events).measure();
     log(Severity::kDebug,
         formatted("calibrated in {} us: dispatch {} ns, idle lead {} ns, busy lead {} ns",
-                    (hostNow() - began) / kMicrosecond, calibration.dispatch, calibration.idleLead,
-                    calibration.busyLead));
+                  (hostNow() - began) / kMicrosecond, calibration.dispatch, calibration.idleLead,
+                  calibration.busyLead));
     if (isPlausible(calibration)) return calibration;
   } catch (const driver::Error& error) {
     cause = error.what();

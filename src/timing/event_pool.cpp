@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "driver/scopes.h"
 #include "base/format.h"
+#include "driver/scopes.h"
 
 namespace tracecup::timing {
 namespace {
@@ -70,9 +70,10 @@ CUevent EventPool::create() {
   const driver::InContext inContext(context_);
   const std::lock_guard lock(mutex_);
   if (created_ == kMaxEvents) {
-    warn(formatted("more than {} GPU operations are unfinished in one context; later ones are "
-                     "recorded without times until some finish",
-                     kMaxEvents));
+    warn(
+        formatted("more than {} GPU operations are unfinished in one context; later ones are "
+                  "recorded without times until some finish",
+                  kMaxEvents));
     return nullptr;
   }
   CUevent event = nullptr;
@@ -80,7 +81,7 @@ CUevent EventPool::create() {
   if (result == CUDA_SUCCESS) result = driver::cuEventCreate(&event, CU_EVENT_DEFAULT);
   if (result != CUDA_SUCCESS) {
     warn(formatted("a timing event could not be created ({}); GPU work is recorded without times",
-                     driver::errorName(result)));
+                   driver::errorName(result)));
     return nullptr;
   }
   ++created_;

@@ -97,7 +97,8 @@ std::optional<GpuClock::Anchor> GpuClock::observeTightest() {
 
 void GpuClock::adopt(const Anchor& observed) {
   Anchor next = observed;
-  const Elapsed since = anchored_ ? elapsed(base_.event, next.event) : Elapsed{CUDA_ERROR_UNKNOWN, 0};
+  const Elapsed since =
+      anchored_ ? elapsed(base_.event, next.event) : Elapsed{CUDA_ERROR_UNKNOWN, 0};
   if (since.status == CUDA_SUCCESS && since.nanoseconds < kOldestBase) {
     // Noise only ever makes an observation late, so the base may move later only as drift would.
     const double slack = since.nanoseconds * (rateKnown_ ? kKnownDrift : kUnknownDrift);

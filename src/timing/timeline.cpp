@@ -65,7 +65,8 @@ const std::shared_ptr<Timeline>& Timeline::of(CUstream handle) {
   const uint64_t now = model::handleEpoch + model::streamEpoch;
   auto& all = PerThread<std::array<Recent, kRecentStreams>>::get();
   Recent& recent = all[reinterpret_cast<uintptr_t>(handle) % kRecentStreams];
-  if (!recent.timeline || recent.handle != handle || recent.context != context || recent.epoch != now) {
+  if (!recent.timeline || recent.handle != handle || recent.context != context ||
+      recent.epoch != now) {
     recent = {handle, context, now, lookUp(handle)};
   }
   return recent.timeline;
@@ -88,7 +89,8 @@ Timeline::Position Timeline::position() const {
 void Timeline::announceWork(Nanoseconds now) {
   if (stream_.order == StreamOrder::kNonBlocking) return;
   ContextTimer::Activity& activity = timer_.activity();
-  auto& latest = stream_.order == StreamOrder::kLegacy ? activity.onLegacyStream : activity.onBlockingStreams;
+  auto& latest =
+      stream_.order == StreamOrder::kLegacy ? activity.onLegacyStream : activity.onBlockingStreams;
   // Relaxed: the driver's lock orders it against any launch that has to wait for this work.
   latest.store(now, std::memory_order_relaxed);
 }

@@ -44,7 +44,9 @@ TEST_F(Buffers, FullOnesComeBackWithoutAFlushAndNeverOnTheCallingThread) {
   std::promise<std::thread::id> first;
   std::once_flag once;
   inbox.maxRecords = 10;
-  inbox.onCompleted = [&] { std::call_once(once, [&] { first.set_value(std::this_thread::get_id()); }); };
+  inbox.onCompleted = [&] {
+    std::call_once(once, [&] { first.set_value(std::this_thread::get_id()); });
+  };
   makeCalls(25);
   EXPECT_NE(first.get_future().get(), std::this_thread::get_id());
   EXPECT_EQ(inbox.buffers().at(0).size(), 10);
@@ -172,7 +174,8 @@ TEST_F(Buffers, AttributesAreReadBack) {
   ASSERT_OK(cuptiActivityGetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &value));
   EXPECT_EQ(std::pair(size, value), std::pair(sizeof value, size_t{250}));
   size_t wanted = 99;
-  ASSERT_OK(cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &wanted));
+  ASSERT_OK(
+      cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &wanted));
   ASSERT_OK(cuptiActivityGetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &value));
   EXPECT_EQ(value, wanted);
   size = 1;
@@ -189,7 +192,8 @@ TEST_F(Buffers, OverheadIsReported) {
     kinds.insert(record.overheadKind);
     EXPECT_TRUE(before <= record.start && record.start <= record.end);
   }
-  EXPECT_EQ(kinds, (std::set<int>{CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE,
+  EXPECT_EQ(kinds, (std::set<int>{CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH,
+                                  CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE,
                                   CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST}));
 }
 

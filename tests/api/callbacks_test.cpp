@@ -11,9 +11,11 @@ TEST(Callbacks, SecondSubscriberIsRefusedAndNamed) {
   CUpti_SubscriberHandle first = nullptr;
   CUpti_SubscriberHandle second = nullptr;
   std::array<char, CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN> holder{};
-  CUpti_SubscriberParams params{CUpti_SubscriberParams_STRUCT_SIZE, "one", holder.data(), holder.size()};
+  CUpti_SubscriberParams params{CUpti_SubscriberParams_STRUCT_SIZE, "one", holder.data(),
+                                holder.size()};
   ASSERT_OK(cuptiSubscribe_v2(&first, nullptr, nullptr, &params));
-  EXPECT_EQ(cuptiSubscribe_v2(&second, nullptr, nullptr, &params), CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+  EXPECT_EQ(cuptiSubscribe_v2(&second, nullptr, nullptr, &params),
+            CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
   EXPECT_STREQ(holder.data(), "CUPTI for one");
 
   ASSERT_OK(cuptiUnsubscribe(first));
@@ -42,18 +44,23 @@ TEST(Callbacks, EnablesAreReadBack) {
   EXPECT_EQ(isOn(CUPTI_CB_DOMAIN_DRIVER_API, 1), 0);
   EXPECT_EQ(isOn(CUPTI_CB_DOMAIN_DRIVER_API, 2), 1);
   EXPECT_EQ(isOn(CUPTI_CB_DOMAIN_RUNTIME_API, 1), 1);
-  EXPECT_EQ(cuptiEnableCallback(1, listener.handle, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_SIZE),
+  EXPECT_EQ(cuptiEnableCallback(1, listener.handle, CUPTI_CB_DOMAIN_DRIVER_API,
+                                CUPTI_DRIVER_TRACE_CBID_SIZE),
             CUPTI_ERROR_INVALID_PARAMETER);
-  EXPECT_EQ(cuptiEnableDomain(1, listener.handle, CUPTI_CB_DOMAIN_SIZE), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(cuptiEnableDomain(1, listener.handle, CUPTI_CB_DOMAIN_SIZE),
+            CUPTI_ERROR_INVALID_PARAMETER);
 }
 
 TEST(Callbacks, NamesFollowTheHeaders) {
   const char* name = nullptr;
-  ASSERT_OK(cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, &name));
+  ASSERT_OK(cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2,
+                                 &name));
   EXPECT_STREQ(name, "cuMemAlloc_v2");
-  ASSERT_OK(cuptiGetCallbackName(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, &name));
+  ASSERT_OK(cuptiGetCallbackName(CUPTI_CB_DOMAIN_RUNTIME_API,
+                                 CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, &name));
   EXPECT_STREQ(name, "cudaMalloc_v3020");
-  EXPECT_EQ(cuptiGetCallbackName(CUPTI_CB_DOMAIN_RESOURCE, 1, &name), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(cuptiGetCallbackName(CUPTI_CB_DOMAIN_RESOURCE, 1, &name),
+            CUPTI_ERROR_INVALID_PARAMETER);
   EXPECT_EQ(name, nullptr);
 }
 
@@ -62,19 +69,21 @@ TEST(Callbacks, LaunchFillsEveryField) {
   Inbox inbox;
   Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
   std::vector<CUpti_CallbackData> seen;
-  const Listener listener(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, [&](const CUpti_CallbackData& data) {
-    seen.push_back(data);
-    const auto& params = *static_cast<const cuLaunchKernel_params*>(data.functionParams);
-    EXPECT_EQ(std::tie(params.f, params.gridDimZ, params.sharedMemBytes, params.hStream),
-              std::tuple(gpu.incrementKernel, 3U, 7U, gpu.stream));
-    if (data.callbackSite == CUPTI_API_ENTER) {
-      *data.correlationData = 1234;
-    } else {
-      EXPECT_EQ(*data.correlationData, 1234);
-      EXPECT_OK(*static_cast<CUresult*>(data.functionReturnValue));
-    }
-  });
-  ASSERT_OK(cuLaunchKernel(gpu.incrementKernel, 1, 2, 3, 4, 5, 6, 7, gpu.stream, gpu.arguments(), nullptr));
+  const Listener listener(
+      CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, [&](const CUpti_CallbackData& data) {
+        seen.push_back(data);
+        const auto& params = *static_cast<const cuLaunchKernel_params*>(data.functionParams);
+        EXPECT_EQ(std::tie(params.f, params.gridDimZ, params.sharedMemBytes, params.hStream),
+                  std::tuple(gpu.incrementKernel, 3U, 7U, gpu.stream));
+        if (data.callbackSite == CUPTI_API_ENTER) {
+          *data.correlationData = 1234;
+        } else {
+          EXPECT_EQ(*data.correlationData, 1234);
+          EXPECT_OK(*static_cast<CUresult*>(data.functionReturnValue));
+        }
+      });
+  ASSERT_OK(cuLaunchKernel(gpu.incrementKernel, 1, 2, 3, 4, 5, 6, 7, gpu.stream, gpu.arguments(),
+                           nullptr));
 
   const Kernel kernel = inbox.kernels().at(0);
   ASSERT_EQ(seen.size(), 2);
@@ -92,16 +101,19 @@ TEST(Callbacks, DriverCallsNestInRuntimeCalls) {
   ASSERT_OK(launchThroughRuntime());
   Lines lines;
   std::vector<uint32_t> ids;
-  const Listener listener([&](CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* raw) {
-    const auto& data = *static_cast<const CUpti_CallbackData*>(raw);
-    if (data.symbolName == nullptr) return;
-    lines.push_back((data.callbackSite == CUPTI_API_ENTER ? ">" : "<") + std::string(data.functionName) + " " + data.symbolName);
-    ids.push_back(data.correlationId);
-  });
+  const Listener listener(
+      [&](CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* raw) {
+        const auto& data = *static_cast<const CUpti_CallbackData*>(raw);
+        if (data.symbolName == nullptr) return;
+        lines.push_back((data.callbackSite == CUPTI_API_ENTER ? ">" : "<") +
+                        std::string(data.functionName) + " " + data.symbolName);
+        ids.push_back(data.correlationId);
+      });
   ASSERT_OK(cuptiEnableDomain(1, listener.handle, CUPTI_CB_DOMAIN_RUNTIME_API));
   ASSERT_OK(cuptiEnableDomain(1, listener.handle, CUPTI_CB_DOMAIN_DRIVER_API));
   ASSERT_OK(launchThroughRuntime());
-  EXPECT_EQ(lines, (Lines{">cudaLaunchKernel spin", ">cuLaunchKernel spin", "<cuLaunchKernel spin", "<cudaLaunchKernel spin"}));
+  EXPECT_EQ(lines, (Lines{">cudaLaunchKernel spin", ">cuLaunchKernel spin", "<cuLaunchKernel spin",
+                          "<cudaLaunchKernel spin"}));
   EXPECT_EQ(std::count(ids.begin(), ids.end(), ids.at(0)), 4);
 }
 
@@ -109,7 +121,8 @@ TEST(Callbacks, OurOwnDriverCallsAreNotReported) {
   Inbox inbox;
   Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
   int reported = 0;
-  const Listener listener(CUPTI_DRIVER_TRACE_CBID_cuEventRecord, [&](const auto& /*data*/) { ++reported; });
+  const Listener listener(CUPTI_DRIVER_TRACE_CBID_cuEventRecord,
+                          [&](const auto& /*data*/) { ++reported; });
   const support::Workspace gpu;
   ASSERT_OK(gpu.spin(0));
   EXPECT_EQ(inbox.kernels().size(), 1);
@@ -121,10 +134,11 @@ TEST(Callbacks, ContextsAndStreamsAreAnnounced) {
   using Announcement = std::tuple<CUpti_CallbackId, CUcontext, CUstream>;
   std::vector<Announcement> seen;
   ASSERT_OK(cuInit(0));
-  const Listener listener([&](CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id, const void* raw) {
-    const auto& data = *static_cast<const CUpti_ResourceData*>(raw);
-    seen.emplace_back(id, data.context, data.resourceHandle.stream);
-  });
+  const Listener listener(
+      [&](CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id, const void* raw) {
+        const auto& data = *static_cast<const CUpti_ResourceData*>(raw);
+        seen.emplace_back(id, data.context, data.resourceHandle.stream);
+      });
   ASSERT_OK(cuptiEnableDomain(1, listener.handle, CUPTI_CB_DOMAIN_RESOURCE));
   CUcontext context = nullptr;
   CUstream stream = nullptr;
@@ -135,10 +149,11 @@ TEST(Callbacks, ContextsAndStreamsAreAnnounced) {
   ASSERT_OK(cuDevicePrimaryCtxRelease(1));
   EXPECT_EQ(seen.size(), 3) << "it is still retained once";
   ASSERT_OK(cuDevicePrimaryCtxRelease(1));
-  EXPECT_EQ(seen, (std::vector<Announcement>{{CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, nullptr},
-                                             {CUPTI_CBID_RESOURCE_STREAM_CREATED, context, stream},
-                                             {CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, context, stream},
-                                             {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, nullptr}}));
+  EXPECT_EQ(seen, (std::vector<Announcement>{
+                      {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, nullptr},
+                      {CUPTI_CBID_RESOURCE_STREAM_CREATED, context, stream},
+                      {CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, context, stream},
+                      {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, nullptr}}));
 }
 
 TEST(Callbacks, AnExceptionReachesTheProgramAndTracingGoesOn) {

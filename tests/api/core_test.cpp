@@ -51,7 +51,8 @@ TEST(Clients, EachHasItsOwnKindsClockStacksAndSubscriber) {
   ASSERT_OK(tracecupSetCurrentClient(second, nullptr));
   Inbox other;
   const Listener otherListener(nullptr);
-  ASSERT_OK(cuptiActivityRegisterTimestampCallback([] { return static_cast<uint64_t>(std::clock()); }));
+  ASSERT_OK(
+      cuptiActivityRegisterTimestampCallback([] { return static_cast<uint64_t>(std::clock()); }));
   Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_DRIVER,
                  CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION});
   ASSERT_OK(cuptiActivityPushExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, 5));

@@ -90,16 +90,19 @@ size_t Inbox::buffersOut() {
 }
 
 Listener::Listener(Callback callback) : callback_(std::move(callback)) {
-  const auto forward = [](void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  const auto forward = [](void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const void* data) {
     static_cast<Listener*>(self)->callback_(domain, id, data);
   };
   EXPECT_OK(cuptiSubscribe(&handle, forward, this));
 }
 
-Listener::Listener(CUpti_CallbackId id, const std::function<void(const CUpti_CallbackData&)>& callback)
-    : Listener([callback](CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data) {
-        callback(*static_cast<const CUpti_CallbackData*>(data));
-      }) {
+Listener::Listener(CUpti_CallbackId id,
+                   const std::function<void(const CUpti_CallbackData&)>& callback)
+    : Listener(
+          [callback](CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data) {
+            callback(*static_cast<const CUpti_CallbackData*>(data));
+          }) {
   EXPECT_OK(cuptiEnableCallback(1, handle, CUPTI_CB_DOMAIN_DRIVER_API, id));
 }
 
@@ -127,5 +130,6 @@ uint64_t timestamp() {
 cudaError_t launchThroughRuntime(unsigned threads) {
   uint64_t zero = 0;
   std::array<void*, 2> arguments{&zero, &zero};
-  return cudaLaunchKernel(reinterpret_cast<void*>(fakeSpinStub), 1, threads, arguments.data(), 0, nullptr);
+  return cudaLaunchKernel(reinterpret_cast<void*>(fakeSpinStub), 1, threads, arguments.data(), 0,
+                          nullptr);
 }

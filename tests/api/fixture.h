@@ -73,7 +73,8 @@ class Inbox {
 
   static Inbox& current();
   static void request(uint8_t** buffer, size_t* size, size_t* mostRecords);
-  static void complete(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size, size_t validSize);
+  static void complete(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size,
+                       size_t validSize);
 
   TracecupClient client_;
   std::mutex mutex_;

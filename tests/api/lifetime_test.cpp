@@ -28,7 +28,8 @@ TEST(Lifetime, FinalizeReturnsBuffersAndClearsState) {
   EXPECT_EQ(simCallCount("cuEventRecord"), markers);
   EXPECT_EQ(inbox.kernels().size(), 1);
   EXPECT_EQ(cuptiUnsubscribe(listener.handle), CUPTI_ERROR_INVALID_PARAMETER);
-  EXPECT_EQ(cuptiActivityPopExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, nullptr), CUPTI_ERROR_QUEUE_EMPTY);
+  EXPECT_EQ(cuptiActivityPopExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, nullptr),
+            CUPTI_ERROR_QUEUE_EMPTY);
 }
 
 TEST(Lifetime, FinalizeInACallbackWhileOthersLaunchAndFlush) {
@@ -37,7 +38,8 @@ TEST(Lifetime, FinalizeInACallbackWhileOthersLaunchAndFlush) {
   std::vector<std::thread> threads(4);
   for (std::thread& thread : threads) {
     thread = std::thread([&] {
-      while (!stop) EXPECT_OK(gpu.spin(0) | cuStreamSynchronize(gpu.stream) | cuptiActivityFlushAll(0));
+      while (!stop)
+        EXPECT_OK(gpu.spin(0) | cuStreamSynchronize(gpu.stream) | cuptiActivityFlushAll(0));
     });
   }
   for (int round = 0; round < 20; ++round) {

@@ -10,14 +10,16 @@ namespace {
 
 std::vector<CUpti_CallbackId> idsOf(const std::vector<Call>& calls) {
   std::vector<CUpti_CallbackId> ids(calls.size());
-  std::transform(calls.begin(), calls.end(), ids.begin(), [](const Call& call) { return call.cbid; });
+  std::transform(calls.begin(), calls.end(), ids.begin(),
+                 [](const Call& call) { return call.cbid; });
   return ids;
 }
 
 TEST(ApiRecords, OnlyOutermostCallsAreRecorded) {
   ASSERT_OK(launchThroughRuntime());
   Inbox inbox;
-  Inbox::enable({CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  Inbox::enable({CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,
+                 CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
   const uint64_t before = timestamp();
   ASSERT_OK(launchThroughRuntime());
   ASSERT_EQ(launchThroughRuntime(4096), cudaErrorInvalidValue);
@@ -27,7 +29,8 @@ TEST(ApiRecords, OnlyOutermostCallsAreRecorded) {
   ASSERT_OK(launchThroughRuntime());
 
   const auto calls = inbox.flushed<Call>(CUPTI_ACTIVITY_KIND_RUNTIME);
-  ASSERT_EQ(idsOf(calls), std::vector<CUpti_CallbackId>(2, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000));
+  ASSERT_EQ(idsOf(calls),
+            std::vector<CUpti_CallbackId>(2, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000));
   EXPECT_TRUE(before <= calls[0].start && calls[0].start <= calls[0].end && calls[1].end <= after);
   EXPECT_EQ(calls[1].returnValue, cudaErrorInvalidValue);
   ASSERT_EQ(kernels.size(), 1) << "a failed launch has no GPU record";

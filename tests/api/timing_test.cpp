@@ -126,7 +126,8 @@ TEST_F(Timing, ThreadsThatShareAStreamGetTheirOwnTimes) {
 
 TEST_F(Timing, FollowsAClientClockInAnyUnit) {
   ASSERT_OK(cuptiActivityRegisterTimestampCallback([] {
-    return static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()) * 3 + 777;
+    return static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()) * 3 +
+           777;
   }));
   const uint64_t before = timestamp();
   spinBehindBacklog(20);

@@ -46,7 +46,8 @@ void completeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer,
   buffers.push_back({buffer, validSize});
 }
 
-void onCallback(void* /*userData*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+void onCallback(void* /*userData*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                const void* data) {
   if (!inStep) return;
   lines.push_back(describeCallback(domain, id, data));
   const bool isApi = domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API;
@@ -65,7 +66,8 @@ void finishWork() {
   if (cuCtxGetCurrent(&context) == CUDA_SUCCESS && context != nullptr) cuCtxSynchronize();
 }
 
-void takeRecords(const std::function<void(const CUpti_Activity&)>& visit, std::vector<Buffer>& taken) {
+void takeRecords(const std::function<void(const CUpti_Activity&)>& visit,
+                 std::vector<Buffer>& taken) {
   if (recordsKinds) cuptiActivityFlushAll(0);
   const std::lock_guard lock(buffersMutex);
   taken.swap(buffers);
@@ -118,7 +120,8 @@ void recordKinds(std::initializer_list<CUpti_ActivityKind> kinds) {
 CUpti_SubscriberHandle watchDomains(std::initializer_list<CUpti_CallbackDomain> domains) {
   CUpti_SubscriberHandle subscriber = nullptr;
   REQUIRE(cuptiSubscribe(&subscriber, onCallback, nullptr));
-  for (const CUpti_CallbackDomain domain : domains) REQUIRE(cuptiEnableDomain(1, subscriber, domain));
+  for (const CUpti_CallbackDomain domain : domains)
+    REQUIRE(cuptiEnableDomain(1, subscriber, domain));
   return subscriber;
 }
 
@@ -154,7 +157,8 @@ int main(int argc, char** argv) try {
     for (const auto& [name, run] : conformance::scenarios()) std::printf("%s\n", name.c_str());
     return 0;
   }
-  const std::string library = dlsym(RTLD_DEFAULT, "tracecupGetVersion") != nullptr ? "tracecup" : "nvidia";
+  const std::string library =
+      dlsym(RTLD_DEFAULT, "tracecupGetVersion") != nullptr ? "tracecup" : "nvidia";
   if (library != argv[1]) throw std::runtime_error("the library that answers is " + library);
   conformance::scenarios().at(argv[2])();
   return 0;

@@ -46,8 +46,10 @@ void linearCopies(Places& p) {
 }
 
 void unifiedCopies(Places& p) {
-  const std::array<std::pair<std::string, CUdeviceptr>, 4> places{
-      {{"device", p.device}, {"pinned", p.pinnedAddress}, {"pageable", p.pageableAddress}, {"managed", p.managed}}};
+  const std::array<std::pair<std::string, CUdeviceptr>, 4> places{{{"device", p.device},
+                                                                   {"pinned", p.pinnedAddress},
+                                                                   {"pageable", p.pageableAddress},
+                                                                   {"managed", p.managed}}};
   for (const auto& from : places) {
     for (const auto& to : places) {
       const std::string route = from.first + " to " + to.first;
@@ -113,7 +115,8 @@ void batchedCopies(Places& p) {
   size_t first = 0;
   const auto batchFrom = [&](CUdeviceptr a, CUdeviceptr b, CUdeviceptr c) {
     std::array from{a, b + 1024, c + 2048};
-    return cuMemcpyBatchAsync(to.data(), from.data(), sizes.data(), 3, &attributes, &first, 1, p.stream);
+    return cuMemcpyBatchAsync(to.data(), from.data(), sizes.data(), 3, &attributes, &first, 1,
+                              p.stream);
   };
   STEP(batchFrom(p.pinnedAddress, p.pinnedAddress, p.pinnedAddress));
   STEP(batchFrom(p.otherDevice, p.otherDevice, p.otherDevice));
@@ -142,7 +145,8 @@ void copies() {
 }
 
 void memsets() {
-  recordKinds({CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  recordKinds({CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_DRIVER,
+               CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
   Places p;
   STEP(cuMemsetD8(p.device, 0xA1, 100));
   STEP(cuMemsetD16(p.device, 0xA1B2, 100));

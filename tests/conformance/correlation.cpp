@@ -38,7 +38,8 @@ void callsInCallbacks() {
   int version = 0;
   const auto doing = [&](CUpti_ApiCallbackSite site, const std::function<void()>& action) {
     onApiCallback = [&](const CUpti_CallbackData& data) {
-      if (data.callbackSite == site && data.functionName == std::string("cuDriverGetVersion")) action();
+      if (data.callbackSite == site && data.functionName == std::string("cuDriverGetVersion"))
+        action();
     };
     const CUresult result = cuDriverGetVersion(&version);
     onApiCallback = nullptr;

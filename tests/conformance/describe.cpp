@@ -40,24 +40,29 @@ std::string times(uint64_t start, uint64_t end, const Window& window) {
 template <typename Record>
 std::string place(const Record& r, const Window& window) {
   return text("{} device={} {} {}{}", label("#", r.correlationId), r.deviceId,
-              label("context", r.contextId), label("stream", r.streamId), times(r.start, r.end, window));
+              label("context", r.contextId), label("stream", r.streamId),
+              times(r.start, r.end, window));
 }
 
 std::string kernel(const CUpti_ActivityKernel10& r, const Window& window) {
-  return text("kernel(kind {}) {} {} grid={}x{}x{} block={}x{}x{} registers={} shared={}+{} local={} "
-              "type={} cluster={}x{}x{} carveout={}/{} limit={} cache={} completed={} graph={}",
-              r.kind, r.name, place(r, window), r.gridX, r.gridY, r.gridZ, r.blockX, r.blockY, r.blockZ,
-              r.registersPerThread > 0 ? "some" : "none", r.staticSharedMemory, r.dynamicSharedMemory,
-              r.localMemoryPerThread, r.launchType, r.clusterX, r.clusterY, r.clusterZ,
-              r.isSharedMemoryCarveoutRequested, r.sharedMemoryCarveoutRequested, r.shmemLimitConfig,
-              r.cacheConfig.config.requested, r.completed == r.end ? "end" : "other", r.graphId) +
-         text(" partitioned={}/{} channel={} queued={}",
-              r.partitionedGlobalCacheRequested, r.partitionedGlobalCacheExecuted, r.channelType, r.queued);
+  return text(
+             "kernel(kind {}) {} {} grid={}x{}x{} block={}x{}x{} registers={} shared={}+{} "
+             "local={} "
+             "type={} cluster={}x{}x{} carveout={}/{} limit={} cache={} completed={} graph={}",
+             r.kind, r.name, place(r, window), r.gridX, r.gridY, r.gridZ, r.blockX, r.blockY,
+             r.blockZ, r.registersPerThread > 0 ? "some" : "none", r.staticSharedMemory,
+             r.dynamicSharedMemory, r.localMemoryPerThread, r.launchType, r.clusterX, r.clusterY,
+             r.clusterZ, r.isSharedMemoryCarveoutRequested, r.sharedMemoryCarveoutRequested,
+             r.shmemLimitConfig, r.cacheConfig.config.requested,
+             r.completed == r.end ? "end" : "other", r.graphId) +
+         text(" partitioned={}/{} channel={} queued={}", r.partitionedGlobalCacheRequested,
+              r.partitionedGlobalCacheExecuted, r.channelType, r.queued);
 }
 
 std::string copy(const CUpti_ActivityMemcpy6& r, const Window& window) {
-  return text("copy {} direction={} from={} to={} flags={} bytes={} count={} runtime={}", place(r, window),
-              r.copyKind, r.srcKind, r.dstKind, r.flags, r.bytes, r.copyCount, r.runtimeCorrelationId);
+  return text("copy {} direction={} from={} to={} flags={} bytes={} count={} runtime={}",
+              place(r, window), r.copyKind, r.srcKind, r.dstKind, r.flags, r.bytes, r.copyCount,
+              r.runtimeCorrelationId);
 }
 
 std::string fill(const CUpti_ActivityMemset4& r, const Window& window) {
@@ -68,7 +73,8 @@ std::string fill(const CUpti_ActivityMemset4& r, const Window& window) {
 std::string call(const CUpti_ActivityAPI& r, const Window& window) {
   const char* name = nullptr;
   const bool isDriver = r.kind == CUPTI_ACTIVITY_KIND_DRIVER;
-  cuptiGetCallbackName(isDriver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API, r.cbid, &name);
+  cuptiGetCallbackName(isDriver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API, r.cbid,
+                       &name);
   const bool isHere = r.processId == static_cast<uint32_t>(getpid()) &&
                       r.threadId == static_cast<uint32_t>(pthread_self());
   return text("call {} {} result={}{}{}", name, label("#", r.correlationId), r.returnValue,
@@ -85,7 +91,8 @@ std::string apiCallback(const CUpti_CallbackData& data) {
   }
   if (isEnter) *data.correlationData = ~uint64_t{data.correlationId};
   if (*data.correlationData != ~uint64_t{data.correlationId}) line += " LOST DATA";
-  return isEnter ? line : line + text(" result={}", *static_cast<const int*>(data.functionReturnValue));
+  return isEnter ? line
+                 : line + text(" result={}", *static_cast<const int*>(data.functionReturnValue));
 }
 
 std::string resourceCallback(CUpti_CallbackId id, const CUpti_ResourceData& data) {
@@ -135,7 +142,8 @@ std::string describeRecord(const CUpti_Activity& record, const Window& window) {
       return call(as<CUpti_ActivityAPI>(record), window);
     case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION: {
       const auto& r = as<CUpti_ActivityExternalCorrelation>(record);
-      return text("external {} kind={} id={}", label("#", r.correlationId), r.externalKind, r.externalId);
+      return text("external {} kind={} id={}", label("#", r.correlationId), r.externalKind,
+                  r.externalId);
     }
     default:
       return text("record of kind {}", record.kind);

@@ -7,7 +7,9 @@ namespace {
 void launchWithAttributes(support::Workspace& w) {
   CUlaunchAttribute attribute{};
   CUlaunchConfig config{4, 2, 1, 32, 1, 1, 0, w.stream, &attribute, 0};
-  const auto launchEx = [&] { return cuLaunchKernelEx(&config, w.incrementKernel, w.arguments(), nullptr); };
+  const auto launchEx = [&] {
+    return cuLaunchKernelEx(&config, w.incrementKernel, w.arguments(), nullptr);
+  };
   const auto plain = launchEx;
   STEP(plain());
   config.numAttrs = 1;
@@ -17,7 +19,8 @@ void launchWithAttributes(support::Workspace& w) {
     return launchEx();
   };
   STEP(with(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {.clusterDim = {2, 1, 1}}));
-  STEP(with(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {.programmaticStreamSerializationAllowed = 1}));
+  STEP(with(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            {.programmaticStreamSerializationAllowed = 1}));
   STEP(with(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, {.sharedMemCarveout = 25}));
   STEP(with(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1}));
   STEP(cuLaunchKernelEx(nullptr, w.incrementKernel, w.arguments(), nullptr));
@@ -40,7 +43,8 @@ void launches() {
   watchDomains({CUPTI_CB_DOMAIN_DRIVER_API});
   support::Workspace w;
   CUfunction f = w.incrementKernel;
-  const auto launch = [&](auto* function, CUfunction kernel, unsigned threads, unsigned shared, CUstream stream) {
+  const auto launch = [&](auto* function, CUfunction kernel, unsigned threads, unsigned shared,
+                          CUstream stream) {
     return function(kernel, 2, 3, 4, threads, 2, 1, shared, stream, w.arguments(), nullptr);
   };
   STEP(launch(cuLaunchKernel, f, 32, 0, nullptr));
@@ -63,7 +67,8 @@ void launches() {
 
   CUlibrary library = nullptr;
   CUkernel kernel = nullptr;
-  REQUIRE(cuLibraryLoadData(&library, tracecup::demo::kKernels, nullptr, nullptr, 0, nullptr, nullptr, 0));
+  REQUIRE(cuLibraryLoadData(&library, tracecup::demo::kKernels, nullptr, nullptr, 0, nullptr,
+                            nullptr, 0));
   REQUIRE(cuLibraryGetKernel(&kernel, library, "increment"));
   STEP(launch(cuLaunchKernel, reinterpret_cast<CUfunction>(kernel), 32, 0, w.stream));
 

@@ -19,8 +19,9 @@ namespace conformance {
 namespace {
 
 void runtimeCalls() {
-  recordKinds({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
-               CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER});
+  recordKinds({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+               CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_RUNTIME,
+               CUPTI_ACTIVITY_KIND_DRIVER});
   watchDomains({CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API});
   int* data = nullptr;
   cudaStream_t stream = nullptr;
@@ -53,7 +54,9 @@ void runtimeCalls() {
   STEP(cudaMemset2DAsync(data, 512, 2, 10, 3, stream));
   STEP(cudaMemset3D(make_cudaPitchedPtr(data, 512, 512, 4), 3, make_cudaExtent(10, 2, 2)));
   onApiCallback = [&](const CUpti_CallbackData& call) {
-    if (call.callbackSite != CUPTI_API_ENTER || call.functionName != std::string("cudaPeekAtLastError")) return;
+    if (call.callbackSite != CUPTI_API_ENTER ||
+        call.functionName != std::string("cudaPeekAtLastError"))
+      return;
     int version = 0;
     cuDriverGetVersion(&version);
     cudaMemset(data, 0, 4);

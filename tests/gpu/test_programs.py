@@ -4,7 +4,17 @@ import sys
 
 import pytest
 
-from support.build import BUILD, LIBRARY, NVIDIA_LIBRARY, PROGRAMS, RECORDER, ROOT, TRACECUP, run, succeed
+from support.build import (
+    BUILD,
+    LIBRARY,
+    NVIDIA_LIBRARY,
+    PROGRAMS,
+    RECORDER,
+    ROOT,
+    TRACECUP,
+    run,
+    succeed,
+)
 from support.traces import Trace
 
 pytestmark = pytest.mark.gpu
@@ -65,6 +75,8 @@ def test_the_recorder_runs_on_nvidias_library_too():
 @pytest.mark.parametrize("measure", ["accuracy", "overhead"])
 def test_benchmark_meets_its_target(measure):
     compare = [sys.executable, ROOT / "tools/bench/compare.py", measure]
-    result = run([*compare, "--build", BUILD, "--nvidia", NVIDIA_LIBRARY], simulated=False, timeout=600)
+    result = run(
+        [*compare, "--build", BUILD, "--nvidia", NVIDIA_LIBRARY], simulated=False, timeout=600
+    )
     print(result.stdout, result.stderr)
     assert result.returncode == 0

@@ -144,4 +144,6 @@ def test_an_output_that_cannot_be_written_does_not_stop_the_program():
 def test_without_a_client_it_is_silent():
     result = succeed([DEMO], LD_PRELOAD=LIBRARY)
     assert (result.stdout, result.stderr) == (succeed([DEMO]).stdout, "")
-    assert "TRACECUP_LOG=loud is not one of" in succeed([DEMO], TRACECUP_LOG="loud", **PRELOAD).stderr
+    assert (
+        "TRACECUP_LOG=loud is not one of" in succeed([DEMO], TRACECUP_LOG="loud", **PRELOAD).stderr
+    )

@@ -88,7 +88,10 @@ def test_files_are_replaced_only_on_request():
 
     for _ in range(2):
         succeed([TRACECUP, "run", "--", "true"])
-    assert sorted(path.name for path in Path().glob("true*")) == ["true.1.pftrace", "true.2.pftrace"]
+    assert sorted(path.name for path in Path().glob("true*")) == [
+        "true.1.pftrace",
+        "true.2.pftrace",
+    ]
 
 
 @pytest.mark.parametrize(

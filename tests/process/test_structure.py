@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from table import NOT_SUPPORTED, SUPPORTED, TableError, read_table
 
 from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, run, succeed
+from table import NOT_SUPPORTED, SUPPORTED, TableError, read_table
 
 # Each may include only those after it.
 LAYERS = ["api", "intercept", "callback", "activity", "timing", "model", "driver", "patch", "base"]

@@ -13,7 +13,8 @@ namespace {
 template <typename Function>
 Function* lookUp(const char* name) {
   static void* const kDriver = dlopen("libcuda.so.1", RTLD_NOW);
-  auto* getAddress = reinterpret_cast<decltype(&cuGetProcAddress)>(dlsym(kDriver, "cuGetProcAddress_v2"));
+  auto* getAddress =
+      reinterpret_cast<decltype(&cuGetProcAddress)>(dlsym(kDriver, "cuGetProcAddress_v2"));
   void* address = nullptr;
   getAddress(name, &address, CUDA_VERSION, CU_GET_PROC_ADDRESS_DEFAULT, nullptr);
   return reinterpret_cast<Function*>(address);
@@ -26,13 +27,15 @@ struct Runtime {
     CUlibrary library = nullptr;
     LOOK_UP(cuInit)(0);
     LOOK_UP(cuDevicePrimaryCtxRetain)(&context, 0);
-    LOOK_UP(cuLibraryLoadData)(&library, tracecup::demo::kKernels, nullptr, nullptr, 0, nullptr, nullptr, 0);
+    LOOK_UP(cuLibraryLoadData)
+    (&library, tracecup::demo::kKernels, nullptr, nullptr, 0, nullptr, nullptr, 0);
     LOOK_UP(cuLibraryGetKernel)(&spin, library, "spin");
   }
 
   decltype(&cuCtxSetCurrent) setCurrent = LOOK_UP(cuCtxSetCurrent);
   decltype(&cuLaunchKernel) launch = LOOK_UP(cuLaunchKernel);
-  decltype(&cuCtxSynchronize_v2) synchronize = lookUp<decltype(cuCtxSynchronize_v2)>("cuCtxSynchronize");
+  decltype(&cuCtxSynchronize_v2) synchronize =
+      lookUp<decltype(cuCtxSynchronize_v2)>("cuCtxSynchronize");
   CUcontext context = nullptr;
   CUkernel spin = nullptr;
 };
@@ -67,4 +70,6 @@ cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void
       blockDim.z, static_cast<unsigned>(sharedMem), stream, args, nullptr));
 }
 
-cudaError_t cudaDeviceSynchronize() { return static_cast<cudaError_t>(runtime().synchronize(nullptr)); }
+cudaError_t cudaDeviceSynchronize() {
+  return static_cast<cudaError_t>(runtime().synchronize(nullptr));
+}

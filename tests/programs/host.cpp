@@ -47,7 +47,8 @@ void launch(uint64_t nanoseconds) {
   void* noSpan = nullptr;
   std::array<void*, 2> arguments{&noSpan, &nanoseconds};
   auto* launchKernel = FUNCTION(runtime, cudaLaunchKernel);
-  require(launchKernel(dlsym(runtime, "fakeSpinStub"), 1, 1, arguments.data(), 0, nullptr) == 0, "launch");
+  require(launchKernel(dlsym(runtime, "fakeSpinStub"), 1, 1, arguments.data(), 0, nullptr) == 0,
+          "launch");
 }
 
 void startCallers() {
@@ -108,17 +109,22 @@ int main(int /*argc*/, char** word) {
       {"launch", [] { launch(1000); }},
       {"launch-endless", [] { launch(3'600'000'000'000); }},
       {"launch-at-exit", [] { std::atexit([] { launch(1000); }); }},
-      {"sync", [] { FUNCTION(runtime, cudaDeviceSynchronize)(); }},
+      {"sync",
+       [] {
+         FUNCTION(runtime, cudaDeviceSynchronize)
+         ();
+       }},
       {"start-callers", startCallers},
       {"stop-callers", stopCallers},
       {"forbid-writable-code", forbidWritableCode},
       {"subscribe", subscribe},
-      {"next-puts", [] { require(dlsym(RTLD_NEXT, "puts") == reinterpret_cast<void*>(puts), "RTLD_NEXT"); }},
+      {"next-puts",
+       [] { require(dlsym(RTLD_NEXT, "puts") == reinterpret_cast<void*>(puts), "RTLD_NEXT"); }},
       {"chdir", [&] { require(chdir(operand().c_str()) == 0, "chdir"); }},
       {"fork", [&] { forkAndSkip(word); }},
       {"parent", [] { std::exit(0); }},  // NOLINT(concurrency-mt-unsafe)
       {"kill", [] { std::raise(SIGKILL); }},
   };
-  while (*++word != nullptr) verbs.at(*word)();
+  while (*++word != nullptr) verbs.at (*word)();
   std::puts("done");
 }

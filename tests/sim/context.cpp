@@ -116,7 +116,8 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
 
 CUresult cuCtxSetCurrent(CUcontext context) {
   return call([&] {
-    require(context == nullptr || state().contexts.all.contains(context), CUDA_ERROR_INVALID_CONTEXT);
+    require(context == nullptr || state().contexts.all.contains(context),
+            CUDA_ERROR_INVALID_CONTEXT);
     if (!contextStack().empty()) contextStack().pop_back();
     if (context != nullptr) contextStack().push_back(context);
   });
@@ -139,7 +140,8 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 }
 
 CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
-  return answer(id, [&] { return context != nullptr ? liveContext(context).id : currentContext().id; });
+  return answer(id,
+                [&] { return context != nullptr ? liveContext(context).id : currentContext().id; });
 }
 
 CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {

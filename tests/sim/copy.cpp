@@ -12,8 +12,10 @@ constexpr size_t kBytesPerNanosecond = 20;
 
 // One end of a copy.
 struct Side {
-  Side(CUdeviceptr address) : start(reinterpret_cast<std::byte*>(address)) {}  // NOLINT(*-explicit-*)
-  Side(const void* host) : Side(reinterpret_cast<CUdeviceptr>(host)) {}        // NOLINT(*-explicit-*)
+  // NOLINTBEGIN(google-explicit-constructor): either kind of address is a side.
+  Side(CUdeviceptr address) : start(reinterpret_cast<std::byte*>(address)) {}
+  Side(const void* host) : Side(reinterpret_cast<CUdeviceptr>(host)) {}
+  // NOLINTEND(google-explicit-constructor)
   Side(CUarray array, size_t offset)
       : start(state().arrays[array].bytes.data() + offset),
         pitch(array->rowBytes),
@@ -25,7 +27,9 @@ struct Side {
     return entry != nullptr ? &entry->second : nullptr;
   }
   bool isPageable() const { return !isArray && allocation() == nullptr; }
-  bool isHost() const { return !isArray && (isPageable() || allocation()->type == CU_MEMORYTYPE_HOST); }
+  bool isHost() const {
+    return !isArray && (isPageable() || allocation()->type == CU_MEMORYTYPE_HOST);
+  }
   std::byte* row(size_t y, size_t z) const { return start + (z * rowsPerSlice + y) * pitch; }
 
   std::byte* start;
@@ -43,7 +47,8 @@ void copy(const Side& to, const Side& from, CUextent3D size, Stream stream) {
   require(to.start != nullptr && from.start != nullptr);
   const auto run = [=](int64_t start) {
     for (size_t z = 0; z < size.depth; ++z) {
-      for (size_t y = 0; y < size.height; ++y) std::memmove(to.row(y, z), from.row(y, z), size.width);
+      for (size_t y = 0; y < size.height; ++y)
+        std::memmove(to.row(y, z), from.row(y, z), size.width);
     }
     return start + kCopyStart + static_cast<int64_t>(bytes / kBytesPerNanosecond);
   };
@@ -61,7 +66,8 @@ CUresult linear(Sides sides, size_t bytes, Stream stream, const char* name = __b
   return call(body, Needs::kInit, name);
 }
 
-CUresult flat(Side to, Side from, size_t bytes, Stream stream, const char* name = __builtin_FUNCTION()) {
+CUresult flat(Side to, Side from, size_t bytes, Stream stream,
+              const char* name = __builtin_FUNCTION()) {
   return linear([&] { return std::array{to, from}; }, bytes, stream, name);
 }
 
@@ -93,24 +99,62 @@ CUresult pitched(const Descriptor* d, Stream stream, const char* name = __builti
 
 }  // namespace
 
-CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t n) { return flat(to, from, n, kBlocking); }
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t n) { return flat(to, from, n, kBlocking); }
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t n) {
+  return flat(to, from, n, kBlocking);
+}
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t n) {
+  return flat(to, from, n, kBlocking);
+}
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t n) { return flat(to, from, n, kBlocking); }
-CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t n) { return flat(to, from, n, kBlocking); }
-CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream s) { return flat(to, from, n, s); }
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t n, CUstream s) { return flat(to, from, n, s); }
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t n, CUstream s) { return flat(to, from, n, s); }
-CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream s) { return flat(to, from, n, s); }
-CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext /*toContext*/, CUdeviceptr from, CUcontext /*fromContext*/, size_t n) { return flat(to, from, n, kBlocking); }
-CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext /*toContext*/, CUdeviceptr from, CUcontext /*fromContext*/, size_t n, CUstream s) { return flat(to, from, n, s); }
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t n) {
+  return flat(to, from, n, kBlocking);
+}
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream s) {
+  return flat(to, from, n, s);
+}
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t n, CUstream s) {
+  return flat(to, from, n, s);
+}
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t n, CUstream s) {
+  return flat(to, from, n, s);
+}
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream s) {
+  return flat(to, from, n, s);
+}
+CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext /*toContext*/, CUdeviceptr from,
+                      CUcontext /*fromContext*/, size_t n) {
+  return flat(to, from, n, kBlocking);
+}
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext /*toContext*/, CUdeviceptr from,
+                           CUcontext /*fromContext*/, size_t n, CUstream s) {
+  return flat(to, from, n, s);
+}
 
-CUresult cuMemcpyHtoA(CUarray to, size_t offset, const void* from, size_t n) { return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, kBlocking); }
-CUresult cuMemcpyDtoA(CUarray to, size_t offset, CUdeviceptr from, size_t n) { return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, kBlocking); }
-CUresult cuMemcpyAtoH(void* to, CUarray from, size_t offset, size_t n) { return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, kBlocking); }
-CUresult cuMemcpyAtoD(CUdeviceptr to, CUarray from, size_t offset, size_t n) { return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, kBlocking); }
-CUresult cuMemcpyAtoA(CUarray to, size_t toOffset, CUarray from, size_t fromOffset, size_t n) { return linear([&] { return std::array{Side(to, toOffset), Side(from, fromOffset)}; }, n, kBlocking); }
-CUresult cuMemcpyHtoAAsync(CUarray to, size_t offset, const void* from, size_t n, CUstream s) { return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, s); }
-CUresult cuMemcpyAtoHAsync(void* to, CUarray from, size_t offset, size_t n, CUstream s) { return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, s); }
+CUresult cuMemcpyHtoA(CUarray to, size_t offset, const void* from, size_t n) {
+  return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, kBlocking);
+}
+CUresult cuMemcpyDtoA(CUarray to, size_t offset, CUdeviceptr from, size_t n) {
+  return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, kBlocking);
+}
+CUresult cuMemcpyAtoH(void* to, CUarray from, size_t offset, size_t n) {
+  return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, kBlocking);
+}
+CUresult cuMemcpyAtoD(CUdeviceptr to, CUarray from, size_t offset, size_t n) {
+  return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, kBlocking);
+}
+CUresult cuMemcpyAtoA(CUarray to, size_t toOffset, CUarray from, size_t fromOffset, size_t n) {
+  return linear(
+      [&] {
+        return std::array{Side(to, toOffset), Side(from, fromOffset)};
+      },
+      n, kBlocking);
+}
+CUresult cuMemcpyHtoAAsync(CUarray to, size_t offset, const void* from, size_t n, CUstream s) {
+  return linear([&] { return std::array{Side(to, offset), Side(from)}; }, n, s);
+}
+CUresult cuMemcpyAtoHAsync(void* to, CUarray from, size_t offset, size_t n, CUstream s) {
+  return linear([&] { return std::array{Side(to), Side(from, offset)}; }, n, s);
+}
 
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D* d) { return pitched(d, kBlocking); }
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* d) { return pitched(d, kBlocking); }

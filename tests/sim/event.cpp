@@ -14,7 +14,8 @@ void requireFinished(const CUevent_st& event) {
 void record(CUevent handle, CUstream stream) {
   CUevent_st& event = state().events[handle];
   require(event.context == streamOf(stream).context, CUDA_ERROR_INVALID_HANDLE);
-  const int64_t time = submit(stream, {CU_GRAPH_NODE_TYPE_EVENT_RECORD, [](int64_t at) { return at; }});
+  const int64_t time =
+      submit(stream, {CU_GRAPH_NODE_TYPE_EVENT_RECORD, [](int64_t at) { return at; }});
   event.time = time;
   event.gpuTime = gpuTime(time);
 }
@@ -52,7 +53,8 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return answer(milliseconds, [&] {
     for (CUevent handle : {start, end}) {
       const CUevent_st& event = state().events[handle];
-      require(event.time && (event.flags & CU_EVENT_DISABLE_TIMING) == 0, CUDA_ERROR_INVALID_HANDLE);
+      require(event.time && (event.flags & CU_EVENT_DISABLE_TIMING) == 0,
+              CUDA_ERROR_INVALID_HANDLE);
       requireFinished(event);
     }
     return static_cast<float>(static_cast<double>(end->gpuTime - start->gpuTime) / 1e6);
@@ -62,6 +64,7 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return call([&] {
     const int64_t time = state().events[event].time.value_or(0);
-    submit(stream, {CU_GRAPH_NODE_TYPE_WAIT_EVENT, [time](int64_t at) { return std::max(at, time); }});
+    submit(stream,
+           {CU_GRAPH_NODE_TYPE_WAIT_EVENT, [time](int64_t at) { return std::max(at, time); }});
   });
 }

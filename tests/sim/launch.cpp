@@ -39,7 +39,8 @@ CUgraphNode_st incrementNode(void** arguments) {
           }};
 }
 
-void launch(CUfunction function, unsigned blocks, unsigned threads, CUstream stream, void** arguments) {
+void launch(CUfunction function, unsigned blocks, unsigned threads, CUstream stream,
+            void** arguments) {
   static const bool kBlocks = secure_getenv("CUDA_LAUNCH_BLOCKING") != nullptr;
   require(blocks != 0 && threads != 0 && threads <= kMostThreads);
   const int64_t end = submit(stream, kernelNode(function, arguments));
@@ -64,7 +65,9 @@ CUgraphNode_st kernelNode(CUfunction function, void** arguments) {
 CUresult launchKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
                       unsigned blockY, unsigned blockZ, unsigned /*shared*/, CUstream stream,
                       void** arguments, void** /*extra*/) {
-  const auto body = [&] { launch(f, gridX * gridY * gridZ, blockX * blockY * blockZ, stream, arguments); };
+  const auto body = [&] {
+    launch(f, gridX * gridY * gridZ, blockX * blockY * blockZ, stream, arguments);
+  };
   return call(body, Needs::kInit, "cuLaunchKernel");
 }
 
@@ -72,19 +75,22 @@ CUresult launchKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gri
 
 using namespace sim;
 
-CUresult cuLaunchKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
-                        unsigned blockY, unsigned blockZ, unsigned shared, CUstream stream,
-                        void** arguments, void** extra) {
-  return launchKernel(f, gridX, gridY, gridZ, blockX, blockY, blockZ, shared, stream, arguments, extra);
+CUresult cuLaunchKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gridZ,
+                        unsigned blockX, unsigned blockY, unsigned blockZ, unsigned shared,
+                        CUstream stream, void** arguments, void** extra) {
+  return launchKernel(f, gridX, gridY, gridZ, blockX, blockY, blockZ, shared, stream, arguments,
+                      extra);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gridZ,
                                    unsigned blockX, unsigned blockY, unsigned blockZ,
                                    unsigned /*shared*/, CUstream stream, void** arguments) {
-  return call([&] { launch(f, gridX * gridY * gridZ, blockX * blockY * blockZ, stream, arguments); });
+  return call(
+      [&] { launch(f, gridX * gridY * gridZ, blockX * blockY * blockZ, stream, arguments); });
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig* c, CUfunction f, void** arguments, void** /*extra*/) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig* c, CUfunction f, void** arguments,
+                          void** /*extra*/) {
   return call([&] {
     require(c != nullptr);
     launch(f, c->gridDimX * c->gridDimY * c->gridDimZ, c->blockDimX * c->blockDimY * c->blockDimZ,

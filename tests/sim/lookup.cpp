@@ -11,11 +11,13 @@ namespace {
 
 // Every function that has such a variant takes at most eleven integers and pointers.
 using Word = uintptr_t;
-#define SIM_WORDS Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k
+#define SIM_WORDS \
+  Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k
 
 CUresult withPerThreadDefault(SIM_WORDS, void* function) {
   perThreadDefault = true;
-  const CUresult result = reinterpret_cast<CUresult (*)(SIM_WORDS)>(function)(a, b, c, d, e, f, g, h, i, j, k);
+  const CUresult result =
+      reinterpret_cast<CUresult (*)(SIM_WORDS)>(function)(a, b, c, d, e, f, g, h, i, j, k);
   perThreadDefault = false;
   return result;
 }
@@ -27,7 +29,8 @@ void* exported(const std::string& name) {
 
 void* lookUp(const std::string& name, int version, bool perThread) {
   // A driver may hand out an address other than its export.
-  if (name == "cuLaunchKernel" && !perThread && secure_getenv("SIM_PRIVATE_ENTRY_POINTS") != nullptr) {
+  if (name == "cuLaunchKernel" && !perThread &&
+      secure_getenv("SIM_PRIVATE_ENTRY_POINTS") != nullptr) {
     return reinterpret_cast<void*>(&launchKernel);
   }
   if (name == "cuCtxSynchronize" && version < 13000) return exported(name);
@@ -42,9 +45,10 @@ void* lookUp(const std::string& name, int version, bool perThread) {
 
 }  // namespace
 
-#define SIM_PER_THREAD_VARIANT(function, suffix)                                                  \
-  extern "C" CUresult function##suffix(SIM_WORDS) {                                               \
-    return withPerThreadDefault(a, b, c, d, e, f, g, h, i, j, k, reinterpret_cast<void*>(&(function))); \
+#define SIM_PER_THREAD_VARIANT(function, suffix)                       \
+  extern "C" CUresult function##suffix(SIM_WORDS) {                    \
+    return withPerThreadDefault(a, b, c, d, e, f, g, h, i, j, k,       \
+                                reinterpret_cast<void*>(&(function))); \
   }
 
 SIM_PER_THREAD_VARIANT(cuLaunchKernel, _ptsz)
@@ -58,7 +62,8 @@ CUresult cuGetProcAddress(const char* name, void** address, int version, cuuint6
                           CUdriverProcAddressQueryResult* status) {
   *address = lookUp(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
   if (status != nullptr) {
-    *status = *address != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    *status =
+        *address != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   }
   return CUDA_SUCCESS;
 }

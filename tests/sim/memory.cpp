@@ -69,11 +69,13 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned /*flags*/
 }
 
 CUresult cuMemAllocHost(void** address, size_t size) {
-  return answer(address, [&] { return reinterpret_cast<void*>(allocate(size, CU_MEMORYTYPE_HOST)); });
+  return answer(address,
+                [&] { return reinterpret_cast<void*>(allocate(size, CU_MEMORYTYPE_HOST)); });
 }
 
 CUresult cuMemHostAlloc(void** address, size_t size, unsigned /*flags*/) {
-  return answer(address, [&] { return reinterpret_cast<void*>(allocate(size, CU_MEMORYTYPE_HOST)); });
+  return answer(address,
+                [&] { return reinterpret_cast<void*>(allocate(size, CU_MEMORYTYPE_HOST)); });
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
@@ -96,10 +98,12 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
 
 CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR* descriptor) {
   return answer(array, [&] {
-    require(descriptor->Format == CU_AD_FORMAT_UNSIGNED_INT8 || descriptor->Format == CU_AD_FORMAT_FLOAT);
+    require(descriptor->Format == CU_AD_FORMAT_UNSIGNED_INT8 ||
+            descriptor->Format == CU_AD_FORMAT_FLOAT);
     const size_t channelBytes = descriptor->Format == CU_AD_FORMAT_FLOAT ? 4 : 1;
     const size_t rowBytes = descriptor->Width * descriptor->NumChannels * channelBytes;
-    const size_t rows = std::max<size_t>(descriptor->Height, 1) * std::max<size_t>(descriptor->Depth, 1);
+    const size_t rows =
+        std::max<size_t>(descriptor->Height, 1) * std::max<size_t>(descriptor->Depth, 1);
     return state().arrays.add({*descriptor, rowBytes, std::vector<std::byte>(rowBytes * rows)});
   });
 }

@@ -17,14 +17,17 @@ std::set<const void*>& libraryKernels() {
 
 CUmodule load(const void* image, CUcontext context) {
   require(image != nullptr);
-  require(std::strstr(static_cast<const char*>(image), ".version") != nullptr, CUDA_ERROR_INVALID_IMAGE);
+  require(std::strstr(static_cast<const char*>(image), ".version") != nullptr,
+          CUDA_ERROR_INVALID_IMAGE);
   CUmod_st module{context};
   std::istringstream text(static_cast<const char*>(image));
   for (std::string word; text >> word;) {
     if (word != ".entry" || !(text >> word)) continue;
     const std::string name = word.substr(0, word.find('('));
-    module.functions[name] = state().functions.add(
-        {name, {{CU_FUNC_ATTRIBUTE_NUM_REGS, 16}, {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}}});
+    module.functions[name] =
+        state().functions.add({name,
+                               {{CU_FUNC_ATTRIBUTE_NUM_REGS, 16},
+                                {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}}});
     if (context == nullptr) libraryKernels().insert(module.functions[name]);
   }
   return state().modules.add(module);
@@ -74,8 +77,8 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 }
 
 CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* /*jitOptions*/,
-                           void** /*jitValues*/, unsigned /*jitCount*/, CUlibraryOption* /*options*/,
-                           void** /*values*/, unsigned /*count*/) {
+                           void** /*jitValues*/, unsigned /*jitCount*/,
+                           CUlibraryOption* /*options*/, void** /*values*/, unsigned /*count*/) {
   return answer(library, [&] { return reinterpret_cast<CUlibrary>(load(image, nullptr)); });
 }
 

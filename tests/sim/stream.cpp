@@ -38,7 +38,8 @@ CUstream createStream(CUctx_st& context, unsigned flags, int priority) {
 }
 
 CUstream_st& streamOf(CUstream handle) {
-  if (handle == CU_STREAM_PER_THREAD || (handle == nullptr && perThreadDefault)) return perThreadStream();
+  if (handle == CU_STREAM_PER_THREAD || (handle == nullptr && perThreadDefault))
+    return perThreadStream();
   if (handle == CU_STREAM_LEGACY || handle == nullptr) return *currentContext().legacyStream;
   return state().streams[handle];
 }
@@ -69,7 +70,8 @@ int64_t submit(CUstream handle, const CUgraphNode_st& node) {
 void checkCaptureSafe() {
   if (threadCaptureMode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   for (const auto& [handle, stream] : state().streams.all) {
-    if (stream->capture == nullptr || stream->captureMode != CU_STREAM_CAPTURE_MODE_GLOBAL) continue;
+    if (stream->capture == nullptr || stream->captureMode != CU_STREAM_CAPTURE_MODE_GLOBAL)
+      continue;
     stream->captureInvalid = true;
     throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
   }

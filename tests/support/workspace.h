@@ -13,7 +13,8 @@
 
 namespace support {
 
-inline void check(CUresult result, int line = __builtin_LINE(), const char* file = __builtin_FILE()) {
+inline void check(CUresult result, int line = __builtin_LINE(),
+                  const char* file = __builtin_FILE()) {
   if (result == CUDA_SUCCESS) return;
   throw std::runtime_error(std::string(file) + ":" + std::to_string(line) + ": CUDA error " +
                            std::to_string(result));
@@ -23,7 +24,8 @@ inline void check(CUresult result, int line = __builtin_LINE(), const char* file
 template <typename Function>
 Function* perThreadVariant(const char* name, Function* /*signature*/) {
   void* address = nullptr;
-  check(cuGetProcAddress(name, &address, CUDA_VERSION, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, nullptr));
+  check(cuGetProcAddress(name, &address, CUDA_VERSION,
+                         CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, nullptr));
   return reinterpret_cast<Function*>(address);
 }
 

@@ -58,7 +58,8 @@ struct Doubler {
 };
 
 // Returns the refusal, if any.
-std::string doubleResultOf(IntFunction* function, size_t size, const std::atomic<bool>* gate = nullptr) {
+std::string doubleResultOf(IntFunction* function, size_t size,
+                           const std::atomic<bool>* gate = nullptr) {
   auto* doubler = new Doubler;  // Patches are never removed.
   Hook hook{.target = {reinterpret_cast<uint8_t*>(function), size},
             .handler = reinterpret_cast<void*>(&Doubler::handle),
@@ -119,9 +120,9 @@ TEST(Patch, ThreadsInsideAPrologueCarryOn) {
   std::atomic<IntFunction*> target = manyTargets;
   std::atomic<int> wrong = 0;
   std::atomic<int> diverted = 0;
-  std::vector<std::thread> callers;
-  for (int i = 0; i < 4; ++i) {
-    callers.emplace_back([&] {
+  std::vector<std::thread> callers(4);
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
       while (IntFunction* function = target) {
         const int result = function(20);
         if (result == 42) diverted = 1;

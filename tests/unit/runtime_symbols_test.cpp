@@ -10,7 +10,8 @@ class RuntimeCopy {
  public:
   RuntimeCopy(std::initializer_list<const char*> names) {
     for (const char* name : names) symbols_[name] = {&code_.at(symbols_.size())};
-    matched = intercept::matchRuntimeSymbols(symbols_, intercept::runtimeMajorVersion("", symbols_));
+    matched =
+        intercept::matchRuntimeSymbols(symbols_, intercept::runtimeMajorVersion("", symbols_));
   }
 
   // 0 if the symbol is left alone.
@@ -31,21 +32,28 @@ class RuntimeCopy {
 TEST(RuntimeSymbols, Cuda13NamesAreTheNewestVariants) {
   const RuntimeCopy copy{"cudaMemGetDefaultMemPool", "cudaMemPrefetchAsync", "cudaMemcpyBatchAsync",
                          "__cudaLaunchKernel_ptsz", "__cudaRegisterVar"};
-  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync"), CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_v12020);
-  EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"), CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v13000);
-  EXPECT_EQ(copy.idOf("__cudaLaunchKernel_ptsz"), CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_ptsz_v7000);
+  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync"),
+            CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_v12020);
+  EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"),
+            CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v13000);
+  EXPECT_EQ(copy.idOf("__cudaLaunchKernel_ptsz"),
+            CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_ptsz_v7000);
   EXPECT_EQ(copy.idOf("__cudaRegisterVar"), 0);
 }
 
 TEST(RuntimeSymbols, Cuda12NamesKeepTheirOldSignatures) {
-  const RuntimeCopy copy{"cudaGetDeviceProperties_v2", "cudaMemPrefetchAsync_ptsz",
-                         "cudaMemPrefetchAsync_v2_ptsz", "cudaGraphGetEdges", "cudaGraphInstantiate",
-                         "cudaMemcpyBatchAsync"};
-  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_ptsz"), CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v8000);
-  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_v2_ptsz"), CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v12020);
+  const RuntimeCopy copy{"cudaGetDeviceProperties_v2",   "cudaMemPrefetchAsync_ptsz",
+                         "cudaMemPrefetchAsync_v2_ptsz", "cudaGraphGetEdges",
+                         "cudaGraphInstantiate",         "cudaMemcpyBatchAsync"};
+  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_ptsz"),
+            CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v8000);
+  EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_v2_ptsz"),
+            CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v12020);
   EXPECT_EQ(copy.idOf("cudaGraphGetEdges"), CUPTI_RUNTIME_TRACE_CBID_cudaGraphGetEdges_v10000);
-  EXPECT_EQ(copy.idOf("cudaGraphInstantiate"), CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiate_v12000);
-  EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"), CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080);
+  EXPECT_EQ(copy.idOf("cudaGraphInstantiate"),
+            CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiate_v12000);
+  EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"),
+            CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080);
 }
 
 TEST(RuntimeSymbols, AnUnknownVersionLeavesAmbiguousNamesAlone) {

@@ -43,7 +43,9 @@ TEST(Estimate, EndsABlockingCopyByTheTimeItsCallReturned) {
   EXPECT_EQ(interval.end, 200'000);
 }
 
-uint64_t ticks(Nanoseconds host) { return 7'000'000'000'000'000 + static_cast<uint64_t>(host) * 5 / 2; }
+uint64_t ticks(Nanoseconds host) {
+  return 7'000'000'000'000'000 + static_cast<uint64_t>(host) * 5 / 2;
+}
 
 TEST(ClockMap, FitsRateAndOffset) {
   ClockMap map(true);

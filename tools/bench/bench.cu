@@ -110,14 +110,16 @@ HostTime hostTimePerLaunch(cudaStream_t stream, CUevent bareMarker = nullptr) {
       spin<<<1, 32, 0, stream>>>(0);
       if (bareMarker != nullptr) cuEventRecord(bareMarker, stream);
     }
-    times.push_back(std::chrono::duration<double, std::nano>(Clock::now() - start).count() / kBatch);
+    times.push_back(std::chrono::duration<double, std::nano>(Clock::now() - start).count() /
+                    kBatch);
     check(cudaStreamSynchronize(stream));
   }
   return {quantile(times, 0.5), std::accumulate(times.begin(), times.end(), 0.0) / kBatches};
 }
 
 void print(const char* name, const HostTime& time) {
-  std::printf("{\"case\": \"%s\", \"median\": %.0f, \"mean\": %.0f}\n", name, time.median, time.mean);
+  std::printf("{\"case\": \"%s\", \"median\": %.0f, \"mean\": %.0f}\n", name, time.median,
+              time.mean);
 }
 
 void measureOverhead(cudaStream_t stream) {
@@ -143,11 +145,13 @@ void measureDurations(cudaStream_t stream, const std::string& state, unsigned lo
     spin<<<1, 32, 0, stream>>>(span);
   }
   const std::vector<Kernel> kernels = takeKernels(count + 1);
-  const std::unordered_map<uint32_t, uint64_t> launchStarts(records.calls.begin(), records.calls.end());
+  const std::unordered_map<uint32_t, uint64_t> launchStarts(records.calls.begin(),
+                                                            records.calls.end());
   std::vector<double> durations;
   size_t early = 0;
   for (const Kernel& kernel : kernels) {
-    if (&kernel != kernels.data()) durations.push_back(static_cast<double>(kernel.end - kernel.start));
+    if (&kernel != kernels.data())
+      durations.push_back(static_cast<double>(kernel.end - kernel.start));
     early += kernel.start < launchStarts.at(kernel.correlationId) ? 1 : 0;
   }
   std::printf(
@@ -170,13 +174,15 @@ void measureAccuracy(cudaStream_t stream) {
 
 int main(int argc, char** argv) try {
   const std::string mode = argc == 2 ? argv[1] : "";
-  if (mode != "overhead" && mode != "accuracy") throw std::runtime_error("give overhead or accuracy");
+  if (mode != "overhead" && mode != "accuracy")
+    throw std::runtime_error("give overhead or accuracy");
   cudaDeviceProp device{};
   cudaStream_t stream = nullptr;
   check(cudaGetDeviceProperties(&device, 0));
   check(cudaStreamCreate(&stream));
   const bool isOurs = dlsym(RTLD_DEFAULT, "tracecupGetVersion") != nullptr;
-  std::printf("{\"library\": \"%s\", \"device\": \"%s\"}\n", isOurs ? "tracecup" : "nvidia", device.name);
+  std::printf("{\"library\": \"%s\", \"device\": \"%s\"}\n", isOurs ? "tracecup" : "nvidia",
+              device.name);
   mode == "overhead" ? measureOverhead(stream) : measureAccuracy(stream);
   return 0;
 } catch (const std::exception& error) {

@@ -96,7 +96,9 @@ def report_accuracy(runs: Runs) -> bool:
             f"| {middle / 1000:+.2f} | {low / 1000:+.2f} to {high / 1000:+.2f} | {target} |"
         )
     early = sum(case["early"] for cases in runs["tracecup"] for case in cases)
-    print(f"\nKernels that start before their launch call: {early}. Target, 0: {verdict(not early)}")
+    print(
+        f"\nKernels that start before their launch call: {early}. Target, 0: {verdict(not early)}"
+    )
     return all_met and not early
 
 

@@ -35,7 +35,8 @@ int spawn(const std::vector<std::string>& command, const sigset_t& mask, pid_t& 
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &mask);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  const int error = posix_spawnp(&child, arguments[0], nullptr, &attributes, arguments.data(), environ);
+  const int error =
+      posix_spawnp(&child, arguments[0], nullptr, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   return error;
 }
@@ -62,13 +63,15 @@ ChildResult runChild(const std::vector<std::string>& command) {
 
   pid_t child = 0;
   if (const int error = spawn(command, original, child); error != 0) {
-    std::fprintf(stderr, "tracecup: error: cannot run %s: %s\n", command[0].c_str(), std::generic_category().message(error).c_str());
+    std::fprintf(stderr, "tracecup: error: cannot run %s: %s\n", command[0].c_str(),
+                 std::generic_category().message(error).c_str());
     return {false, error == ENOENT ? kNotFound : kCannotExecute};
   }
   const int status = waitForwardingSignals(child, watched);
   pthread_sigmask(SIG_SETMASK, &original, nullptr);
   if (WIFEXITED(status)) return {true, WEXITSTATUS(status)};
-  std::fprintf(stderr, "tracecup: %s was ended by signal %d\n", command[0].c_str(), WTERMSIG(status));
+  std::fprintf(stderr, "tracecup: %s was ended by signal %d\n", command[0].c_str(),
+               WTERMSIG(status));
   return {true, kKilledBase + WTERMSIG(status)};
 }
 

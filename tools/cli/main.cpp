@@ -14,12 +14,14 @@ int main(int argc, char** argv) try {
   runCommand->add_option("-o,--output", run.output, "The trace file (default: PROGRAM.N.pftrace)")
       ->type_name("FILE");
   runCommand->add_flag("-f,--force", run.overwrite, "Replace the file if it exists");
-  runCommand->footer("Put the program and its arguments last: tracecup run [OPTIONS] -- PROGRAM...");
+  runCommand->footer(
+      "Put the program and its arguments last: tracecup run [OPTIONS] -- PROGRAM...");
   runCommand->allow_extras();
 
   // The program's own arguments are split off here, so that the parser cannot reinterpret them.
   char** const end = argv + argc;
-  char** const separator = std::find_if(argv, end, [](const char* word) { return word == std::string("--"); });
+  char** const separator =
+      std::find_if(argv, end, [](const char* word) { return word == std::string("--"); });
   CLI11_PARSE(app, static_cast<int>(separator - argv), argv);
   if (end - separator < 2 || runCommand->remaining_size() != 0) {
     const auto extras = runCommand->remaining();

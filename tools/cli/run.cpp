@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/format.h"
 #include "cli/child.h"
 #include "cli/summary.h"
 #include "trace/format.h"
 #include "trace/writer.h"
-#include "base/format.h"
 
 namespace tracecup::cli {
 namespace {
@@ -16,8 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path findLibrary() {
-  const fs::path library =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / TRACECUP_LIBRARY_NAME;
+  fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
+                     TRACECUP_LIBRARY_NAME;
   if (!fs::exists(library)) throw std::runtime_error(formatted("{} is missing", library.string()));
   return library;
 }
@@ -72,7 +72,8 @@ int run(const RunOptions& options) {
     fs::remove(output);
     return child.status;
   }
-  std::fprintf(stderr, "\n%sTrace: %s (open it at https://ui.perfetto.dev)\n", summarise(output).c_str(), output.c_str());
+  std::fprintf(stderr, "\n%sTrace: %s (open it at https://ui.perfetto.dev)\n",
+               summarise(output).c_str(), output.c_str());
   return child.status;
 }
 

@@ -6,9 +6,9 @@
 #include <set>
 #include <vector>
 
+#include "base/format.h"
 #include "trace/format.h"
 #include "trace/reader.h"
-#include "base/format.h"
 
 namespace tracecup::cli {
 namespace {
@@ -36,7 +36,8 @@ std::string size(uint64_t bytes) {
 // Names come from the program, and must not be able to drive the terminal.
 std::string printable(std::string_view name) {
   std::string text(name.substr(0, kLongestName));
-  std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
   return name.size() > kLongestName ? text + "..." : text;
 }
 
@@ -70,15 +71,18 @@ class Table {
 
     const auto line = [&](auto time, auto share, auto count, auto mean, auto detail, auto name) {
       return formatted("{:>11} {:>6} {:>8} {:>11}  {:<{}}{}\n", time, share, count, mean, detail,
-                         width == 0 ? 0 : width + 2, name);
+                       width == 0 ? 0 : width + 2, name);
     };
     std::string out = title_ + "\n" + line("Time", "Share", "Count", "Mean", detailTitle_, "Name");
     for (const auto& [name, row] : sorted) {
-      const double share = 100 * static_cast<double>(row.time) / static_cast<double>(std::max<uint64_t>(total_, 1));
+      const double share =
+          100 * static_cast<double>(row.time) / static_cast<double>(std::max<uint64_t>(total_, 1));
       out += line(duration(row.time), formatted("{:.1f}%", share), row.count,
-                  row.timed != 0 ? duration(row.time / row.timed) : "-", row.detail(), printable(name));
+                  row.timed != 0 ? duration(row.time / row.timed) : "-", row.detail(),
+                  printable(name));
     }
-    if (rows_.size() > kMostRows) out += formatted("  and {} more in the trace\n", rows_.size() - kMostRows);
+    if (rows_.size() > kMostRows)
+      out += formatted("  and {} more in the trace\n", rows_.size() - kMostRows);
     return out + "\n";
   }
 
@@ -103,13 +107,15 @@ class Summary {
  public:
   void add(uint32_t processId, const trace::Event& event) {
     if (event.category == category::kKernel) {
-      kernels_.add(event, event.argument<std::string>("grid") + " / " + event.argument<std::string>("block"));
+      kernels_.add(event, event.argument<std::string>("grid") + " / " +
+                              event.argument<std::string>("block"));
     } else if (event.category == category::kCopy || event.category == category::kMemset) {
       copies_.add(event);
     } else if (event.category == category::kRuntime || event.category == category::kDriver) {
       calls_.add(event);
     } else if (event.category == category::kDiagnostic) {
-      diagnose(event.argument<std::string>("severity"), event.name, event.argument<uint64_t>("count"));
+      diagnose(event.argument<std::string>("severity"), event.name,
+               event.argument<uint64_t>("count"));
     } else if (event.name == trace::kProcessBegan) {
       unfinished_.insert(processId);
     } else if (event.name == trace::kProcessEnded) {

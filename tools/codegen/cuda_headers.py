@@ -114,7 +114,9 @@ class Toolkit:
             declarations = structs.get(callback_name, prototypes.get(name))
             if declarations is not None and "WGL" not in name:  # That is Windows only.
                 has_struct = callback_name in structs
-                function = Function(domain, callback_id, callback_name, name, declarations, has_struct)
+                function = Function(
+                    domain, callback_id, callback_name, name, declarations, has_struct
+                )
                 function.version = int(version or 0)
                 functions.append(function)
         if domain == "DRIVER":

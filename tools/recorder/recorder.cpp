@@ -70,7 +70,8 @@ bool isEndOf(std::string_view path, std::string_view relative) {
 void openTrace(const char* output) {
   const char* started = secure_getenv(trace::kStartedVariable);
   // A shell may pass on the relative path that it was given, whatever setenv has done since.
-  const bool joins = started != nullptr && (std::string_view(started) == output || isEndOf(started, output));
+  const bool joins =
+      started != nullptr && (std::string_view(started) == output || isEndOf(started, output));
   tracePath = new std::string(joins ? started : std::filesystem::absolute(output).string());
   if (joins) return;
   trace::Writer::beginTrace(*tracePath);
@@ -95,9 +96,9 @@ void startTracing() {
   check(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
   check(cuptiActivityRegisterCallbacks(requestBuffer, completeBuffer));
   for (const CUpti_ActivityKind kind :
-       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-        CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,
-        CUPTI_ACTIVITY_KIND_OVERHEAD}) {
+       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_RUNTIME,
+        CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_OVERHEAD}) {
     check(cuptiActivityEnable(kind));
   }
 }

@@ -79,11 +79,12 @@ void Recording::end() {
 }
 
 void Recording::addDiagnostic(const char* message, bool isError, uint64_t count) {
-  writer_.add(writer_.processTrack(), {trace::category::kDiagnostic,
-                                       message,
-                                       trace::now(),
-                                       0,
-                                       {{"severity", isError ? "error" : "warning"}, {"count", count}}});
+  writer_.add(writer_.processTrack(),
+              {trace::category::kDiagnostic,
+               message,
+               trace::now(),
+               0,
+               {{"severity", isError ? "error" : "warning"}, {"count", count}}});
 }
 
 void Recording::addMark(std::string_view name) {

@@ -113,9 +113,10 @@ void Translator::addCopy(const Record& record) {
 
 void Translator::addMemset(const CUpti_ActivityMemset4& record) {
   const std::string name = "Memset (" + memoryName(record.memoryKind) + ")";
-  addGpuWork(record, {.category = category::kMemset,
-                      .name = name,
-                      .arguments = {{"bytes", uint64_t{record.bytes}}, {"value", uint64_t{record.value}}}});
+  addGpuWork(record,
+             {.category = category::kMemset,
+              .name = name,
+              .arguments = {{"bytes", uint64_t{record.bytes}}, {"value", uint64_t{record.value}}}});
 }
 
 void Translator::addCall(const CUpti_ActivityAPI& record) {

@@ -42,7 +42,13 @@ enum Packet : uint32_t {
   kSequenceFlags = 13,
   kTrackDescriptor = 60,
 };
-enum TrackDescriptor : uint32_t { kUuid = 1, kTrackName = 2, kProcess = 3, kThread = 4, kParent = 5 };
+enum TrackDescriptor : uint32_t {
+  kUuid = 1,
+  kTrackName = 2,
+  kProcess = 3,
+  kThread = 4,
+  kParent = 5
+};
 enum ProcessOrThread : uint32_t { kPid = 1, kTid = 2, kProcessName = 6 };
 enum TrackEvent : uint32_t {
   kCategoryIid = 3,

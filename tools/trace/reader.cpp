@@ -22,7 +22,9 @@ using protozero::tag_and_type;
 constexpr uint64_t kLargestPacket = uint64_t{64} << 20U;
 
 constexpr uint32_t number(uint32_t tag) { return tag_and_type(tag, pbf_wire_type::varint); }
-constexpr uint32_t nested(uint32_t tag) { return tag_and_type(tag, pbf_wire_type::length_delimited); }
+constexpr uint32_t nested(uint32_t tag) {
+  return tag_and_type(tag, pbf_wire_type::length_delimited);
+}
 
 // Nothing at the clean end of the file.
 std::optional<std::string> nextPacket(std::istream& file) {
@@ -159,7 +161,8 @@ void readTrace(const std::string& path,
   std::map<uint32_t, Sequence> sequences;
   uint64_t events = 0;
   const auto damage = [&](const char* cause) {
-    return ReadError("cannot read " + path + " beyond event " + std::to_string(events) + ": " + cause);
+    return ReadError("cannot read " + path + " beyond event " + std::to_string(events) + ": " +
+                     cause);
   };
   try {
     while (const auto bytes = nextPacket(file)) {
@@ -167,7 +170,8 @@ void readTrace(const std::string& path,
       Sequence& sequence = sequences[packet.sequence];
       if ((packet.flags & kStateCleared) != 0) sequence = {};
       if (packet.interned) sequence.readInterned(*packet.interned);
-      const auto event = packet.event ? sequence.readEvent(*packet.event, packet.timestamp) : std::nullopt;
+      const auto event =
+          packet.event ? sequence.readEvent(*packet.event, packet.timestamp) : std::nullopt;
       if (!event) continue;
       if (events == 0) checkVersion(*event);
       ++events;

@@ -95,8 +95,8 @@ Writer::Track Writer::streamTrack(uint32_t deviceId, uint32_t streamId) {
   const uint64_t id = uint64_t{deviceId & 0xFFU} << 32U | streamId;
   return describeOnce(kStreamTrack, id, [&](Message& descriptor) {
     descriptor.add_uint64(kParent, parent);
-    descriptor.add_string(kTrackName,
-                          "GPU " + std::to_string(deviceId) + " stream " + std::to_string(streamId));
+    descriptor.add_string(
+        kTrackName, "GPU " + std::to_string(deviceId) + " stream " + std::to_string(streamId));
   });
 }
 
