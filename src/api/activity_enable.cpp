@@ -18,7 +18,7 @@ namespace {
 
 CUptiResult setKind(CUpti_ActivityKind kind, bool enabled) {
   if (kind <= CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT) {
-    return CUPTI_ERROR_INVALID_KIND;
+    return enabled ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_SUCCESS;  // As NVIDIA's library does.
   }
   const Client client = Client::current();
   if (enabled) {

@@ -33,8 +33,8 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc functio
                       const char* name) {
   if (handle == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   const char* label =
-      name != nullptr ? intern(formatted("CUPTI for {:.{}}", name, CUPTI_SUBSCRIBER_NAME_MAX_LEN))
-                      : "CUPTI";
+      intern(formatted("CUPTI for {:.{}}", name != nullptr ? name : "<not provided>",
+                       CUPTI_SUBSCRIBER_NAME_MAX_LEN));
   CUpti_SubscriberHandle created =
       Client::current().subscriber().subscribe(function, userData, label);
   // Tools use this error as a lock against each other.
@@ -96,6 +96,8 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_Callback
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
+  // JAX unsubscribes after Finalize, which has ended the subscription already.
+  if (Subscriber::hasEnded(subscriber)) return CUPTI_SUCCESS;
   return changeSubscriber(subscriber, 0, [](Subscriber& live) {
     live.unsubscribe();
     return CUPTI_SUCCESS;

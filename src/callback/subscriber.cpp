@@ -23,6 +23,12 @@ Subscriber* Subscriber::fromHandle(CUpti_SubscriberHandle handle) {
   return nullptr;
 }
 
+bool Subscriber::hasEnded(CUpti_SubscriberHandle handle) {
+  const bool wasIssued =
+      handle != nullptr && reinterpret_cast<uintptr_t>(handle) <= lastSubscription;
+  return wasIssued && fromHandle(handle) == nullptr;
+}
+
 CUpti_SubscriberHandle Subscriber::subscribe(CUpti_CallbackFunc function, void* userData,
                                              const char* name) {
   if (claimed_.exchange(true)) return nullptr;

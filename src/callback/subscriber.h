@@ -20,6 +20,8 @@ class Subscriber {
   static Subscriber& of(ClientSlot slot);
   // Null unless the handle is that of a live subscription.
   static Subscriber* fromHandle(CUpti_SubscriberHandle handle);
+  // Whether it is the handle of a past subscription.
+  static bool hasEnded(CUpti_SubscriberHandle handle);
 
   // Null if the client has a subscription already. `name` must be interned.
   CUpti_SubscriberHandle subscribe(CUpti_CallbackFunc function, void* userData, const char* name);

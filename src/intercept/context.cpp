@@ -45,6 +45,9 @@ void announce(const model::Context* created) {
 
 void announceEnd(const model::Context& context) {
   notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context.handle);
+  for (CUstream stream : model::takeStreamsOf(context.handle)) {
+    notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, context.handle, stream);
+  }
 }
 
 // Clients flush in the callback and expect the context's work, so that is collected first.

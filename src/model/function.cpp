@@ -16,11 +16,17 @@ namespace {
 struct FunctionCache {
   uint64_t epoch = 0;
   std::unordered_map<CUfunction, Function> functions;
+  Function* latest = nullptr;
 
-  static std::unordered_map<CUfunction, Function>& current() {
+  static FunctionCache& current() {
     FunctionCache& cache = PerThread<FunctionCache>::get();
-    if (const uint64_t epoch = handleEpoch; epoch != cache.epoch) cache = {epoch, {}};
-    return cache.functions;
+    if (const uint64_t epoch = handleEpoch; epoch != cache.epoch) cache = {epoch, {}, nullptr};
+    return cache;
+  }
+
+  Function& entryFor(CUfunction handle) {
+    if (latest == nullptr || latest->handle != handle) latest = &functions[handle];
+    return *latest;
   }
 };
 
@@ -106,7 +112,7 @@ void readSettings(Function& function) {
 }  // namespace
 
 const Function& functionOf(CUfunction handle, const Context& context) {
-  Function& function = FunctionCache::current()[handle];
+  Function& function = FunctionCache::current().entryFor(handle);
   const uint64_t epoch = attributeEpoch;
   if (function.device == context.device && function.epoch == epoch) return function;
   const driver::RelaxedCapture relaxed;
@@ -118,7 +124,7 @@ const Function& functionOf(CUfunction handle, const Context& context) {
 
 const char* functionName(CUfunction handle) {
   if (handle == nullptr) return nullptr;
-  auto& functions = FunctionCache::current();
+  auto& functions = FunctionCache::current().functions;
   if (const auto known = functions.find(handle); known != functions.end())
     return known->second.name;
   const driver::RelaxedCapture relaxed;

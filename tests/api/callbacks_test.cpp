@@ -20,7 +20,8 @@ TEST(Callbacks, SecondSubscriberIsRefusedAndNamed) {
 
   ASSERT_OK(cuptiUnsubscribe(first));
   ASSERT_OK(cuptiSubscribe(&second, nullptr, nullptr));
-  EXPECT_EQ(cuptiUnsubscribe(first), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_OK(cuptiUnsubscribe(first));
+  EXPECT_OK(cuptiEnableAllDomains(0, second)) << "the old handle did not end the new subscription";
   params.structSize = sizeof(size_t);
   EXPECT_EQ(cuptiSubscribe_v2(&first, nullptr, nullptr, &params), CUPTI_ERROR_INVALID_PARAMETER);
 }

@@ -30,7 +30,7 @@ TEST(Core, UnsupportedKindsAreRefusedWithOneDiagnostic) {
     EXPECT_EQ(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_PC_SAMPLING), CUPTI_ERROR_NOT_SUPPORTED);
   }
   EXPECT_EQ(diagnosticCount("CUPTI_ACTIVITY_KIND_PC_SAMPLING is not supported"), 2);
-  EXPECT_EQ(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_COUNT), CUPTI_ERROR_INVALID_KIND);
+  EXPECT_EQ(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_COUNT), CUPTI_ERROR_NOT_COMPATIBLE);
 
   TracecupSupport support{};
   ASSERT_OK(tracecupGetSupport("cuptiSubscribe", &support));

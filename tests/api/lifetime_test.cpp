@@ -27,7 +27,8 @@ TEST(Lifetime, FinalizeReturnsBuffersAndClearsState) {
   ASSERT_OK(gpu.spin(0));
   EXPECT_EQ(simCallCount("cuEventRecord"), markers);
   EXPECT_EQ(inbox.kernels().size(), 1);
-  EXPECT_EQ(cuptiUnsubscribe(listener.handle), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(cuptiEnableAllDomains(1, listener.handle), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_OK(cuptiUnsubscribe(listener.handle));
   EXPECT_EQ(cuptiActivityPopExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, nullptr),
             CUPTI_ERROR_QUEUE_EMPTY);
 }

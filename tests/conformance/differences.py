@@ -21,10 +21,15 @@ def _without_lone_external_ids(step):
     return step if "  call " in step else re.sub(r"  external .*\n", "", step)
 
 
+def _without_last_error(step):
+    return "" if step.startswith("cuptiGetLastError") else step
+
+
 DIFFERENCES = {
     "The runtime's preparations are nested": _without_name_lookups,
     "The launch type follows the launch's attributes": _without_cooperative_attribute,
     "External ids come with GPU records too": _without_lone_external_ids,
+    "Every failure becomes the last error": _without_last_error,
 }
 
 

@@ -65,6 +65,25 @@ def test_blocking_launches():
     assert work_in_trace() == SAXPY_WORK
 
 
+@pytest.mark.parametrize(
+    ("situation", "output", "timed", "untimed"),
+    [
+        ("threads", "40000 cudaSuccess", 40000, 0),
+        ("capture", "2 nodes, 6 cudaSuccess", 4, 0),
+        ("reset", "0 cudaSuccess", 3, 0),
+        ("fault", "-1 cudaErrorIllegalAddress", 0, 1),
+        ("persistent", "101 cudaSuccess", 102, 0),
+        ("green", "0, 2 cudaSuccess", 2, 0),
+    ],
+)
+def test_awkward_programs_behave_as_untraced(situation, output, timed, untimed):
+    command = [PROGRAMS / "awkward", situation]
+    assert on_gpu(command).stdout == output + "\n"
+    assert on_gpu(command, LD_PRELOAD=LIBRARY).stdout == output + "\n"
+    ends = [kernel.end for kernel in Trace("out.pftrace").of("kernel")]
+    assert (len(ends) - ends.count(None), ends.count(None)) == (timed, untimed)
+
+
 def test_the_recorder_runs_on_nvidias_library_too():
     preload = f"{NVIDIA_LIBRARY}:{RECORDER}"
     result = on_gpu([PROGRAMS / "saxpy_static"], LD_PRELOAD=preload, TRACECUP_LOG="debug")

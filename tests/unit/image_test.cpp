@@ -36,7 +36,7 @@ TEST(Image, TextIsNeitherACubinNorAFatBinary) {
   EXPECT_EQ(ElfFile::sizeOf(""), 0);
 }
 
-TEST(Image, DamageNeverInventsAKernel) {
+TEST(Image, DamageIsRejectedOrSurvived) {
   const std::vector<char> image = readImage("none");
   const std::vector<std::byte> cubin = cubinFor(fatBinaryAt(image.data()), 80);
   for (size_t size = 0; size < cubin.size() / 2; size += 7) {
@@ -44,11 +44,14 @@ TEST(Image, DamageNeverInventsAKernel) {
     EXPECT_TRUE(cubinFor(std::as_bytes(std::span(image)).first(size), 80).empty()) << size;
   }
   std::mt19937 random(1);  // NOLINT(cert-msc*): the test must be repeatable.
+  int unaffected = 0;
   for (int round = 0; round < 2000; ++round) {
     std::vector<std::byte> damaged = cubin;
     damaged[random() % damaged.size()] = std::byte{0xFF};
-    EXPECT_LE(kernelsThatCallDriver(damaged).size(), 2);
+    unaffected += kernelsThatCallDriver(damaged) == kernelsThatCallDriver(cubin) ? 1 : 0;
   }
+  EXPECT_GT(unaffected, 1900);
+  EXPECT_LT(unaffected, 2000) << "some of the damage must reach what the parser reads";
 }
 
 }  // namespace

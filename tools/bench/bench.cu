@@ -2,6 +2,7 @@
 // tools/bench/compare.py runs it on tracecup and on NVIDIA's library in turn.
 #include <cupti.h>
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <chrono>
@@ -93,7 +94,25 @@ double quantile(std::vector<double> values, double fraction) {
 }
 
 constexpr size_t kBatch = 200;
-constexpr size_t kBatches = 400;
+constexpr size_t kBatches = 250;
+
+// A launch costs more on some cores than on others, so every measurement runs on the same one. The
+// libraries start their threads outside this scope, and those stay free.
+class OnOneCore {
+ public:
+  OnOneCore() {
+    static const int kCore = sched_getcpu();
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(kCore, &one);
+    sched_getaffinity(0, sizeof all_, &all_);
+    sched_setaffinity(0, sizeof one, &one);
+  }
+  ~OnOneCore() { sched_setaffinity(0, sizeof all_, &all_); }
+
+ private:
+  cpu_set_t all_{};
+};
 
 struct HostTime {
   double median;
@@ -117,7 +136,9 @@ HostTime hostTimePerLaunch(cudaStream_t stream, CUevent bareMarker = nullptr) {
   return {quantile(times, 0.5), std::accumulate(times.begin(), times.end(), 0.0) / kBatches};
 }
 
-void print(const char* name, const HostTime& time) {
+void report(const char* name, cudaStream_t stream, CUevent bareMarker = nullptr) {
+  const OnOneCore pinned;
+  const HostTime time = hostTimePerLaunch(stream, bareMarker);
   std::printf("{\"case\": \"%s\", \"median\": %.0f, \"mean\": %.0f}\n", name, time.median,
               time.mean);
 }
@@ -126,11 +147,11 @@ void measureOverhead(cudaStream_t stream) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreate(&event));
   hostTimePerLaunch(stream);
-  print("event", hostTimePerLaunch(stream, event));
-  print("untraced", hostTimePerLaunch(stream));
+  report("event", stream, event);
+  report("untraced", stream);
   startTracing();
   hostTimePerLaunch(stream);
-  print("traced", hostTimePerLaunch(stream));
+  report("traced", stream);
   takeKernels(2 * kBatches * kBatch);
 }
 

@@ -67,7 +67,8 @@ def report_overhead(runs: Runs) -> bool:
     for name, row in rows.items():
         cells = (with_range(added_times(*row, statistic)) for statistic in STATISTICS)
         print(f"| {name} | {' | '.join(cells)} |")
-    print()
+    untraced = [c["median"] for cases in runs["nvidia"] for c in cases if c["case"] == "untraced"]
+    print(f"\nAn untraced launch takes {with_range(untraced)} us")
     ratios = []
     for statistic in STATISTICS:
         ours, theirs = (median(added_times(*rows[n], statistic)) for n in ("tracecup", "NVIDIA"))
@@ -119,7 +120,7 @@ def main() -> int:
     if arguments.measure == "accuracy":
         met = report_accuracy(run_rounds(program, "accuracy", libraries, rounds=3))
     else:
-        met = report_overhead(run_rounds(program, "overhead", libraries, rounds=7))
+        met = report_overhead(run_rounds(program, "overhead", libraries, rounds=11))
     return 0 if met else 1
 
 

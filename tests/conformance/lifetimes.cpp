@@ -1,0 +1,34 @@
+#include "account.h"
+#include "support/workspace.h"
+
+namespace conformance {
+namespace {
+
+void lifetimes() {
+  CUpti_SubscriberHandle subscriber = watchDomains({CUPTI_CB_DOMAIN_DRIVER_API});
+  for (const auto id :
+       {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_STREAM_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING}) {
+    REQUIRE(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
+  }
+  CUcontext context = nullptr;
+  CUstream stream = nullptr;
+  REQUIRE(cuInit(0));
+  STEP(cuCtxCreate(&context, nullptr, 0, 0));
+  STEP(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+  STEP(cuStreamDestroy(stream));
+  STEP(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, -1));
+  STEP(cuCtxDestroy(context));
+  STEP(cuDevicePrimaryCtxRetain(&context, 0));
+  STEP(cuDevicePrimaryCtxRetain(&context, 0));
+  STEP(cuDevicePrimaryCtxRelease(0));
+  STEP(cuDevicePrimaryCtxReset(0));
+  STEP(cuDevicePrimaryCtxRelease(0));
+  STEP(cuDevicePrimaryCtxRetain(&context, 0));
+  STEP(cuDevicePrimaryCtxRelease(0));
+}
+
+const Scenario kLifetimes("lifetimes", lifetimes);
+
+}  // namespace
+}  // namespace conformance

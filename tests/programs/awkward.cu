@@ -1,0 +1,148 @@
+// Runs one awkward situation, named by its argument, and prints the outcome.
+#include <cuda.h>
+
+#include <chrono>
+#include <cstdio>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+__global__ void add(int* total) { atomicAdd(total, 1); }
+
+__global__ void fault(int* nowhere) { *nowhere = 1; }
+
+__global__ void waitFor(const volatile int* flag) {
+  while (*flag == 0) {
+  }
+}
+
+namespace {
+
+template <typename Function>
+Function* driverFunction(const char* name) {
+  void* address = nullptr;
+  cudaGetDriverEntryPointByVersion(name, &address, CUDA_VERSION, cudaEnableDefault);
+  return reinterpret_cast<Function*>(address);
+}
+
+#define DRIVER(name) driverFunction<decltype(name)>(#name)
+
+int* newCounter() {
+  int* counter = nullptr;
+  cudaMalloc(&counter, sizeof(int));
+  cudaMemset(counter, 0, sizeof(int));
+  return counter;
+}
+
+void printCounter(const int* counter) {
+  int value = -1;
+  const cudaError_t error = cudaMemcpy(&value, counter, sizeof value, cudaMemcpyDeviceToHost);
+  std::printf("%d %s\n", value, cudaGetErrorName(error));
+}
+
+void manyThreads() {
+  int* counter = newCounter();
+  std::vector<std::thread> threads;
+  for (int i = 0; i < 8; ++i) {
+    threads.emplace_back([=] {
+      cudaStream_t own = nullptr;
+      cudaStreamCreate(&own);
+      const cudaStream_t streams[] = {own, cudaStreamPerThread, cudaStreamLegacy};
+      for (int launch = 0; launch < 5000; ++launch)
+        add<<<1, 1, 0, streams[launch / 100 % 3]>>>(counter);
+      cudaStreamDestroy(own);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  cudaDeviceSynchronize();
+  printCounter(counter);
+}
+
+// The capture forks to a second stream that has just been traced.
+void capture() {
+  int* counter = newCounter();
+  cudaStream_t streams[2];
+  cudaEvent_t event = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  size_t nodes = 0;
+  cudaEventCreate(&event);
+  for (cudaStream_t& stream : streams) cudaStreamCreate(&stream);
+  for (cudaStream_t stream : {streams[0], streams[1], streams[0], streams[1]})
+    add<<<1, 1, 0, stream>>>(counter);
+
+  cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal);
+  for (int side = 0; side < 2; ++side) {
+    add<<<1, 1, 0, streams[side]>>>(counter);
+    cudaEventRecord(event, streams[side]);
+    cudaStreamWaitEvent(streams[1 - side], event);
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));  // Long enough for a flush.
+  cudaStreamEndCapture(streams[0], &graph);
+  cudaGraphGetNodes(graph, nullptr, &nodes);
+  cudaGraphInstantiate(&executable, graph);
+  cudaGraphLaunch(executable, streams[0]);
+  std::printf("%zu nodes, ", nodes);
+  printCounter(counter);
+}
+
+void reset() {
+  for (int life = 0; life < 3; ++life) {
+    add<<<1, 1>>>(newCounter());
+    cudaDeviceReset();
+  }
+  printCounter(newCounter());
+}
+
+void deviceFault() {
+  int* counter = newCounter();
+  fault<<<1, 1>>>(nullptr);
+  printCounter(counter);
+}
+
+void persistentKernel() {
+  int* counter = newCounter();
+  int* flag = nullptr;
+  cudaStream_t streams[2];
+  for (cudaStream_t& stream : streams) cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  cudaMallocHost(&flag, sizeof(int));
+  *flag = 0;
+  add<<<1, 1>>>(counter);
+  cudaDeviceSynchronize();
+  waitFor<<<1, 1, 0, streams[0]>>>(flag);
+  for (int i = 0; i < 100; ++i) add<<<1, 1, 0, streams[1]>>>(counter);
+  cudaStreamSynchronize(streams[1]);
+  *flag = 1;
+  printCounter(counter);
+}
+
+void greenContext() {
+  int* counter = newCounter();
+  CUdevResource all{};
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUstream stream = nullptr;
+  DRIVER(cuDeviceGetDevResource)(0, &all, CU_DEV_RESOURCE_TYPE_SM);
+  DRIVER(cuDevResourceGenerateDesc)(&description, &all, 1);
+  DRIVER(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  std::printf("%d, ", DRIVER(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+  cudaDeviceSynchronize();
+  for (int i = 0; i < 2; ++i) add<<<1, 1, 0, stream>>>(counter);
+  cudaStreamSynchronize(stream);
+  cudaStreamDestroy(stream);
+  DRIVER(cuGreenCtxDestroy)(green);
+  printCounter(counter);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> situations{{"threads", manyThreads},
+                                                     {"capture", capture},
+                                                     {"reset", reset},
+                                                     {"fault", deviceFault},
+                                                     {"persistent", persistentKernel},
+                                                     {"green", greenContext}};
+  situations.at(argc == 2 ? argv[1] : "")();
+}
