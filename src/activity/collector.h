@@ -24,7 +24,7 @@ class Collector {
   void collectWhile(const PendingWork::Filter& awaited, Nanoseconds patience);
 
   // For a producer whose ring is full. False if the collector stayed busy for too long.
-  bool makeRoom(ThreadRing& ring);
+  [[gnu::cold, gnu::noinline]] bool makeRoom(ThreadRing& ring);
 
   // Gives a client the records of its unfinished work now, without times.
   void releaseUnfinished(ClientSlot client);

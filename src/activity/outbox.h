@@ -44,7 +44,7 @@ class Outbox {
   // did, on the client's clock. Inside this client's own buffer callbacks it does nothing.
   void flush(uint64_t began);
 
-  void countDropped(size_t records, const char* cause);
+  [[gnu::cold, gnu::noinline]] void countDropped(size_t records, const char* cause);
   size_t takeDroppedCount() { return dropped_.exchange(0); }
 
  private:
@@ -57,7 +57,7 @@ class Outbox {
     uint32_t generation = 0;
   };
 
-  void requestSpareBuffer();
+  [[gnu::cold, gnu::noinline]] void requestSpareBuffer();
   int otherThreadsBorrowing() const;
   Loan borrow();
   void giveBackAll();

@@ -23,7 +23,7 @@ class Worker {
   void stopForExit();
 
  private:
-  void wakeUp();
+  [[gnu::cold, gnu::noinline]] void wakeUp();
   void start();
   void run();
 

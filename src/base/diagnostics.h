@@ -16,7 +16,9 @@ struct Diagnostic {
   uint64_t count;
 };
 
-void diagnose(Severity severity, std::string_view message, uint64_t count = 1) noexcept;
+// Cold, so that the compiler moves every path that leads here out of the way of the usual one.
+[[gnu::cold]] void diagnose(Severity severity, std::string_view message,
+                            uint64_t count = 1) noexcept;
 
 inline void warn(std::string_view message, uint64_t count = 1) noexcept {
   diagnose(Severity::kWarning, message, count);

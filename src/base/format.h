@@ -8,7 +8,7 @@
 
 namespace tracecup {
 
-std::string formatArguments(fmt::string_view pattern, fmt::format_args arguments);
+[[gnu::cold]] std::string formatArguments(fmt::string_view pattern, fmt::format_args arguments);
 
 template <typename... Values>
 std::string formatted(fmt::format_string<const Values&...> pattern, const Values&... values) {

@@ -12,17 +12,20 @@ namespace tracecup {
 // Has every later forked child set `slot` to null.
 void clearInForkedChild(std::atomic<void*>& slot);
 
+template <typename T>
+[[gnu::cold, gnu::noinline]] void* createOnce(std::atomic<void*>& slot) {
+  auto fresh = std::make_unique<T>();
+  clearInForkedChild(slot);
+  void* winner = nullptr;
+  return slot.compare_exchange_strong(winner, fresh.get()) ? fresh.release() : winner;
+}
+
 // The process's one T. It is never destroyed, because CUDA calls can come from static destructors.
 template <typename T>
 T& perProcess() {
   static constinit std::atomic<void*> slot = nullptr;
   void* instance = slot.load();
-  if (instance == nullptr) [[unlikely]] {
-    auto fresh = std::make_unique<T>();
-    clearInForkedChild(slot);
-    if (slot.compare_exchange_strong(instance, fresh.get())) instance = fresh.release();
-  }
-  return *static_cast<T*>(instance);
+  return *static_cast<T*>(instance != nullptr ? instance : createOnce<T>(slot));
 }
 
 // How many forks separate this process from the one that loaded the library.

@@ -34,7 +34,7 @@ class PerThread {
     pthread_key_t value{};
   };
 
-  static void create(Slot& slot) {
+  [[gnu::cold, gnu::noinline]] static void create(Slot& slot) {
     slot = {new T(), forkDepth.load()};
     pthread_setspecific(perProcess<Key>().value, slot.instance);
   }

@@ -77,7 +77,7 @@ class ApiCall {
 
   Role roleOfInnerCall(const ApiFunction& inner) const;
   void notifyEnter();
-  void notify(ClientSlot client, CUpti_ApiCallbackSite site);
+  [[gnu::noinline]] void notify(ClientSlot client, CUpti_ApiCallbackSite site);
   void startRecords();
   void finishRecords();
 

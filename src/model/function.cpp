@@ -81,7 +81,7 @@ int registersOf(const Function& function) {
   return std::max(compiled, kFewest);
 }
 
-Function describe(CUfunction handle, CUdevice device) {
+[[gnu::cold, gnu::noinline]] Function describe(CUfunction handle, CUdevice device) {
   Function function = identify(handle);
   function.device = device;
   if (function.name == nullptr) {
@@ -94,7 +94,7 @@ Function describe(CUfunction handle, CUdevice device) {
   return function;
 }
 
-void readSettings(Function& function) {
+[[gnu::cold, gnu::noinline]] void readSettings(Function& function) {
   const auto side = [&](CUfunction_attribute which) {
     return static_cast<uint32_t>(attributeOf(function, which));
   };

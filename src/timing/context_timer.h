@@ -50,7 +50,7 @@ class ContextTimer {
   bool awaitsCalibration() const { return awaitsCalibration_; }
 
   // Hold this while submitting work to a context that awaits calibration.
-  std::shared_lock<std::shared_timed_mutex> announceSubmission();
+  [[gnu::cold, gnu::noinline]] std::shared_lock<std::shared_timed_mutex> announceSubmission();
   // Nothing while a submission is under way.
   std::optional<uint64_t> submissionCount();
 

@@ -30,7 +30,7 @@ class EventPool {
   void abandon();
 
  private:
-  CUevent create();
+  [[gnu::cold, gnu::noinline]] CUevent create();
 
   CUcontext context_;
   std::mutex mutex_;

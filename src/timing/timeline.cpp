@@ -51,7 +51,7 @@ struct Recent {
 
 constexpr size_t kRecentStreams = 61;
 
-std::shared_ptr<Timeline> lookUp(CUstream handle) {
+[[gnu::cold, gnu::noinline]] std::shared_ptr<Timeline> lookUp(CUstream handle) {
   if (!model::executesWork(handle)) return nullptr;
   const std::optional<model::Stream> stream = model::describeStream(handle);
   return stream ? perProcess<Timelines>().of(*stream) : nullptr;
