@@ -22,9 +22,56 @@ inline Nanoseconds readClock(clockid_t clock) {
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
-inline Nanoseconds wallNow() { return readClock(CLOCK_REALTIME); }
+// The system's clocks at a third of their price: a traced launch reads them five times.
+//
+// A thread asks the system once in 100 us, and counts processor ticks in between. That is too short
+// for an error in the ticks' rate to show, and a step of the wall clock is followed as soon.
+class ThreadClock {
+ public:
+  Nanoseconds host() {
+    const uint64_t passed = readTicks() - anchor_.ticks;
+    if (passed >= ticksUntilStale_) [[unlikely]] {
+      return askSystem();
+    }
+    return anchor_.host + static_cast<Nanoseconds>(passed * tickLength_ >> kFractionBits);
+  }
+
+  Nanoseconds wall() {
+    const Nanoseconds now = host();
+    return now + wallOffset_;
+  }
+
+ private:
+  static constexpr unsigned kFractionBits = 32;
+
+  struct Reading {
+    uint64_t ticks = 0;
+    Nanoseconds host = 0;
+  };
+
+  static uint64_t readTicks() {
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#else
+    return 0;  // A counter that stands still is never relied on.
+#endif
+  }
+
+  [[gnu::noinline]] Nanoseconds askSystem();
+  void measureTickLength(const Reading& now);
+
+  Reading anchor_;
+  uint64_t ticksUntilStale_ = 0;
+  uint64_t tickLength_ = 0;  // Fixed-point nanoseconds. 0 until it has been measured.
+  Nanoseconds wallOffset_ = 0;
+  Reading baseline_;
+};
+
+inline constinit thread_local ThreadClock threadClock;
+
+inline Nanoseconds wallNow() { return threadClock.wall(); }
 
 // The library's own timeline. It never steps, and it ticks at the rate of the wall clock.
-inline Nanoseconds hostNow() { return readClock(CLOCK_MONOTONIC); }
+inline Nanoseconds hostNow() { return threadClock.host(); }
 
 }  // namespace tracecup
