@@ -30,6 +30,7 @@ endif()
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
 file(GLOB core_sources CONFIGURE_DEPENDS */*.cpp)
 list(REMOVE_ITEM core_sources ${api_sources})
+list(FILTER api_sources EXCLUDE REGEX "/support_table.cpp$")
 list(FILTER core_sources EXCLUDE REGEX "/(patch/arch_[^/]*|base/format.cpp)$")
 
 # Each of these takes a measurable part off the cost of a traced call. The library's thread-local
@@ -58,14 +59,25 @@ set_source_files_properties(base/log.cpp PROPERTIES
   COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "-O1;-fno-lto")
 target_compile_options(tracecup_core PRIVATE -fvisibility=hidden -ffunction-sections)
 
+# The command-line tool prints it too.
+add_library(tracecup_support_table STATIC api/support_table.cpp)
+add_dependencies(tracecup_support_table generated_sources)
+target_include_directories(tracecup_support_table PUBLIC . PRIVATE ${generated})
+target_link_libraries(tracecup_support_table PRIVATE cuda_headers)
+
 add_library(cupti SHARED ${api_sources} ${generated}/stubs.cpp)
 add_dependencies(cupti generated_sources)
 set_target_properties(cupti PROPERTIES SOVERSION ${CUDA_MAJOR})
 target_compile_definitions(cupti PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cupti PRIVATE tracecup_core PUBLIC cuda_headers)
+target_link_libraries(cupti PRIVATE tracecup_core tracecup_support_table PUBLIC cuda_headers)
 target_include_directories(cupti INTERFACE ${PROJECT_SOURCE_DIR}/include)
 tracecup_link_self_contained(cupti ${generated}/exports.map)
 set_target_properties(tracecup_core cupti PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 # Nsight Systems looks for the name with the minor version.
 add_custom_command(TARGET cupti POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} $<TARGET_FILE:cupti>.${CUDA_MINOR})
+
+add_library(checkpoint SHARED api/libcheckpoint/forward.cpp)
+target_compile_definitions(checkpoint PRIVATE TRACECUP_SONAME="${soname}")
+target_link_libraries(checkpoint PRIVATE cupti PUBLIC cuda_headers)
+tracecup_link_self_contained(checkpoint ${CMAKE_CURRENT_SOURCE_DIR}/api/libcheckpoint/exports.map)

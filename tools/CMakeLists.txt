@@ -9,7 +9,7 @@ tracecup_link_self_contained(tracecup_recorder ${CMAKE_CURRENT_SOURCE_DIR}/recor
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tracecup ${cli_sources})
-target_link_libraries(tracecup PRIVATE tracecup_trace CLI11::CLI11 tracecup_format)
+target_link_libraries(tracecup PRIVATE tracecup_trace tracecup_support_table CLI11::CLI11 tracecup_format)
 target_compile_definitions(tracecup PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}"
                            TRACECUP_LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:cupti>")
 # Most of its build time would go to optimising the parser.

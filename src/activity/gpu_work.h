@@ -20,6 +20,8 @@ struct GpuWork {
     Envelope envelope;
     // When the call that submitted it began, on this client's clock.
     uint64_t callStart = 0;
+    // There are two kinds for kernels, and each client has chosen one.
+    CUpti_ActivityKind kind = CUPTI_ACTIVITY_KIND_INVALID;
   };
 
   GpuWork() : record{} {}

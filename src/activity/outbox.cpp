@@ -90,6 +90,19 @@ void Outbox::countDropped(size_t records, const char* cause) {
   warn(formatted("activity records were dropped: {}", cause), records);
 }
 
+bool Outbox::awaitsPeriod() {
+  const Nanoseconds period = recording_.deliveryPeriod;
+  if (period == 0) return false;
+  const std::lock_guard lock(mutex_);
+  const Nanoseconds now = hostNow();
+  if (periodStart_ == 0) periodStart_ = now;
+  // A long period must not cost records.
+  const bool mayWait = !queued_.empty() && queued_.size() < kMaxWaitingBytes / 4 && !flushIsOwed_;
+  if (mayWait && now - periodStart_ < period) return true;
+  periodStart_ = 0;
+  return false;
+}
+
 void Outbox::deliver() {
   const Turn turn(*this, false);
   if (!turn) return;

@@ -40,6 +40,9 @@ class Outbox {
   // it.
   void deliver();
 
+  // Whether queued records are to wait for the end of the client's period. For the worker alone.
+  bool awaitsPeriod();
+
   // The same, but waits for its turn and returns the last buffer too. `began` is when the flush
   // did, on the client's clock. Inside this client's own buffer callbacks it does nothing.
   void flush(uint64_t began);
@@ -80,6 +83,7 @@ class Outbox {
   std::vector<Loan> spares_;
   int borrowing_ = 0;
   bool flushIsOwed_ = false;
+  Nanoseconds periodStart_ = 0;  // 0 while nothing waits.
 
   // For the holder of the turn.
   std::vector<std::byte> writing_;

@@ -41,8 +41,10 @@ void reportDoubts(uint64_t coarse, uint64_t provisional) {
   }
 }
 
-void sendTo(const Envelope& envelope, GpuRecord record, uint64_t start, uint64_t end) {
+void sendTo(const GpuWork::Recipient& recipient, GpuRecord record, uint64_t start, uint64_t end) {
+  const Envelope& envelope = recipient.envelope;
   record.visit([&](auto& typed) {
+    typed.kind = recipient.kind;
     typed.start = start;
     typed.end = end;
     if constexpr (requires { typed.completed; }) typed.completed = end;
@@ -160,17 +162,18 @@ void PendingWork::settle(Chain& chain, const MarkerTimes& times,
 }
 
 void PendingWork::send(Finished& finished) {
-  for (const auto& [envelope, callStart] : finished.work.activeRecipients()) {
+  for (const GpuWork::Recipient& recipient : finished.work.activeRecipients()) {
+    const Envelope& envelope = recipient.envelope;
     if (envelope.generation != Recording::of(envelope.client).generation()) continue;
     if (!finished.interval) {
-      sendTo(envelope, finished.work.record, 0, 0);
+      sendTo(recipient, finished.work.record, 0, 0);
       continue;
     }
     const timing::Interval interval = partOf(*finished.interval, finished.work.share);
     const timing::ClockMap& clock = clockOf(envelope.client, interval.end);
-    const uint64_t start = std::max({clock.convert(interval.start), callStart, uint64_t{1}});
+    const uint64_t start = std::max({clock.convert(interval.start), recipient.callStart, uint64_t{1}});
     const uint64_t duration = clock.convertDuration(interval.end - interval.start);
-    sendTo(envelope, finished.work.record, start, start + std::max<uint64_t>(duration, 1));
+    sendTo(recipient, finished.work.record, start, start + std::max<uint64_t>(duration, 1));
   }
 }
 
@@ -183,7 +186,7 @@ void PendingWork::sendUnfinished(ClientSlot client) {
         return each.envelope.client == client;
       });
       if (found == recipients.end()) continue;
-      sendTo(found->envelope, work.record, 0, 0);
+      sendTo(*found, work.record, 0, 0);
       *found = recipients.back();
       --work.recipientCount;
       ++sent;

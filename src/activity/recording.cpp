@@ -1,6 +1,5 @@
 #include "activity/recording.h"
 
-#include <algorithm>
 #include <array>
 
 #include "base/thread_identity.h"
@@ -21,20 +20,12 @@ void Recording::setKind(CUpti_ActivityKind kind, bool enabled) {
   if (kind == CUPTI_ACTIVITY_KIND_DRIVER) return driverApis_.setAll(enabled);
   if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) return runtimeApis_.setAll(enabled);
   kinds_.set(kind, enabled);
+  contextChoices.forgetKind(kind);
 }
 
 void Recording::setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled) {
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API) return driverApis_.set(id, enabled);
   runtimeApis_.set(id, enabled);
-}
-
-bool Recording::wantsGpuWork() const {
-  return wants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) || wants(CUPTI_ACTIVITY_KIND_MEMCPY2) ||
-         wants(CUPTI_ACTIVITY_KIND_MEMSET);
-}
-
-bool Recording::wantsAnything() const {
-  return kinds_.any() || driverApis_.any() || runtimeApis_.any();
 }
 
 uint64_t Recording::now() const { return timing::readClientClock(clock); }
@@ -46,6 +37,7 @@ uint32_t Recording::threadId() const {
 
 void Recording::disableAll() {
   kinds_.setAll(false);
+  contextChoices.forgetAll();
   driverApis_.setAll(false);
   runtimeApis_.setAll(false);
 }
@@ -57,12 +49,9 @@ void Recording::reset() {
   completeBuffer = nullptr;
   clock = nullptr;
   threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
+  deliveryPeriod = 0;
+  skipsFailedWaits = false;
   attributes.reset();
-}
-
-bool anyClientWants(CUpti_ActivityKind kind) {
-  return std::any_of(recordings.begin(), recordings.end(),
-                     [kind](const Recording& recording) { return recording.wants(kind); });
 }
 
 }  // namespace tracecup::activity

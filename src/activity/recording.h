@@ -9,6 +9,8 @@
 #include "activity/attributes.h"
 #include "base/client_slot.h"
 #include "base/flag_set.h"
+#include "activity/context_choices.h"
+#include "base/clock.h"
 
 namespace tracecup::activity {
 
@@ -26,16 +28,18 @@ class Recording {
   void setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled);
   void disableAll();
 
-  // A client that asks for copies gets those between devices too: PyTorch enables only MEMCPY.
-  bool wants(CUpti_ActivityKind kind) const {
-    return kinds_.test(kind) ||
-           (kind == CUPTI_ACTIVITY_KIND_MEMCPY2 && kinds_.test(CUPTI_ACTIVITY_KIND_MEMCPY));
+  // In contexts that have no choice of their own, and for records that belong to no context.
+  bool wants(CUpti_ActivityKind kind) const { return kinds_.test(kind); }
+  bool wantsIn(uint32_t contextId, CUpti_ActivityKind kind) const {
+    return contextChoices.find(contextId, kind).value_or(wants(kind));
+  }
+  bool wantsAnywhere(CUpti_ActivityKind kind) const {
+    return wants(kind) || contextChoices.enablesAnywhere(kind);
   }
   bool wantsApi(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     return domain == CUPTI_CB_DOMAIN_DRIVER_API ? driverApis_.test(id) : runtimeApis_.test(id);
   }
-  bool wantsGpuWork() const;
-  bool wantsAnything() const;
+  bool wantsApiRecords() const { return driverApis_.any() || runtimeApis_.any(); }
 
   // The time on this client's clock.
   uint64_t now() const;
@@ -49,15 +53,18 @@ class Recording {
   std::atomic<CUpti_BuffersCallbackCompleteFunc> completeBuffer = nullptr;
   std::atomic<CUpti_TimestampCallbackFunc> clock = nullptr;
   std::atomic<CUpti_ActivityThreadIdType> threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
+  // How often the worker hands over full buffers. 0 means as soon as they are full.
+  std::atomic<Nanoseconds> deliveryPeriod = 0;
+  // Leaves out the SYNCHRONIZATION records of calls that failed, as a query of running work does.
+  std::atomic<bool> skipsFailedWaits = false;
   Attributes attributes;
+  ContextChoices contextChoices;
 
  private:
   std::atomic<uint32_t> generation_ = 0;
-  FlagSet<CUPTI_ACTIVITY_KIND_COUNT> kinds_;
+  KindSet kinds_;
   FlagSet<CUPTI_DRIVER_TRACE_CBID_SIZE> driverApis_;
   FlagSet<CUPTI_RUNTIME_TRACE_CBID_SIZE> runtimeApis_;
 };
-
-bool anyClientWants(CUpti_ActivityKind kind);
 
 }  // namespace tracecup::activity

@@ -15,6 +15,16 @@ using MemcpyRecord = newest::Memcpy;
 using PeerCopyRecord = newest::MemcpyPtoP;
 using MemsetRecord = newest::Memset;
 using OverheadRecord = newest::Overhead;
+using DeviceRecord = newest::Device;
+using ContextRecord = newest::Context;
+using StreamRecord = newest::Stream;
+using SynchronizationRecord = newest::Synchronization;
+using EventRecord = newest::CudaEvent;
+using MemoryRecord = newest::Memory;
+using PoolRecord = newest::MemoryPool;
+using NameRecord = newest::Name;
+using MarkerRecord = newest::Marker;
+using MarkerDataRecord = newest::MarkerData;
 using ApiRecord = CUpti_ActivityAPI;
 using ExternalIdRecord = CUpti_ActivityExternalCorrelation;
 
@@ -44,6 +54,7 @@ union GpuRecord {
 // 0 for a kind that this library never writes.
 constexpr size_t recordSize(CUpti_ActivityKind kind) {
   switch (kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return sizeof(KernelRecord);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
@@ -59,6 +70,26 @@ constexpr size_t recordSize(CUpti_ActivityKind kind) {
       return sizeof(ExternalIdRecord);
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
       return sizeof(OverheadRecord);
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+      return sizeof(DeviceRecord);
+    case CUPTI_ACTIVITY_KIND_CONTEXT:
+      return sizeof(ContextRecord);
+    case CUPTI_ACTIVITY_KIND_STREAM:
+      return sizeof(StreamRecord);
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      return sizeof(SynchronizationRecord);
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+      return sizeof(EventRecord);
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return sizeof(MemoryRecord);
+    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
+      return sizeof(PoolRecord);
+    case CUPTI_ACTIVITY_KIND_NAME:
+      return sizeof(NameRecord);
+    case CUPTI_ACTIVITY_KIND_MARKER:
+      return sizeof(MarkerRecord);
+    case CUPTI_ACTIVITY_KIND_MARKER_DATA:
+      return sizeof(MarkerDataRecord);
     default:
       return 0;
   }

@@ -26,8 +26,14 @@ constinit thread_local bool isWorker = false;
 
 bool runPass() {
   try {
-    const bool busy = Collector::instance().collect();
-    for (ClientSlot slot = 0; slot < kMaxClients; ++slot) Outbox::of(slot).deliver();
+    bool busy = Collector::instance().collect();
+    for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+      if (Outbox::of(slot).awaitsPeriod()) {
+        busy = true;
+      } else {
+        Outbox::of(slot).deliver();
+      }
+    }
     return busy;
   } catch (const std::exception& error) {
     warn(formatted("some records were lost to an error during delivery: {}", error.what()));

@@ -27,12 +27,18 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   // clients flush before they register.
   return guarded([&] {
     activity::flush(Client::current().slot(), (flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0);
+    callback::sendNewNotices();
     return CUPTI_SUCCESS;
   });
 }
 
 CUptiResult cuptiActivityFlush(CUcontext /*context*/, uint32_t /*streamId*/, uint32_t flag) {
   return cuptiActivityFlushAll(flag);
+}
+
+CUptiResult cuptiActivityFlushPeriod(uint32_t time) {
+  Client::current().recording().deliveryPeriod = time * kMillisecond;
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*streamId*/,

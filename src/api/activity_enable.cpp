@@ -1,33 +1,75 @@
-// CUPTI's Activity API: choosing what is recorded, and how.
+// CUPTI's Activity API: choosing what is recorded.
 #include <cupti.h>
 
-#include <cstring>
-
 #include "activity/collector.h"
-#include "activity/external_ids.h"
 #include "api/client.h"
 #include "api/guarded.h"
 #include "api/support.h"
 #include "callback/domains.h"
 #include "intercept/gates.h"
+#include "intercept/nvtx_markers.h"
+#include "intercept/resource_records.h"
 
 using namespace tracecup;
 using namespace tracecup::api;
 
 namespace {
 
+bool isKind(CUpti_ActivityKind kind) {
+  return kind > CUPTI_ACTIVITY_KIND_INVALID && kind < CUPTI_ACTIVITY_KIND_COUNT;
+}
+
+// Whether its records belong to a context.
+bool isPerContext(CUpti_ActivityKind kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+    case CUPTI_ACTIVITY_KIND_STREAM:
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
+      return true;
+    default:
+      return false;
+  }
+}
+
+CUptiResult prepareKind(const Client& client, CUpti_ActivityKind kind) {
+  if (const CUptiResult result = checkSupport("kind", kind); result != CUPTI_SUCCESS) return result;
+  if (const CUptiResult result = prepareToEnable(); result != CUPTI_SUCCESS) return result;
+  activity::Collector::instance().startClock(client.slot());
+  if (kind == CUPTI_ACTIVITY_KIND_MARKER && !client.recording().wants(kind)) {
+    intercept::nvtx::skipOpenRanges(client.slot());
+  }
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult setKind(CUpti_ActivityKind kind, bool enabled) {
-  if (kind <= CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT) {
-    return enabled ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_SUCCESS;  // As NVIDIA's library does.
-  }
+  if (!isKind(kind)) return enabled ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_SUCCESS;  // As NVIDIA's.
   const Client client = Client::current();
-  if (enabled) {
-    if (const CUptiResult result = checkSupport("kind", kind); result != CUPTI_SUCCESS)
-      return result;
-    if (const CUptiResult result = prepareToEnable(); result != CUPTI_SUCCESS) return result;
-    activity::Collector::instance().startClock(client.slot());
-  }
+  const CUptiResult result = enabled ? prepareKind(client, kind) : CUPTI_SUCCESS;
+  if (result != CUPTI_SUCCESS) return result;
   client.recording().setKind(kind, enabled);
+  intercept::updateGates();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult setKindInContext(CUcontext handle, CUpti_ActivityKind kind, bool enabled) {
+  const model::Context* context = model::contextOf(handle);
+  if (context == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
+  if (!isKind(kind)) return CUPTI_ERROR_INVALID_KIND;
+  const Client client = Client::current();
+  const CUptiResult result = enabled ? prepareKind(client, kind) : CUPTI_SUCCESS;
+  if (result != CUPTI_SUCCESS) return result;
+  // Clients take this error as the sign to enable the kind globally.
+  if (!isPerContext(kind)) return CUPTI_ERROR_INVALID_KIND;
+  if (!client.recording().contextChoices.choose(context->id, kind, enabled)) {
+    return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  }
   intercept::updateGates();
   return CUPTI_SUCCESS;
 }
@@ -43,23 +85,6 @@ CUptiResult setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, uint8_t ena
   });
 }
 
-template <typename Access>
-CUptiResult accessAttribute(CUpti_ActivityAttribute attribute, const size_t* valueSize,
-                            const void* value, Access access) {
-  return guarded([&] {
-    const size_t size = activity::Attributes::sizeOf(attribute);
-    if (size == 0 || valueSize == nullptr || value == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-    if (*valueSize < size) return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
-    access(Client::current().recording().attributes, size);
-    return CUPTI_SUCCESS;
-  });
-}
-
-bool isExternalKind(CUpti_ExternalCorrelationKind kind) {
-  return kind > CUPTI_EXTERNAL_CORRELATION_KIND_INVALID &&
-         kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE;
-}
-
 }  // namespace
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
@@ -70,78 +95,34 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return guarded([&] { return setKind(kind, false); });
 }
 
+CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
+  return guarded([&] {
+    const Client client = Client::current();
+    const CUptiResult result = setKind(kind, true);
+    if (result == CUPTI_SUCCESS && client.recording().requestBuffer != nullptr) {
+      intercept::reportExisting(kind, client.slot());
+    }
+    return result;
+  });
+}
+
+CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind) {
+  return guarded([&] { return setKindInContext(context, kind, true); });
+}
+
+CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind) {
+  return guarded([&] { return setKindInContext(context, kind, false); });
+}
+
+CUptiResult cuptiActivityEnableAllSyncRecords(uint8_t enable) {
+  Client::current().recording().skipsFailedWaits = enable == 0;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId cbid, uint8_t enable) {
   return setApi(CUPTI_CB_DOMAIN_DRIVER_API, cbid, enable);
 }
 
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId cbid, uint8_t enable) {
   return setApi(CUPTI_CB_DOMAIN_RUNTIME_API, cbid, enable);
-}
-
-CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
-                                      void* value) {
-  return accessAttribute(attr, valueSize, value, [&](const activity::Attributes& all, size_t size) {
-    static_assert(std::endian::native == std::endian::little);
-    const uint64_t stored = all.get(attr);
-    std::memcpy(value, &stored, size);
-    *valueSize = size;
-  });
-}
-
-CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
-                                      void* value) {
-  return accessAttribute(attr, valueSize, value, [&](activity::Attributes& all, size_t size) {
-    uint64_t given = 0;
-    std::memcpy(&given, value, size);
-    all.set(attr, given);
-  });
-}
-
-CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
-  return answer(timestamp, [] { return Client::current().recording().now(); });
-}
-
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp) {
-  return guarded([&] {
-    if (funcTimestamp == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-    const Client client = Client::current();
-    // Work that has finished belongs to the old clock.
-    activity::Collector::instance().collectWhile([](const auto& /*work*/) { return false; }, 0);
-    client.recording().clock = funcTimestamp;
-    activity::Collector::instance().startClock(client.slot());
-    return CUPTI_SUCCESS;
-  });
-}
-
-CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
-  if (type != CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT &&
-      type != CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) {
-    return remembered(CUPTI_ERROR_NOT_SUPPORTED);
-  }
-  Client::current().recording().threadIdType = type;
-  return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetThreadIdType(CUpti_ActivityThreadIdType* type) {
-  return answer(type, [] { return Client::current().recording().threadIdType.load(); });
-}
-
-CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
-                                                   uint64_t id) {
-  return guarded([&] {
-    if (!isExternalKind(kind)) return CUPTI_ERROR_INVALID_PARAMETER;
-    const bool pushed = activity::pushExternalId(Client::current().recording(), kind, id);
-    return pushed ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
-  });
-}
-
-CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
-                                                  uint64_t* lastId) {
-  return guarded([&] {
-    if (!isExternalKind(kind)) return CUPTI_ERROR_INVALID_PARAMETER;
-    const auto popped = activity::popExternalId(Client::current().recording(), kind);
-    if (!popped) return CUPTI_ERROR_QUEUE_EMPTY;
-    if (lastId != nullptr) *lastId = *popped;
-    return CUPTI_SUCCESS;
-  });
 }

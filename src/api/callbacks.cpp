@@ -52,6 +52,8 @@ CUptiResult changeSubscriber(CUpti_SubscriberHandle handle, uint32_t enable, Cha
     CUptiResult result = enable != 0 ? prepareToEnable() : CUPTI_SUCCESS;
     if (result == CUPTI_SUCCESS) result = change(*subscriber);
     intercept::updateGates();
+    // A subscriber to STATE is also owed the diagnostics from before it came.
+    if (subscriber->wantsAny(CUPTI_CB_DOMAIN_STATE)) hasNewDiagnostics = true;
     return result;
   });
 }

@@ -5,6 +5,8 @@
 
 #include <new>
 
+#include "callback/notices.h"
+
 namespace tracecup::api {
 
 inline constinit thread_local CUptiResult lastError = CUPTI_SUCCESS;
@@ -19,7 +21,10 @@ inline CUptiResult remembered(CUptiResult result) {
 template <typename Body>
 CUptiResult guarded(Body body) {
   try {
-    return remembered(body());
+    const CUptiResult result = body();
+    // First, so that what the client calls in its callback cannot replace the last error.
+    if (result != CUPTI_SUCCESS) callback::sendNewNotices();
+    return remembered(result);
   } catch (const abi::__forced_unwind&) {
     throw;  // The thread is being cancelled, and catching that would abort the process.
   } catch (const std::bad_alloc&) {

@@ -1,9 +1,5 @@
 #include "api/support.h"
 
-#include <cupti.h>
-
-#include <algorithm>
-
 #include "api/guarded.h"
 #include "api/stub.h"
 #include "base/diagnostics.h"
@@ -12,18 +8,11 @@
 namespace tracecup::api {
 namespace {
 
-[[maybe_unused]] constexpr int64_t kNoValue = -1;
-
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): the generated rows give the size.
-constexpr SupportRow kRows[] = {
-#include "support_rows.inc"
-};
-
 const SupportRow* findRow(std::string_view area, int64_t value) {
-  const auto* row = std::find_if(std::begin(kRows), std::end(kRows), [&](const SupportRow& each) {
-    return each.value == value && each.area == area;
-  });
-  return row != std::end(kRows) ? row : nullptr;
+  for (const SupportRow& row : supportTable()) {
+    if (row.value == value && row.area == area) return &row;
+  }
+  return nullptr;
 }
 
 void warnNotSupported(std::string_view name) {
@@ -31,8 +20,6 @@ void warnNotSupported(std::string_view name) {
 }
 
 }  // namespace
-
-std::span<const SupportRow> supportTable() { return kRows; }
 
 Support supportOf(std::string_view area, int64_t value) {
   const SupportRow* row = findRow(area, value);

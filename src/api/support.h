@@ -1,26 +1,11 @@
-// The compatibility table, at run time.
+// What the compatibility table lets a client enable.
 #pragma once
 
 #include <cupti_result.h>
 
-#include <cstdint>
-#include <span>
-#include <string_view>
+#include "api/support_table.h"
 
 namespace tracecup::api {
-
-enum class Support : uint8_t { kNotSupported, kAccepted, kSupported };
-
-struct SupportRow {
-  std::string_view area;
-  std::string_view name;
-  // The enumerator's value, if it is one that this toolkit defines.
-  int64_t value;
-  Support support;
-  std::string_view note;
-};
-
-std::span<const SupportRow> supportTable();
 
 // For an activity kind, a domain or a resource callback. One without a row is not supported.
 Support supportOf(std::string_view area, int64_t value);

@@ -26,6 +26,7 @@ bool countIsFirst(Severity severity, std::string_view message, uint64_t count) {
     return false;
   }
   entries.push_back({severity, intern(message), count});
+  hasNewDiagnostics = true;
   return true;
 }
 

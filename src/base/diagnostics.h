@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/log.h"
+#include <atomic>
 
 namespace tracecup {
 
@@ -23,6 +24,9 @@ struct Diagnostic {
 inline void warn(std::string_view message, uint64_t count = 1) noexcept {
   diagnose(Severity::kWarning, message, count);
 }
+
+// Raised by each diagnostic that is the first with its message. Whoever passes them on lowers it.
+inline constinit std::atomic<bool> hasNewDiagnostics = false;
 
 // The diagnostics in the order in which they first arose.
 std::optional<Diagnostic> diagnosticAt(size_t index);

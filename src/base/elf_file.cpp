@@ -75,6 +75,11 @@ std::string_view ElfFile::nameOf(const Elf64_Sym& symbol) const {
   return stringAt(symbolNames_, symbol.st_name);
 }
 
+std::string_view ElfFile::sectionNameOf(const Elf64_Sym& symbol) const {
+  if (symbol.st_shndx >= sections_.size()) return {};
+  return stringAt(sectionNames_, sections_[symbol.st_shndx].sh_name);
+}
+
 Bytes ElfFile::contentsOf(const Elf64_Sym& symbol) const {
   const auto section = contentsOf(symbol.st_shndx);
   if (!section) return {};

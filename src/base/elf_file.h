@@ -45,6 +45,8 @@ class ElfFile {
   // Cheaper than finding the name's end.
   bool nameStartsWith(const Elf64_Sym& symbol, std::string_view prefix) const;
   std::string_view nameOf(const Elf64_Sym& symbol) const;
+  // Empty for a symbol that is in no section.
+  std::string_view sectionNameOf(const Elf64_Sym& symbol) const;
   // Empty if its bytes are not in the file.
   Bytes contentsOf(const Elf64_Sym& symbol) const;
 

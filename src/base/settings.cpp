@@ -25,4 +25,9 @@ const Settings& settings() { return perProcess<Settings>(); }
 
 bool launchesBlock() { return perProcess<LaunchBlocking>().on; }
 
+std::string temporaryFolder() {
+  const std::string chosen = variable("TMPDIR");
+  return chosen.empty() ? "/tmp" : chosen;
+}
+
 }  // namespace tracecup

@@ -18,4 +18,7 @@ const Settings& settings();
 // their first CUDA call, so ask only once CUDA is up.
 bool launchesBlock();
 
+// TMPDIR as it is now, or /tmp.
+std::string temporaryFolder();
+
 }  // namespace tracecup

@@ -46,10 +46,6 @@ void Subscriber::unsubscribe() {
   claimed_ = false;
 }
 
-bool Subscriber::wantsApiCalls() const {
-  return enabled_[CUPTI_CB_DOMAIN_DRIVER_API].any() || enabled_[CUPTI_CB_DOMAIN_RUNTIME_API].any();
-}
-
 void Subscriber::enable(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled) {
   enabled_.at(domain).set(id, enabled);
 }

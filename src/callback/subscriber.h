@@ -34,7 +34,7 @@ class Subscriber {
   bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     return enabled_[domain].test(id);
   }
-  bool wantsApiCalls() const;
+  bool wantsAny(CUpti_CallbackDomain domain) const { return enabled_[domain].any(); }
   void enable(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled);
 
   // Runs the callback, if it is enabled and `subscription` is still the live one.

@@ -22,6 +22,7 @@ void bind(const std::function<void*(std::string_view)>& find) {
   TRACECUP_DRIVER_FUNCTIONS(TRACECUP_BIND_ENTRY)
 #undef TRACECUP_BIND_ENTRY
 #undef TRACECUP_QUOTE
+  cuDeviceGetWholeUuid.address = find("cuDeviceGetUuid");
 }
 
 void keepLoaded() {

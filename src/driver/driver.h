@@ -32,58 +32,83 @@ struct Entry<CUresult(Arguments...)> {
 
 // cuda.h's macros turn each of these names into that of its current version.
 #define TRACECUP_DRIVER_FUNCTIONS(X) \
-  X(cuArray3DGetDescriptor)          \
-  X(cuCtxFromGreenCtx)               \
-  X(cuCtxGetCurrent)                 \
-  X(cuCtxGetDevice)                  \
-  X(cuCtxGetId)                      \
-  X(cuCtxGetStreamPriorityRange)     \
-  X(cuCtxPopCurrent)                 \
-  X(cuCtxPushCurrent)                \
-  X(cuDeviceGetAttribute)            \
-  X(cuDevicePrimaryCtxGetState)      \
-  X(cuDevicePrimaryCtxRelease)       \
-  X(cuDevicePrimaryCtxRetain)        \
-  X(cuEventCreate)                   \
-  X(cuEventDestroy)                  \
-  X(cuEventElapsedTime)              \
-  X(cuEventQuery)                    \
-  X(cuEventRecord)                   \
-  X(cuFuncGetAttribute)              \
-  X(cuFuncGetModule)                 \
-  X(cuFuncGetName)                   \
-  X(cuGetErrorName)                  \
-  X(cuGetProcAddress)                \
-  X(cuGraphAddKernelNode)            \
-  X(cuGraphCreate)                   \
-  X(cuGraphDestroy)                  \
-  X(cuGraphExecDestroy)              \
-  X(cuGraphInstantiateWithFlags)     \
-  X(cuGraphLaunch)                   \
-  X(cuKernelGetAttribute)            \
-  X(cuKernelGetLibrary)              \
-  X(cuKernelGetName)                 \
-  X(cuLaunchKernel)                  \
-  X(cuMemAlloc)                      \
-  X(cuMemFree)                       \
-  X(cuMemcpyDtoHAsync)               \
-  X(cuModuleGetFunction)             \
-  X(cuModuleLoadData)                \
-  X(cuModuleUnload)                  \
-  X(cuPointerGetAttributes)          \
-  X(cuStreamCreateWithPriority)      \
-  X(cuStreamDestroy)                 \
-  X(cuStreamGetCtx)                  \
-  X(cuStreamGetFlags)                \
-  X(cuStreamGetId)                   \
-  X(cuStreamIsCapturing)             \
-  X(cuStreamSynchronize)             \
+  X(cuArray3DGetDescriptor) \
+  X(cuCtxFromGreenCtx) \
+  X(cuCtxGetCurrent) \
+  X(cuCtxGetDevice) \
+  X(cuCtxGetId) \
+  X(cuCtxGetStreamPriorityRange) \
+  X(cuCtxPopCurrent) \
+  X(cuCtxPushCurrent) \
+  X(cuCtxSynchronize) \
+  X(cuDeviceGetAttribute) \
+  X(cuDeviceGetCount) \
+  X(cuDeviceGetGraphMemAttribute) \
+  X(cuDeviceGetName) \
+  X(cuDeviceGetUuid) \
+  X(cuDevicePrimaryCtxGetState) \
+  X(cuDevicePrimaryCtxRelease) \
+  X(cuDevicePrimaryCtxRetain) \
+  X(cuDeviceTotalMem) \
+  X(cuEventCreate) \
+  X(cuEventDestroy) \
+  X(cuEventElapsedTime) \
+  X(cuEventQuery) \
+  X(cuEventRecord) \
+  X(cuFuncGetAttribute) \
+  X(cuFuncGetModule) \
+  X(cuFuncGetName) \
+  X(cuGetErrorName) \
+  X(cuGetProcAddress) \
+  X(cuGraphAddKernelNode) \
+  X(cuGraphCreate) \
+  X(cuGraphDestroy) \
+  X(cuGraphExecDestroy) \
+  X(cuGraphGetNodes) \
+  X(cuGraphInstantiateWithFlags) \
+  X(cuGraphLaunch) \
+  X(cuGreenCtxGetDevResource) \
+  X(cuKernelGetAttribute) \
+  X(cuKernelGetLibrary) \
+  X(cuKernelGetName) \
+  X(cuLaunchKernel) \
+  X(cuLibraryGetGlobal) \
+  X(cuLibraryGetManaged) \
+  X(cuMemAlloc) \
+  X(cuMemFree) \
+  X(cuMemGetAccess) \
+  X(cuMemGetInfo) \
+  X(cuMemPoolGetAttribute) \
+  X(cuMemcpy3DAsync) \
+  X(cuMemcpyAsync) \
+  X(cuMemcpyDtoHAsync) \
+  X(cuMemsetD8Async) \
+  X(cuMipmappedArrayGetLevel) \
+  X(cuModuleGetFunction) \
+  X(cuModuleGetGlobal) \
+  X(cuModuleGetLoadingMode) \
+  X(cuModuleLoadData) \
+  X(cuModuleUnload) \
+  X(cuPointerGetAttributes) \
+  X(cuStreamCreateWithPriority) \
+  X(cuStreamDestroy) \
+  X(cuStreamGetCaptureInfo) \
+  X(cuStreamGetCtx) \
+  X(cuStreamGetFlags) \
+  X(cuStreamGetId) \
+  X(cuStreamGetPriority) \
+  X(cuStreamIsCapturing) \
+  X(cuStreamSynchronize) \
   X(cuThreadExchangeStreamCaptureMode)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that is declared.
 #define TRACECUP_DECLARE_ENTRY(name) inline constinit Entry<decltype(::name)> name;
 TRACECUP_DRIVER_FUNCTIONS(TRACECUP_DECLARE_ENTRY)
 #undef TRACECUP_DECLARE_ENTRY
+
+// The first version of cuDeviceGetUuid, which names the whole GPU where the second names a MIG
+// instance.
+inline constinit Entry<decltype(::cuDeviceGetUuid)> cuDeviceGetWholeUuid;
 
 // Points every entry at what `find` gives for its exported name.
 void bind(const std::function<void*(std::string_view)>& find);

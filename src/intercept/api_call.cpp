@@ -11,6 +11,8 @@
 #include "intercept/gates.h"
 #include "intercept/startup_errors.h"
 #include "model/stream.h"
+#include "callback/notices.h"
+#include "intercept/driver_start.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -28,8 +30,8 @@ uint32_t nextCorrelationId() {
 }
 
 bool applies(Handler::When when) {
-  return when == Handler::When::kAlways ||
-         (when == Handler::When::kGpuWorkIsTraced && gpuWorkIsTraced);
+  // A function whose handler is not for always gets here only while something is traced.
+  return when == Handler::When::kGpuWorkIsTraced ? gpuWorkIsTraced.load() : when != Handler::When::kNever;
 }
 
 }  // namespace
@@ -55,6 +57,8 @@ ApiCall::Role ApiCall::roleOfInnerCall(const ApiFunction& inner) const {
 
 bool ApiCall::enter() {
   if (role_ == Role::kInternal) return true;
+  // Relaxed: the next call will do as well.
+  if (driverStartIsOwed.load(std::memory_order_relaxed)) announceDriverStart();
   if (!callsAreHidden) {
     notifyEnter();
     if (role_ == Role::kOutermost) startRecords();
@@ -76,6 +80,11 @@ void ApiCall::leave() {
   if (outer_ != nullptr) return;
   innermost = nullptr;
   activity::Producer::publishThisThread();
+  callback::sendNewNotices();
+}
+
+void ApiCall::publishUnlessInside() {
+  if (innermost == nullptr) activity::Producer::publishThisThread();
 }
 
 CUstream ApiCall::defaultStream() const {

@@ -10,6 +10,7 @@
 #include "driver/driver.h"
 #include "intercept/handlers.h"
 #include "intercept/patched_module.h"
+#include "intercept/driver_start.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -56,6 +57,7 @@ void patchDriver(const patch::Module& module, PatchedModule& patched) {
   if (!patched.wrap(matches)) patchingFailed = true;
   bindOwnCalls();
   patches().driver = &patched;
+  noteIfLoadedBy(module);
   lookupsArePatched = false;
   if (driver::cuCtxGetId.address == nullptr) {
     warn("the CUDA driver is older than CUDA 12.0, so GPU work cannot be traced; update it");

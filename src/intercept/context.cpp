@@ -1,36 +1,17 @@
-#include <array>
 #include <optional>
 
-#include "activity/external_ids.h"
 #include "activity/lifetime.h"
-#include "activity/overhead.h"
-#include "activity/producer.h"
 #include "driver/driver.h"
+#include "intercept/calibrate.h"
 #include "intercept/handlers.h"
+#include "intercept/memory_records.h"
+#include "intercept/module_events.h"
 #include "intercept/resource_callbacks.h"
+#include "intercept/resource_records.h"
 #include "model/primary_context.h"
-#include "timing/timeline.h"
 
 namespace tracecup::intercept {
 namespace {
-
-// Calibrates if the context is still idle, and tells clients what that cost the thread.
-void calibrate(timing::ContextTimer& timer, uint64_t submissions) {
-  std::array<std::optional<uint64_t>, kMaxClients> began;
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    const activity::Recording& recording = activity::Recording::of(slot);
-    if (recording.wants(CUPTI_ACTIVITY_KIND_OVERHEAD)) began[slot] = recording.now();
-  }
-  if (!timer.calibrateIfIdle(submissions)) return;
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    if (!began[slot]) continue;
-    const activity::Recording& recording = activity::Recording::of(slot);
-    const auto record =
-        activity::overheadSince(recording, CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE, *began[slot]);
-    activity::Producer::current().add(activity::envelopeFor(recording, 0),
-                                      activity::bytesOf(record));
-  }
-}
 
 // Whether or not anything is traced yet: no later moment is sure to find the context idle.
 const model::Context* adoptNewContext(CUcontext handle) {
@@ -39,27 +20,51 @@ const model::Context* adoptNewContext(CUcontext handle) {
   return context;
 }
 
-void announce(const model::Context* created) {
-  if (created != nullptr) notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, created->handle);
+void announce(const ApiCall& call, const model::Context* created) {
+  if (created == nullptr) return;
+  if (const auto stream = legacyStreamOf(*created)) {
+    reportStream(Audience(CUPTI_ACTIVITY_KIND_STREAM), *stream, call.correlationId());
+  }
+  reportContext(Audience(CUPTI_ACTIVITY_KIND_CONTEXT), *created);
+  notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, created->handle);
+  noteNewContext(*created);
 }
 
-void announceEnd(const model::Context& context) {
-  notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context.handle);
-  for (CUstream stream : model::takeStreamsOf(context.handle)) {
-    notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, context.handle, stream);
+void createGreen(ApiCall& call, const cuGreenCtxCreate_params& params) {
+  CUcontext handle = nullptr;
+  CUdevResource share{};
+  if (!call.proceed() || driver::cuCtxFromGreenCtx(&handle, *params.phCtx) != CUDA_SUCCESS) return;
+  driver::cuGreenCtxGetDevResource(*params.phCtx, &share, CU_DEV_RESOURCE_TYPE_SM);
+  const model::Context* context =
+      model::learnNewContext(handle, model::activePrimaryContext(params.dev), share.sm.smCount);
+  if (context != nullptr) reportContext(Audience(CUPTI_ACTIVITY_KIND_CONTEXT), *context);
+}
+
+// Tells clients, and forgets all that goes with the context.
+void announceEnd(const model::Context& context, bool isGreen = false) {
+  if (!isGreen) notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context.handle);
+  noteEndOfContext(context);
+  for (const model::KnownStream& stream : model::knownStreamsOf(&context)) {
+    if (isGreen || model::isBuiltIn(stream.handle)) continue;
+    notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, context.handle, stream.handle);
   }
+  for (const model::Allocation& allocation : model::takeAllocationsOf(context)) {
+    MemoryReport(allocation).sendRelease(ApiCall::innermostId());
+  }
+  model::forgetStreamsOf(context);
+  model::forgetModulesOf(context);
 }
 
 // Clients flush in the callback and expect the context's work, so that is collected first.
-void prepareForEnd(const model::Context& context) {
+void prepareForEnd(const model::Context& context, bool isGreen = false) {
   activity::awaitWorkOf(context);
-  announceEnd(context);
+  announceEnd(context, isGreen);
 }
 
-void destroy(ApiCall& call, CUcontext handle, bool isAnnounced = true) {
+void destroy(ApiCall& call, CUcontext handle, bool isGreen = false) {
   const model::Context* context = model::contextOf(handle);
   if (context == nullptr) return;
-  isAnnounced ? prepareForEnd(*context) : activity::awaitWorkOf(*context);
+  prepareForEnd(*context, isGreen);
   activity::ContextTeardown teardown(*context);
   if (call.proceed()) teardown.confirmDestroyed();
 }
@@ -75,7 +80,7 @@ void retainPrimary(ApiCall& call, const cuDevicePrimaryCtxRetain_params& params)
     if (primary.retains || !wasActive) primary.retains = primary.retains.value_or(0) + 1;
     if (!wasActive) created = adoptNewContext(*params.pctx);
   }
-  announce(created);
+  announce(call, created);
 }
 
 void dropPrimary(ApiCall& call, CUdevice device, bool isReset) {
@@ -103,19 +108,6 @@ void dropPrimary(ApiCall& call, CUdevice device, bool isReset) {
   if (!isForeseen) announceEnd(*context);
 }
 
-// A context that is older than the library is known to be idle only after a synchronise.
-void synchronize(ApiCall& call, const model::Context* context) {
-  if (context == nullptr) return;
-  timing::ContextTimer& timer = timing::ContextTimer::of(*context);
-  const auto submissions = timer.awaitsCalibration() ? timer.submissionCount() : std::nullopt;
-  if (call.proceed() && submissions) calibrate(timer, *submissions);
-}
-
-void waitOnEveryStream(ApiCall& call) {
-  call.proceed();
-  timing::Timeline::breakAll();
-}
-
 }  // namespace
 
 void addContextHandlers(Handlers& handlers) {
@@ -123,14 +115,15 @@ void addContextHandlers(Handlers& handlers) {
   handlers
       .add<cuCtxCreate_params, cuCtxCreate_v2_params, cuCtxCreate_v3_params, cuCtxCreate_v4_params>(
           kAlways, [](ApiCall& call, const auto& p) {
-            if (call.proceed()) announce(adoptNewContext(*p.pctx));
+            if (call.proceed()) announce(call, adoptNewContext(*p.pctx));
           });
   handlers.add<cuCtxDestroy_params, cuCtxDestroy_v2_params, cuCtxDetach_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.ctx); });
   handlers.add<cuGreenCtxDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
     CUcontext handle = nullptr;
-    if (driver::cuCtxFromGreenCtx(&handle, p.hCtx) == CUDA_SUCCESS) destroy(call, handle, false);
+    if (driver::cuCtxFromGreenCtx(&handle, p.hCtx) == CUDA_SUCCESS) destroy(call, handle, true);
   });
+  handlers.add<cuGreenCtxCreate_params>(kAlways, [](ApiCall& call, const auto& p) { createGreen(call, p); });
 
   handlers.add<cuDevicePrimaryCtxRetain_params>(
       kAlways, [](ApiCall& call, const auto& p) { retainPrimary(call, p); });
@@ -138,15 +131,6 @@ void addContextHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { dropPrimary(call, p.dev, false); });
   handlers.add<cuDevicePrimaryCtxReset_params, cuDevicePrimaryCtxReset_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { dropPrimary(call, p.dev, true); });
-
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, kGpuWorkIsTraced,
-                   [](ApiCall& call) { synchronize(call, model::currentContext()); });
-  handlers.add<cuCtxSynchronize_v2_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
-    synchronize(call, p.ctx != nullptr ? model::contextOf(p.ctx) : model::currentContext());
-  });
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuCtxWaitEvent, kGpuWorkIsTraced, waitOnEveryStream);
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuGreenCtxWaitEvent, kGpuWorkIsTraced,
-                   waitOnEveryStream);
 }
 
 }  // namespace tracecup::intercept

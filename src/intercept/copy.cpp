@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "activity/recording.h"
+#include "intercept/gates.h"
 #include "base/diagnostics.h"
 #include "intercept/copy_record.h"
 #include "intercept/handlers.h"
@@ -44,10 +44,10 @@ Copy pitchedCopy(const Descriptor& d) {
 
 void submitCopies(ApiCall& call, std::span<const Copy> copies) {
   const bool isAsync = call.function().streamOffset != ApiFunction::kNoStream;
-  const auto isWanted = [](const Copy& copy) {
-    return copy.bytes != 0 && activity::anyClientWants(copy.recordKind());
+  const auto isRecorded = [](const Copy& copy) {
+    return copy.bytes != 0 && isWanted(copy.recordKind());
   };
-  if (std::none_of(copies.begin(), copies.end(), isWanted)) {
+  if (std::none_of(copies.begin(), copies.end(), isRecorded)) {
     submitUntimed(call, call.stream());
     return;
   }
@@ -62,7 +62,7 @@ void submitCopies(ApiCall& call, std::span<const Copy> copies) {
   for (const Copy& copy : copies) {
     const auto from = static_cast<float>(done / total);
     done += static_cast<double>(copy.bytes);
-    if (isWanted(copy))
+    if (isRecorded(copy))
       submission.report(copyRecord(copy, isAsync), {from, static_cast<float>(done / total)});
   }
   if (copies.size() > 1)

@@ -7,6 +7,9 @@
 #include "callback/subscriber.h"
 #include "model/function.h"
 #include "timing/timeline.h"
+#include "intercept/driver_start.h"
+#include "intercept/resource_callbacks.h"
+#include "model/event.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -15,28 +18,62 @@ struct GateLock {
   std::mutex mutex;
 };
 
+// Returns the clients that want any record.
+ClientSet updateWantedKinds() {
+  ClientSet withRecords;
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    if (activity::Recording::of(slot).wantsApiRecords()) withRecords.insert(slot);
+  }
+  for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; ++kind) {
+    bool wanted = false;
+    for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+      if (!activity::Recording::of(slot).wantsAnywhere(static_cast<CUpti_ActivityKind>(kind))) continue;
+      wanted = true;
+      withRecords.insert(slot);
+    }
+    wantedKinds.set(kind, wanted);
+  }
+  return withRecords;
+}
+
+ClientSet subscribersTo(std::initializer_list<CUpti_CallbackDomain> domains) {
+  ClientSet subscribers;
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    for (const CUpti_CallbackDomain domain : domains) {
+      if (callback::Subscriber::of(slot).wantsAny(domain)) subscribers.insert(slot);
+    }
+  }
+  return subscribers;
+}
+
 }  // namespace
 
 void updateGates() {
   const std::lock_guard lock(perProcess<GateLock>().mutex);
-  ClientSet withCallbacks;
-  ClientSet withRecords;
-  bool gpuWork = false;
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    const activity::Recording& recording = activity::Recording::of(slot);
-    if (callback::Subscriber::of(slot).wantsApiCalls()) withCallbacks.insert(slot);
-    if (recording.wantsAnything()) withRecords.insert(slot);
-    gpuWork |= recording.wantsGpuWork();
-  }
+  const ClientSet withRecords = updateWantedKinds();
+  const ClientSet withCallbacks =
+      subscribersTo({CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API});
+  const bool gpuWork = isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
+                       isWanted(CUPTI_ACTIVITY_KIND_MEMCPY2) || isWanted(CUPTI_ACTIVITY_KIND_MEMSET);
+  const bool events =
+      isWanted(CUPTI_ACTIVITY_KIND_CUDA_EVENT) || isWanted(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
+  // What was not watched meanwhile may have changed.
   if (gpuWork && !gpuWorkIsTraced) {
-    // Streams and functions were not watched while it was off.
     timing::Timeline::breakAll();
     ++model::attributeEpoch;
   }
+  if (events && !eventsAreWatched) model::forgetAllEvents();
+
   gpuWorkIsTraced = gpuWork;
+  eventsAreWatched = events;
+  modulesAreWatched = isWanted(CUPTI_ACTIVITY_KIND_MEMORY2) ||
+                      resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED) ||
+                      resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
   clientsWithApiCallbacks = withCallbacks;
   clientsWithRecords = withRecords;
-  anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty();
+  anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty() || modulesAreWatched ||
+                     !subscribersTo({CUPTI_CB_DOMAIN_SYNCHRONIZE}).isEmpty() ||
+                     (driverStartIsOwed && resourceIsWatched(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED));
 }
 
 }  // namespace tracecup::intercept

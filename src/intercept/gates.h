@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "activity/context_choices.h"
 #include "base/client_slot.h"
 
 namespace tracecup::intercept {
@@ -11,8 +12,24 @@ namespace tracecup::intercept {
 inline constinit std::atomic<bool> anythingIsTraced = false;
 
 inline constinit std::atomic<bool> gpuWorkIsTraced = false;
+inline constinit std::atomic<bool> eventsAreWatched = false;
+inline constinit std::atomic<bool> modulesAreWatched = false;
 inline constinit std::atomic<ClientSet> clientsWithApiCallbacks;
 inline constinit std::atomic<ClientSet> clientsWithRecords;
+
+// Those that some client wants, in some context.
+inline constinit activity::KindSet wantedKinds;
+
+// The kind that gets a client the records of another, when that is not enabled itself. Kernels have
+// two kinds. Copies between devices come with the other copies, as PyTorch enables only MEMCPY.
+constexpr CUpti_ActivityKind standInFor(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return CUPTI_ACTIVITY_KIND_KERNEL;
+  return kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? CUPTI_ACTIVITY_KIND_MEMCPY : kind;
+}
+
+inline bool isWanted(CUpti_ActivityKind kind) {
+  return wantedKinds.test(kind) || wantedKinds.test(standInFor(kind));
+}
 
 // Call after any change to what a client has enabled.
 void updateGates();

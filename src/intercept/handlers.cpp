@@ -29,13 +29,19 @@ void runUntimedAndSaySo(ApiCall& call) {
 }  // namespace
 
 Handlers::Handlers() {
+  addAllocationHandlers(*this);
+  addModuleHandlers(*this);
+  for (Handler& handler : byId_) handler.tracksMemory = handler.when == When::kAlways;
   addContextHandlers(*this);
   addCopyHandlers(*this);
+  addGraphHandlers(*this);
   addLaunchHandlers(*this);
   addLookupHandlers(*this);
   addMemsetHandlers(*this);
-  addModuleHandlers(*this);
+  addPoolHandlers(*this);
+  addStartHandlers(*this);
   addStreamHandlers(*this);
+  addSynchronizationHandlers(*this);
 }
 
 Handler Handlers::of(const ApiFunction& function) {
@@ -49,7 +55,7 @@ Handler Handlers::of(const ApiFunction& function) {
     return {When::kGpuWorkIsTraced, runUntimedAndSaySo};
   }
   const bool onlyAsks =
-      startsWithAny(name, {"cuStreamGet", "cuStreamIs", "cuStreamQuery", "cuStreamSynchronize"});
+      startsWithAny(name, {"cuStreamGet", "cuStreamIs"});
   if (function.streamOffset == ApiFunction::kNoStream || onlyAsks) return {};
   return {When::kGpuWorkIsTraced, runUntimed};
 }

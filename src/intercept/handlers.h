@@ -38,12 +38,17 @@ class Handlers {
   std::array<Handler, CUPTI_DRIVER_TRACE_CBID_SIZE> byId_{};
 };
 
+void addAllocationHandlers(Handlers& handlers);
 void addContextHandlers(Handlers& handlers);
 void addCopyHandlers(Handlers& handlers);
+void addGraphHandlers(Handlers& handlers);
 void addLaunchHandlers(Handlers& handlers);
 void addLookupHandlers(Handlers& handlers);
 void addMemsetHandlers(Handlers& handlers);
 void addModuleHandlers(Handlers& handlers);
+void addPoolHandlers(Handlers& handlers);
+void addStartHandlers(Handlers& handlers);
 void addStreamHandlers(Handlers& handlers);
+void addSynchronizationHandlers(Handlers& handlers);
 
 }  // namespace tracecup::intercept

@@ -2,16 +2,15 @@
 #include <deque>
 #include <vector>
 
-#include "activity/recording.h"
+#include "intercept/gates.h"
 #include "base/settings.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_record.h"
 #include "intercept/submission.h"
+#include "intercept/module_events.h"
 
 namespace tracecup::intercept {
 namespace {
-
-bool kernelsAreWanted() { return activity::anyClientWants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL); }
 
 timing::Progress launchProgress() {
   return launchesBlock() ? timing::Progress::kFinished : timing::Progress::kQueued;
@@ -20,7 +19,8 @@ timing::Progress launchProgress() {
 // Inlined for the reason that ApiCall gives.
 [[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream,
                                                 const Launch& launch) {
-  if (!kernelsAreWanted()) {
+  if (modulesAreWatched) noteUseOfKernel(launch.function, stream);
+  if (!isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) {
     submitUntimed(call, stream);
     return;
   }
@@ -106,16 +106,16 @@ void addLegacyHandlers(Handlers& handlers) {
 
 void addLaunchHandlers(Handlers& handlers) {
   using enum Handler::When;
-  handlers.add<cuLaunchKernel_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+  handlers.add<cuLaunchKernel_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
     submitLaunch(call, call.stream(), launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR));
   });
   handlers.add<cuLaunchCooperativeKernel_params>(
-      kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) {
         submitLaunch(call, call.stream(),
                      launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE));
       });
   handlers.add<cuLaunchKernelEx_params>(
-      kGpuWorkIsTraced, [](ApiCall& call, const auto& p) { launchWithConfig(call, p); });
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) { launchWithConfig(call, p); });
   handlers.add<cuLaunchCooperativeKernelMultiDevice_params>(
       kGpuWorkIsTraced, [](ApiCall& call, const auto& p) { launchOnSeveralDevices(call, p); });
   addLegacyHandlers(handlers);

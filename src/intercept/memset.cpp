@@ -1,4 +1,4 @@
-#include "activity/recording.h"
+#include "intercept/gates.h"
 #include "intercept/handlers.h"
 #include "intercept/submission.h"
 #include "model/memory.h"
@@ -20,7 +20,7 @@ uint64_t elementsOf(const Params& p) {
 }
 
 void submitMemset(ApiCall& call, CUdeviceptr target, uint32_t value, uint64_t bytes) {
-  if (bytes == 0 || !activity::anyClientWants(CUPTI_ACTIVITY_KIND_MEMSET)) {
+  if (bytes == 0 || !isWanted(CUPTI_ACTIVITY_KIND_MEMSET)) {
     submitUntimed(call, call.stream());
     return;
   }

@@ -1,14 +1,38 @@
+#include "base/files.h"
 #include "driver/driver.h"
+#include "intercept/gates.h"
 #include "intercept/handlers.h"
+#include "intercept/module_events.h"
+#include "intercept/resource_callbacks.h"
 #include "model/function.h"
-#include "model/image.h"
 
 namespace tracecup::intercept {
 namespace {
 
+using enum Handler::When;
+
+void adopt(model::ModuleHandle handle, const model::Context* context, const void* image) {
+  const bool keepsCubins = resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  noteNewModule(model::rememberModule(handle, context, std::make_shared<model::Image>(image, keepsCubins)));
+}
+
+void adopt(CUmodule module, const void* image) {
+  if (const model::Context* context = model::currentContext()) adopt(module, &context->owner(), image);
+}
+
+void adopt(CUlibrary library, const void* image) { adopt(library, nullptr, image); }
+
+template <typename Handle>
+void adoptFile(Handle handle, const char* path) {
+  const std::optional<std::string> image = readFile(path);
+  adopt(handle, image ? image->c_str() : nullptr);
+}
+
 // The driver may hand the addresses of the unloaded kernels to others.
-void unload(ApiCall& call, model::ImageOwner owner) {
-  model::forgetImage(owner);
+void unload(ApiCall& call, model::ModuleHandle handle) {
+  const model::Module module = model::moduleOf(handle);
+  if (module.image && module.handle == handle) noteEndOfModule(module);
+  model::forgetModule(handle);
   ++model::handleEpoch;
   call.proceed();
   ++model::handleEpoch;
@@ -19,38 +43,56 @@ void setAttribute(ApiCall& call) {
   ++model::attributeEpoch;
 }
 
+void adoptModuleOf(CUlibrary library, CUmodule module) {
+  model::rememberAlias(library, module);
+  noteUseOfLibrary(library, model::currentContext());
+}
+
 void getFunctionOfKernel(ApiCall& call, const cuKernelGetFunction_params& params) {
   CUlibrary library = nullptr;
   CUmodule module = nullptr;
   if (call.proceed() && driver::cuKernelGetLibrary(&library, params.kernel) == CUDA_SUCCESS &&
       driver::cuFuncGetModule(&module, *params.pFunc) == CUDA_SUCCESS) {
-    model::shareImage(library, module);
+    adoptModuleOf(library, module);
   }
+}
+
+void addLibraryHandlers(Handlers& handlers) {
+  handlers.add<cuLibraryLoadData_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(*p.library, p.code);
+  });
+  handlers.add<cuLibraryLoadFromFile_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adoptFile(*p.library, p.fileName);
+  });
+  handlers.add<cuLibraryGetModule_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adoptModuleOf(p.library, *p.pMod);
+  });
+  handlers.add<cuKernelGetFunction_params>(
+      kAlways, [](ApiCall& call, const auto& p) { getFunctionOfKernel(call, p); });
+  handlers.add<cuLibraryGetGlobal_params, cuLibraryGetManaged_params>(
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) {
+        if (modulesAreWatched && call.proceed()) noteUseOfLibrary(p.library, model::currentContext());
+      });
+  handlers.add<cuLibraryUnload_params>(
+      kAlways, [](ApiCall& call, const auto& p) { unload(call, p.library); });
 }
 
 }  // namespace
 
 void addModuleHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  addLibraryHandlers(handlers);
   handlers.add<cuModuleLoadData_params, cuModuleLoadDataEx_params>(
       kAlways, [](ApiCall& call, const auto& p) {
-        if (call.proceed()) model::rememberImage(*p.module, p.image);
+        if (call.proceed()) adopt(*p.module, p.image);
       });
   handlers.add<cuModuleLoadFatBinary_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) model::rememberImage(*p.module, p.fatCubin);
+    if (call.proceed()) adopt(*p.module, p.fatCubin);
   });
-  handlers.add<cuLibraryLoadData_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) model::rememberImage(*p.library, p.code);
+  handlers.add<cuModuleLoad_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adoptFile(*p.module, p.fname);
   });
-  handlers.add<cuLibraryGetModule_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) model::shareImage(p.library, *p.pMod);
-  });
-  handlers.add<cuKernelGetFunction_params>(
-      kAlways, [](ApiCall& call, const auto& p) { getFunctionOfKernel(call, p); });
   handlers.add<cuModuleUnload_params>(kAlways,
                                       [](ApiCall& call, const auto& p) { unload(call, p.hmod); });
-  handlers.add<cuLibraryUnload_params>(
-      kAlways, [](ApiCall& call, const auto& p) { unload(call, p.library); });
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuFuncSetAttribute, kGpuWorkIsTraced, setAttribute);
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuKernelSetAttribute, kGpuWorkIsTraced, setAttribute);
 }

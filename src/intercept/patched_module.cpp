@@ -7,6 +7,7 @@
 #include "intercept/gates.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_name.h"
+#include "model/allocation.h"
 
 namespace tracecup::intercept {
 
@@ -66,7 +67,9 @@ void PatchedModule::reportRefusals(std::span<const patch::Hook> hooks) const {
   std::map<std::string_view, std::vector<const char*>> namesByReason;
   for (const patch::Hook& hook : hooks) {
     if (hook.refusal.empty()) continue;
-    namesByReason[hook.refusal].push_back(static_cast<const Site*>(hook.tag)->function->name);
+    const Site& site = *static_cast<const Site*>(hook.tag);
+    namesByReason[hook.refusal].push_back(site.function->name);
+    if (site.handler.tracksMemory) model::allocatorIsUnwatched = true;
   }
   for (const auto& [reason, names] : namesByReason) {
     const std::string others = names.size() > 1 ? formatted(" and {} more", names.size() - 1) : "";

@@ -13,6 +13,7 @@ struct Handler {
   enum class When : uint8_t {
     kNever,
     kGpuWorkIsTraced,
+    kAnythingIsTraced,
     // For cold calls whose effects must be known if tracing starts later.
     kAlways,
   };
@@ -20,6 +21,8 @@ struct Handler {
   When when = When::kNever;
   // If it does not call ApiCall::proceed(), the function runs after it.
   void (*run)(ApiCall&) = nullptr;
+  // Without it, the lists of allocations and modules would be wrong.
+  bool tracksMemory = false;
 };
 
 // One patched entry point. Each copy of the runtime has its own for the same function.

@@ -1,22 +1,22 @@
-#include "model/stream.h"
-
-#include "driver/driver.h"
 #include "intercept/handlers.h"
 #include "intercept/resource_callbacks.h"
+#include "intercept/resource_records.h"
 
 namespace tracecup::intercept {
 namespace {
 
 // Null for a handle that the driver rejects.
 CUcontext contextOfStream(CUstream handle) {
-  CUcontext context = nullptr;
-  return driver::cuStreamGetCtx(handle, &context) == CUDA_SUCCESS ? context : nullptr;
+  const auto stream = model::knownStream(handle);
+  return stream ? stream->context->handle : nullptr;
 }
 
-void adopt(CUstream handle) {
-  CUcontext context = contextOfStream(handle);
-  model::rememberStream(context, handle);
-  notifyResource(CUPTI_CBID_RESOURCE_STREAM_CREATED, context, handle);
+void adopt(const ApiCall& call, CUstream handle) {
+  model::forgetStream(handle);
+  const auto stream = model::knownStream(handle);
+  if (!stream) return;
+  reportStream(Audience(CUPTI_ACTIVITY_KIND_STREAM), *stream, call.correlationId());
+  notifyResource(CUPTI_CBID_RESOURCE_STREAM_CREATED, stream->context->handle, handle);
 }
 
 // Its pending work needs no care: markers outlive their stream.
@@ -42,7 +42,7 @@ void addStreamHandlers(Handlers& handlers) {
   handlers
       .add<cuStreamCreate_params, cuStreamCreateWithPriority_params, cuGreenCtxStreamCreate_params>(
           kAlways, [](ApiCall& call, const auto& p) {
-            if (call.proceed()) adopt(*p.phStream);
+            if (call.proceed()) adopt(call, *p.phStream);
           });
   handlers.add<cuStreamDestroy_params, cuStreamDestroy_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.hStream); });

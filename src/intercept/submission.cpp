@@ -6,8 +6,21 @@
 #include "intercept/gates.h"
 
 namespace tracecup::intercept {
+namespace {
+
+// The kind under which a client gets a record, or INVALID if it does not want it.
+CUpti_ActivityKind kindFor(const activity::Recording& recording, CUpti_ActivityKind kind,
+                           uint32_t contextId) {
+  if (recording.wantsIn(contextId, kind)) return kind;
+  if (!recording.wantsIn(contextId, standInFor(kind))) return CUPTI_ACTIVITY_KIND_INVALID;
+  // A copy between devices has a layout of its own.
+  return kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? kind : standInFor(kind);
+}
+
+}  // namespace
 
 bool submitUntimed(ApiCall& call, CUstream stream) {
+  if (!gpuWorkIsTraced) return call.proceed();
   const timing::UnmarkedWork work(stream);
   return call.proceed();
 }
@@ -49,9 +62,10 @@ void Submission::report(const activity::GpuRecord& record, activity::Share share
   });
   for (const ClientSlot slot : clientsWithRecords.load()) {
     const activity::Recording& recording = activity::Recording::of(slot);
-    if (!recording.wants(record.common.kind)) continue;
+    const CUpti_ActivityKind kind = kindFor(recording, record.common.kind, context().id);
+    if (kind == CUPTI_ACTIVITY_KIND_INVALID) continue;
     work.recipients[work.recipientCount++] = {
-        activity::envelopeFor(recording, call_.correlationId()), call_.startFor(slot)};
+        activity::envelopeFor(recording, call_.correlationId()), call_.startFor(slot), kind};
   }
   activity::Producer::current().add(work);
   reported_ = true;

@@ -6,6 +6,8 @@
 
 #include "base/per_thread.h"
 #include "driver/scopes.h"
+#include <algorithm>
+#include <optional>
 
 namespace tracecup::model {
 namespace {
@@ -59,11 +61,35 @@ const Context* contextOf(CUcontext handle) {
   return last.context;
 }
 
-const Context* learnNewContext(CUcontext handle) {
-  const Context* known = contextOf(handle);
-  const std::optional<Context> actual = describe(handle);
-  if (known != nullptr && actual && known->id != actual->id) forgetContext(handle);
-  return contextOf(handle);
+const Context* learnNewContext(CUcontext handle, const Context* parent, uint32_t multiprocessors) {
+  std::optional<Context> actual = describe(handle);
+  if (!actual) return nullptr;
+  actual->wasSeenCreated = true;
+  actual->parent = parent;
+  actual->multiprocessors = multiprocessors;
+  driver::keepLoaded();
+  auto& [mutex, storage, live] = perProcess<Contexts>();
+  const std::lock_guard lock(mutex);
+  const Context*& entry = live[handle];
+  if (entry != nullptr && entry->id == actual->id) return entry;
+  entry = &storage.emplace_back(*actual);
+  ++handleEpoch;
+  return entry;
+}
+
+std::vector<const Context*> knownContexts() {
+  auto& contexts = perProcess<Contexts>();
+  const std::lock_guard lock(contexts.mutex);
+  std::vector<const Context*> known;
+  known.reserve(contexts.live.size());
+  for (const auto& [handle, context] : contexts.live) known.push_back(context);
+  std::sort(known.begin(), known.end(), [](const auto* a, const auto* b) { return a->id < b->id; });
+  return known;
+}
+
+bool isAlive(const Context& context) {
+  const std::vector<const Context*> known = knownContexts();
+  return std::find(known.begin(), known.end(), &context) != known.end();
 }
 
 const Context* currentContext() {

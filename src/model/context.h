@@ -4,7 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <optional>
+#include <vector>
 
 namespace tracecup::model {
 
@@ -13,13 +13,24 @@ struct Context {
   CUcontext handle = nullptr;
   uint32_t id = 0;
   CUdevice device = 0;
+  bool wasSeenCreated = false;
+  // For a green context: the primary context that it is a part of, and the size of that part.
+  const Context* parent = nullptr;
+  uint32_t multiprocessors = 0;
+
+  // The context that holds the memory and modules which are created in this one.
+  const Context& owner() const { return parent != nullptr ? *parent : *this; }
 };
 
 // Learns a context on first sight. Null for a handle that the driver rejects.
 const Context* contextOf(CUcontext handle);
 
 // For a context that has just been created: a primary context keeps its handle from life to life.
-const Context* learnNewContext(CUcontext handle);
+const Context* learnNewContext(CUcontext handle, const Context* parent = nullptr, uint32_t multiprocessors = 0);
+
+// The living contexts that have been seen, oldest first.
+std::vector<const Context*> knownContexts();
+bool isAlive(const Context& context);
 
 // Null if the calling thread has none.
 const Context* currentContext();

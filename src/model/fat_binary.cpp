@@ -30,37 +30,56 @@ struct Entry {
 };
 
 constexpr uint32_t kMagic = 0xBA55ED50;
+constexpr uint16_t kPtxEntry = 1;
 constexpr uint16_t kCubinEntry = 2;
 constexpr uint64_t kPackedWithLz4 = 0x2000;
 constexpr uint64_t kPackedWithZstd = 0x8000;
-constexpr uint64_t kLargestCubin = uint64_t{1} << 30U;
+constexpr uint64_t kLargestEntry = uint64_t{1} << 30U;
 
-// A cubin runs on later GPUs of the same major version.
+// A cubin runs on later GPUs of the same major version, and PTX on all later ones.
 bool runsOn(const Entry& entry, uint32_t capability) {
-  return entry.kind == kCubinEntry && entry.capability / 10 == capability / 10 &&
-         entry.capability <= capability;
+  return entry.capability <= capability &&
+         (entry.kind == kPtxEntry || entry.capability / 10 == capability / 10);
 }
 
 std::vector<std::byte> unpack(const Entry& entry, Bytes payload) {
   if ((entry.flags & (kPackedWithLz4 | kPackedWithZstd)) == 0)
     return {payload.begin(), payload.end()};
-  if (entry.packedSize > payload.size() || entry.unpackedSize > kLargestCubin) return {};
-  std::vector<std::byte> cubin(entry.unpackedSize);
+  if (entry.packedSize > payload.size() || entry.unpackedSize > kLargestEntry) return {};
+  std::vector<std::byte> code(entry.unpackedSize);
   const size_t written =
       (entry.flags & kPackedWithZstd) != 0
-          ? ZSTD_decompress(cubin.data(), cubin.size(), payload.data(), entry.packedSize)
+          ? ZSTD_decompress(code.data(), code.size(), payload.data(), entry.packedSize)
           : static_cast<size_t>(LZ4_decompress_safe(reinterpret_cast<const char*>(payload.data()),
-                                                    reinterpret_cast<char*>(cubin.data()),
+                                                    reinterpret_cast<char*>(code.data()),
                                                     static_cast<int>(entry.packedSize),
-                                                    static_cast<int>(cubin.size())));
-  if (written != cubin.size()) cubin.clear();
-  return cubin;
+                                                    static_cast<int>(code.size())));
+  if (written != code.size()) code.clear();
+  return code;
 }
 
 bool startsWith(const void* image, uint32_t magic) {
   // Not memcmp: PTX text may be shorter than the magic number, which has no zero byte.
   return std::strncmp(static_cast<const char*>(image), reinterpret_cast<const char*>(&magic),
                       sizeof magic) == 0;
+}
+
+std::vector<std::byte> bestEntry(Bytes fatBinary, uint16_t kind, int capability) {
+  if (fatBinary.size() < sizeof(Header)) return {};
+  Entry best{};
+  Bytes bestPayload;
+  for (size_t offset = readAt<Header>(fatBinary, 0).headerSize;
+       slice(fatBinary, offset, sizeof(Entry));) {
+    const auto entry = readAt<Entry>(fatBinary, offset);
+    const auto payload = slice(fatBinary, offset + entry.headerSize, entry.paddedSize);
+    if (!payload || entry.headerSize < sizeof(Entry)) break;
+    if (entry.kind == kind && runsOn(entry, static_cast<uint32_t>(capability)) && entry.capability >= best.capability) {
+      best = entry;
+      bestPayload = *payload;
+    }
+    offset += entry.headerSize + entry.paddedSize;
+  }
+  return unpack(best, bestPayload);
 }
 
 }  // namespace
@@ -75,21 +94,11 @@ Bytes fatBinaryAt(const void* image) {
 }
 
 std::vector<std::byte> cubinFor(Bytes fatBinary, int capability) {
-  if (fatBinary.size() < sizeof(Header)) return {};
-  Entry best{};
-  Bytes bestPayload;
-  for (size_t offset = readAt<Header>(fatBinary, 0).headerSize;
-       slice(fatBinary, offset, sizeof(Entry));) {
-    const auto entry = readAt<Entry>(fatBinary, offset);
-    const auto payload = slice(fatBinary, offset + entry.headerSize, entry.paddedSize);
-    if (!payload || entry.headerSize < sizeof(Entry)) break;
-    if (runsOn(entry, static_cast<uint32_t>(capability)) && entry.capability >= best.capability) {
-      best = entry;
-      bestPayload = *payload;
-    }
-    offset += entry.headerSize + entry.paddedSize;
-  }
-  return unpack(best, bestPayload);
+  return bestEntry(fatBinary, kCubinEntry, capability);
+}
+
+std::vector<std::byte> ptxFor(Bytes fatBinary, int capability) {
+  return bestEntry(fatBinary, kPtxEntry, capability);
 }
 
 }  // namespace tracecup::model

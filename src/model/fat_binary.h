@@ -15,5 +15,7 @@ Bytes fatBinaryAt(const void* image);
 // The cubin that a GPU of this compute capability (90 for 9.0) runs, unpacked. Empty if it has
 // none.
 std::vector<std::byte> cubinFor(Bytes fatBinary, int capability);
+// The PTX that the driver compiles where there is no such cubin.
+std::vector<std::byte> ptxFor(Bytes fatBinary, int capability);
 
 }  // namespace tracecup::model

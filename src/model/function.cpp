@@ -7,7 +7,7 @@
 #include "base/interned.h"
 #include "base/per_thread.h"
 #include "driver/scopes.h"
-#include "model/image.h"
+#include "model/module.h"
 
 namespace tracecup::model {
 namespace {
@@ -44,7 +44,20 @@ Function identify(CUfunction handle) {
   if (function.isLibraryKernel || driver::cuFuncGetName(&name, handle) == CUDA_SUCCESS) {
     function.name = intern(name);
   }
+  if (function.isLibraryKernel) {
+    driver::cuKernelGetLibrary(&function.library, reinterpret_cast<CUkernel>(handle));
+  }
   return function;
+}
+
+// Null if the driver rejects the handle.
+const Function* findIdentity(CUfunction handle) {
+  if (handle == nullptr) return nullptr;
+  auto& functions = FunctionCache::current().functions;
+  if (const auto known = functions.find(handle); known != functions.end()) return &known->second;
+  const driver::RelaxedCapture relaxed;
+  const Function function = identify(handle);
+  return function.name != nullptr ? &(functions[handle] = function) : nullptr;
 }
 
 int attributeOf(const Function& function, CUfunction_attribute which, int fallback = 0) {
@@ -56,15 +69,12 @@ int attributeOf(const Function& function, CUfunction_attribute which, int fallba
   return result == CUDA_SUCCESS ? value : fallback;
 }
 
-ImageOwner ownerOf(const Function& function) {
-  CUlibrary library = nullptr;
-  CUmodule module = nullptr;
-  if (function.isLibraryKernel) {
-    driver::cuKernelGetLibrary(&library, reinterpret_cast<CUkernel>(function.handle));
-    return library;
-  }
-  driver::cuFuncGetModule(&module, function.handle);
-  return module;
+bool callsDriver(const Function& function) {
+  CUmodule own = nullptr;
+  if (!function.isLibraryKernel) driver::cuFuncGetModule(&own, function.handle);
+  const Module module = own != nullptr ? moduleOf(own) : moduleOf(function.library);
+  return module.image &&
+         module.image->contentsFor(function.device).driverCallers.contains(function.name);
 }
 
 // The attribute is what the compiler used. NVIDIA's library reports what the launch takes.
@@ -76,7 +86,7 @@ int registersOf(const Function& function) {
   constexpr int kFewestWithDriverCalls = 32;
   const int compiled = attributeOf(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
   const bool mayNeedMore = compiled >= kFewestWithCalls && compiled < kFewestWithDriverCalls;
-  if (mayNeedMore && callsDriver(ownerOf(function), function.name, function.device))
+  if (mayNeedMore && callsDriver(function))
     return kFewestWithDriverCalls;
   return std::max(compiled, kFewest);
 }
@@ -123,14 +133,13 @@ const Function& functionOf(CUfunction handle, const Context& context) {
 }
 
 const char* functionName(CUfunction handle) {
-  if (handle == nullptr) return nullptr;
-  auto& functions = FunctionCache::current().functions;
-  if (const auto known = functions.find(handle); known != functions.end())
-    return known->second.name;
-  const driver::RelaxedCapture relaxed;
-  const Function function = identify(handle);
-  if (function.name != nullptr) functions[handle] = function;
-  return function.name;
+  const Function* function = findIdentity(handle);
+  return function != nullptr ? function->name : nullptr;
+}
+
+CUlibrary libraryOf(CUfunction handle) {
+  const Function* function = findIdentity(handle);
+  return function != nullptr ? function->library : nullptr;
 }
 
 LegacyLaunchShape legacyShapeOf(CUfunction handle) {

@@ -16,6 +16,7 @@ struct Function {
   CUfunction handle = nullptr;
   CUdevice device = CU_DEVICE_INVALID;
   bool isLibraryKernel = false;
+  CUlibrary library = nullptr;
   const char* name = nullptr;  // Interned.
   int registers = 0;
   int staticSharedBytes = 0;
@@ -36,6 +37,8 @@ const Function& functionOf(CUfunction handle, const Context& context);
 
 // Null if the driver rejects the handle.
 const char* functionName(CUfunction handle);
+// Null unless the handle is a CUkernel.
+CUlibrary libraryOf(CUfunction handle);
 
 // What cuFuncSetBlockShape and cuFuncSetSharedSize gave a function, for cuLaunchGrid.
 struct LegacyLaunchShape {

@@ -1,32 +1,52 @@
-// What the loaded images tell about their kernels and the driver does not.
+// The code that a module or a library was loaded from: a cubin, PTX text or a fat binary.
 #pragma once
 
 #include <cuda.h>
 
-#include <set>
-#include <string>
-#include <string_view>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
 
-#include "base/elf_file.h"
+#include "model/symbols.h"
 
 namespace tracecup::model {
 
-using KernelNames = std::set<std::string, std::less<>>;
+using Cubin = std::shared_ptr<const std::vector<std::byte>>;
 
-// The kernels of a cubin that call a function of the driver's: printf, assert, malloc and the like.
-KernelNames kernelsThatCallDriver(Bytes cubin);
+class Image {
+ public:
+  // What a GPU of one compute capability gets from the image.
+  struct Contents {
+    enum class Form : uint8_t { kUnreadable, kCubin, kPtx };
 
-// A module or a library.
-using ImageOwner = const void*;
+    Form form = Form::kUnreadable;
+    Names variables;
+    Names driverCallers;
+  };
 
-// Call once the driver has accepted `image`. A fat binary is unpacked only when it is asked about,
-// so only one that is part of a mapped file, and thus stays, is remembered.
-void rememberImage(ImageOwner owner, const void* image);
-// For the module that holds a library's kernels in one context.
-void shareImage(ImageOwner from, ImageOwner to);
-void forgetImage(ImageOwner owner);
+  // The driver must have accepted `image`, which may be null if it is out of reach. The program may
+  // free it after the load, so it is read at once, unless it is a fat binary in a mapped file.
+  // `keepsCubins` is for those that are read at once.
+  Image(const void* image, bool keepsCubins);
 
-// False, too, if the image is not known.
-bool callsDriver(ImageOwner owner, std::string_view kernel, CUdevice device);
+  const Contents& contentsFor(CUdevice device);
+  // Null if the image holds none for the device, or it was not kept.
+  Cubin cubinFor(CUdevice device);
+
+ private:
+  static constexpr int kAnyCapability = 0;
+
+  void readFatBinary(Bytes fatBinary, int capability, bool keepsCubin);
+  void readCubin(Bytes cubin, int capability, bool keepsCubin);
+  void readPtx(std::string_view ptx, int capability);
+  // Empty, too, once its file has been unmapped.
+  Bytes mappedFatBinary() const;
+
+  std::mutex mutex_;
+  Bytes mappedFatBinary_;
+  std::map<int, Contents> contents_;
+  std::map<int, Cubin> cubins_;
+};
 
 }  // namespace tracecup::model

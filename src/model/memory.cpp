@@ -57,10 +57,22 @@ Memory memoryAt(CUdeviceptr address) {
   return {CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE};
 }
 
+CUmemoryPool poolAt(CUdeviceptr address) {
+  CUmemoryPool pool = nullptr;
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE;
+  void* value = &pool;
+  driver::cuPointerGetAttributes(1, &attribute, &value, address);
+  return pool;
+}
+
+size_t elementBytes(const CUDA_ARRAY3D_DESCRIPTOR& descriptor) {
+  return channelBytes(descriptor.Format) * descriptor.NumChannels;
+}
+
 size_t elementBytes(CUarray array) {
   CUDA_ARRAY3D_DESCRIPTOR descriptor{};
   if (driver::cuArray3DGetDescriptor(&descriptor, array) != CUDA_SUCCESS) return 0;
-  return channelBytes(descriptor.Format) * descriptor.NumChannels;
+  return elementBytes(descriptor);
 }
 
 }  // namespace tracecup::model

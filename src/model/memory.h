@@ -24,7 +24,12 @@ inline Memory memoryAt(const void* address) {
   return memoryAt(reinterpret_cast<CUdeviceptr>(address));
 }
 
-// 0 if the driver rejects the array, or its format has no whole number of bytes an element.
+// Null unless the address is in a stream-ordered allocation.
+CUmemoryPool poolAt(CUdeviceptr address);
+
+// 0 if the format has no whole number of bytes an element.
+size_t elementBytes(const CUDA_ARRAY3D_DESCRIPTOR& descriptor);
+// 0 if the driver rejects the array, too.
 size_t elementBytes(CUarray array);
 
 }  // namespace tracecup::model

@@ -1,25 +1,9 @@
 #include "model/stream.h"
 
-#include <map>
-#include <mutex>
-#include <unordered_map>
-
-#include "base/per_process.h"
 #include "driver/scopes.h"
 
 namespace tracecup::model {
 namespace {
-
-struct CreatedStreams {
-  struct Origin {
-    CUcontext context;
-    uint64_t serial;
-  };
-
-  std::mutex mutex;
-  std::unordered_map<CUstream, Origin> byHandle;
-  uint64_t lastSerial = 0;
-};
 
 std::optional<CUstreamCaptureStatus> captureStatus(CUstream handle) {
   CUstreamCaptureStatus status{};
@@ -28,34 +12,6 @@ std::optional<CUstreamCaptureStatus> captureStatus(CUstream handle) {
 }
 
 }  // namespace
-
-void rememberStream(CUcontext context, CUstream handle) {
-  auto& streams = perProcess<CreatedStreams>();
-  const std::lock_guard lock(streams.mutex);
-  streams.byHandle[handle] = {context, ++streams.lastSerial};
-}
-
-void forgetStream(CUstream handle) {
-  auto& streams = perProcess<CreatedStreams>();
-  const std::lock_guard lock(streams.mutex);
-  streams.byHandle.erase(handle);
-}
-
-std::vector<CUstream> takeStreamsOf(CUcontext context) {
-  auto& streams = perProcess<CreatedStreams>();
-  const std::lock_guard lock(streams.mutex);
-  std::map<uint64_t, CUstream> bySerial;
-  for (const auto& [handle, origin] : streams.byHandle) {
-    if (origin.context == context) bySerial[origin.serial] = handle;
-  }
-  std::vector<CUstream> taken;
-  taken.reserve(bySerial.size());
-  for (const auto& [serial, handle] : bySerial) {
-    streams.byHandle.erase(handle);
-    taken.push_back(handle);
-  }
-  return taken;
-}
 
 bool executesWork(CUstream handle) {
   return captureStatus(handle) == CU_STREAM_CAPTURE_STATUS_NONE;

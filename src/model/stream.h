@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "model/context.h"
 
@@ -35,12 +34,6 @@ inline bool isBuiltIn(CUstream handle) {
 
 // Changes whenever a stream is destroyed, since the driver may reuse its handle.
 inline constinit std::atomic<uint64_t> streamEpoch = 0;
-
-// The streams that the program has created while the library was loaded.
-void rememberStream(CUcontext context, CUstream handle);
-void forgetStream(CUstream handle);
-// Also forgets them. They come in the order of their creation.
-std::vector<CUstream> takeStreamsOf(CUcontext context);
 
 // False while the stream captures, and for a handle that the driver rejects.
 bool executesWork(CUstream handle);

@@ -26,7 +26,7 @@ TEST(Image, FindsTheKernelsThatCallTheDriverHoweverItIsPacked) {
     ASSERT_EQ(fatBinary.size(), image.size()) << mode;
     const std::vector<std::byte> cubin = cubinFor(fatBinary, 86);
     EXPECT_EQ(ElfFile::sizeOf(cubin.data()), cubin.size()) << mode;
-    EXPECT_EQ(kernelsThatCallDriver(cubin), (KernelNames{"asserts", "prints"})) << mode;
+    EXPECT_EQ(kernelsThatCallDriver(cubin), (Names{"asserts", "prints"})) << mode;
     EXPECT_TRUE(cubinFor(fatBinary, 75).empty()) << mode;
   }
 }

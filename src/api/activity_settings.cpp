@@ -1,0 +1,101 @@
+// CUPTI's Activity API: attributes, and the times and ids that records carry.
+#include <cupti.h>
+
+#include <cstring>
+
+#include "activity/collector.h"
+#include "activity/external_ids.h"
+#include "api/client.h"
+#include "api/guarded.h"
+
+using namespace tracecup;
+using namespace tracecup::api;
+
+namespace {
+
+template <typename Access>
+CUptiResult accessAttribute(CUpti_ActivityAttribute attribute, const size_t* valueSize,
+                            const void* value, Access access) {
+  return guarded([&] {
+    const size_t size = activity::Attributes::sizeOf(attribute);
+    if (size == 0 || valueSize == nullptr || value == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (*valueSize < size) return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
+    access(Client::current().recording().attributes, size);
+    return CUPTI_SUCCESS;
+  });
+}
+
+bool isExternalKind(CUpti_ExternalCorrelationKind kind) {
+  return kind > CUPTI_EXTERNAL_CORRELATION_KIND_INVALID &&
+         kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE;
+}
+
+}  // namespace
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
+                                      void* value) {
+  return accessAttribute(attr, valueSize, value, [&](const activity::Attributes& all, size_t size) {
+    static_assert(std::endian::native == std::endian::little);
+    const uint64_t stored = all.get(attr);
+    std::memcpy(value, &stored, size);
+    *valueSize = size;
+  });
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
+                                      void* value) {
+  return accessAttribute(attr, valueSize, value, [&](activity::Attributes& all, size_t size) {
+    uint64_t given = 0;
+    std::memcpy(&given, value, size);
+    all.set(attr, given);
+  });
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
+  return answer(timestamp, [] { return Client::current().recording().now(); });
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp) {
+  return guarded([&] {
+    if (funcTimestamp == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    const Client client = Client::current();
+    // Work that has finished belongs to the old clock.
+    activity::Collector::instance().collectWhile([](const auto& /*work*/) { return false; }, 0);
+    client.recording().clock = funcTimestamp;
+    activity::Collector::instance().startClock(client.slot());
+    return CUPTI_SUCCESS;
+  });
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
+  if (type != CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT &&
+      type != CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) {
+    return remembered(CUPTI_ERROR_NOT_SUPPORTED);
+  }
+  Client::current().recording().threadIdType = type;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetThreadIdType(CUpti_ActivityThreadIdType* type) {
+  return answer(type, [] { return Client::current().recording().threadIdType.load(); });
+}
+
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
+                                                   uint64_t id) {
+  return guarded([&] {
+    if (!isExternalKind(kind)) return CUPTI_ERROR_INVALID_PARAMETER;
+    const bool pushed = activity::pushExternalId(Client::current().recording(), kind, id);
+    return pushed ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+  });
+}
+
+CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
+                                                  uint64_t* lastId) {
+  return guarded([&] {
+    if (!isExternalKind(kind)) return CUPTI_ERROR_INVALID_PARAMETER;
+    const auto popped = activity::popExternalId(Client::current().recording(), kind);
+    if (!popped) return CUPTI_ERROR_QUEUE_EMPTY;
+    if (lastId != nullptr) *lastId = *popped;
+    return CUPTI_SUCCESS;
+  });
+}

@@ -1,0 +1,69 @@
+// CUPTI's Activity API: the ids that records use.
+#include <cupti.h>
+
+#include "api/guarded.h"
+#include "model/graph.h"
+#include "model/known_streams.h"
+#include "driver/scopes.h"
+
+using namespace tracecup;
+using namespace tracecup::api;
+
+namespace {
+
+CUptiResult getGraphId(model::GraphHandle graph, uint32_t* id) {
+  if (graph == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
+  return answer(id, [&] { return model::graphIdOf(graph); });
+}
+
+}  // namespace
+
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t* contextId) {
+  return guarded([&] {
+    if (contextId == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    const model::Context* known = model::contextOf(context);
+    if (known == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
+    *contextId = known->id;
+    return CUPTI_SUCCESS;
+  });
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* deviceId) {
+  return guarded([&] {
+    if (deviceId == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    const model::Context* known = context != nullptr ? model::contextOf(context) : model::currentContext();
+    if (known == nullptr) return CUPTI_ERROR_INVALID_DEVICE;
+    *deviceId = static_cast<uint32_t>(known->device);
+    return CUPTI_SUCCESS;
+  });
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream,
+                               uint32_t* streamId) {
+  return guarded([&] {
+    if (streamId == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    // Each context has its own default streams.
+    std::optional<driver::InContext> inContext;
+    if (context != nullptr && model::isBuiltIn(stream)) inContext.emplace(context);
+    const auto known = model::knownStream(model::explicitStream(stream, perThreadStream != 0));
+    if (!known || (context != nullptr && known->context->handle != context)) {
+      return CUPTI_ERROR_INVALID_STREAM;
+    }
+    *streamId = static_cast<uint32_t>(known->id);
+    return CUPTI_SUCCESS;
+  });
+}
+
+CUptiResult cuptiGetStreamId(CUcontext context, CUstream stream, uint32_t* streamId) {
+  return cuptiGetStreamIdEx(context, stream, 0, streamId);
+}
+
+// JAX passes executable graphs to this too.
+CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t* pId) { return getGraphId(graph, pId); }
+
+CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t* pId) { return getGraphId(graphExec, pId); }
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* nodeId) {
+  if (node == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
+  return answer(nodeId, [&] { return model::nodeIdOf(node); });
+}

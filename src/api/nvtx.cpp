@@ -1,0 +1,27 @@
+// How NVTX reaches the library. It takes any non-zero result of these for success.
+#include "intercept/nvtx.h"
+
+#include "api/guarded.h"
+#include "base/diagnostics.h"
+
+using namespace tracecup;
+using namespace tracecup::api;
+
+// For an injection library of the client's own, which passes NVTX's call on.
+extern "C" CUptiResult cuptiNvtxInitialize2(void* getExportTable) {
+  return guarded([&] {
+    const bool installed = getExportTable != nullptr &&
+        intercept::nvtx::install(reinterpret_cast<NvtxGetExportTableFunc_t>(getExportTable));
+    return installed ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+  });
+}
+
+extern "C" int InitializeInjectionNvtx2(void* getExportTable) {
+  return cuptiNvtxInitialize2(getExportTable) == CUPTI_SUCCESS ? 1 : 0;
+}
+
+// If this fails, NVTX reports every domain as disabled and the Python package records nothing.
+extern "C" int InitializeInjectionNvtxExtension(void* /*module*/) {
+  warn("NVTX's extensions, such as structured payloads and counters, are not recorded; marks and ranges are");
+  return 1;
+}

@@ -1,0 +1,19 @@
+#include "api/support_table.h"
+
+#include <cupti.h>
+
+namespace tracecup::api {
+namespace {
+
+[[maybe_unused]] constexpr int64_t kNoValue = -1;
+
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): the generated rows give the size.
+constexpr SupportRow kRows[] = {
+#include "support_rows.inc"
+};
+
+}  // namespace
+
+std::span<const SupportRow> supportTable() { return kRows; }
+
+}  // namespace tracecup::api

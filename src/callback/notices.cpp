@@ -1,0 +1,37 @@
+#include "callback/notices.h"
+
+#include "base/per_process.h"
+#include "callback/subscriber.h"
+
+namespace tracecup::callback {
+namespace {
+
+struct Cursors {
+  std::array<std::atomic<size_t>, kMaxClients> nextDiagnostic{};
+};
+
+void catchUp(ClientSlot slot) {
+  const Subscriber& subscriber = Subscriber::of(slot);
+  std::atomic<size_t>& next = perProcess<Cursors>().nextDiagnostic[slot];
+  for (size_t index = next; const auto diagnostic = diagnosticAt(index); index = next) {
+    if (!next.compare_exchange_strong(index, index + 1)) continue;
+    // Never FATAL_ERROR: that says that CUPTI has finalised itself, and clients exit on it.
+    const bool isError = diagnostic->severity == Severity::kError;
+    CUpti_StateData data{};
+    data.notification = {isError ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS, diagnostic->message};
+    subscriber.notify(subscriber.handle(), CUPTI_CB_DOMAIN_STATE,
+                      isError ? CUPTI_CBID_STATE_ERROR : CUPTI_CBID_STATE_WARNING, &data);
+  }
+}
+
+}  // namespace
+
+void sendNotices() {
+  if (callbackDepth != 0) return;
+  hasNewDiagnostics = false;
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    if (Subscriber::of(slot).wantsAny(CUPTI_CB_DOMAIN_STATE)) catchUp(slot);
+  }
+}
+
+}  // namespace tracecup::callback

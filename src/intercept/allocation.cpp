@@ -1,0 +1,131 @@
+// Always observed, since a checkpoint needs every allocation that the program has made.
+#include "model/allocation.h"
+
+#include <algorithm>
+
+#include "intercept/handlers.h"
+#include "intercept/memory_pool.h"
+#include "intercept/memory_records.h"
+#include "intercept/submission.h"
+#include "model/memory.h"
+
+namespace tracecup::intercept {
+namespace {
+
+using enum model::Allocation::Type;
+using enum Handler::When;
+
+uint64_t addressOf(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+
+void adopt(const ApiCall& call, model::Allocation allocation, CUstream stream = nullptr) {
+  if (allocation.address == 0) return;
+  if (allocation.type != kPooled && allocation.type != kMapped) {
+    const model::Context* context = model::currentContext();
+    allocation.owner = context != nullptr ? &context->owner() : nullptr;
+  }
+  model::rememberAllocation(allocation);
+  MemoryReport(allocation, stream).sendAllocation(call.correlationId());
+}
+
+void release(ApiCall& call, const std::vector<model::Allocation>& taken, CUstream stream = nullptr) {
+  std::vector<MemoryReport> reports;
+  if (isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) {
+    for (const model::Allocation& allocation : taken) reports.emplace_back(allocation, stream);
+  }
+  if (stream != nullptr ? submitUntimed(call, stream) : call.proceed()) {
+    for (MemoryReport& report : reports) report.sendRelease(call.correlationId());
+  } else {
+    for (const model::Allocation& allocation : taken) model::rememberAllocation(allocation);
+  }
+}
+
+// In a capture these calls only add nodes to a graph, which then owns the memory.
+template <typename Params>
+void allocateInStream(ApiCall& call, const Params& params) {
+  if (!submitUntimed(call, call.stream()) || !model::executesWork(call.stream())) return;
+  noteAllocationFromPool(*params.dptr, call.correlationId());
+  adopt(call, {kPooled, *params.dptr, params.bytesize}, call.stream());
+}
+
+uint64_t bytesOf(const CUDA_ARRAY3D_DESCRIPTOR& array, unsigned levels = 1) {
+  const bool depthShrinks = (array.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP)) == 0;
+  uint64_t elements = 0;
+  for (unsigned level = 0; level < std::clamp(levels, 1U, 32U); ++level) {
+    const auto side = [&](size_t full) { return std::max<size_t>(full >> level, 1); };
+    elements += side(array.Width) * side(array.Height) *
+                (depthShrinks ? side(array.Depth) : array.Depth);
+  }
+  return elements * model::elementBytes(array);
+}
+
+void addDeviceHandlers(Handlers& handlers) {
+  handlers.add<cuMemAlloc_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(call, {kDevice, *p.dptr, p.bytesize});
+  });
+  handlers.add<cuMemAllocPitch_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(call, {kDevice, *p.dptr, *p.pPitch * p.Height});
+  });
+  handlers.add<cuMemAllocManaged_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(call, {kManaged, *p.dptr, p.bytesize});
+  });
+  handlers.add<cuMemFree_v2_params>(
+      kAlways, [](ApiCall& call, const auto& p) { release(call, model::takeAllocations(p.dptr)); });
+
+  handlers.add<cuMemAllocAsync_params, cuMemAllocFromPoolAsync_params>(
+      kAlways, [](ApiCall& call, const auto& p) { allocateInStream(call, p); });
+  handlers.add<cuMemFreeAsync_params>(kAlways, [](ApiCall& call, const auto& p) {
+    release(call, model::takeAllocations(p.dptr), call.stream());
+  });
+
+  handlers.add<cuMemMap_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(call, {kMapped, p.ptr, p.size});
+  });
+  handlers.add<cuMemUnmap_params>(kAlways, [](ApiCall& call, const auto& p) {
+    release(call, model::takeAllocations(p.ptr, p.size));
+  });
+}
+
+void addHostHandlers(Handlers& handlers) {
+  handlers.add<cuMemAllocHost_v2_params, cuMemHostAlloc_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(call, {kPinned, addressOf(*p.pp), p.bytesize});
+  });
+  handlers.add<cuMemHostRegister_params, cuMemHostRegister_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
+    constexpr unsigned kSpecial = CU_MEMHOSTREGISTER_READ_ONLY | CU_MEMHOSTREGISTER_IOMEMORY;
+    if (call.proceed()) adopt(call, {kRegistered, addressOf(p.p), p.bytesize, (p.Flags & kSpecial) == 0});
+  });
+  handlers.add<cuMemFreeHost_params, cuMemHostUnregister_params>(kAlways, [](ApiCall& call, const auto& p) {
+    release(call, model::takeAllocations(addressOf(p.p)));
+  });
+}
+
+void addArrayHandlers(Handlers& handlers) {
+  handlers.add<cuArrayCreate_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (!call.proceed()) return;
+    const CUDA_ARRAY_DESCRIPTOR& flat = *p.pAllocateArray;
+    adopt(call, {kArray, addressOf(*p.pHandle),
+                 bytesOf({flat.Width, flat.Height, 0, flat.Format, flat.NumChannels})});
+  });
+  handlers.add<cuArray3DCreate_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(call, {kArray, addressOf(*p.pHandle), bytesOf(*p.pAllocateArray)});
+  });
+  handlers.add<cuMipmappedArrayCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (!call.proceed()) return;
+    adopt(call, {kMipmappedArray, addressOf(*p.pHandle), bytesOf(*p.pMipmappedArrayDesc, p.numMipmapLevels)});
+  });
+  handlers.add<cuArrayDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
+    release(call, model::takeAllocations(addressOf(p.hArray)));
+  });
+  handlers.add<cuMipmappedArrayDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
+    release(call, model::takeAllocations(addressOf(p.hMipmappedArray)));
+  });
+}
+
+}  // namespace
+
+void addAllocationHandlers(Handlers& handlers) {
+  addDeviceHandlers(handlers);
+  addHostHandlers(handlers);
+  addArrayHandlers(handlers);
+}
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,32 @@
+// MEMORY2 records.
+#pragma once
+
+#include "intercept/audience.h"
+#include "model/allocation.h"
+#include "model/module.h"
+
+namespace tracecup::intercept {
+
+// Construct it while the memory exists. It costs nothing unless a client wants it.
+class MemoryReport {
+ public:
+  // `stream` is that of a stream-ordered call.
+  explicit MemoryReport(const model::Allocation& allocation, CUstream stream = nullptr);
+  MemoryReport(const model::Variable& variable, const model::Context& context);
+
+  void sendAllocation(uint32_t correlationId) {
+    send(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION, correlationId);
+  }
+  void sendRelease(uint32_t correlationId) {
+    send(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE, correlationId);
+  }
+
+ private:
+  void send(CUpti_ActivityMemoryOperationType operation, uint32_t correlationId);
+
+  const model::Context* context_ = nullptr;
+  CUmemoryPool pool_ = nullptr;
+  std::optional<activity::MemoryRecord> record_;
+};
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "intercept/nvtx_types.h"
+
+namespace tracecup::intercept::nvtx {
+
+// Fills the function tables of one copy of NVTX: each module that uses it has its own. False if it
+// offers no tables.
+bool install(NvtxGetExportTableFunc_t getExportTable);
+
+}  // namespace tracecup::intercept::nvtx

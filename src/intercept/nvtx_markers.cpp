@@ -1,0 +1,136 @@
+#include "intercept/nvtx_markers.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+#include <vector>
+
+#include "base/thread_identity.h"
+#include "intercept/audience.h"
+#include "intercept/nvtx_text.h"
+
+namespace tracecup::intercept::nvtx {
+namespace {
+
+constinit std::atomic<uint64_t> lastId = 0;
+constinit std::array<std::atomic<uint64_t>, kMaxClients> lastSkippedId{};
+
+struct Stacks {
+  std::unordered_map<nvtxDomainHandle_t, std::vector<nvtxRangeId_t>> byDomain;
+};
+
+void setPayload(const nvtxEventAttributes_t& attributes, activity::MarkerDataRecord& record) {
+  const auto& payload = attributes.payload;
+  const auto set = [&](CUpti_MetricValueKind kind, CUpti_MetricValue value) {
+    record.payloadKind = kind;
+    record.payload = value;
+  };
+  switch (attributes.payloadType) {
+    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT64:
+      return set(CUPTI_METRIC_VALUE_KIND_UINT64, {.metricValueUint64 = payload.ullValue});
+    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT32:
+      return set(CUPTI_METRIC_VALUE_KIND_UINT64, {.metricValueUint64 = payload.uiValue});
+    case NVTX_PAYLOAD_TYPE_INT64:
+      return set(CUPTI_METRIC_VALUE_KIND_INT64, {.metricValueInt64 = payload.llValue});
+    case NVTX_PAYLOAD_TYPE_INT32:
+      return set(CUPTI_METRIC_VALUE_KIND_INT64, {.metricValueInt64 = payload.iValue});
+    case NVTX_PAYLOAD_TYPE_DOUBLE:
+      return set(CUPTI_METRIC_VALUE_KIND_DOUBLE, {.metricValueDouble = payload.dValue});
+    case NVTX_PAYLOAD_TYPE_FLOAT:
+      return set(CUPTI_METRIC_VALUE_KIND_DOUBLE, {.metricValueDouble = payload.fValue});
+    default:
+      return;
+  }
+}
+
+void reportData(uint64_t id, const Domain& domain, const nvtxEventAttributes_t& attributes) {
+  activity::MarkerDataRecord record{};
+  record.id = static_cast<uint32_t>(id);
+  const bool hasColor = attributes.colorType == NVTX_COLOR_ARGB;
+  record.flags = hasColor ? CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB : CUPTI_ACTIVITY_FLAG_MARKER_COLOR_NONE;
+  record.color = hasColor ? attributes.color : 0;
+  record.category = attributes.category;
+  record.cuptiDomainId = domain.id;
+  setPayload(attributes, record);
+  Audience(CUPTI_ACTIVITY_KIND_MARKER_DATA).sendStamped(nullptr, 0, record);
+}
+
+void reportMarker(const Audience& audience, CUpti_ActivityFlag moment, uint64_t id,
+                  const Domain& domain, const char* name) {
+  audience.send(nullptr, 0, [&](const activity::Recording& recording, uint64_t now) {
+    activity::MarkerRecord record{};
+    record.flags = moment;
+    record.timestamp = now;
+    record.id = static_cast<uint32_t>(id);
+    record.objectKind = CUPTI_ACTIVITY_OBJECT_THREAD;
+    record.objectId.pt = {ThreadIdentity::current().processId, recording.threadId()};
+    record.name = name;
+    record.domain = domain.name;
+    return record;
+  });
+}
+
+uint64_t begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain, const Annotation& annotation) {
+  const uint64_t id = ++lastId;
+  if (const Audience audience{CUPTI_ACTIVITY_KIND_MARKER}) {
+    reportMarker(audience, moment, id, domainOf(domain), messageOf(annotation.attributes()));
+  }
+  if (annotation.hasData() && isWanted(CUPTI_ACTIVITY_KIND_MARKER_DATA)) {
+    reportData(id, domainOf(domain), annotation.attributes());
+  }
+  return id;
+}
+
+}  // namespace
+
+Annotation::Annotation(const nvtxEventAttributes_t* attributes) : hasData_(attributes != nullptr) {
+  // The struct of an older NVTX is shorter. Some programs leave the size unset.
+  if (!hasData_) return;
+  const size_t size = attributes->size != 0 ? attributes->size : sizeof attributes_;
+  std::memcpy(&attributes_, attributes, std::min(size, sizeof attributes_));
+}
+
+Annotation::Annotation(const char* message) {
+  attributes_.messageType = NVTX_MESSAGE_TYPE_ASCII;
+  attributes_.message.ascii = message;
+}
+
+Annotation::Annotation(const wchar_t* message) {
+  attributes_.messageType = NVTX_MESSAGE_TYPE_UNICODE;
+  attributes_.message.unicode = message;
+}
+
+void mark(nvtxDomainHandle_t domain, const Annotation& annotation) {
+  begin(CUPTI_ACTIVITY_FLAG_MARKER_INSTANTANEOUS, domain, annotation);
+}
+
+nvtxRangeId_t startRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
+  return begin(CUPTI_ACTIVITY_FLAG_MARKER_START, domain, annotation);
+}
+
+void endRange(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
+  Audience audience(CUPTI_ACTIVITY_KIND_MARKER);
+  audience.keepIf([&](const activity::Recording& client) { return id > lastSkippedId[client.slot()]; });
+  reportMarker(audience, CUPTI_ACTIVITY_FLAG_MARKER_END, id, domainOf(domain), nullptr);
+}
+
+int pushRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
+  const nvtxRangeId_t id = startRange(domain, annotation);
+  std::vector<nvtxRangeId_t>& stack = PerThread<Stacks>::get().byDomain[domain];
+  stack.push_back(id);
+  return static_cast<int>(stack.size()) - 1;
+}
+
+int popRange(nvtxDomainHandle_t domain) {
+  std::vector<nvtxRangeId_t>& stack = PerThread<Stacks>::get().byDomain[domain];
+  if (stack.empty()) return -1;
+  const nvtxRangeId_t id = stack.back();
+  stack.pop_back();
+  const auto depth = static_cast<int>(stack.size());
+  endRange(domain, id);
+  return depth;
+}
+
+void skipOpenRanges(ClientSlot client) { lastSkippedId[client] = lastId.load(); }
+
+}  // namespace tracecup::intercept::nvtx

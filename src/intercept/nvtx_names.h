@@ -1,0 +1,14 @@
+// NVTX's names for threads, devices, contexts and streams, as NAME records.
+#pragma once
+
+#include "intercept/nvtx_types.h"
+
+namespace tracecup::intercept::nvtx {
+
+// The names must be interned.
+void nameThread(uint32_t threadId, const char* name);
+void nameDevice(CUdevice device, const char* name);
+void nameContext(CUcontext handle, const char* name);
+void nameStream(CUstream handle, const char* name);
+
+}  // namespace tracecup::intercept::nvtx

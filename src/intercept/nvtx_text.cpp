@@ -1,0 +1,69 @@
+#include "intercept/nvtx_text.h"
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "base/interned.h"
+#include "base/per_process.h"
+
+namespace tracecup::intercept::nvtx {
+namespace {
+
+struct Domains {
+  std::mutex mutex;
+  std::map<const char*, Domain> byName;
+};
+
+// The C library's conversions depend on the program's locale, which is usually ASCII.
+void appendUtf8(char32_t point, std::string& text) {
+  if (point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF)) point = U'\uFFFD';
+  if (point < 0x80) return text.push_back(static_cast<char>(point));
+  unsigned following = 1 + (point >= 0x800 ? 1 : 0) + (point >= 0x10000 ? 1 : 0);
+  text.push_back(static_cast<char>(0xFF80U >> following | point >> (6 * following)));
+  while (following-- > 0) {
+    text.push_back(static_cast<char>(0x80U | (point >> (6 * following) & 0x3FU)));
+  }
+}
+
+}  // namespace
+
+const char* keep(const char* text) { return text != nullptr ? intern(text) : nullptr; }
+
+const char* keep(const wchar_t* text) {
+  if (text == nullptr) return nullptr;
+  std::string narrow;
+  for (; *text != 0; ++text) appendUtf8(static_cast<char32_t>(*text), narrow);
+  return intern(narrow);
+}
+
+const char* messageOf(const nvtxEventAttributes_t& attributes) {
+  switch (attributes.messageType) {
+    case NVTX_MESSAGE_TYPE_ASCII:
+      return keep(attributes.message.ascii);
+    case NVTX_MESSAGE_TYPE_UNICODE:
+      return keep(attributes.message.unicode);
+    case NVTX_MESSAGE_TYPE_REGISTERED:
+      return reinterpret_cast<const char*>(attributes.message.registered);
+    default:
+      return nullptr;
+  }
+}
+
+nvtxDomainHandle_t domainNamed(const char* internedName) {
+  if (internedName == nullptr) return nullptr;
+  // A forked child keeps its parent's handles, so the count goes on there.
+  static constinit std::atomic<uint32_t> lastId = 0;
+  auto& [mutex, byName] = perProcess<Domains>();
+  const std::lock_guard lock(mutex);
+  Domain& domain = byName[internedName];
+  if (domain.id == 0) domain = {internedName, ++lastId};
+  return reinterpret_cast<nvtxDomainHandle_t>(&domain);
+}
+
+const Domain& domainOf(nvtxDomainHandle_t handle) {
+  static constexpr Domain kDefault;
+  return handle != nullptr ? *reinterpret_cast<const Domain*>(handle) : kDefault;
+}
+
+}  // namespace tracecup::intercept::nvtx

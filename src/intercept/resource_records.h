@@ -1,0 +1,19 @@
+// DEVICE, CONTEXT and STREAM records.
+#pragma once
+
+#include "intercept/audience.h"
+#include "model/known_streams.h"
+
+namespace tracecup::intercept {
+
+void reportDevices(const Audience& audience);
+void reportContext(const Audience& audience, const model::Context& context);
+void reportStream(const Audience& audience, const model::KnownStream& stream, uint32_t correlationId);
+
+// Nothing if the driver does not describe it.
+std::optional<model::KnownStream> legacyStreamOf(const model::Context& context);
+
+// Gives one client the records of what exists now, if `kind` is one of the three.
+void reportExisting(CUpti_ActivityKind kind, ClientSlot client);
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,147 @@
+// Calls that wait for the GPU or ask about it, and the events that they use.
+#include "callback/subscriber.h"
+#include "intercept/calibrate.h"
+#include "intercept/handlers.h"
+#include "intercept/submission.h"
+#include "model/event.h"
+#include "model/known_streams.h"
+#include "timing/timeline.h"
+
+namespace tracecup::intercept {
+namespace {
+
+constexpr uint32_t kNotApplicable = CUPTI_SYNCHRONIZATION_INVALID_VALUE;
+
+// Construct it just before the call.
+class Wait {
+ public:
+  Wait(const ApiCall& call, CUpti_ActivitySynchronizationType type) : call_(call), type_(type) {}
+
+  explicit operator bool() const { return static_cast<bool>(audience_); }
+
+  void report(const model::Context* context, uint64_t streamId = kNotApplicable,
+              const model::Event& event = {kNotApplicable, nullptr, kNotApplicable}) {
+    if (context == nullptr) return;
+    if (call_.status() != CUDA_SUCCESS) {
+      audience_.keepIf([](const activity::Recording& client) { return !client.skipsFailedWaits; });
+    }
+    audience_.send(context, call_.correlationId(), [&](const auto& recording, uint64_t began) {
+      return activity::SynchronizationRecord{.type = type_,
+                                             .start = began,
+                                             .end = std::max(recording.now(), began),
+                                             .correlationId = call_.correlationId(),
+                                             .contextId = context->id,
+                                             .streamId = static_cast<uint32_t>(streamId),
+                                             .cudaEventId = event.id,
+                                             .cudaEventSyncId = event.recordingId,
+                                             .returnValue = call_.status()};
+    });
+  }
+
+ private:
+  const ApiCall& call_;
+  CUpti_ActivitySynchronizationType type_;
+  Audience audience_{CUPTI_ACTIVITY_KIND_SYNCHRONIZATION};
+};
+
+void notifySynchronized(CUpti_CallbackIdSync id, const model::Context& context, CUstream stream) {
+  const CUpti_SynchronizeData data{context.handle, stream};
+  callback::notifyAll(CUPTI_CB_DOMAIN_SYNCHRONIZE, id, &data);
+}
+
+void waitForContext(ApiCall& call, CUcontext handle) {
+  const model::Context* context = handle != nullptr ? model::contextOf(handle) : model::currentContext();
+  if (context == nullptr) return;
+  // A context that is older than the library is known to be idle only after a synchronise.
+  timing::ContextTimer& timer = timing::ContextTimer::of(*context);
+  const bool mayCalibrate = gpuWorkIsTraced && timer.awaitsCalibration();
+  const auto submissions = mayCalibrate ? timer.submissionCount() : std::nullopt;
+
+  Wait wait(call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE);
+  const bool succeeded = call.proceed();
+  wait.report(context);
+  if (!succeeded) return;
+  if (submissions) calibrate(timer, *submissions);
+  notifySynchronized(CUPTI_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED, *context, nullptr);
+}
+
+void waitForStream(ApiCall& call) {
+  constexpr auto kCallback = CUPTI_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED;
+  Wait wait(call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE);
+  if (!wait && !callback::anySubscriberWants(CUPTI_CB_DOMAIN_SYNCHRONIZE, kCallback)) return;
+  const auto stream = model::knownStream(call.stream());
+  const bool succeeded = call.proceed();
+  if (!stream) return;
+  wait.report(stream->context, stream->id);
+  if (succeeded) notifySynchronized(kCallback, *stream->context, call.stream());
+}
+
+void waitForEvent(ApiCall& call, CUevent handle) {
+  Wait wait(call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE);
+  if (!wait || handle == nullptr) return;
+  const model::Event event = model::eventOf(handle);
+  call.proceed();
+  wait.report(event.context != nullptr ? event.context : model::currentContext(), kNotApplicable, event);
+}
+
+void makeStreamWait(ApiCall& call, CUevent handle) {
+  Wait wait(call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT);
+  // Waiting can draw the stream into a capture, in which it could not be described.
+  const auto stream = wait && handle != nullptr ? model::knownStream(call.stream()) : std::nullopt;
+  submitUntimed(call, call.stream());
+  if (stream) wait.report(stream->context, stream->id, model::eventOf(handle));
+}
+
+void recordEvent(ApiCall& call, CUevent handle) {
+  if (!submitUntimed(call, call.stream()) || !eventsAreWatched) return;
+  const auto stream = model::knownStream(call.stream());
+  if (!stream) return;
+  const model::Event event = model::noteRecording(handle, *stream->context);
+  activity::EventRecord record{};
+  record.correlationId = call.correlationId();
+  record.deviceId = static_cast<uint32_t>(stream->context->device);
+  record.contextId = stream->context->id;
+  record.streamId = static_cast<uint32_t>(stream->id);
+  record.eventId = event.id;
+  record.cudaEventSyncId = event.recordingId;
+  Audience(CUPTI_ACTIVITY_KIND_CUDA_EVENT).sendStamped(stream->context, call.correlationId(), record);
+}
+
+void makeEveryStreamWait(ApiCall& call) {
+  call.proceed();
+  timing::Timeline::breakAll();
+}
+
+void addEventHandlers(Handlers& handlers) {
+  using enum Handler::When;
+  handlers.add<cuEventCreate_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
+    if (eventsAreWatched && call.proceed()) model::learnNewEvent(*p.phEvent, model::currentContext());
+  });
+  handlers.add<cuEventDestroy_params, cuEventDestroy_v2_params>(
+      kAnythingIsTraced, [](ApiCall& /*call*/, const auto& p) {
+        if (eventsAreWatched) model::forgetEvent(p.hEvent);
+      });
+  handlers.add<cuEventRecord_params, cuEventRecordWithFlags_params>(
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) { recordEvent(call, p.hEvent); });
+}
+
+}  // namespace
+
+void addSynchronizationHandlers(Handlers& handlers) {
+  using enum Handler::When;
+  addEventHandlers(handlers);
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, kAnythingIsTraced,
+                   [](ApiCall& call) { waitForContext(call, nullptr); });
+  handlers.add<cuCtxSynchronize_v2_params>(
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) { waitForContext(call, p.ctx); });
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, kAnythingIsTraced, waitForStream);
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, kAnythingIsTraced, waitForStream);
+  handlers.add<cuEventSynchronize_params, cuEventQuery_params>(
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) { waitForEvent(call, p.hEvent); });
+  handlers.add<cuStreamWaitEvent_params>(
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) { makeStreamWait(call, p.hEvent); });
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuCtxWaitEvent, kGpuWorkIsTraced, makeEveryStreamWait);
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuGreenCtxWaitEvent, kGpuWorkIsTraced, makeEveryStreamWait);
+}
+
+}  // namespace tracecup::intercept

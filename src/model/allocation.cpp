@@ -1,0 +1,70 @@
+#include "model/allocation.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "base/per_process.h"
+#include "model/primary_context.h"
+
+namespace tracecup::model {
+namespace {
+
+struct Allocations {
+  std::mutex mutex;
+  std::map<uint64_t, Allocation> byAddress;
+  uint64_t lastSerial = 0;
+};
+
+}  // namespace
+
+void rememberAllocation(Allocation allocation) {
+  auto& [mutex, byAddress, lastSerial] = perProcess<Allocations>();
+  const std::lock_guard lock(mutex);
+  if (allocation.serial == 0) allocation.serial = ++lastSerial;
+  byAddress[allocation.address] = allocation;
+}
+
+std::vector<Allocation> takeAllocations(uint64_t address, uint64_t bytes) {
+  auto& allocations = perProcess<Allocations>();
+  const std::lock_guard lock(allocations.mutex);
+  std::vector<Allocation> taken;
+  auto& all = allocations.byAddress;
+  for (auto next = all.lower_bound(address); next != all.end() && next->first - address < bytes;
+       next = all.erase(next)) {
+    taken.push_back(next->second);
+  }
+  return taken;
+}
+
+std::vector<Allocation> takeAllocationsOf(const Context& context) {
+  auto& allocations = perProcess<Allocations>();
+  const std::lock_guard lock(allocations.mutex);
+  std::vector<Allocation> taken;
+  std::erase_if(allocations.byAddress, [&](const auto& each) {
+    if (each.second.owner == &context) taken.push_back(each.second);
+    return each.second.owner == &context;
+  });
+  return taken;
+}
+
+std::vector<Allocation> allAllocations() {
+  auto& allocations = perProcess<Allocations>();
+  const std::lock_guard lock(allocations.mutex);
+  std::vector<Allocation> all;
+  all.reserve(allocations.byAddress.size());
+  for (const auto& [address, allocation] : allocations.byAddress) all.push_back(allocation);
+  return all;
+}
+
+bool mayHaveMissedAllocations(CUdevice device) {
+  if (allocatorIsUnwatched) return true;
+  if (sawDriverStart) return false;
+  activePrimaryContext(device);  // Makes it known.
+  const std::vector<const Context*> contexts = knownContexts();
+  return std::any_of(contexts.begin(), contexts.end(), [&](const Context* context) {
+    return context->device == device && !context->wasSeenCreated;
+  });
+}
+
+}  // namespace tracecup::model

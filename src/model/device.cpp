@@ -1,0 +1,44 @@
+#include "model/device.h"
+
+#include <array>
+
+#include "driver/driver.h"
+#include "base/files.h"
+
+namespace tracecup::model {
+
+std::optional<int> deviceCount() {
+  int count = 0;
+  if (driver::cuDeviceGetCount(&count) != CUDA_SUCCESS) return std::nullopt;
+  return count;
+}
+
+int attributeOf(CUdevice device, CUdevice_attribute attribute) {
+  int value = 0;
+  return driver::cuDeviceGetAttribute(&value, attribute, device) == CUDA_SUCCESS ? value : 0;
+}
+
+int capabilityOf(CUdevice device) {
+  return attributeOf(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+         attributeOf(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+std::string nameOf(CUdevice device) {
+  std::array<char, 256> name{};
+  driver::cuDeviceGetName(name.data(), name.size() - 1, device);
+  return name.data();
+}
+
+bool isVirtualGpuName(std::string_view name) {
+  const size_t dash = name.rfind('-');
+  if (dash == std::string_view::npos) return false;
+  const std::string_view profile = name.substr(dash + 1);
+  const size_t digits = profile.find_first_not_of("0123456789");
+  return digits != 0 && digits == profile.size() - 1 && profile.find_first_of("ABCQ") == digits && !profile.empty();
+}
+
+bool hostIsVirtual() {
+  return readFile("/proc/cpuinfo").value_or("").find(" hypervisor") != std::string::npos;
+}
+
+}  // namespace tracecup::model
