@@ -8,6 +8,7 @@
 #include "intercept/audience.h"
 #include "intercept/handlers.h"
 #include "model/memory.h"
+#include "base/per_process.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -11,6 +11,7 @@
 #include "intercept/resource_callbacks.h"
 #include "model/function.h"
 #include "model/known_streams.h"
+#include "base/per_process.h"
 
 namespace tracecup::intercept {
 namespace {

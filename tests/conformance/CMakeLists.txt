@@ -1,5 +1,6 @@
 # Neither program has a run path: the library path chooses the driver, and LD_PRELOAD the libcupti.
-add_library(conformance_account STATIC account.cpp describe.cpp)
+file(GLOB describers CONFIGURE_DEPENDS describe*.cpp)
+add_library(conformance_account STATIC account.cpp ${describers})
 target_link_libraries(conformance_account PUBLIC cuda_headers PRIVATE tracecup_format)
 
 file(GLOB scenarios CONFIGURE_DEPENDS *.cpp)
@@ -10,7 +11,8 @@ target_compile_options(conformance PRIVATE -Wno-deprecated-declarations)
 tracecup_link_any_driver(conformance)
 
 tracecup_add_nvcc_program(${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/conformance_runtime runtime.cu
-  OPTIONS -std=c++20 -I${CUPTI_INCLUDE_DIR} $<TARGET_FILE:conformance_account>
+  OPTIONS -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/tests -I${PROJECT_SOURCE_DIR}/tools
+          $<TARGET_FILE:conformance_account>
           $<TARGET_FILE:tracecup_format>
           -Xlinker $<TARGET_FILE:cupti>,$<TARGET_FILE:simulated_driver>
   DEPENDS conformance_account cupti simulated_driver)

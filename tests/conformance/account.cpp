@@ -101,7 +101,10 @@ void describeRecords(uint64_t start, uint64_t returned, bool print) {
     return std::pair(correlationIdOf(*a), a->kind) < std::pair(correlationIdOf(*b), b->kind);
   });
   for (const CUpti_Activity* record : records) {
-    if (!print || correlationIdOf(*record) >= cutoff) continue;
+    // So that the account does not depend on how many GPUs there are.
+    const bool isOtherDevice = record->kind == CUPTI_ACTIVITY_KIND_DEVICE &&
+        reinterpret_cast<const CUpti_ActivityDevice5*>(record)->id != 0;
+    if (!print || isOtherDevice || correlationIdOf(*record) >= cutoff) continue;
     lines.push_back(describeRecord(*record, {start, timestamp()}));
   }
   for (const Buffer& buffer : taken) std::free(buffer.bytes);
@@ -123,6 +126,10 @@ CUpti_SubscriberHandle watchDomains(std::initializer_list<CUpti_CallbackDomain> 
   for (const CUpti_CallbackDomain domain : domains)
     REQUIRE(cuptiEnableDomain(1, subscriber, domain));
   return subscriber;
+}
+
+void watchResources(CUpti_SubscriberHandle subscriber, std::initializer_list<CUpti_CallbackIdResource> ids) {
+  for (const auto id : ids) REQUIRE(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
 }
 
 void note(const std::string& line) { lines.push_back(line); }

@@ -5,37 +5,12 @@
 
 #include <map>
 
-#include "base/format.h"
+#include "describe_parts.h"
 
 namespace conformance {
 namespace {
 
 std::map<std::string, std::map<uint64_t, size_t>> labels;
-
-template <typename Record>
-const Record& as(const CUpti_Activity& record) {
-  return reinterpret_cast<const Record&>(record);
-}
-
-// Takes copies, because a field of a packed struct cannot be bound to a reference.
-template <typename... Values>
-std::string text(const char* format, Values... values) {
-  const auto plain = [](auto value) {
-    if constexpr (std::is_enum_v<decltype(value)>) {
-      return static_cast<int>(value);
-    } else {
-      return value;
-    }
-  };
-  return tracecup::formatted(fmt::runtime(format), plain(values)...);
-}
-
-std::string times(uint64_t start, uint64_t end, const Window& window) {
-  // NVIDIA's own mapping of GPU time is off by some microseconds.
-  constexpr uint64_t kSlack = 50'000;
-  const bool inside = window.start < start + kSlack && start <= end && end < window.end + kSlack;
-  return inside ? "" : " BAD TIMES";
-}
 
 template <typename Record>
 std::string place(const Record& r, const Window& window) {
@@ -95,10 +70,6 @@ std::string apiCallback(const CUpti_CallbackData& data) {
                  : line + text(" result={}", *static_cast<const int*>(data.functionReturnValue));
 }
 
-std::string resourceCallback(CUpti_CallbackId id, const CUpti_ResourceData& data) {
-  return text("resource {} context={}", id, data.context != nullptr ? "set" : "none");
-}
-
 }  // namespace
 
 std::string label(const char* family, uint64_t id) {
@@ -106,6 +77,8 @@ std::string label(const char* family, uint64_t id) {
   auto& known = labels[family];
   return text("{}{}", family, known.try_emplace(id, known.size() + 1).first->second);
 }
+
+bool hasLabel(const char* family, uint64_t id) { return labels[family].contains(id); }
 
 void forgetLabels(const char* family) { labels.erase(family); }
 
@@ -123,6 +96,16 @@ uint32_t correlationIdOf(const CUpti_Activity& record) {
       return as<CUpti_ActivityAPI>(record).correlationId;
     case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
       return as<CUpti_ActivityExternalCorrelation>(record).correlationId;
+    case CUPTI_ACTIVITY_KIND_STREAM:
+      return as<CUpti_ActivityStream>(record).correlationId;
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      return as<CUpti_ActivitySynchronization2>(record).correlationId;
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+      return as<CUpti_ActivityCudaEvent2>(record).correlationId;
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return as<CUpti_ActivityMemory4>(record).correlationId;
+    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
+      return as<CUpti_ActivityMemoryPool3>(record).correlationId;
     default:
       return 0;
   }
@@ -145,6 +128,26 @@ std::string describeRecord(const CUpti_Activity& record, const Window& window) {
       return text("external {} kind={} id={}", label("#", r.correlationId), r.externalKind,
                   r.externalId);
     }
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+      return describeDevice(as<CUpti_ActivityDevice5>(record));
+    case CUPTI_ACTIVITY_KIND_CONTEXT:
+      return describeContext(as<CUpti_ActivityContext3>(record));
+    case CUPTI_ACTIVITY_KIND_STREAM:
+      return describeStream(as<CUpti_ActivityStream>(record));
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      return describeWait(as<CUpti_ActivitySynchronization2>(record), window);
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+      return describeEvent(as<CUpti_ActivityCudaEvent2>(record));
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return describeMemory(as<CUpti_ActivityMemory4>(record), window);
+    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
+      return describePool(as<CUpti_ActivityMemoryPool3>(record), window);
+    case CUPTI_ACTIVITY_KIND_MARKER:
+      return describeMarker(as<CUpti_ActivityMarker2>(record), window);
+    case CUPTI_ACTIVITY_KIND_MARKER_DATA:
+      return describeMarkerData(as<CUpti_ActivityMarkerData2>(record));
+    case CUPTI_ACTIVITY_KIND_NAME:
+      return describeName(as<CUpti_ActivityName>(record));
     default:
       return text("record of kind {}", record.kind);
   }
@@ -155,8 +158,12 @@ std::string describeCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id, c
     return apiCallback(*static_cast<const CUpti_CallbackData*>(data));
   }
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-    return resourceCallback(id, *static_cast<const CUpti_ResourceData*>(data));
+    return describeResource(id, *static_cast<const CUpti_ResourceData*>(data));
   }
+  if (domain == CUPTI_CB_DOMAIN_SYNCHRONIZE) {
+    return describeSynchronized(id, *static_cast<const CUpti_SynchronizeData*>(data));
+  }
+  if (domain == CUPTI_CB_DOMAIN_NVTX) return describeNvtxCall(id, *static_cast<const CUpti_NvtxData*>(data));
   return text("callback {} of domain {}", id, domain);
 }
 

@@ -9,8 +9,12 @@ namespace conformance {
 
 // Ids are replaced by the order in which they first appear. 0 and "invalid" keep their meaning.
 std::string label(const char* family, uint64_t id);
+bool hasLabel(const char* family, uint64_t id);
 // Starts a family's numbering again.
 void forgetLabels(const char* family);
+
+// The address or handle that a scenario is working with. Any other is only "other" in an account.
+inline CUdeviceptr subject = 0;
 
 // The moments between which a step's records must lie.
 struct Window {

@@ -5,12 +5,9 @@ namespace conformance {
 namespace {
 
 void lifetimes() {
-  CUpti_SubscriberHandle subscriber = watchDomains({CUPTI_CB_DOMAIN_DRIVER_API});
-  for (const auto id :
+  watchResources(watchDomains({CUPTI_CB_DOMAIN_DRIVER_API}),
        {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-        CUPTI_CBID_RESOURCE_STREAM_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING}) {
-    REQUIRE(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
-  }
+        CUPTI_CBID_RESOURCE_STREAM_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING});
   CUcontext context = nullptr;
   CUstream stream = nullptr;
   REQUIRE(cuInit(0));

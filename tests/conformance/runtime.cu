@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "account.h"
+#include "bench/checkpoint_library.h"
+#include "support/memories.h"
 
 __device__ int deviceVariable[16];
 __managed__ int managedVariable[16];
@@ -66,7 +68,69 @@ void runtimeCalls() {
   STEP(cudaFree(data));
 }
 
+void runtimeModules() {
+  recordKinds({CUPTI_ACTIVITY_KIND_MEMORY2});
+  watchResources(watchDomains({}), {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING});
+  int* data = nullptr;
+  STEP(cudaMalloc(&data, 4096));
+  const auto launch = [&] {
+    bump<<<1, 32>>>(data);
+    return cudaGetLastError();
+  };
+  STEP(launch());
+  STEP(launch());
+  STEP(cudaDeviceReset());
+}
+
+// The runtime's own variables come from PTX, and the module's from a cubin.
+void checkpointVariables() {
+  const tracecup::bench::CheckpointLibrary library;
+  CUcontext context = nullptr;
+  CUmodule module = nullptr;
+  void* address = nullptr;
+  std::map<std::string, support::Memory> variables;
+  REQUIRE(cudaGetSymbolAddress(&address, deviceVariable));
+  variables.try_emplace("deviceVariable", reinterpret_cast<CUdeviceptr>(address), sizeof deviceVariable);
+  variables.try_emplace("managedVariable", reinterpret_cast<CUdeviceptr>(&managedVariable[0]), 16 * sizeof(int));
+  REQUIRE(cuModuleLoad(&module, support::variablesFatBinary().c_str()));
+  for (const char* name : {"zeroed", "initialised", "constant", "managed"}) {
+    variables.emplace(name, support::variable(module, name));
+  }
+  REQUIRE(cuCtxGetCurrent(&context));
+  using tracecup::bench::CUpti_Checkpoint;
+  CUpti_Checkpoint handle{CUpti_Checkpoint_STRUCT_SIZE, context};
+  for (const auto& [name, memory] : variables) memory.fill(1);
+  STEP(library.save(&handle));
+  for (const auto& [name, memory] : variables) memory.fill(2);
+  STEP(library.restore(&handle));
+  for (const auto& each : variables) runStep("restored " + each.first, [&] { return each.second.holds(1); });
+}
+
+// The simulated driver, which stands in at link time, does not have these.
+#define LOOK_UP(name) reinterpret_cast<decltype(&name)>(dlsym(RTLD_DEFAULT, #name))
+
+void greenContexts() {
+  recordKinds({CUPTI_ACTIVITY_KIND_CONTEXT});
+  watchResources(watchDomains({}), {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING});
+  STEP(cudaFree(nullptr));
+  CUdevResource whole{};
+  CUdevResource part{};
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUcontext context = nullptr;
+  unsigned parts = 1;
+  REQUIRE(LOOK_UP(cuDeviceGetDevResource)(0, &whole, CU_DEV_RESOURCE_TYPE_SM));
+  REQUIRE(LOOK_UP(cuDevSmResourceSplitByCount)(&part, &parts, &whole, nullptr, 0, 16));
+  REQUIRE(LOOK_UP(cuDevResourceGenerateDesc)(&description, &part, 1));
+  STEP(LOOK_UP(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+  STEP(LOOK_UP(cuCtxFromGreenCtx)(&context, green));
+  STEP(LOOK_UP(cuGreenCtxDestroy)(green));
+}
+
 const Scenario kRuntimeCalls("runtime_calls", runtimeCalls);
+const Scenario kRuntimeModules("runtime_modules", runtimeModules);
+const Scenario kCheckpointVariables("checkpoint_variables", checkpointVariables);
+const Scenario kGreenContexts("green_contexts", greenContexts);
 
 }  // namespace
 }  // namespace conformance

@@ -91,7 +91,7 @@ def test_the_recorder_runs_on_nvidias_library_too():
     assert Trace("out.pftrace").names("kernel") == [SAXPY] * 3
 
 
-@pytest.mark.parametrize("measure", ["accuracy", "overhead"])
+@pytest.mark.parametrize("measure", ["accuracy", "checkpoint", "overhead"])
 def test_benchmark_meets_its_target(measure):
     compare = [sys.executable, ROOT / "tools/bench/compare.py", measure]
     result = run(

@@ -17,3 +17,8 @@ foreach(mode none speed size)
   tracecup_add_nvcc_program(${out}/driver_calls_${mode}.fatbin driver_calls.cu
     OPTIONS -fatbin -arch=sm_80 --compress-mode=${mode} -Xfatbin -compress-all)
 endforeach()
+tracecup_add_nvcc_program(${out}/variables.fatbin variables.cu OPTIONS -fatbin -arch=all-major)
+
+# A library, so that it has a copy of NVTX of its own.
+add_library(nvtx_from_c SHARED nvtx_from_c.c)
+target_link_libraries(nvtx_from_c PRIVATE cuda_headers ${CMAKE_DL_LIBS})

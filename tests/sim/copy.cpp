@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "sim.h"
+#include <atomic>
 
 using namespace sim;
 
@@ -9,6 +10,8 @@ namespace {
 
 constexpr int64_t kCopyStart = 1000;
 constexpr size_t kBytesPerNanosecond = 20;
+
+std::atomic<uint64_t> bytesCopied = 0;
 
 // One end of a copy.
 struct Side {
@@ -45,6 +48,7 @@ void copy(const Side& to, const Side& from, CUextent3D size, Stream stream) {
   const size_t bytes = size.width * size.height * size.depth;
   if (bytes == 0) return;
   require(to.start != nullptr && from.start != nullptr);
+  bytesCopied += bytes;
   const auto run = [=](int64_t start) {
     for (size_t z = 0; z < size.depth; ++z) {
       for (size_t y = 0; y < size.height; ++y)
@@ -89,6 +93,8 @@ CUresult pitched(const Descriptor* d, Stream stream, const char* name = __builti
       size.depth = d->Depth;
       if (!to.isArray) to.rowsPerSlice = d->dstHeight;
       if (!from.isArray) from.rowsPerSlice = d->srcHeight;
+      to.start = to.row(0, d->dstZ);
+      from.start = from.row(0, d->srcZ);
     }
     to.start = to.row(d->dstY, 0) + d->dstXInBytes;
     from.start = from.row(d->srcY, 0) + d->srcXInBytes;
@@ -98,6 +104,8 @@ CUresult pitched(const Descriptor* d, Stream stream, const char* name = __builti
 }
 
 }  // namespace
+
+uint64_t simBytesCopied() { return bytesCopied; }
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t n) {
   return flat(to, from, n, kBlocking);

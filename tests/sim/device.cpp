@@ -49,6 +49,7 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
       {CUDA_ERROR_INVALID_VALUE, "CUDA_ERROR_INVALID_VALUE"},
       {CUDA_ERROR_OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY"},
       {CUDA_ERROR_NO_DEVICE, "CUDA_ERROR_NO_DEVICE"},
+      {CUDA_ERROR_NOT_FOUND, "CUDA_ERROR_NOT_FOUND"},
       {CUDA_ERROR_ILLEGAL_ADDRESS, "CUDA_ERROR_ILLEGAL_ADDRESS"},
   };
   const auto found = kNames.find(error);
@@ -71,5 +72,31 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   return call([&] {
     checkDevice(device);
     std::snprintf(name, static_cast<size_t>(length), "tracecup simulated GPU (no hardware)");
+  });
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
+  return answer(bytes, [&] {
+    checkDevice(device);
+    return state().deviceMemory;
+  });
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  return answer(uuid, [&] {
+    checkDevice(device);
+    return CUuuid{{'s', 'i', 'm', static_cast<char>('0' + device)}};
+  });
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  static const std::map<CUdevice_attribute, int> kMeaningful{
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 8}, {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 6},
+      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32}, {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, 0}, {CU_DEVICE_ATTRIBUTE_NUMA_CONFIG, 0},
+  };
+  return answer(value, [&] {
+    checkDevice(device);
+    // Each of the others has its own value, so that a test can tell them apart.
+    return kMeaningful.contains(attribute) ? kMeaningful.at(attribute) : 1024 + 32 * attribute;
   });
 }

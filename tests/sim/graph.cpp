@@ -3,6 +3,22 @@
 
 using namespace sim;
 
+namespace {
+
+CUgraphNode addNode(CUgraph graph, const CUgraphNode_st& node) {
+  return state().graphs[graph].nodes.emplace_back(std::make_shared<CUgraphNode_st>(node)).get();
+}
+
+CUgraph clone(CUgraph original) {
+  CUgraph copy = state().graphs.add({});
+  for (const auto& node : state().graphs[original].nodes) addNode(copy, *node);
+  return copy;
+}
+
+int64_t takeNoTime(int64_t start) { return start; }
+
+}  // namespace
+
 CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
   return answer(graph, [] { return state().graphs.add({}); });
 }
@@ -13,9 +29,32 @@ CUresult cuGraphDestroy(CUgraph graph) {
 
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*dependencies*/,
                               size_t /*count*/, const CUDA_KERNEL_NODE_PARAMS* kernel) {
-  return answer(node, [&] {
-    auto added = std::make_shared<CUgraphNode_st>(kernelNode(kernel->func, kernel->kernelParams));
-    return state().graphs[graph].nodes.emplace_back(added).get();
+  return answer(node, [&] { return addNode(graph, kernelNode(kernel->func, kernel->kernelParams)); });
+}
+
+CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*dependencies*/, size_t /*count*/) {
+  return answer(node, [&] { return addNode(graph, {CU_GRAPH_NODE_TYPE_EMPTY, takeNoTime}); });
+}
+
+// The child is kept, but does not run.
+CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*dependencies*/,
+                                  size_t /*count*/, CUgraph child) {
+  return answer(node, [&] { return addNode(graph, {CU_GRAPH_NODE_TYPE_GRAPH, takeNoTime, clone(child)}); });
+}
+
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* child) {
+  return answer(child, [&] { return node->child; });
+}
+
+CUresult cuGraphClone(CUgraph* copy, CUgraph original) {
+  return answer(copy, [&] { return clone(original); });
+}
+
+CUresult cuGraphDestroyNode(CUgraphNode node) {
+  return call([&] {
+    for (const auto& [handle, graph] : state().graphs.all) {
+      std::erase_if(graph->nodes, [&](const auto& each) { return each.get() == node; });
+    }
   });
 }
 

@@ -1,5 +1,5 @@
-// Kernels are known by name. "...spin" and "increment" behave like those of demo/kernels.h, and any
-// other takes a moment and does nothing.
+// Kernels are known by name. "...spin" and "increment" behave like those of demo/kernels.h,
+// "tracecup_compare" like the checkpoint's, and any other takes a moment and does nothing.
 #include <cstdlib>
 #include <cstring>
 #include <span>
@@ -39,11 +39,24 @@ CUgraphNode_st incrementNode(void** arguments) {
           }};
 }
 
+CUgraphNode_st compareNode(void** arguments, unsigned blocks) {
+  const auto* left = argument<const char*>(arguments, 0);
+  const auto* right = argument<const char*>(arguments, 1);
+  auto* flags = argument<uint8_t*>(arguments, 2);
+  const auto bytes = argument<size_t>(arguments, 3);
+  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
+            for (size_t block = 0; block < blocks; ++block) {
+              if (std::memcmp(left + block * bytes, right + block * bytes, bytes) != 0) flags[block] = 1;
+            }
+            return start + kShortKernel;
+          }};
+}
+
 void launch(CUfunction function, unsigned blocks, unsigned threads, CUstream stream,
             void** arguments) {
   static const bool kBlocks = secure_getenv("CUDA_LAUNCH_BLOCKING") != nullptr;
   require(blocks != 0 && threads != 0 && threads <= kMostThreads);
-  const int64_t end = submit(stream, kernelNode(function, arguments));
+  const int64_t end = submit(stream, kernelNode(function, arguments, blocks));
   if (kBlocks) waitUntil(end);
 }
 
@@ -55,9 +68,10 @@ void launchLegacy(CUfunction function, int width, int height, CUstream stream) {
 
 }  // namespace
 
-CUgraphNode_st kernelNode(CUfunction function, void** arguments) {
+CUgraphNode_st kernelNode(CUfunction function, void** arguments, unsigned blocks) {
   const std::string& name = state().functions[function].name;
   if (name.ends_with("spin")) return spinNode(arguments);
+  if (name == "tracecup_compare") return compareNode(arguments, blocks);
   if (name == "increment") return incrementNode(arguments);
   return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) { return start + kShortKernel; }};
 }

@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "sim.h"
+#include <algorithm>
 
 namespace sim {
 namespace {
@@ -9,18 +10,17 @@ constexpr size_t kAlignment = 512;
 
 size_t aligned(size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
-CUdeviceptr allocate(size_t size, CUmemorytype type, bool managed = false) {
-  checkCaptureSafe();
-  require(size != 0);
-  const std::shared_ptr<void> storage(std::aligned_alloc(kAlignment, aligned(size)), std::free);
-  require(storage != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
-  const auto address = reinterpret_cast<CUdeviceptr>(storage.get());
-  state().allocations[address] = {type, managed, &currentContext(), size, storage};
-  return address;
+size_t freeBytes(CUdevice device) {
+  size_t used = 0;
+  for (const auto& [address, each] : state().allocations) {
+    if (each.type == CU_MEMORYTYPE_DEVICE && !each.managed && each.device == device) used += each.size;
+  }
+  return state().deviceMemory - std::min(used, state().deviceMemory);
 }
 
 void release(CUdeviceptr address) {
   checkCaptureSafe();
+  if (address == 0) return;
   waitUntil(busyUntil(currentContext()));
   require(state().allocations.erase(address) == 1);
 }
@@ -32,7 +32,9 @@ void readAttribute(CUpointer_attribute attribute, void* value, const Allocation*
   } else if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED) {
     *static_cast<unsigned*>(value) = known && allocation->managed ? 1 : 0;
   } else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
-    *static_cast<int*>(value) = known ? allocation->context->device : CU_DEVICE_INVALID;
+    *static_cast<int*>(value) = known ? allocation->device : CU_DEVICE_INVALID;
+  } else if (attribute == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE) {
+    *static_cast<CUmemoryPool*>(value) = known ? allocation->pool : nullptr;
   } else {
     require(attribute == CU_POINTER_ATTRIBUTE_CONTEXT);
     *static_cast<CUcontext*>(value) = known ? allocation->context : nullptr;
@@ -40,6 +42,18 @@ void readAttribute(CUpointer_attribute attribute, void* value, const Allocation*
 }
 
 }  // namespace
+
+CUdeviceptr allocate(size_t size, CUmemorytype type, bool managed) {
+  checkCaptureSafe();
+  require(size != 0);
+  CUctx_st& context = currentContext();
+  require(type == CU_MEMORYTYPE_HOST || managed || size <= freeBytes(context.device), CUDA_ERROR_OUT_OF_MEMORY);
+  const std::shared_ptr<void> storage(std::aligned_alloc(kAlignment, aligned(size)), std::free);
+  require(storage != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
+  const auto address = reinterpret_cast<CUdeviceptr>(storage.get());
+  state().allocations[address] = {type, managed, &context, size, storage, context.device};
+  return address;
+}
 
 const std::pair<const CUdeviceptr, Allocation>* allocationAt(CUdeviceptr address) {
   auto after = state().allocations.upper_bound(address);
@@ -86,6 +100,29 @@ CUresult cuMemFreeHost(void* address) {
   return call([&] { release(reinterpret_cast<CUdeviceptr>(address)); });
 }
 
+CUresult cuMemHostRegister(void* start, size_t size, unsigned /*flags*/) {
+  return call([&] {
+    CUctx_st& context = currentContext();
+    state().allocations[reinterpret_cast<CUdeviceptr>(start)] = {CU_MEMORYTYPE_HOST, false, &context, size, nullptr, context.device};
+  });
+}
+
+CUresult cuMemHostUnregister(void* start) {
+  return call([&] { release(reinterpret_cast<CUdeviceptr>(start)); });
+}
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  return answer(free, [&] {
+    *total = state().deviceMemory;
+    return freeBytes(currentContext().device);
+  });
+}
+
+void simSetDeviceMemory(size_t bytes) {
+  const std::lock_guard lock(state().mutex);
+  state().deviceMemory = bytes;
+}
+
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
                                 CUdeviceptr address) {
   return call([&] {
@@ -94,24 +131,4 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
       readAttribute(attributes[i], values[i], entry != nullptr ? &entry->second : nullptr);
     }
   });
-}
-
-CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR* descriptor) {
-  return answer(array, [&] {
-    require(descriptor->Format == CU_AD_FORMAT_UNSIGNED_INT8 ||
-            descriptor->Format == CU_AD_FORMAT_FLOAT);
-    const size_t channelBytes = descriptor->Format == CU_AD_FORMAT_FLOAT ? 4 : 1;
-    const size_t rowBytes = descriptor->Width * descriptor->NumChannels * channelBytes;
-    const size_t rows =
-        std::max<size_t>(descriptor->Height, 1) * std::max<size_t>(descriptor->Depth, 1);
-    return state().arrays.add({*descriptor, rowBytes, std::vector<std::byte>(rowBytes * rows)});
-  });
-}
-
-CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR* descriptor, CUarray array) {
-  return answer(descriptor, [&] { return state().arrays[array].descriptor; });
-}
-
-CUresult cuArrayDestroy(CUarray array) {
-  return call([&] { state().arrays.remove(array); });
 }

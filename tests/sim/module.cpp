@@ -1,10 +1,13 @@
-// A module is PTX text, of which only the names are read. A library is a module too, and its
-// kernels are functions under another type of handle.
+// A module is PTX text, of which only names and the sizes of byte arrays are read. A cubin or a fat
+// binary loads as an empty module. A library is a module too, and its kernels are functions under
+// another type of handle.
 #include <cstring>
 #include <set>
 #include <sstream>
 
 #include "sim.h"
+#include <cstdlib>
+#include <fstream>
 
 using namespace sim;
 
@@ -15,22 +18,57 @@ std::set<const void*>& libraryKernels() {
   return *kKernels;
 }
 
+// Reads the rest of a declaration such as ".global .align 4 .b8 name[16];".
+void addVariable(std::istream& text, CUmod_st& module) {
+  std::string line;
+  std::getline(text, line, '[');
+  CUmod_st::Variable& variable = module.variables[line.substr(line.rfind(' ') + 1)];
+  text >> variable.bytes;
+  variable.managed = line.find(".managed") != std::string::npos;
+}
+
 CUmodule load(const void* image, CUcontext context) {
   require(image != nullptr);
-  require(std::strstr(static_cast<const char*>(image), ".version") != nullptr,
-          CUDA_ERROR_INVALID_IMAGE);
-  CUmod_st module{context};
-  std::istringstream text(static_cast<const char*>(image));
+  const std::string_view start(static_cast<const char*>(image));
+  const bool isBinary = start.starts_with("\177ELF") || start.starts_with("\x50\xED\x55\xBA");
+  require(isBinary || start.find(".version") != std::string_view::npos, CUDA_ERROR_INVALID_IMAGE);
+  CUmodule module = state().modules.add({context});
+  std::istringstream text{std::string(isBinary ? "" : start)};
   for (std::string word; text >> word;) {
+    if (word == ".global" || word == ".const") addVariable(text, *module);
     if (word != ".entry" || !(text >> word)) continue;
     const std::string name = word.substr(0, word.find('('));
-    module.functions[name] =
-        state().functions.add({name,
-                               {{CU_FUNC_ATTRIBUTE_NUM_REGS, 16},
-                                {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}}});
-    if (context == nullptr) libraryKernels().insert(module.functions[name]);
+    module->functions[name] =
+        state().functions.add({.name = name,
+                               .attributes = {{CU_FUNC_ATTRIBUTE_NUM_REGS, 16},
+                                {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}},
+                               .module = module});
+    if (context == nullptr) libraryKernels().insert(module->functions[name]);
   }
-  return state().modules.add(module);
+  return module;
+}
+
+CUmodule loadFile(const char* path, CUcontext context) {
+  std::ifstream file(path, std::ios::binary);
+  require(file.good(), CUDA_ERROR_FILE_NOT_FOUND);
+  return load(std::string(std::istreambuf_iterator<char>(file), {}).c_str(), context);
+}
+
+CUresult getVariable(CUdeviceptr* address, size_t* bytes, const void* owner, const char* name,
+                     const char* function = __builtin_FUNCTION()) {
+  const auto find = [&] {
+    auto& variables = state().modules[static_cast<const CUmod_st*>(owner)].variables;
+    require(variables.contains(name), CUDA_ERROR_NOT_FOUND);
+    CUmod_st::Variable& variable = variables[name];
+    CUdeviceptr& here = variable.byContextId[currentContext().id];
+    if (here == 0) {
+      here = allocate(variable.bytes, CU_MEMORYTYPE_DEVICE, variable.managed);
+      std::memset(reinterpret_cast<void*>(here), 0, variable.bytes);
+    }
+    if (bytes != nullptr) *bytes = variable.bytes;
+    return here;
+  };
+  return answer(address, find, function);
 }
 
 void unload(CUmodule module) {
@@ -66,6 +104,35 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     }
     return load(image, &currentContext());
   });
+}
+
+CUresult cuModuleLoad(CUmodule* module, const char* path) {
+  return answer(module, [&] { return loadFile(path, &currentContext()); });
+}
+
+CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
+  const char* chosen = secure_getenv("CUDA_MODULE_LOADING");
+  const bool isEager = chosen != nullptr && chosen == std::string("EAGER");
+  return answer(mode, [&] { return isEager ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING; });
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
+  return getVariable(address, bytes, module, name);
+}
+
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* bytes, CUlibrary library, const char* name) {
+  return getVariable(address, bytes, library, name);
+}
+
+CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
+  return answer(module, [&] {
+    state().modules[reinterpret_cast<CUmodule>(library)];
+    return state().modules.add({&currentContext()});
+  });
+}
+
+CUresult cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {
+  return answer(library, [&] { return reinterpret_cast<CUlibrary>(asKernel(kernel).module); });
 }
 
 CUresult cuModuleUnload(CUmodule module) {

@@ -24,6 +24,7 @@ struct CUgraphNode_st {
   CUgraphNodeType type;
   // Runs the node from the given time, and returns when it ends.
   std::function<int64_t(int64_t start)> run;
+  CUgraph child = nullptr;
 };
 
 struct CUgraph_st {
@@ -62,11 +63,29 @@ struct CUfunc_st {
   std::string name;
   std::map<CUfunction_attribute, int> attributes;
   std::array<std::byte, 64> legacyArguments{};
+  CUmodule module = nullptr;
 };
 
 struct CUmod_st {
+  struct Variable {
+    size_t bytes = 0;
+    bool managed = false;
+    std::map<uint64_t, CUdeviceptr> byContextId;
+  };
+
   CUcontext context = nullptr;
   std::map<std::string, CUfunction> functions;
+  std::map<std::string, Variable> variables;
+};
+
+struct CUmemPoolHandle_st {
+  CUdevice device = 0;
+  uint64_t releaseThreshold = 0;
+  uint64_t reserved = 0;
+};
+
+struct CUmipmappedArray_st {
+  std::vector<CUarray> levels;
 };
 
 struct CUarray_st {
@@ -116,6 +135,10 @@ struct Allocation {
   CUcontext context = nullptr;
   size_t size = 0;
   std::shared_ptr<void> storage;
+  // Pooled and mapped memory has no context.
+  CUdevice device = 0;
+  CUmemoryPool pool = nullptr;
+  CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
 };
 
 struct State {
@@ -124,6 +147,7 @@ struct State {
   uint64_t lastContextId = 0;
   uint64_t lastStreamId = 0;
   int64_t gpuClockOffset = 0;
+  size_t deviceMemory = size_t{4} << 30U;
   std::array<CUcontext, kDevices> primaryContexts{};
   Handles<CUctx_st> contexts;
   Handles<CUstream_st> streams;
@@ -131,6 +155,8 @@ struct State {
   Handles<CUmod_st> modules;
   Handles<CUfunc_st> functions;
   Handles<CUarray_st> arrays;
+  Handles<CUmipmappedArray_st> mipmaps;
+  Handles<CUmemPoolHandle_st> pools;
   Handles<CUgraph_st> graphs;
   Handles<CUgraphExec_st> executables;
   std::map<CUdeviceptr, Allocation> allocations;
@@ -176,10 +202,12 @@ int64_t submit(CUstream handle, const CUgraphNode_st& node);
 // For the calls that end a global-mode capture, unless this thread is in relaxed mode.
 void checkCaptureSafe();
 
-CUgraphNode_st kernelNode(CUfunction function, void** arguments);
+CUgraphNode_st kernelNode(CUfunction function, void** arguments, unsigned blocks = 1);
 // What cuLaunchKernel does, at an address that is not exported.
 decltype(cuLaunchKernel) launchKernel;
 
+// In the current context.
+CUdeviceptr allocate(size_t size, CUmemorytype type, bool managed = false);
 // Null for pageable memory.
 const std::pair<const CUdeviceptr, Allocation>* allocationAt(CUdeviceptr address);
 

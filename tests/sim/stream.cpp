@@ -100,7 +100,12 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
-  return answer(id, [&] { return streamOf(stream).id; });
+  return answer(id, [&] {
+    CUstream_st& known = streamOf(stream);
+    known.captureInvalid |= known.capture != nullptr;
+    require(known.capture == nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    return known.id;
+  });
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
@@ -155,6 +160,20 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
     if (stream.capture != nullptr) return CU_STREAM_CAPTURE_STATUS_ACTIVE;
     require(captureOrderedWith(stream) == nullptr, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
     return CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* /*id*/, CUgraph* graph,
+                                const CUgraphNode** last, const CUgraphEdgeData** /*edges*/, size_t* lastCount) {
+  thread_local CUgraphNode lastNode = nullptr;
+  return answer(status, [&] {
+    CUgraph capture = streamOf(handle).capture;
+    if (capture == nullptr) return CU_STREAM_CAPTURE_STATUS_NONE;
+    lastNode = capture->nodes.empty() ? nullptr : capture->nodes.back().get();
+    if (graph != nullptr) *graph = capture;
+    if (last != nullptr) *last = &lastNode;
+    if (lastCount != nullptr) *lastCount = lastNode != nullptr ? 1 : 0;
+    return CU_STREAM_CAPTURE_STATUS_ACTIVE;
   });
 }
 

@@ -17,6 +17,8 @@
 #include <utility>
 #include <vector>
 
+#include "checkpoint_library.h"
+
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -191,12 +193,45 @@ void measureAccuracy(cudaStream_t stream) {
   }
 }
 
+// Each round saves into a new checkpoint, which includes allocating its storage.
+void measureCheckpoint() {
+  using tracecup::bench::CUpti_Checkpoint;
+  constexpr size_t kBytes = size_t{4} << 30U;
+  constexpr int kRounds = 15;
+  const tracecup::bench::CheckpointLibrary library;
+  char* memory = nullptr;
+  CUcontext context = nullptr;
+  check(cudaMalloc(&memory, kBytes));
+  check(cuCtxGetCurrent(&context));
+  const auto timeAfterFilling = [&](int value, auto operation, CUpti_Checkpoint& handle) {
+    check(cudaMemset(memory, value, kBytes));
+    check(cudaDeviceSynchronize());
+    const auto start = Clock::now();
+    check(operation(&handle));
+    check(cudaDeviceSynchronize());
+    return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+  };
+  std::vector<double> saves;
+  std::vector<double> restores;
+  for (int round = 0; round < kRounds; ++round) {
+    CUpti_Checkpoint handle{CUpti_Checkpoint_STRUCT_SIZE, context};
+    saves.push_back(timeAfterFilling(1, library.save, handle));
+    restores.push_back(timeAfterFilling(2, library.restore, handle));
+    check(library.free(&handle));
+    char last = 0;
+    check(cudaMemcpy(&last, memory + kBytes - 1, 1, cudaMemcpyDeviceToHost));
+    if (last != 1) throw std::runtime_error("the memory was not restored");
+  }
+  std::printf("{\"case\": \"Save\", \"median\": %.0f}\n", quantile(saves, 0.5));
+  std::printf("{\"case\": \"Restore\", \"median\": %.0f}\n", quantile(restores, 0.5));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   const std::string mode = argc == 2 ? argv[1] : "";
-  if (mode != "overhead" && mode != "accuracy")
-    throw std::runtime_error("give overhead or accuracy");
+  if (mode != "overhead" && mode != "accuracy" && mode != "checkpoint")
+    throw std::runtime_error("give overhead, accuracy or checkpoint");
   cudaDeviceProp device{};
   cudaStream_t stream = nullptr;
   check(cudaGetDeviceProperties(&device, 0));
@@ -204,7 +239,9 @@ int main(int argc, char** argv) try {
   const bool isOurs = dlsym(RTLD_DEFAULT, "tracecupGetVersion") != nullptr;
   std::printf("{\"library\": \"%s\", \"device\": \"%s\"}\n", isOurs ? "tracecup" : "nvidia",
               device.name);
-  mode == "overhead" ? measureOverhead(stream) : measureAccuracy(stream);
+  if (mode == "overhead") measureOverhead(stream);
+  if (mode == "accuracy") measureAccuracy(stream);
+  if (mode == "checkpoint") measureCheckpoint();
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tracecup_bench: %s\n", error.what());

@@ -103,13 +103,38 @@ def report_accuracy(runs: Runs) -> bool:
     return all_met and not early
 
 
+def report_checkpoint(runs: Runs) -> bool:
+    print("| 4 GiB in device memory | NVIDIA (ms) | tracecup (ms) | Ratio | Target, 1.1 |")
+    print("|---|---|---|---|---|")
+    all_met = True
+    for index, case in enumerate(runs["nvidia"][0]):
+        theirs, ours = (
+            [cases[index]["median"] / 1000 for cases in runs[name]] for name in ("nvidia", "tracecup")
+        )
+        ratio = median(ours) / median(theirs)
+        all_met &= ratio <= 1.1
+        print(
+            f"| {case['case']} | {with_range(theirs)} | {with_range(ours)} "
+            f"| {ratio:.2f} | {verdict(ratio <= 1.1)} |"
+        )
+    return all_met
+
+
 def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
+# Each measure's report, and how many runs of each library it takes.
+MEASURES = {
+    "accuracy": (report_accuracy, 3),
+    "checkpoint": (report_checkpoint, 3),
+    "overhead": (report_overhead, 11),
+}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=("accuracy", "overhead"))
+    parser.add_argument("measure", choices=MEASURES)
     parser.add_argument("--build", type=Path, required=True, help="the build folder")
     parser.add_argument("--nvidia", type=Path, required=True, help="NVIDIA's libcupti")
     arguments = parser.parse_args()
@@ -117,11 +142,8 @@ def main() -> int:
     build = arguments.build.resolve()
     program = build / "bin/tracecup_bench"
     libraries = {"nvidia": arguments.nvidia, "tracecup": build / "lib/libcupti.so"}
-    if arguments.measure == "accuracy":
-        met = report_accuracy(run_rounds(program, "accuracy", libraries, rounds=3))
-    else:
-        met = report_overhead(run_rounds(program, "overhead", libraries, rounds=11))
-    return 0 if met else 1
+    report, rounds = MEASURES[arguments.measure]
+    return 0 if report(run_rounds(program, arguments.measure, libraries, rounds)) else 1
 
 
 if __name__ == "__main__":
