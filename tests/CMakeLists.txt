@@ -27,7 +27,8 @@ function(add_test_folder folder)
 endfunction()
 
 add_test_folder(unit tracecup_core)
-add_test_folder(api checkpoint cupti simulated_driver fake_runtime nvtx_from_c ${CMAKE_DL_LIBS})
+add_test_folder(api checkpoint cupti simulated_driver fake_runtime nvtx_from_c
+                tracecup_support_table ${CMAKE_DL_LIBS})
 
 # For the tests that pytest runs.
 file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT

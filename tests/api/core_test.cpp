@@ -1,6 +1,8 @@
 #include <thread>
 
 #include "fixture.h"
+#include <algorithm>
+#include "api/support_table.h"
 
 namespace {
 
@@ -38,6 +40,22 @@ TEST(Core, UnsupportedKindsAreRefusedWithOneDiagnostic) {
   ASSERT_OK(tracecupGetSupport("CUPTI_ACTIVITY_KIND_PC_SAMPLING", &support));
   EXPECT_EQ(support, TRACECUP_NOT_SUPPORTED);
   EXPECT_EQ(tracecupGetSupport("nothing", &support), CUPTI_ERROR_INVALID_PARAMETER);
+}
+
+TEST(Core, EveryKindIsEnabledOrRefusedAsTheTableSays) {
+  int enabled = 0;
+  for (int number = CUPTI_ACTIVITY_KIND_INVALID + 1; number < CUPTI_ACTIVITY_KIND_COUNT; ++number) {
+    const auto kind = static_cast<CUpti_ActivityKind>(number);
+    const CUptiResult result = cuptiActivityEnable(kind);
+    EXPECT_TRUE(result == CUPTI_SUCCESS || result == CUPTI_ERROR_NOT_SUPPORTED) << number;
+    EXPECT_EQ(cuptiActivityEnableAndDump(kind), result) << number;
+    EXPECT_OK(cuptiActivityDisable(kind));
+    enabled += result == CUPTI_SUCCESS ? 1 : 0;
+  }
+  const auto rows = tracecup::api::supportTable();
+  EXPECT_EQ(enabled, std::count_if(rows.begin(), rows.end(), [](const auto& row) {
+    return row.area == "kind" && row.support != tracecup::api::Support::kNotSupported;
+  }));
 }
 
 TEST(Clients, EachHasItsOwnKindsClockStacksAndSubscriber) {

@@ -30,6 +30,10 @@ void checkpoint() {
   STEP(restores(0, 0, 1));
   STEP(restores(SIZE_MAX, 0, 0));
   STEP(restores(SIZE_MAX, 0, 1));
+  size_t free = 0;
+  size_t total = 0;
+  REQUIRE(cuMemGetInfo(&free, &total));
+  STEP(restores((free >> 20U) - 3, 0, 1));
   STEP(restores(SIZE_MAX, SIZE_MAX, 0));
 }
 

@@ -55,6 +55,13 @@ def test_loaded_inside_cu_init():
     assert work_in_trace() == SAXPY_WORK
 
 
+@pytest.mark.parametrize("preload", ["", LIBRARY])
+def test_a_tool_inside_cu_init_hears_once_that_the_driver_has_started(preload):
+    tool = {"CUDA_INJECTION64_PATH": PROGRAMS / "libinjection.so", "LD_PRELOAD": preload}
+    result = succeed([PROGRAMS / "saxpy_static"], simulated=False, **tool)
+    assert result.stderr.count("the driver has started") == 1
+
+
 def test_loaded_after_cuda_is_up():
     on_gpu([PROGRAMS / "late_load", LIBRARY])
     assert work_in_trace() == [("cudaLaunchKernel", "tick()", f"{n}x1x1") for n in (2, 3)]

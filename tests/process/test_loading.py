@@ -48,6 +48,20 @@ def test_loaded_inside_cu_init():
     assert launches() == ["cuLaunchKernel"] * 40
 
 
+@pytest.mark.parametrize("preload", ["", LIBRARY])
+def test_a_tool_inside_cu_init_hears_once_that_the_driver_has_started(preload):
+    result = succeed([DEMO], CUDA_INJECTION64_PATH=PROGRAMS / "libinjection.so", LD_PRELOAD=preload)
+    assert result.stderr.count("the driver has started") == 1
+
+
+def test_a_checkpoint_is_refused_after_a_late_load():
+    late = succeed([HOST, *RUNTIME, "launch", "load", LIBRARY, "checkpoint"])
+    assert "checkpoint 7" in late.stdout
+    assert "allocations may have been missed" in late.stderr
+    early = succeed([HOST, "load", LIBRARY, *RUNTIME, "launch", "load", LIBRARY, "checkpoint"])
+    assert "checkpoint 0" in early.stdout
+
+
 def test_a_driver_that_hands_out_other_addresses_than_it_exports():
     late = [HOST, *RUNTIME, "launch", "load", LIBRARY, "launch", "sync"]
     succeed(late, SIM_PRIVATE_ENTRY_POINTS=1, **OUTPUT)

@@ -27,6 +27,12 @@ def test_exports_are_nvidias_and_our_own_and_nothing_else():
         assert re.fullmatch(rf"(tracecup|cuptiCheckpoint)\w+@@{SONAME}", name)
 
 
+def test_libcheckpoint_has_nvidias_exports():
+    name = "libcheckpoint.so"
+    assert exports(LIBRARY.with_name(name)) == exports(NVIDIA_LIBRARY.with_name(name))
+    assert f"soname: [{name}]" in succeed(["readelf", "-d", LIBRARY.with_name(name)]).stdout
+
+
 def test_it_needs_only_the_c_library_and_libgcc():
     dynamic = succeed(["readelf", "-d", LIBRARY]).stdout
     needed = set(re.findall(r"NEEDED.*\[(lib.*)\]", dynamic))

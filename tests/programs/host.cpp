@@ -2,6 +2,7 @@
 // order.
 #include <cuda_runtime_api.h>
 #include <cupti.h>
+#include <cupti_checkpoint.h>
 #include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -88,6 +89,12 @@ void subscribe() {
   std::printf("subscribe %d\n", FUNCTION(lastLoaded, cuptiSubscribe)(&handle, nullptr, nullptr));
 }
 
+void checkpoint() {
+  using namespace NV::Cupti::Checkpoint;
+  CUpti_Checkpoint handle{CUpti_Checkpoint_STRUCT_SIZE};
+  std::printf("checkpoint %d\n", FUNCTION(lastLoaded, cuptiCheckpointSave)(&handle));
+}
+
 // The parent waits, and goes on after the next "parent". The child exits there.
 void forkAndSkip(char**& word) {
   std::fflush(stdout);
@@ -118,6 +125,7 @@ int main(int /*argc*/, char** word) {
       {"stop-callers", stopCallers},
       {"forbid-writable-code", forbidWritableCode},
       {"subscribe", subscribe},
+      {"checkpoint", checkpoint},
       {"next-puts",
        [] { require(dlsym(RTLD_NEXT, "puts") == reinterpret_cast<void*>(puts), "RTLD_NEXT"); }},
       {"chdir", [&] { require(chdir(operand().c_str()) == 0, "chdir"); }},

@@ -16,9 +16,6 @@ uint64_t simCallCount(const char* function);
 // Moves the GPU's clock ahead, as if that much time had passed.
 void simAdvanceGpuClock(int64_t nanoseconds);
 
-// How much memory each device has.
-void simSetDeviceMemory(size_t bytes);
-
 // How many bytes have been copied in all.
 uint64_t simBytesCopied();
 

@@ -78,7 +78,7 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
   return answer(bytes, [&] {
     checkDevice(device);
-    return state().deviceMemory;
+    return kDeviceMemory;
   });
 }
 

@@ -15,7 +15,7 @@ size_t freeBytes(CUdevice device) {
   for (const auto& [address, each] : state().allocations) {
     if (each.type == CU_MEMORYTYPE_DEVICE && !each.managed && each.device == device) used += each.size;
   }
-  return state().deviceMemory - std::min(used, state().deviceMemory);
+  return kDeviceMemory - std::min(used, kDeviceMemory);
 }
 
 void release(CUdeviceptr address) {
@@ -113,14 +113,9 @@ CUresult cuMemHostUnregister(void* start) {
 
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
   return answer(free, [&] {
-    *total = state().deviceMemory;
+    *total = kDeviceMemory;
     return freeBytes(currentContext().device);
   });
-}
-
-void simSetDeviceMemory(size_t bytes) {
-  const std::lock_guard lock(state().mutex);
-  state().deviceMemory = bytes;
 }
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,

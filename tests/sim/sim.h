@@ -97,6 +97,7 @@ struct CUarray_st {
 namespace sim {
 
 constexpr int kDevices = 2;
+constexpr size_t kDeviceMemory = size_t{4} << 30U;
 // From a call to the GPU seeing it, and between two operations of a stream.
 constexpr int64_t kSubmitLatency = 3000;
 constexpr int64_t kStreamGap = 1500;
@@ -147,7 +148,6 @@ struct State {
   uint64_t lastContextId = 0;
   uint64_t lastStreamId = 0;
   int64_t gpuClockOffset = 0;
-  size_t deviceMemory = size_t{4} << 30U;
   std::array<CUcontext, kDevices> primaryContexts{};
   Handles<CUctx_st> contexts;
   Handles<CUstream_st> streams;

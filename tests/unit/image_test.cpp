@@ -1,5 +1,3 @@
-#include "model/image.h"
-
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -8,14 +6,16 @@
 #include <random>
 
 #include "model/fat_binary.h"
+#include "model/symbols.h"
+#include "model/device.h"
 
 namespace tracecup::model {
 namespace {
 
 // tests/programs/driver_calls.cu, as nvcc packs it in each of its modes.
-std::vector<char> readImage(const std::string& mode) {
+std::vector<char> readImage(const std::string& mode, const char* stem = "driver_calls_") {
   const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  std::ifstream file(folder / ("driver_calls_" + mode + ".fatbin"), std::ios::binary);
+  std::ifstream file(folder / (stem + mode + ".fatbin"), std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
@@ -28,6 +28,31 @@ TEST(Image, FindsTheKernelsThatCallTheDriverHoweverItIsPacked) {
     EXPECT_EQ(ElfFile::sizeOf(cubin.data()), cubin.size()) << mode;
     EXPECT_EQ(kernelsThatCallDriver(cubin), (Names{"asserts", "prints"})) << mode;
     EXPECT_TRUE(cubinFor(fatBinary, 75).empty()) << mode;
+  }
+}
+
+TEST(Image, ACubinAndItsPtxNameTheSameVariables) {
+  const std::vector<char> image = readImage("", "variables");
+  const Bytes fatBinary = fatBinaryAt(image.data());
+  const Names expected{"constant", "initialised", "internal", "managed", "zeroed"};
+  for (const int capability : {75, 80, 90, 100, 120}) {
+    EXPECT_EQ(variablesOfCubin(cubinFor(fatBinary, capability)), expected) << capability;
+  }
+  const std::vector<std::byte> ptx = ptxFor(fatBinary, 999);
+  EXPECT_EQ(variablesOfPtx({reinterpret_cast<const char*>(ptx.data()), ptx.size()}), expected);
+}
+
+TEST(Image, ReadsHandWrittenPtx) {
+  EXPECT_EQ(variablesOfPtx(".global .u32 a, b[2] = {1, c},\n\td;.const\t.f32 e=1.0; ld.global.u32 %r, [f];"),
+            (Names{"a", "b", "d", "e"}));
+  EXPECT_TRUE(variablesOfPtx(".global").empty());
+  EXPECT_TRUE(variablesOfPtx(".global .align").empty());
+}
+
+TEST(Device, AVirtualGpuIsKnownByItsProfile) {
+  for (const char* name : {"NVIDIA A40-8Q", "GRID A100D-3-40C"}) EXPECT_TRUE(isVirtualGpuName(name)) << name;
+  for (const char* name : {"NVIDIA A100-SXM4-80GB", "NVIDIA H200", "NVIDIA A10G", "T4-", "X-Q", "X-12"}) {
+    EXPECT_FALSE(isVirtualGpuName(name)) << name;
   }
 }
 

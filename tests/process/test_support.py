@@ -1,0 +1,31 @@
+"""tracecup support."""
+
+import re
+
+from support.build import TRACECUP, run, succeed
+from table import read_table
+
+
+def printed(*words):
+    lines = succeed([TRACECUP, "support", *words]).stdout.splitlines()
+    return [re.split(r" {2,}", line) for line in lines]
+
+
+def test_it_prints_the_whole_table():
+    rows = [[row.area, row.name, row.status, row.note] for row in read_table()]
+    assert printed() == [[cell for cell in row if cell] for row in rows]
+
+
+def test_a_whole_name_gives_its_row_alone():
+    assert printed("cuptiSubscribe") == [["function", "cuptiSubscribe", "supported"]]
+
+
+def test_a_part_of_a_name_matches_in_any_case():
+    names = [row[1] for row in printed("CHECKPOINT")]
+    assert names == [f"cuptiCheckpoint{verb}" for verb in ("Free", "Restore", "Save")]
+
+
+def test_an_unknown_name_is_an_error():
+    result = run([TRACECUP, "support", "cuptiNothing"])
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "cuptiNothing" in result.stderr
