@@ -171,7 +171,8 @@ void PendingWork::send(Finished& finished) {
     }
     const timing::Interval interval = partOf(*finished.interval, finished.work.share);
     const timing::ClockMap& clock = clockOf(envelope.client, interval.end);
-    const uint64_t start = std::max({clock.convert(interval.start), recipient.callStart, uint64_t{1}});
+    const uint64_t start =
+        std::max({clock.convert(interval.start), recipient.callStart, uint64_t{1}});
     const uint64_t duration = clock.convertDuration(interval.end - interval.start);
     sendTo(recipient, finished.work.record, start, start + std::max<uint64_t>(duration, 1));
   }

@@ -7,10 +7,10 @@
 #include <cstdint>
 
 #include "activity/attributes.h"
-#include "base/client_slot.h"
-#include "base/flag_set.h"
 #include "activity/context_choices.h"
+#include "base/client_slot.h"
 #include "base/clock.h"
+#include "base/flag_set.h"
 
 namespace tracecup::activity {
 

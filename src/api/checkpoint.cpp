@@ -6,12 +6,12 @@
 #include <map>
 #include <memory>
 
+#include <utility>
 #include "api/guarded.h"
 #include "base/format.h"
 #include "base/per_process.h"
 #include "checkpoint/refusal.h"
 #include "driver/error.h"
-#include <utility>
 
 using namespace tracecup;
 using namespace tracecup::api;
@@ -51,7 +51,8 @@ void remove(void* key) {
 template <typename Body>
 CUptiResult withHandle(const CUpti_Checkpoint* handle, const char* done, Body body) {
   return guarded([&] {
-    if (handle == nullptr || handle->structSize < CUpti_Checkpoint_STRUCT_SIZE) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (handle == nullptr || handle->structSize < CUpti_Checkpoint_STRUCT_SIZE)
+      return CUPTI_ERROR_INVALID_PARAMETER;
     const Saved saved = find(handle->pPriv);
     if (!saved && handle->pPriv != nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
     try {
@@ -67,7 +68,8 @@ CUptiResult withHandle(const CUpti_Checkpoint* handle, const char* done, Body bo
 }
 
 CUptiResult saveFirstTime(CUpti_Checkpoint& handle) {
-  const model::Context* context = handle.ctx != nullptr ? model::contextOf(handle.ctx) : model::currentContext();
+  const model::Context* context =
+      handle.ctx != nullptr ? model::contextOf(handle.ctx) : model::currentContext();
   if (context == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
   const checkpoint::Options options{{handle.reserveDeviceMB, handle.reserveHostMB},
                                     handle.allowOverwrite != 0,

@@ -29,12 +29,15 @@ CUptiResult cuptiComputeCapabilitySupported(int major, int minor, int* support) 
 }
 
 CUptiResult cuptiDeviceSupported(CUdevice dev, int* support) {
-  return answerForDevice(dev, support, [&] { return model::capabilityOf(dev) / 10 >= kOldestMajor ? 1 : 0; });
+  return answerForDevice(dev, support,
+                         [&] { return model::capabilityOf(dev) / 10 >= kOldestMajor ? 1 : 0; });
 }
 
 CUptiResult cuptiDeviceVirtualizationMode(CUdevice dev, CUpti_DeviceVirtualizationMode* mode) {
   return answerForDevice(dev, mode, [&] {
-    if (model::isVirtualGpuName(model::nameOf(dev))) return CUPTI_DEVICE_VIRTUALIZATION_MODE_VIRTUAL_GPU;
-    return model::hostIsVirtual() ? CUPTI_DEVICE_VIRTUALIZATION_MODE_PASS_THROUGH : CUPTI_DEVICE_VIRTUALIZATION_MODE_NONE;
+    if (model::isVirtualGpuName(model::nameOf(dev)))
+      return CUPTI_DEVICE_VIRTUALIZATION_MODE_VIRTUAL_GPU;
+    return model::hostIsVirtual() ? CUPTI_DEVICE_VIRTUALIZATION_MODE_PASS_THROUGH
+                                  : CUPTI_DEVICE_VIRTUALIZATION_MODE_NONE;
   });
 }

@@ -2,9 +2,9 @@
 #include <cupti.h>
 
 #include "api/guarded.h"
+#include "driver/scopes.h"
 #include "model/graph.h"
 #include "model/known_streams.h"
-#include "driver/scopes.h"
 
 using namespace tracecup;
 using namespace tracecup::api;
@@ -31,7 +31,8 @@ CUptiResult cuptiGetContextId(CUcontext context, uint32_t* contextId) {
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* deviceId) {
   return guarded([&] {
     if (deviceId == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-    const model::Context* known = context != nullptr ? model::contextOf(context) : model::currentContext();
+    const model::Context* known =
+        context != nullptr ? model::contextOf(context) : model::currentContext();
     if (known == nullptr) return CUPTI_ERROR_INVALID_DEVICE;
     *deviceId = static_cast<uint32_t>(known->device);
     return CUPTI_SUCCESS;
@@ -61,7 +62,9 @@ CUptiResult cuptiGetStreamId(CUcontext context, CUstream stream, uint32_t* strea
 // JAX passes executable graphs to this too.
 CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t* pId) { return getGraphId(graph, pId); }
 
-CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t* pId) { return getGraphId(graphExec, pId); }
+CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t* pId) {
+  return getGraphId(graphExec, pId);
+}
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* nodeId) {
   if (node == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);

@@ -10,7 +10,8 @@ using namespace tracecup::api;
 // For an injection library of the client's own, which passes NVTX's call on.
 extern "C" CUptiResult cuptiNvtxInitialize2(void* getExportTable) {
   return guarded([&] {
-    const bool installed = getExportTable != nullptr &&
+    const bool installed =
+        getExportTable != nullptr &&
         intercept::nvtx::install(reinterpret_cast<NvtxGetExportTableFunc_t>(getExportTable));
     return installed ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
   });
@@ -22,6 +23,8 @@ extern "C" int InitializeInjectionNvtx2(void* getExportTable) {
 
 // If this fails, NVTX reports every domain as disabled and the Python package records nothing.
 extern "C" int InitializeInjectionNvtxExtension(void* /*module*/) {
-  warn("NVTX's extensions, such as structured payloads and counters, are not recorded; marks and ranges are");
+  warn(
+      "NVTX's extensions, such as structured payloads and counters, are not recorded; marks and "
+      "ranges are");
   return 1;
 }

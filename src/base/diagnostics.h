@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "base/log.h"
 #include <atomic>
+#include "base/log.h"
 
 namespace tracecup {
 

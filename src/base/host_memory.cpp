@@ -39,7 +39,8 @@ uint64_t availableHostMemory() {
   std::string group = line != std::string::npos ? groups.substr(line + 4) : "/";
   group = group.substr(0, group.find('\n')) + "/";
   for (size_t end = group.find('/'); end != std::string::npos; end = group.find('/', end + 1)) {
-    available = std::min(available, roomInGroup("/sys/fs/cgroup" + group.substr(0, end), "/memory.max", "/memory.current"));
+    available = std::min(available, roomInGroup("/sys/fs/cgroup" + group.substr(0, end),
+                                                "/memory.max", "/memory.current"));
   }
   return available;
 }

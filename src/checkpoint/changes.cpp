@@ -3,9 +3,9 @@
 #include <array>
 #include <cstring>
 
-#include "driver/error.h"
-#include "base/diagnostics.h"
 #include <algorithm>
+#include "base/diagnostics.h"
+#include "driver/error.h"
 
 namespace tracecup::checkpoint {
 namespace {
@@ -89,7 +89,10 @@ class DeviceComparer {
         driver::cuModuleGetFunction(&kernel_, module_, "tracecup_compare") == CUDA_SUCCESS) {
       driver::cuMemAlloc(&flags_, kBlocksPerLaunch);
     }
-    if (flags_ == 0) warn("a checkpoint restores unchanged memory too, because its comparing kernel could not be loaded");
+    if (flags_ == 0)
+      warn(
+          "a checkpoint restores unchanged memory too, because its comparing kernel could not be "
+          "loaded");
     return flags_ != 0;
   }
 
@@ -127,10 +130,12 @@ std::vector<Piece> changedParts(std::span<const Piece> pieces) {
   std::vector<Piece> parts;
   for (const Piece& piece : pieces) {
     const Region& region = piece.region;
-    const bool isComparable = region.isLinear() && !region.isOnHost && region.address() % kLoadBytes == 0;
+    const bool isComparable =
+        region.isLinear() && !region.isOnHost && region.address() % kLoadBytes == 0;
     Flags changed(isComparable ? region.bytes() / kBlockBytes : 0, 1);
     if (!changed.empty()) {
-      piece.where == CU_MEMORYTYPE_DEVICE ? onDevice.compare(piece, changed) : compareOnHost(piece, changed);
+      piece.where == CU_MEMORYTYPE_DEVICE ? onDevice.compare(piece, changed)
+                                          : compareOnHost(piece, changed);
     }
     addRuns(piece, changed, parts);
     const size_t compared = changed.size() * kBlockBytes;

@@ -8,8 +8,8 @@
 
 namespace tracecup::checkpoint {
 
-// Blocks of 1 MiB are compared. Arrays, pinned memory and what is left of a region are taken to have
-// changed. The context must be current and idle. Throws driver::Error.
+// Blocks of 1 MiB are compared. Arrays, pinned memory and what is left of a region are taken to
+// have changed. The context must be current and idle. Throws driver::Error.
 std::vector<Piece> changedParts(std::span<const Piece> pieces);
 
 }  // namespace tracecup::checkpoint

@@ -9,10 +9,12 @@
 namespace tracecup::checkpoint {
 
 void Checkpoint::requireUsableContext() const {
-  if (!model::isAlive(context_)) throw Refusal(CUPTI_ERROR_INVALID_CONTEXT, "its context has been destroyed");
+  if (!model::isAlive(context_))
+    throw Refusal(CUPTI_ERROR_INVALID_CONTEXT, "its context has been destroyed");
   for (const model::KnownStream& stream : model::knownStreamsOf(nullptr)) {
     if (stream.capture == nullptr || &stream.context->owner() != &context_) continue;
-    throw Refusal(CUPTI_ERROR_INVALID_OPERATION, "a stream is being captured, and waiting for the GPU would end that");
+    throw Refusal(CUPTI_ERROR_INVALID_OPERATION,
+                  "a stream is being captured, and waiting for the GPU would end that");
   }
 }
 

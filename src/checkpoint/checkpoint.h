@@ -14,11 +14,12 @@ struct Options {
   bool restoresOnlyChanges = false;
 };
 
-// A copy of one context's memory. Both operations wait for the context's work and for their own, and
-// throw Refusal or driver::Error.
+// A copy of one context's memory. Both operations wait for the context's work and for their own,
+// and throw Refusal or driver::Error.
 class Checkpoint {
  public:
-  Checkpoint(const model::Context& context, const Options& options) : context_(context), options_(options) {}
+  Checkpoint(const model::Context& context, const Options& options)
+      : context_(context), options_(options) {}
 
   const model::Context& context() const { return context_; }
   const Options& options() const { return options_; }

@@ -32,38 +32,46 @@ bool belongsTo(const model::Allocation& allocation, const model::Context& contex
 void warnOfGraphMemory(CUdevice device) {
   cuuint64_t bytes = 0;
   driver::cuDeviceGetGraphMemAttribute(device, CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, &bytes);
-  if (bytes != 0) warn("a checkpoint leaves out the memory that the nodes of graphs have allocated");
+  if (bytes != 0)
+    warn("a checkpoint leaves out the memory that the nodes of graphs have allocated");
 }
 
 }  // namespace
 
 Inventory::Inventory(const model::Context& context) : context_(&context) {
   if (model::mayHaveMissedAllocations(context.device)) {
-    throw Refusal(CUPTI_ERROR_INVALID_OPERATION,
-                  "allocations may have been missed, because tracecup was loaded after a context had "
-                  "been created or could not patch the allocator; link or preload it");
+    throw Refusal(
+        CUPTI_ERROR_INVALID_OPERATION,
+        "allocations may have been missed, because tracecup was loaded after a context had "
+        "been created or could not patch the allocator; link or preload it");
   }
   for (const model::Allocation& allocation : model::allAllocations()) {
     if (belongsTo(allocation, context)) add(allocation);
   }
   for (const model::Module& module : model::modulesIn(context)) add(module);
   warnOfGraphMemory(context.device);
-  std::stable_partition(regions_.begin(), regions_.end(), [](const Region& each) { return !each.isOnHost; });
+  std::stable_partition(regions_.begin(), regions_.end(),
+                        [](const Region& each) { return !each.isOnHost; });
 }
 
 void Inventory::add(const model::Allocation& allocation) {
   if (!isWritable(allocation, context_->device)) {
-    return warn("a checkpoint leaves out mapped or registered memory that its GPU cannot write, or that is I/O memory");
+    return warn(
+        "a checkpoint leaves out mapped or registered memory that its GPU cannot write, or that is "
+        "I/O memory");
   }
   allocations_.push_back(allocation);
-  if (allocation.type == Type::kArray) return addArray(reinterpret_cast<CUarray>(allocation.address));
+  if (allocation.type == Type::kArray)
+    return addArray(reinterpret_cast<CUarray>(allocation.address));
   if (allocation.type != Type::kMipmappedArray) {
-    const bool isOnHost = allocation.type != Type::kDevice && model::memoryAt(allocation.address).isHost();
+    const bool isOnHost =
+        allocation.type != Type::kDevice && model::memoryAt(allocation.address).isHost();
     return regions_.push_back(Region::linear(allocation.address, allocation.bytes, isOnHost));
   }
   auto* mipmap = reinterpret_cast<CUmipmappedArray>(allocation.address);
   CUarray array = nullptr;
-  for (unsigned level = 0; driver::cuMipmappedArrayGetLevel(&array, mipmap, level) == CUDA_SUCCESS; ++level) {
+  for (unsigned level = 0; driver::cuMipmappedArrayGetLevel(&array, mipmap, level) == CUDA_SUCCESS;
+       ++level) {
     addArray(array);
   }
 }
@@ -73,10 +81,14 @@ void Inventory::addArray(CUarray array) {
   driver::check(driver::cuArray3DGetDescriptor(&shape, array));
   const size_t rowBytes = shape.Width * model::elementBytes(shape);
   if (rowBytes == 0 || (shape.Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING)) != 0) {
-    return warn("a checkpoint leaves out arrays that are compressed, planar, sparse or mapped later");
+    return warn(
+        "a checkpoint leaves out arrays that are compressed, planar, sparse or mapped later");
   }
   for (size_t slice = 0; slice < std::max<size_t>(shape.Depth, 1); ++slice) {
-    regions_.push_back({.array = array, .slice = slice, .rowBytes = rowBytes, .rows = std::max<size_t>(shape.Height, 1)});
+    regions_.push_back({.array = array,
+                        .slice = slice,
+                        .rowBytes = rowBytes,
+                        .rows = std::max<size_t>(shape.Height, 1)});
   }
 }
 
@@ -94,7 +106,8 @@ void Inventory::add(const model::Module& module) {
 
 void Inventory::requireIntact() const {
   std::unordered_set<uint64_t> living;
-  for (const model::Allocation& allocation : model::allAllocations()) living.insert(allocation.serial);
+  for (const model::Allocation& allocation : model::allAllocations())
+    living.insert(allocation.serial);
   const auto isGone = [&](const model::Allocation& each) {
     return !living.contains(each.serial) || !isWritable(each, context_->device);
   };
@@ -103,12 +116,16 @@ void Inventory::requireIntact() const {
   };
   if (std::any_of(allocations_.begin(), allocations_.end(), isGone) ||
       std::any_of(modules_.begin(), modules_.end(), isUnloaded)) {
-    throw Refusal(CUPTI_ERROR_INVALID_OPERATION, "memory that it holds has been freed, or a module unloaded, since it was saved");
+    throw Refusal(CUPTI_ERROR_INVALID_OPERATION,
+                  "memory that it holds has been freed, or a module unloaded, since it was saved");
   }
   for (const model::Module& module : model::modulesIn(*context_)) {
-    if (module.serial > newestModule_ && !module.image->contentsFor(context_->device).variables.empty()) {
-      warn("a checkpoint does not hold the variables of a module that was loaded after it was saved; "
-           "use the module first, or set CUDA_MODULE_LOADING=EAGER");
+    if (module.serial > newestModule_ &&
+        !module.image->contentsFor(context_->device).variables.empty()) {
+      warn(
+          "a checkpoint does not hold the variables of a module that was loaded after it was "
+          "saved; "
+          "use the module first, or set CUDA_MODULE_LOADING=EAGER");
     }
   }
 }

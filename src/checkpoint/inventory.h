@@ -8,8 +8,8 @@
 
 namespace tracecup::checkpoint {
 
-// All the memory of a context that the public API can reach, at one moment. Use it with that context
-// current.
+// All the memory of a context that the public API can reach, at one moment. Use it with that
+// context current.
 class Inventory {
  public:
   // What it has to leave out gets a diagnostic. Throws Refusal if it cannot know what there is.

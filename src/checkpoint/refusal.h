@@ -10,7 +10,8 @@ namespace tracecup::checkpoint {
 // A save or restore cannot be done. The message becomes a diagnostic.
 class Refusal : public std::runtime_error {
  public:
-  Refusal(CUptiResult result, const std::string& cause) : std::runtime_error(cause), result_(result) {}
+  Refusal(CUptiResult result, const std::string& cause)
+      : std::runtime_error(cause), result_(result) {}
   CUptiResult result() const { return result_; }
 
  private:

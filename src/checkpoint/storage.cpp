@@ -90,15 +90,17 @@ Storage::Block takeFromFile(size_t bytes) {
     close(file);
   }
   if (block.start) return block;
-  throw Refusal(CUPTI_ERROR_OUT_OF_MEMORY,
-                formatted("what device and host memory cannot hold does not fit in a file in {} ({}); "
-                          "lower the reserves or set TMPDIR",
-                          folder, std::generic_category().message(error)));
+  throw Refusal(
+      CUPTI_ERROR_OUT_OF_MEMORY,
+      formatted("what device and host memory cannot hold does not fit in a file in {} ({}); "
+                "lower the reserves or set TMPDIR",
+                folder, std::generic_category().message(error)));
 }
 
 }  // namespace
 
-Storage::Storage(const model::Context& context, std::span<const Region> regions, const Reserves& reserves) {
+Storage::Storage(const model::Context& context, std::span<const Region> regions,
+                 const Reserves& reserves) {
   std::vector<Region> waiting(regions.begin(), regions.end());
   fill(takeFromDevice(context, bytesFor(waiting), reserves.deviceMegabytes), waiting);
   if (!waiting.empty()) fill(takeFromHost(bytesFor(waiting), reserves.hostMegabytes), waiting);

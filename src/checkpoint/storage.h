@@ -15,8 +15,8 @@ struct Reserves {
   size_t hostMegabytes = 0;
 };
 
-// Room for copies of some regions: on the device, then on the host, and the rest in a file. The file
-// is mapped, so every copy has an address.
+// Room for copies of some regions: on the device, then on the host, and the rest in a file. The
+// file is mapped, so every copy has an address.
 class Storage {
  public:
   // With the context current. Throws Refusal if there is not enough room.

@@ -27,7 +27,8 @@ void adopt(const ApiCall& call, model::Allocation allocation, CUstream stream = 
   MemoryReport(allocation, stream).sendAllocation(call.correlationId());
 }
 
-void release(ApiCall& call, const std::vector<model::Allocation>& taken, CUstream stream = nullptr) {
+void release(ApiCall& call, const std::vector<model::Allocation>& taken,
+             CUstream stream = nullptr) {
   std::vector<MemoryReport> reports;
   if (isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) {
     for (const model::Allocation& allocation : taken) reports.emplace_back(allocation, stream);
@@ -52,8 +53,8 @@ uint64_t bytesOf(const CUDA_ARRAY3D_DESCRIPTOR& array, unsigned levels = 1) {
   uint64_t elements = 0;
   for (unsigned level = 0; level < std::clamp(levels, 1U, 32U); ++level) {
     const auto side = [&](size_t full) { return std::max<size_t>(full >> level, 1); };
-    elements += side(array.Width) * side(array.Height) *
-                (depthShrinks ? side(array.Depth) : array.Depth);
+    elements +=
+        side(array.Width) * side(array.Height) * (depthShrinks ? side(array.Depth) : array.Depth);
   }
   return elements * model::elementBytes(array);
 }
@@ -86,16 +87,19 @@ void addDeviceHandlers(Handlers& handlers) {
 }
 
 void addHostHandlers(Handlers& handlers) {
-  handlers.add<cuMemAllocHost_v2_params, cuMemHostAlloc_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) adopt(call, {kPinned, addressOf(*p.pp), p.bytesize});
-  });
-  handlers.add<cuMemHostRegister_params, cuMemHostRegister_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
-    constexpr unsigned kSpecial = CU_MEMHOSTREGISTER_READ_ONLY | CU_MEMHOSTREGISTER_IOMEMORY;
-    if (call.proceed()) adopt(call, {kRegistered, addressOf(p.p), p.bytesize, (p.Flags & kSpecial) == 0});
-  });
-  handlers.add<cuMemFreeHost_params, cuMemHostUnregister_params>(kAlways, [](ApiCall& call, const auto& p) {
-    release(call, model::takeAllocations(addressOf(p.p)));
-  });
+  handlers.add<cuMemAllocHost_v2_params, cuMemHostAlloc_params>(
+      kAlways, [](ApiCall& call, const auto& p) {
+        if (call.proceed()) adopt(call, {kPinned, addressOf(*p.pp), p.bytesize});
+      });
+  handlers.add<cuMemHostRegister_params, cuMemHostRegister_v2_params>(
+      kAlways, [](ApiCall& call, const auto& p) {
+        constexpr unsigned kSpecial = CU_MEMHOSTREGISTER_READ_ONLY | CU_MEMHOSTREGISTER_IOMEMORY;
+        if (call.proceed())
+          adopt(call, {kRegistered, addressOf(p.p), p.bytesize, (p.Flags & kSpecial) == 0});
+      });
+  handlers.add<cuMemFreeHost_params, cuMemHostUnregister_params>(
+      kAlways,
+      [](ApiCall& call, const auto& p) { release(call, model::takeAllocations(addressOf(p.p))); });
 }
 
 void addArrayHandlers(Handlers& handlers) {
@@ -110,7 +114,8 @@ void addArrayHandlers(Handlers& handlers) {
   });
   handlers.add<cuMipmappedArrayCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (!call.proceed()) return;
-    adopt(call, {kMipmappedArray, addressOf(*p.pHandle), bytesOf(*p.pMipmappedArrayDesc, p.numMipmapLevels)});
+    adopt(call, {kMipmappedArray, addressOf(*p.pHandle),
+                 bytesOf(*p.pMipmappedArrayDesc, p.numMipmapLevels)});
   });
   handlers.add<cuArrayDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
     release(call, model::takeAllocations(addressOf(p.hArray)));

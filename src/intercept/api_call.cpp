@@ -6,13 +6,13 @@
 #include "activity/producer.h"
 #include "base/diagnostics.h"
 #include "base/thread_identity.h"
+#include "callback/notices.h"
 #include "callback/subscriber.h"
 #include "driver/driver.h"
+#include "intercept/driver_start.h"
 #include "intercept/gates.h"
 #include "intercept/startup_errors.h"
 #include "model/stream.h"
-#include "callback/notices.h"
-#include "intercept/driver_start.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -31,7 +31,8 @@ uint32_t nextCorrelationId() {
 
 bool applies(Handler::When when) {
   // A function whose handler is not for always gets here only while something is traced.
-  return when == Handler::When::kGpuWorkIsTraced ? gpuWorkIsTraced.load() : when != Handler::When::kNever;
+  return when == Handler::When::kGpuWorkIsTraced ? gpuWorkIsTraced.load()
+                                                 : when != Handler::When::kNever;
 }
 
 }  // namespace

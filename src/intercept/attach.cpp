@@ -8,9 +8,9 @@
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "driver/driver.h"
+#include "intercept/driver_start.h"
 #include "intercept/handlers.h"
 #include "intercept/patched_module.h"
-#include "intercept/driver_start.h"
 
 namespace tracecup::intercept {
 namespace {

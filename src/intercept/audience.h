@@ -2,11 +2,11 @@
 
 #include <array>
 
+#include <utility>
 #include "activity/external_ids.h"
 #include "activity/producer.h"
 #include "intercept/gates.h"
 #include "model/context.h"
-#include <utility>
 
 namespace tracecup::intercept {
 
@@ -40,7 +40,8 @@ class Audience {
   void send(const model::Context* context, uint32_t correlationId, Make make) const {
     for (const ClientSlot slot : members_) {
       const activity::Recording& recording = activity::Recording::of(slot);
-      if (!(context != nullptr ? recording.wantsIn(context->id, kind_) : recording.wants(kind_))) continue;
+      if (!(context != nullptr ? recording.wantsIn(context->id, kind_) : recording.wants(kind_)))
+        continue;
       auto record = make(recording, began_[slot]);
       record.kind = kind_;
       activity::Producer::current().add(activity::envelopeFor(recording, correlationId),

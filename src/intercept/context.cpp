@@ -123,7 +123,8 @@ void addContextHandlers(Handlers& handlers) {
     CUcontext handle = nullptr;
     if (driver::cuCtxFromGreenCtx(&handle, p.hCtx) == CUDA_SUCCESS) destroy(call, handle, true);
   });
-  handlers.add<cuGreenCtxCreate_params>(kAlways, [](ApiCall& call, const auto& p) { createGreen(call, p); });
+  handlers.add<cuGreenCtxCreate_params>(kAlways,
+                                        [](ApiCall& call, const auto& p) { createGreen(call, p); });
 
   handlers.add<cuDevicePrimaryCtxRetain_params>(
       kAlways, [](ApiCall& call, const auto& p) { retainPrimary(call, p); });

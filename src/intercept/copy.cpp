@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "intercept/gates.h"
 #include "base/diagnostics.h"
 #include "intercept/copy_record.h"
+#include "intercept/gates.h"
 #include "intercept/handlers.h"
 #include "intercept/submission.h"
 

@@ -5,11 +5,11 @@
 #include "activity/recording.h"
 #include "base/per_process.h"
 #include "callback/subscriber.h"
-#include "model/function.h"
-#include "timing/timeline.h"
 #include "intercept/driver_start.h"
 #include "intercept/resource_callbacks.h"
 #include "model/event.h"
+#include "model/function.h"
+#include "timing/timeline.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -27,7 +27,8 @@ ClientSet updateWantedKinds() {
   for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; ++kind) {
     bool wanted = false;
     for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-      if (!activity::Recording::of(slot).wantsAnywhere(static_cast<CUpti_ActivityKind>(kind))) continue;
+      if (!activity::Recording::of(slot).wantsAnywhere(static_cast<CUpti_ActivityKind>(kind)))
+        continue;
       wanted = true;
       withRecords.insert(slot);
     }
@@ -54,7 +55,8 @@ void updateGates() {
   const ClientSet withCallbacks =
       subscribersTo({CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API});
   const bool gpuWork = isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
-                       isWanted(CUPTI_ACTIVITY_KIND_MEMCPY2) || isWanted(CUPTI_ACTIVITY_KIND_MEMSET);
+                       isWanted(CUPTI_ACTIVITY_KIND_MEMCPY2) ||
+                       isWanted(CUPTI_ACTIVITY_KIND_MEMSET);
   const bool events =
       isWanted(CUPTI_ACTIVITY_KIND_CUDA_EVENT) || isWanted(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
   // What was not watched meanwhile may have changed.

@@ -20,7 +20,8 @@ void beginCapture(ApiCall& call, bool createsGraph) {
   if (!submitUntimed(call, call.stream())) return;
   CUstreamCaptureStatus status{};
   CUgraph graph = nullptr;
-  driver::cuStreamGetCaptureInfo(call.stream(), &status, nullptr, &graph, nullptr, nullptr, nullptr);
+  driver::cuStreamGetCaptureInfo(call.stream(), &status, nullptr, &graph, nullptr, nullptr,
+                                 nullptr);
   if (graph == nullptr) return;
   if (createsGraph) model::learnNewGraph(graph);
   model::setCapture(call.stream(), graph);
@@ -47,17 +48,19 @@ void addNode(ApiCall& call, const Params& params) {
   if constexpr (requires { params.nodeParams->kern; }) {
     const auto& kernel = *params.nodeParams;
     if (!modulesAreWatched) return;
-    noteUseOfKernel(kernel.func != nullptr ? kernel.func : reinterpret_cast<CUfunction>(kernel.kern), nullptr);
+    noteUseOfKernel(
+        kernel.func != nullptr ? kernel.func : reinterpret_cast<CUfunction>(kernel.kern), nullptr);
   }
 }
 
 void addNodeHandlers(Handlers& handlers) {
-  handlers.add<cuGraphAddNode_params, cuGraphAddNode_v2_params, cuGraphAddKernelNode_params,
-               cuGraphAddKernelNode_v2_params, cuGraphAddMemcpyNode_params, cuGraphAddMemsetNode_params,
-               cuGraphAddHostNode_params, cuGraphAddChildGraphNode_params, cuGraphAddEmptyNode_params,
-               cuGraphAddEventRecordNode_params, cuGraphAddEventWaitNode_params,
-               cuGraphAddExternalSemaphoresSignalNode_params, cuGraphAddExternalSemaphoresWaitNode_params,
-               cuGraphAddBatchMemOpNode_params, cuGraphAddMemAllocNode_params, cuGraphAddMemFreeNode_params>(
+  handlers.add<
+      cuGraphAddNode_params, cuGraphAddNode_v2_params, cuGraphAddKernelNode_params,
+      cuGraphAddKernelNode_v2_params, cuGraphAddMemcpyNode_params, cuGraphAddMemsetNode_params,
+      cuGraphAddHostNode_params, cuGraphAddChildGraphNode_params, cuGraphAddEmptyNode_params,
+      cuGraphAddEventRecordNode_params, cuGraphAddEventWaitNode_params,
+      cuGraphAddExternalSemaphoresSignalNode_params, cuGraphAddExternalSemaphoresWaitNode_params,
+      cuGraphAddBatchMemOpNode_params, cuGraphAddMemAllocNode_params, cuGraphAddMemFreeNode_params>(
       kAlways, [](ApiCall& call, const auto& p) { addNode(call, p); });
   handlers.add<cuGraphChildGraphNodeGetGraph_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed()) model::learnChildGraph(p.hNode, *p.phGraph);

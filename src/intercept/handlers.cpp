@@ -54,8 +54,7 @@ Handler Handlers::of(const ApiFunction& function) {
   if (startsWithAny(name, {"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"})) {
     return {When::kGpuWorkIsTraced, runUntimedAndSaySo};
   }
-  const bool onlyAsks =
-      startsWithAny(name, {"cuStreamGet", "cuStreamIs"});
+  const bool onlyAsks = startsWithAny(name, {"cuStreamGet", "cuStreamIs"});
   if (function.streamOffset == ApiFunction::kNoStream || onlyAsks) return {};
   return {When::kGpuWorkIsTraced, runUntimed};
 }

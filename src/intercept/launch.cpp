@@ -2,12 +2,12 @@
 #include <deque>
 #include <vector>
 
-#include "intercept/gates.h"
 #include "base/settings.h"
+#include "intercept/gates.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_record.h"
-#include "intercept/submission.h"
 #include "intercept/module_events.h"
+#include "intercept/submission.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -3,12 +3,12 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/per_process.h"
 #include "base/thread_identity.h"
 #include "driver/scopes.h"
 #include "intercept/audience.h"
 #include "intercept/handlers.h"
 #include "model/memory.h"
-#include "base/per_process.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -53,7 +53,8 @@ void send(activity::PoolRecord record, CUpti_ActivityMemoryPoolOperationType ope
           uint32_t correlationId) {
   record.memoryPoolOperationType = operation;
   record.correlationId = correlationId;
-  Audience(CUPTI_ACTIVITY_KIND_MEMORY_POOL).sendStamped(model::currentContext(), correlationId, record);
+  Audience(CUPTI_ACTIVITY_KIND_MEMORY_POOL)
+      .sendStamped(model::currentContext(), correlationId, record);
 }
 
 void adopt(CUmemoryPool handle, const Pool& pool, uint32_t correlationId) {
@@ -127,12 +128,16 @@ void noteAllocationFromPool(CUdeviceptr address, uint32_t correlationId) {
 
 void addPoolHandlers(Handlers& handlers) {
   using enum Handler::When;
-  handlers.add<cuMemPoolCreate_params>(kAlways, [](ApiCall& call, const auto& p) { create(call, p); });
-  handlers.add<cuMemPoolImportFromShareableHandle_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) adopt(*p.pool_out, {currentDevice(), true}, call.correlationId());
-  });
-  handlers.add<cuMemPoolDestroy_params>(kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.pool); });
-  handlers.add<cuMemPoolTrimTo_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) { trim(call, p); });
+  handlers.add<cuMemPoolCreate_params>(kAlways,
+                                       [](ApiCall& call, const auto& p) { create(call, p); });
+  handlers.add<cuMemPoolImportFromShareableHandle_params>(
+      kAlways, [](ApiCall& call, const auto& p) {
+        if (call.proceed()) adopt(*p.pool_out, {currentDevice(), true}, call.correlationId());
+      });
+  handlers.add<cuMemPoolDestroy_params>(
+      kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.pool); });
+  handlers.add<cuMemPoolTrimTo_params>(kAnythingIsTraced,
+                                       [](ApiCall& call, const auto& p) { trim(call, p); });
 }
 
 }  // namespace tracecup::intercept

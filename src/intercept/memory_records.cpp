@@ -61,7 +61,8 @@ MemoryReport::MemoryReport(const model::Allocation& allocation, CUstream stream)
 
 MemoryReport::MemoryReport(const model::Variable& variable, const model::Context& context)
     : context_(&context), record_(recordOf(variable.address, variable.bytes, &context)) {
-  const bool isManaged = model::memoryAt(variable.address).kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED;
+  const bool isManaged =
+      model::memoryAt(variable.address).kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED;
   record_->memoryKind = isManaged ? CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC
                                   : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC;
   record_->name = variable.name;

@@ -13,11 +13,13 @@ using enum Handler::When;
 
 void adopt(model::ModuleHandle handle, const model::Context* context, const void* image) {
   const bool keepsCubins = resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED);
-  noteNewModule(model::rememberModule(handle, context, std::make_shared<model::Image>(image, keepsCubins)));
+  noteNewModule(
+      model::rememberModule(handle, context, std::make_shared<model::Image>(image, keepsCubins)));
 }
 
 void adopt(CUmodule module, const void* image) {
-  if (const model::Context* context = model::currentContext()) adopt(module, &context->owner(), image);
+  if (const model::Context* context = model::currentContext())
+    adopt(module, &context->owner(), image);
 }
 
 void adopt(CUlibrary library, const void* image) { adopt(library, nullptr, image); }
@@ -71,7 +73,8 @@ void addLibraryHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { getFunctionOfKernel(call, p); });
   handlers.add<cuLibraryGetGlobal_params, cuLibraryGetManaged_params>(
       kAnythingIsTraced, [](ApiCall& call, const auto& p) {
-        if (modulesAreWatched && call.proceed()) noteUseOfLibrary(p.library, model::currentContext());
+        if (modulesAreWatched && call.proceed())
+          noteUseOfLibrary(p.library, model::currentContext());
       });
   handlers.add<cuLibraryUnload_params>(
       kAlways, [](ApiCall& call, const auto& p) { unload(call, p.library); });

@@ -5,13 +5,13 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "base/per_process.h"
 #include "driver/driver.h"
 #include "intercept/api_call.h"
 #include "intercept/memory_records.h"
 #include "intercept/resource_callbacks.h"
 #include "model/function.h"
 #include "model/known_streams.h"
-#include "base/per_process.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -48,7 +48,8 @@ void notify(CUpti_CallbackIdResource id, const model::Context& context, const In
   notifyResource(id, context.handle, nullptr, &data);
 }
 
-std::vector<MemoryReport> reportVariables(const model::Module& module, const model::Context& context) {
+std::vector<MemoryReport> reportVariables(const model::Module& module,
+                                          const model::Context& context) {
   const model::Variables variables = model::variablesOf(module, context);
   if (!variables.problem.empty()) {
     warn(formatted("some variables of a module have no MEMORY2 records: {}", variables.problem));

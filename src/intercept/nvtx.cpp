@@ -5,6 +5,7 @@
 #include <new>
 #include <type_traits>
 
+#include <vector>
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "callback/subscriber.h"
@@ -13,7 +14,6 @@
 #include "intercept/nvtx_markers.h"
 #include "intercept/nvtx_names.h"
 #include "intercept/nvtx_text.h"
-#include <vector>
 
 namespace tracecup::intercept::nvtx {
 namespace {
@@ -68,7 +68,8 @@ struct Hook<Id, Function, Body, Result (*)(Arguments...)> {
 template <Name Function>
 void* refuse() {
   static constinit std::atomic<bool> hasWarned = false;
-  if (!hasWarned.exchange(true)) warn(formatted("{} is not supported, and does nothing", Function.text.data()));
+  if (!hasWarned.exchange(true))
+    warn(formatted("{} is not supported, and does nothing", Function.text.data()));
   return nullptr;
 }
 
@@ -113,83 +114,87 @@ NvtxFunctionPointer untyped(Function* function) {
 #define TRACECUP_NVTX_SLOT(module, name, function) \
   Slot { NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##name, untyped(function) }
 #define TRACECUP_NVTX(module, name, ...) \
-  TRACECUP_NVTX_SLOT(module, name, (&Hook<CUPTI_CBID_NVTX_nvtx##name, "nvtx" #name, &__VA_ARGS__>::run))
+  TRACECUP_NVTX_SLOT(module, name,       \
+                     (&Hook<CUPTI_CBID_NVTX_nvtx##name, "nvtx" #name, &__VA_ARGS__>::run))
 #define TRACECUP_NVTX_REFUSED(module, name) TRACECUP_NVTX_SLOT(module, name, &refuse<"nvtx" #name>)
 
 std::vector<Slot> slots() {
   return {
-    TRACECUP_NVTX(CORE, MarkEx, inDefaultDomain<mark, nvtxEventAttributes_t>),
-    TRACECUP_NVTX(CORE, MarkA, inDefaultDomain<mark, char>),
-    TRACECUP_NVTX(CORE, MarkW, inDefaultDomain<mark, wchar_t>),
-    TRACECUP_NVTX(CORE, RangeStartEx, inDefaultDomain<startRange, nvtxEventAttributes_t>),
-    TRACECUP_NVTX(CORE, RangeStartA, inDefaultDomain<startRange, char>),
-    TRACECUP_NVTX(CORE, RangeStartW, inDefaultDomain<startRange, wchar_t>),
-    TRACECUP_NVTX(CORE, RangePushEx, inDefaultDomain<pushRange, nvtxEventAttributes_t>),
-    TRACECUP_NVTX(CORE, RangePushA, inDefaultDomain<pushRange, char>),
-    TRACECUP_NVTX(CORE, RangePushW, inDefaultDomain<pushRange, wchar_t>),
-    TRACECUP_NVTX(CORE, RangeEnd, endDefaultRange),
-    TRACECUP_NVTX(CORE, RangePop, popDefaultRange),
-    TRACECUP_NVTX(CORE2, DomainMarkEx, inDomain<mark, nvtxEventAttributes_t>),
-    TRACECUP_NVTX(CORE2, DomainRangeStartEx, inDomain<startRange, nvtxEventAttributes_t>),
-    TRACECUP_NVTX(CORE2, DomainRangePushEx, inDomain<pushRange, nvtxEventAttributes_t>),
-    TRACECUP_NVTX(CORE2, DomainRangeEnd, endRange),
-    TRACECUP_NVTX(CORE2, DomainRangePop, popRange),
-    TRACECUP_NVTX(CORE2, DomainRegisterStringA, registerString<char>),
-    TRACECUP_NVTX(CORE2, DomainRegisterStringW, registerString<wchar_t>),
-    TRACECUP_NVTX(CORE2, DomainCreateA, createDomain<char>),
-    TRACECUP_NVTX(CORE2, DomainCreateW, createDomain<wchar_t>),
-    TRACECUP_NVTX(CORE2, DomainDestroy, onlyNotify<nvtxDomainHandle_t>),
+      TRACECUP_NVTX(CORE, MarkEx, inDefaultDomain<mark, nvtxEventAttributes_t>),
+      TRACECUP_NVTX(CORE, MarkA, inDefaultDomain<mark, char>),
+      TRACECUP_NVTX(CORE, MarkW, inDefaultDomain<mark, wchar_t>),
+      TRACECUP_NVTX(CORE, RangeStartEx, inDefaultDomain<startRange, nvtxEventAttributes_t>),
+      TRACECUP_NVTX(CORE, RangeStartA, inDefaultDomain<startRange, char>),
+      TRACECUP_NVTX(CORE, RangeStartW, inDefaultDomain<startRange, wchar_t>),
+      TRACECUP_NVTX(CORE, RangePushEx, inDefaultDomain<pushRange, nvtxEventAttributes_t>),
+      TRACECUP_NVTX(CORE, RangePushA, inDefaultDomain<pushRange, char>),
+      TRACECUP_NVTX(CORE, RangePushW, inDefaultDomain<pushRange, wchar_t>),
+      TRACECUP_NVTX(CORE, RangeEnd, endDefaultRange),
+      TRACECUP_NVTX(CORE, RangePop, popDefaultRange),
+      TRACECUP_NVTX(CORE2, DomainMarkEx, inDomain<mark, nvtxEventAttributes_t>),
+      TRACECUP_NVTX(CORE2, DomainRangeStartEx, inDomain<startRange, nvtxEventAttributes_t>),
+      TRACECUP_NVTX(CORE2, DomainRangePushEx, inDomain<pushRange, nvtxEventAttributes_t>),
+      TRACECUP_NVTX(CORE2, DomainRangeEnd, endRange),
+      TRACECUP_NVTX(CORE2, DomainRangePop, popRange),
+      TRACECUP_NVTX(CORE2, DomainRegisterStringA, registerString<char>),
+      TRACECUP_NVTX(CORE2, DomainRegisterStringW, registerString<wchar_t>),
+      TRACECUP_NVTX(CORE2, DomainCreateA, createDomain<char>),
+      TRACECUP_NVTX(CORE2, DomainCreateW, createDomain<wchar_t>),
+      TRACECUP_NVTX(CORE2, DomainDestroy, onlyNotify<nvtxDomainHandle_t>),
 
-    TRACECUP_NVTX(CORE, NameOsThreadA, nameObject<nameThread, uint32_t, char>),
-    TRACECUP_NVTX(CORE, NameOsThreadW, nameObject<nameThread, uint32_t, wchar_t>),
-    TRACECUP_NVTX(CUDA, NameCuDeviceA, nameObject<nameDevice, CUdevice, char>),
-    TRACECUP_NVTX(CUDA, NameCuDeviceW, nameObject<nameDevice, CUdevice, wchar_t>),
-    TRACECUP_NVTX(CUDA, NameCuContextA, nameObject<nameContext, CUcontext, char>),
-    TRACECUP_NVTX(CUDA, NameCuContextW, nameObject<nameContext, CUcontext, wchar_t>),
-    TRACECUP_NVTX(CUDA, NameCuStreamA, nameObject<nameStream, CUstream, char>),
-    TRACECUP_NVTX(CUDA, NameCuStreamW, nameObject<nameStream, CUstream, wchar_t>),
-    TRACECUP_NVTX(CUDART, NameCudaDeviceA, nameObject<nameDevice, CUdevice, char>),
-    TRACECUP_NVTX(CUDART, NameCudaDeviceW, nameObject<nameDevice, CUdevice, wchar_t>),
-    TRACECUP_NVTX(CUDART, NameCudaStreamA, nameObject<nameStream, CUstream, char>),
-    TRACECUP_NVTX(CUDART, NameCudaStreamW, nameObject<nameStream, CUstream, wchar_t>),
-    TRACECUP_NVTX(CUDA, NameCuEventA, onlyNotify<CUevent, const char*>),
-    TRACECUP_NVTX(CUDA, NameCuEventW, onlyNotify<CUevent, const wchar_t*>),
-    TRACECUP_NVTX(CUDART, NameCudaEventA, onlyNotify<CUevent, const char*>),
-    TRACECUP_NVTX(CUDART, NameCudaEventW, onlyNotify<CUevent, const wchar_t*>),
-    TRACECUP_NVTX(CORE, NameCategoryA, onlyNotify<uint32_t, const char*>),
-    TRACECUP_NVTX(CORE, NameCategoryW, onlyNotify<uint32_t, const wchar_t*>),
-    TRACECUP_NVTX(CORE2, DomainNameCategoryA, onlyNotify<nvtxDomainHandle_t, uint32_t, const char*>),
-    TRACECUP_NVTX(CORE2, DomainNameCategoryW, onlyNotify<nvtxDomainHandle_t, uint32_t, const wchar_t*>),
+      TRACECUP_NVTX(CORE, NameOsThreadA, nameObject<nameThread, uint32_t, char>),
+      TRACECUP_NVTX(CORE, NameOsThreadW, nameObject<nameThread, uint32_t, wchar_t>),
+      TRACECUP_NVTX(CUDA, NameCuDeviceA, nameObject<nameDevice, CUdevice, char>),
+      TRACECUP_NVTX(CUDA, NameCuDeviceW, nameObject<nameDevice, CUdevice, wchar_t>),
+      TRACECUP_NVTX(CUDA, NameCuContextA, nameObject<nameContext, CUcontext, char>),
+      TRACECUP_NVTX(CUDA, NameCuContextW, nameObject<nameContext, CUcontext, wchar_t>),
+      TRACECUP_NVTX(CUDA, NameCuStreamA, nameObject<nameStream, CUstream, char>),
+      TRACECUP_NVTX(CUDA, NameCuStreamW, nameObject<nameStream, CUstream, wchar_t>),
+      TRACECUP_NVTX(CUDART, NameCudaDeviceA, nameObject<nameDevice, CUdevice, char>),
+      TRACECUP_NVTX(CUDART, NameCudaDeviceW, nameObject<nameDevice, CUdevice, wchar_t>),
+      TRACECUP_NVTX(CUDART, NameCudaStreamA, nameObject<nameStream, CUstream, char>),
+      TRACECUP_NVTX(CUDART, NameCudaStreamW, nameObject<nameStream, CUstream, wchar_t>),
+      TRACECUP_NVTX(CUDA, NameCuEventA, onlyNotify<CUevent, const char*>),
+      TRACECUP_NVTX(CUDA, NameCuEventW, onlyNotify<CUevent, const wchar_t*>),
+      TRACECUP_NVTX(CUDART, NameCudaEventA, onlyNotify<CUevent, const char*>),
+      TRACECUP_NVTX(CUDART, NameCudaEventW, onlyNotify<CUevent, const wchar_t*>),
+      TRACECUP_NVTX(CORE, NameCategoryA, onlyNotify<uint32_t, const char*>),
+      TRACECUP_NVTX(CORE, NameCategoryW, onlyNotify<uint32_t, const wchar_t*>),
+      TRACECUP_NVTX(CORE2, DomainNameCategoryA,
+                    onlyNotify<nvtxDomainHandle_t, uint32_t, const char*>),
+      TRACECUP_NVTX(CORE2, DomainNameCategoryW,
+                    onlyNotify<nvtxDomainHandle_t, uint32_t, const wchar_t*>),
 
-    TRACECUP_NVTX_REFUSED(CORE2, DomainResourceCreate),
-    TRACECUP_NVTX_REFUSED(CORE2, DomainResourceDestroy),
-    TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserCreate),
-    TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserDestroy),
-    TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserAcquireStart),
-    TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserAcquireFailed),
-    TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserAcquireSuccess),
-    TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserReleasing),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClDeviceA),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClDeviceW),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClContextA),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClContextW),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClCommandQueueA),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClCommandQueueW),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClMemObjectA),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClMemObjectW),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClSamplerA),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClSamplerW),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClProgramA),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClProgramW),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClEventA),
-    TRACECUP_NVTX_REFUSED(OPENCL, NameClEventW),
+      TRACECUP_NVTX_REFUSED(CORE2, DomainResourceCreate),
+      TRACECUP_NVTX_REFUSED(CORE2, DomainResourceDestroy),
+      TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserCreate),
+      TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserDestroy),
+      TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserAcquireStart),
+      TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserAcquireFailed),
+      TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserAcquireSuccess),
+      TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserReleasing),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClDeviceA),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClDeviceW),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClContextA),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClContextW),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClCommandQueueA),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClCommandQueueW),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClMemObjectA),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClMemObjectW),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClSamplerA),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClSamplerW),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClProgramA),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClProgramW),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClEventA),
+      TRACECUP_NVTX_REFUSED(OPENCL, NameClEventW),
   };
 }
 
 }  // namespace
 
 bool install(NvtxGetExportTableFunc_t getExportTable) {
-  const auto* tables = static_cast<const NvtxExportTableCallbacks*>(getExportTable(NVTX_ETID_CALLBACKS));
+  const auto* tables =
+      static_cast<const NvtxExportTableCallbacks*>(getExportTable(NVTX_ETID_CALLBACKS));
   if (tables == nullptr || tables->struct_size < sizeof *tables) return false;
   for (const Slot& slot : slots()) {
     NvtxFunctionTable table = nullptr;

@@ -47,7 +47,8 @@ void reportData(uint64_t id, const Domain& domain, const nvtxEventAttributes_t& 
   activity::MarkerDataRecord record{};
   record.id = static_cast<uint32_t>(id);
   const bool hasColor = attributes.colorType == NVTX_COLOR_ARGB;
-  record.flags = hasColor ? CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB : CUPTI_ACTIVITY_FLAG_MARKER_COLOR_NONE;
+  record.flags =
+      hasColor ? CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB : CUPTI_ACTIVITY_FLAG_MARKER_COLOR_NONE;
   record.color = hasColor ? attributes.color : 0;
   record.category = attributes.category;
   record.cuptiDomainId = domain.id;
@@ -110,7 +111,8 @@ nvtxRangeId_t startRange(nvtxDomainHandle_t domain, const Annotation& annotation
 
 void endRange(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
   Audience audience(CUPTI_ACTIVITY_KIND_MARKER);
-  audience.keepIf([&](const activity::Recording& client) { return id > lastSkippedId[client.slot()]; });
+  audience.keepIf(
+      [&](const activity::Recording& client) { return id > lastSkippedId[client.slot()]; });
   reportMarker(audience, CUPTI_ACTIVITY_FLAG_MARKER_END, id, domainOf(domain), nullptr);
 }
 

@@ -8,21 +8,28 @@
 namespace tracecup::intercept::nvtx {
 namespace {
 
-void report(CUpti_ActivityObjectKind object, const CUpti_ActivityObjectKindId& id, const char* name) {
+void report(CUpti_ActivityObjectKind object, const CUpti_ActivityObjectKindId& id,
+            const char* name) {
   Audience(CUPTI_ACTIVITY_KIND_NAME)
-      .sendStamped(nullptr, 0, activity::NameRecord{.objectKind = object, .objectId = id, .name = name});
+      .sendStamped(nullptr, 0,
+                   activity::NameRecord{.objectKind = object, .objectId = id, .name = name});
 }
 
 void reportInContext(CUpti_ActivityObjectKind object, const model::Context* context,
                      uint64_t streamId, const char* name) {
-  if (context == nullptr) return warn("NVTX named a context or stream that does not exist; the name is left out");
-  report(object, {.dcs = {static_cast<uint32_t>(context->device), context->id, static_cast<uint32_t>(streamId)}}, name);
+  if (context == nullptr)
+    return warn("NVTX named a context or stream that does not exist; the name is left out");
+  report(object,
+         {.dcs = {static_cast<uint32_t>(context->device), context->id,
+                  static_cast<uint32_t>(streamId)}},
+         name);
 }
 
 }  // namespace
 
 void nameThread(uint32_t threadId, const char* name) {
-  report(CUPTI_ACTIVITY_OBJECT_THREAD, {.pt = {ThreadIdentity::current().processId, threadId}}, name);
+  report(CUPTI_ACTIVITY_OBJECT_THREAD, {.pt = {ThreadIdentity::current().processId, threadId}},
+         name);
 }
 
 void nameDevice(CUdevice device, const char* name) {
@@ -35,7 +42,8 @@ void nameContext(CUcontext handle, const char* name) {
 
 void nameStream(CUstream handle, const char* name) {
   const auto stream = model::knownStream(model::explicitStream(handle, false));
-  reportInContext(CUPTI_ACTIVITY_OBJECT_STREAM, stream ? stream->context : nullptr, stream ? stream->id : 0, name);
+  reportInContext(CUPTI_ACTIVITY_OBJECT_STREAM, stream ? stream->context : nullptr,
+                  stream ? stream->id : 0, name);
 }
 
 }  // namespace tracecup::intercept::nvtx

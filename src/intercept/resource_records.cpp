@@ -21,7 +21,8 @@ void describeLimits(CUdevice device, activity::DeviceRecord& record) {
   record.numMemcpyEngines = get(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT);
   record.numMultiprocessors = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   record.maxBlocksPerMultiprocessor = get(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR);
-  record.maxSharedMemoryPerMultiprocessor = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  record.maxSharedMemoryPerMultiprocessor =
+      get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
   record.maxRegistersPerMultiprocessor = get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
   record.maxRegistersPerBlock = get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
   record.maxSharedMemoryPerBlock = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
@@ -107,8 +108,10 @@ void reportContext(const Audience& audience, const model::Context& context) {
   activity::ContextRecord record{};
   record.contextId = context.id;
   record.deviceId = static_cast<uint32_t>(context.device);
-  record.computeApiKind = isShared ? CUPTI_ACTIVITY_COMPUTE_API_CUDA_MPS : CUPTI_ACTIVITY_COMPUTE_API_CUDA;
-  if (const auto stream = legacyStreamOf(context)) record.nullStreamId = static_cast<uint16_t>(stream->id);
+  record.computeApiKind =
+      isShared ? CUPTI_ACTIVITY_COMPUTE_API_CUDA_MPS : CUPTI_ACTIVITY_COMPUTE_API_CUDA;
+  if (const auto stream = legacyStreamOf(context))
+    record.nullStreamId = static_cast<uint16_t>(stream->id);
   if (context.parent != nullptr) {
     record.isGreenContext = 1;
     record.parentContextId = context.parent->id;
@@ -117,7 +120,8 @@ void reportContext(const Audience& audience, const model::Context& context) {
   audience.sendStamped(nullptr, 0, record);
 }
 
-void reportStream(const Audience& audience, const model::KnownStream& stream, uint32_t correlationId) {
+void reportStream(const Audience& audience, const model::KnownStream& stream,
+                  uint32_t correlationId) {
   audience.sendStamped(stream.context, correlationId,
                        activity::StreamRecord{.contextId = stream.context->id,
                                               .streamId = static_cast<uint32_t>(stream.id),

@@ -8,7 +8,8 @@ namespace tracecup::intercept {
 
 void reportDevices(const Audience& audience);
 void reportContext(const Audience& audience, const model::Context& context);
-void reportStream(const Audience& audience, const model::KnownStream& stream, uint32_t correlationId);
+void reportStream(const Audience& audience, const model::KnownStream& stream,
+                  uint32_t correlationId);
 
 // Nothing if the driver does not describe it.
 std::optional<model::KnownStream> legacyStreamOf(const model::Context& context);

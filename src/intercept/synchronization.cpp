@@ -50,7 +50,8 @@ void notifySynchronized(CUpti_CallbackIdSync id, const model::Context& context, 
 }
 
 void waitForContext(ApiCall& call, CUcontext handle) {
-  const model::Context* context = handle != nullptr ? model::contextOf(handle) : model::currentContext();
+  const model::Context* context =
+      handle != nullptr ? model::contextOf(handle) : model::currentContext();
   if (context == nullptr) return;
   // A context that is older than the library is known to be idle only after a synchronise.
   timing::ContextTimer& timer = timing::ContextTimer::of(*context);
@@ -81,7 +82,8 @@ void waitForEvent(ApiCall& call, CUevent handle) {
   if (!wait || handle == nullptr) return;
   const model::Event event = model::eventOf(handle);
   call.proceed();
-  wait.report(event.context != nullptr ? event.context : model::currentContext(), kNotApplicable, event);
+  wait.report(event.context != nullptr ? event.context : model::currentContext(), kNotApplicable,
+              event);
 }
 
 void makeStreamWait(ApiCall& call, CUevent handle) {
@@ -104,7 +106,8 @@ void recordEvent(ApiCall& call, CUevent handle) {
   record.streamId = static_cast<uint32_t>(stream->id);
   record.eventId = event.id;
   record.cudaEventSyncId = event.recordingId;
-  Audience(CUPTI_ACTIVITY_KIND_CUDA_EVENT).sendStamped(stream->context, call.correlationId(), record);
+  Audience(CUPTI_ACTIVITY_KIND_CUDA_EVENT)
+      .sendStamped(stream->context, call.correlationId(), record);
 }
 
 void makeEveryStreamWait(ApiCall& call) {
@@ -115,7 +118,8 @@ void makeEveryStreamWait(ApiCall& call) {
 void addEventHandlers(Handlers& handlers) {
   using enum Handler::When;
   handlers.add<cuEventCreate_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
-    if (eventsAreWatched && call.proceed()) model::learnNewEvent(*p.phEvent, model::currentContext());
+    if (eventsAreWatched && call.proceed())
+      model::learnNewEvent(*p.phEvent, model::currentContext());
   });
   handlers.add<cuEventDestroy_params, cuEventDestroy_v2_params>(
       kAnythingIsTraced, [](ApiCall& /*call*/, const auto& p) {
@@ -141,7 +145,8 @@ void addSynchronizationHandlers(Handlers& handlers) {
   handlers.add<cuStreamWaitEvent_params>(
       kAnythingIsTraced, [](ApiCall& call, const auto& p) { makeStreamWait(call, p.hEvent); });
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuCtxWaitEvent, kGpuWorkIsTraced, makeEveryStreamWait);
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuGreenCtxWaitEvent, kGpuWorkIsTraced, makeEveryStreamWait);
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuGreenCtxWaitEvent, kGpuWorkIsTraced,
+                   makeEveryStreamWait);
 }
 
 }  // namespace tracecup::intercept

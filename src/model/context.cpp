@@ -4,10 +4,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "base/per_thread.h"
-#include "driver/scopes.h"
 #include <algorithm>
 #include <optional>
+#include "base/per_thread.h"
+#include "driver/scopes.h"
 
 namespace tracecup::model {
 namespace {

@@ -26,7 +26,8 @@ struct Context {
 const Context* contextOf(CUcontext handle);
 
 // For a context that has just been created: a primary context keeps its handle from life to life.
-const Context* learnNewContext(CUcontext handle, const Context* parent = nullptr, uint32_t multiprocessors = 0);
+const Context* learnNewContext(CUcontext handle, const Context* parent = nullptr,
+                               uint32_t multiprocessors = 0);
 
 // The living contexts that have been seen, oldest first.
 std::vector<const Context*> knownContexts();

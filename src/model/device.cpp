@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "driver/driver.h"
 #include "base/files.h"
+#include "driver/driver.h"
 
 namespace tracecup::model {
 
@@ -34,7 +34,8 @@ bool isVirtualGpuName(std::string_view name) {
   if (dash == std::string_view::npos) return false;
   const std::string_view profile = name.substr(dash + 1);
   const size_t digits = profile.find_first_not_of("0123456789");
-  return digits != 0 && digits == profile.size() - 1 && profile.find_first_of("ABCQ") == digits && !profile.empty();
+  return digits != 0 && digits == profile.size() - 1 && profile.find_first_of("ABCQ") == digits &&
+         !profile.empty();
 }
 
 bool hostIsVirtual() {

@@ -19,8 +19,8 @@ int capabilityOf(CUdevice device);
 
 std::string nameOf(CUdevice device);
 
-// The driver does not say whether a GPU is virtual. A vGPU is named after its profile, which ends in
-// its memory size and a letter for its type, as "NVIDIA A40-8Q" does.
+// The driver does not say whether a GPU is virtual. A vGPU is named after its profile, which ends
+// in its memory size and a letter for its type, as "NVIDIA A40-8Q" does.
 bool isVirtualGpuName(std::string_view name);
 // Whether the process runs under a hypervisor.
 bool hostIsVirtual();

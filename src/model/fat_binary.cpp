@@ -50,10 +50,9 @@ std::vector<std::byte> unpack(const Entry& entry, Bytes payload) {
   const size_t written =
       (entry.flags & kPackedWithZstd) != 0
           ? ZSTD_decompress(code.data(), code.size(), payload.data(), entry.packedSize)
-          : static_cast<size_t>(LZ4_decompress_safe(reinterpret_cast<const char*>(payload.data()),
-                                                    reinterpret_cast<char*>(code.data()),
-                                                    static_cast<int>(entry.packedSize),
-                                                    static_cast<int>(code.size())));
+          : static_cast<size_t>(LZ4_decompress_safe(
+                reinterpret_cast<const char*>(payload.data()), reinterpret_cast<char*>(code.data()),
+                static_cast<int>(entry.packedSize), static_cast<int>(code.size())));
   if (written != code.size()) code.clear();
   return code;
 }
@@ -73,7 +72,8 @@ std::vector<std::byte> bestEntry(Bytes fatBinary, uint16_t kind, int capability)
     const auto entry = readAt<Entry>(fatBinary, offset);
     const auto payload = slice(fatBinary, offset + entry.headerSize, entry.paddedSize);
     if (!payload || entry.headerSize < sizeof(Entry)) break;
-    if (entry.kind == kind && runsOn(entry, static_cast<uint32_t>(capability)) && entry.capability >= best.capability) {
+    if (entry.kind == kind && runsOn(entry, static_cast<uint32_t>(capability)) &&
+        entry.capability >= best.capability) {
       best = entry;
       bestPayload = *payload;
     }

@@ -86,8 +86,7 @@ int registersOf(const Function& function) {
   constexpr int kFewestWithDriverCalls = 32;
   const int compiled = attributeOf(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
   const bool mayNeedMore = compiled >= kFewestWithCalls && compiled < kFewestWithDriverCalls;
-  if (mayNeedMore && callsDriver(function))
-    return kFewestWithDriverCalls;
+  if (mayNeedMore && callsDriver(function)) return kFewestWithDriverCalls;
   return std::max(compiled, kFewest);
 }
 

@@ -60,7 +60,8 @@ void forgetModule(ModuleHandle handle) {
 void forgetModulesOf(const Context& context) {
   auto& modules = perProcess<Modules>();
   const std::lock_guard lock(modules.mutex);
-  std::erase_if(modules.byHandle, [&](const auto& each) { return each.second.context == &context; });
+  std::erase_if(modules.byHandle,
+                [&](const auto& each) { return each.second.context == &context; });
 }
 
 Module moduleOf(ModuleHandle handle) {
@@ -86,7 +87,8 @@ std::vector<Module> modulesIn(const Context& context) {
 Variables variablesOf(const Module& module, const Context& context) {
   using enum Image::Contents::Form;
   const Image::Contents& contents = module.image->contentsFor(context.device);
-  if (contents.form == kUnreadable) return {{}, "its image is gone, or holds no cubin or PTX for this GPU"};
+  if (contents.form == kUnreadable)
+    return {{}, "its image is gone, or holds no cubin or PTX for this GPU"};
   const driver::InContext inContext(context.handle);
   Variables variables;
   for (const std::string& name : contents.variables) {

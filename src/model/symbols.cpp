@@ -17,7 +17,8 @@ void addDeclaredNames(std::string_view declaration, Names& names) {
   int depth = 0;
   bool awaitsName = true;
   for (size_t at = 0; at < declaration.size();) {
-    const size_t end = std::min(declaration.find_first_of(" \t\r\n,=[]{}()", at), declaration.size());
+    const size_t end =
+        std::min(declaration.find_first_of(" \t\r\n,=[]{}()", at), declaration.size());
     const std::string_view word = declaration.substr(at, end - at);
     if (awaitsName && !word.empty() && word[0] != '.' &&
         std::isdigit(static_cast<unsigned char>(word[0])) == 0) {
@@ -73,7 +74,8 @@ Names variablesOfPtx(std::string_view ptx) {
     for (size_t at = ptx.find(space); at != std::string_view::npos; at = ptx.find(space, at + 1)) {
       const std::string_view rest = ptx.substr(at + space.size());
       // In an instruction such as ld.global.u32 it is no word of its own.
-      const bool startsWord = at == 0 || ptx[at - 1] == ';' || kSpace.find(ptx[at - 1]) != std::string_view::npos;
+      const bool startsWord =
+          at == 0 || ptx[at - 1] == ';' || kSpace.find(ptx[at - 1]) != std::string_view::npos;
       if (startsWord && rest.find_first_of(kSpace) == 0) {
         addDeclaredNames(rest.substr(0, rest.find(';')), names);
       }

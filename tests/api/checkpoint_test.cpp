@@ -97,7 +97,8 @@ TEST_F(Checkpoint, TheTransferOptionRestoresOnlyWhatChanged) {
       ASSERT_OK(cuptiCheckpointSave(&handle));
       uint64_t restored = 0;
       for (int pass = 0; pass < 2; ++pass) {
-        ASSERT_OK(cuMemsetD8(memory.address() + 2 * kMegabyte + 5, 7, (changedBlocks - 1) * kMegabyte + 9));
+        ASSERT_OK(cuMemsetD8(memory.address() + 2 * kMegabyte + 5, 7,
+                             (changedBlocks - 1) * kMegabyte + 9));
         ASSERT_OK(cuMemsetD8(memory.address() + 8 * kMegabyte, 7, 100));
         restored = bytesRestored();
         EXPECT_TRUE(memory.holds(1));
@@ -114,13 +115,13 @@ TEST_F(Checkpoint, ChangesNothingIfMemoryOrAModuleHasGone) {
   ASSERT_OK(cuModuleLoadData(&module, support::kVariablesPtx));
   const CUdeviceptr mapped = support::mapMemory();
   const std::array<std::function<void()>, 3> removals{
-      [&] { EXPECT_OK(cuMemFree(gpu.device)); },
-      [&] { EXPECT_OK(cuModuleUnload(module)); },
+      [&] { EXPECT_OK(cuMemFree(gpu.device)); }, [&] { EXPECT_OK(cuModuleUnload(module)); },
       [&] {
         // Other memory takes its address.
         EXPECT_OK(cuMemUnmap(mapped, support::kMappingBytes));
         EXPECT_OK(cuMemMap(mapped, support::kMappingBytes, 0, 1, 0));
-        const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+        const CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, 0},
+                                     CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
         EXPECT_OK(cuMemSetAccess(mapped, support::kMappingBytes, &access, 1));
       }};
   handle.allowOverwrite = 1;
@@ -165,7 +166,8 @@ TEST_F(Checkpoint, SaysWhatItLeavesOut) {
   ASSERT_OK(cuptiCheckpointSave(&handle));
   EXPECT_EQ(diagnosticCount("leaves out arrays"), 1);
   EXPECT_EQ(diagnosticCount("leaves out mapped"), 1);
-  EXPECT_EQ(diagnosticCount("leaves out variables of a module: the driver gave CUDA_ERROR_NOT_FOUND"), 1);
+  EXPECT_EQ(
+      diagnosticCount("leaves out variables of a module: the driver gave CUDA_ERROR_NOT_FOUND"), 1);
   ASSERT_OK(cuModuleLoadData(&module, support::kVariablesPtx));
   ASSERT_OK(cuptiCheckpointRestore(&handle));
   EXPECT_EQ(diagnosticCount("loaded after it was saved"), 1);
@@ -202,8 +204,9 @@ TEST_F(Checkpoint, AFailedSaveCannotBeRestored) {
 
 TEST_F(Checkpoint, ItsOwnWorkIsNotTraced) {
   Inbox inbox;
-  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_DRIVER,
-                 CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMORY2,
+                 CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+                 CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
   handle.optimizations = CUPTI_CHECKPOINT_OPT_TRANSFER;
   ASSERT_OK(cuptiCheckpointSave(&handle));
   ASSERT_OK(cuptiCheckpointRestore(&handle));

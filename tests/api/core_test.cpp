@@ -1,8 +1,8 @@
 #include <thread>
 
-#include "fixture.h"
 #include <algorithm>
 #include "api/support_table.h"
+#include "fixture.h"
 
 namespace {
 
@@ -54,8 +54,8 @@ TEST(Core, EveryKindIsEnabledOrRefusedAsTheTableSays) {
   }
   const auto rows = tracecup::api::supportTable();
   EXPECT_EQ(enabled, std::count_if(rows.begin(), rows.end(), [](const auto& row) {
-    return row.area == "kind" && row.support != tracecup::api::Support::kNotSupported;
-  }));
+              return row.area == "kind" && row.support != tracecup::api::Support::kNotSupported;
+            }));
 }
 
 TEST(Clients, EachHasItsOwnKindsClockStacksAndSubscriber) {

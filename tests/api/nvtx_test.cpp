@@ -24,7 +24,9 @@ class Nvtx : public testing::Test {
     Inbox::enable({CUPTI_ACTIVITY_KIND_MARKER, CUPTI_ACTIVITY_KIND_NAME});
   }
 
-  std::vector<CUpti_ActivityMarker2> records() { return inbox.flushed<CUpti_ActivityMarker2>(CUPTI_ACTIVITY_KIND_MARKER); }
+  std::vector<CUpti_ActivityMarker2> records() {
+    return inbox.flushed<CUpti_ActivityMarker2>(CUPTI_ACTIVITY_KIND_MARKER);
+  }
 
   Texts markers() {
     Texts texts;
@@ -75,7 +77,8 @@ TEST_F(Nvtx, WideCallsGiveUtf8) {
   nvtxNameCudaEventW(nullptr, L"");
   nvtxNameCategoryW(1, L"");
   nvtxDomainNameCategoryW(domain, 1, L"");
-  EXPECT_EQ(calls, (Texts{"nvtxNameCuEventW", "nvtxNameCudaEventW", "nvtxNameCategoryW", "nvtxDomainNameCategoryW"}));
+  EXPECT_EQ(calls, (Texts{"nvtxNameCuEventW", "nvtxNameCudaEventW", "nvtxNameCategoryW",
+                          "nvtxDomainNameCategoryW"}));
 
   nvtxNameOsThreadW(1, L"α");
   nvtxNameCuDeviceW(0, L"β");
@@ -84,7 +87,8 @@ TEST_F(Nvtx, WideCallsGiveUtf8) {
   nvtxNameCuStreamW(gpu.stream, L"ε");
   nvtxNameCudaStreamW(gpu.stream, L"ζ");
   std::string names;
-  for (const auto& record : inbox.flushed<CUpti_ActivityName>(CUPTI_ACTIVITY_KIND_NAME)) names += record.name;
+  for (const auto& record : inbox.flushed<CUpti_ActivityName>(CUPTI_ACTIVITY_KIND_NAME))
+    names += record.name;
   EXPECT_EQ(names, "αβγδεζ");
 }
 

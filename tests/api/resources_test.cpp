@@ -59,7 +59,8 @@ TEST(Resources, TheCubinIsTheOneForThisGpuAndOutlivesItsImage) {
     const void* descriptor = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
     modules.push_back(*static_cast<const CUpti_ModuleResourceData*>(descriptor));
   });
-  ASSERT_OK(cuptiEnableCallback(1, listener.handle, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED));
+  ASSERT_OK(cuptiEnableCallback(1, listener.handle, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_MODULE_LOADED));
   std::ifstream file(support::variablesFatBinary(), std::ios::binary);
   std::vector<char> image(std::istreambuf_iterator<char>(file), {});
   CUlibrary library = nullptr;

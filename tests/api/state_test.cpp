@@ -43,7 +43,8 @@ TEST(State, ALateSubscriberHearsWhatItMissed) {
   cuptiGetLastError();
   std::vector<Notice> notices;
   const Listener listener(into(notices));
-  ASSERT_OK(cuptiEnableCallback(1, listener.handle, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_WARNING));
+  ASSERT_OK(
+      cuptiEnableCallback(1, listener.handle, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_WARNING));
   ASSERT_OK(cuInit(0));
   EXPECT_EQ(notices.size(), 1);
 }

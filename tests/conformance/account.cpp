@@ -103,7 +103,7 @@ void describeRecords(uint64_t start, uint64_t returned, bool print) {
   for (const CUpti_Activity* record : records) {
     // So that the account does not depend on how many GPUs there are.
     const bool isOtherDevice = record->kind == CUPTI_ACTIVITY_KIND_DEVICE &&
-        reinterpret_cast<const CUpti_ActivityDevice5*>(record)->id != 0;
+                               reinterpret_cast<const CUpti_ActivityDevice5*>(record)->id != 0;
     if (!print || isOtherDevice || correlationIdOf(*record) >= cutoff) continue;
     lines.push_back(describeRecord(*record, {start, timestamp()}));
   }
@@ -128,8 +128,10 @@ CUpti_SubscriberHandle watchDomains(std::initializer_list<CUpti_CallbackDomain> 
   return subscriber;
 }
 
-void watchResources(CUpti_SubscriberHandle subscriber, std::initializer_list<CUpti_CallbackIdResource> ids) {
-  for (const auto id : ids) REQUIRE(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
+void watchResources(CUpti_SubscriberHandle subscriber,
+                    std::initializer_list<CUpti_CallbackIdResource> ids) {
+  for (const auto id : ids)
+    REQUIRE(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
 }
 
 void note(const std::string& line) { lines.push_back(line); }

@@ -18,7 +18,8 @@ struct Scenario {
 
 void recordKinds(std::initializer_list<CUpti_ActivityKind> kinds);
 CUpti_SubscriberHandle watchDomains(std::initializer_list<CUpti_CallbackDomain> domains);
-void watchResources(CUpti_SubscriberHandle subscriber, std::initializer_list<CUpti_CallbackIdResource> ids);
+void watchResources(CUpti_SubscriberHandle subscriber,
+                    std::initializer_list<CUpti_CallbackIdResource> ids);
 
 // Runs inside each API callback, if set.
 inline std::function<void(const CUpti_CallbackData&)> onApiCallback;

@@ -15,7 +15,8 @@ void checkpoint() {
   const support::Workspace w;
   const auto memories = support::memoryOfEachKind();
   const auto restores = [&](size_t reserveDevice, size_t reserveHost, uint8_t optimizations) {
-    CUpti_Checkpoint handle{CUpti_Checkpoint_STRUCT_SIZE, w.context, reserveDevice, reserveHost, 0, optimizations};
+    CUpti_Checkpoint handle{
+        CUpti_Checkpoint_STRUCT_SIZE, w.context, reserveDevice, reserveHost, 0, optimizations};
     for (const auto& [kind, memory] : memories) memory.fill(1);
     if (const CUptiResult result = library.save(&handle)) return result;
     for (const auto& [kind, memory] : memories) memory.fill(2);
@@ -66,15 +67,18 @@ void checkpointUses() {
   CUpti_Checkpoint replay = handleFor(w.context);
   replay.optimizations = 1;
   CUpti_SubscriberHandle subscriber = watchDomains({});
-  REQUIRE(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+  REQUIRE(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                              CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
   onApiCallback = [&](const CUpti_CallbackData& call) {
     if (call.callbackSite != CUPTI_API_ENTER) return;
-    note(std::to_string(replay.pPriv == nullptr ? library.save(&replay) : library.restore(&replay)));
+    note(
+        std::to_string(replay.pPriv == nullptr ? library.save(&replay) : library.restore(&replay)));
   };
   REQUIRE(cuMemsetD32(w.device, 10, 1));
   const auto incrementFromCheckpoint = [&] {
     uint32_t value = 0;
-    REQUIRE(cuLaunchKernel(w.incrementKernel, 1, 1, 1, 1, 1, 1, 0, w.stream, w.arguments(), nullptr));
+    REQUIRE(
+        cuLaunchKernel(w.incrementKernel, 1, 1, 1, 1, 1, 1, 0, w.stream, w.arguments(), nullptr));
     REQUIRE(cuMemcpyDtoH(&value, w.device, sizeof value));
     return value;
   };

@@ -163,7 +163,8 @@ std::string describeCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id, c
   if (domain == CUPTI_CB_DOMAIN_SYNCHRONIZE) {
     return describeSynchronized(id, *static_cast<const CUpti_SynchronizeData*>(data));
   }
-  if (domain == CUPTI_CB_DOMAIN_NVTX) return describeNvtxCall(id, *static_cast<const CUpti_NvtxData*>(data));
+  if (domain == CUPTI_CB_DOMAIN_NVTX)
+    return describeNvtxCall(id, *static_cast<const CUpti_NvtxData*>(data));
   return text("callback {} of domain {}", id, domain);
 }
 

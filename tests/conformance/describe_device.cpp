@@ -44,7 +44,8 @@ std::string describeDevice(const CUpti_ActivityDevice5& record) {
   compare("maxWarpsPerMultiprocessor", record.maxWarpsPerMultiprocessor,
           attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32);
   compare("globalMemoryBandwidth", record.globalMemoryBandwidth,
-          attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 4);
+          attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+              attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 4);
   size_t bytes = 0;
   CUuuid uuid{};
   std::array<char, 256> name{};
@@ -54,9 +55,10 @@ std::string describeDevice(const CUpti_ActivityDevice5& record) {
   compare("globalMemorySize", record.globalMemorySize, bytes);
   if (std::memcmp(&record.uuid, &uuid, sizeof uuid) != 0) departures += " OTHER UUID";
   if (std::strcmp(record.name, name.data()) != 0) departures += " OTHER NAME";
-  return text("device {} flags={} visible={} mig={} instance={:#x}/{:#x} numa={:#x} ipc={}{}", record.id, record.flags,
-              record.isCudaVisible, record.isMigEnabled, record.gpuInstanceId, record.computeInstanceId,
-              record.numaId, record.maxIPC, departures);
+  return text("device {} flags={} visible={} mig={} instance={:#x}/{:#x} numa={:#x} ipc={}{}",
+              record.id, record.flags, record.isCudaVisible, record.isMigEnabled,
+              record.gpuInstanceId, record.computeInstanceId, record.numaId, record.maxIPC,
+              departures);
 }
 
 }  // namespace conformance

@@ -26,7 +26,8 @@ std::string arguments(CUpti_CallbackId id, const void* params) {
     case CUPTI_CBID_NVTX_nvtxMarkA:
       return text(" message={}", orNone(static_cast<const nvtxMarkA_params*>(params)->message));
     case CUPTI_CBID_NVTX_nvtxDomainMarkEx:
-      return text(" category={}", static_cast<const nvtxDomainMarkEx_params*>(params)->core.eventAttrib->category);
+      return text(" category={}",
+                  static_cast<const nvtxDomainMarkEx_params*>(params)->core.eventAttrib->category);
     case CUPTI_CBID_NVTX_nvtxNameOsThreadA: {
       const auto& p = *static_cast<const nvtxNameOsThreadA_params*>(params);
       return text(" thread={} name={}", p.threadId, p.name);
@@ -39,13 +40,15 @@ std::string arguments(CUpti_CallbackId id, const void* params) {
 }  // namespace
 
 std::string describeMarker(const CUpti_ActivityMarker2& r, const Window& window) {
-  return text("{} flags={} {} name={} domain={}{}", label("marker", r.id), r.flags, object(r.objectKind, r.objectId),
-              orNone(r.name), orNone(r.domain), times(r.timestamp, r.timestamp, window));
+  return text("{} flags={} {} name={} domain={}{}", label("marker", r.id), r.flags,
+              object(r.objectKind, r.objectId), orNone(r.name), orNone(r.domain),
+              times(r.timestamp, r.timestamp, window));
 }
 
 std::string describeMarkerData(const CUpti_ActivityMarkerData2& r) {
-  return text("data of {} flags={} payload={}:{:#x} color={:#x} category={} {}", label("marker", r.id), r.flags,
-              r.payloadKind, r.payload.metricValueUint64, r.color, r.category, label("domain", r.cuptiDomainId));
+  return text("data of {} flags={} payload={}:{:#x} color={:#x} category={} {}",
+              label("marker", r.id), r.flags, r.payloadKind, r.payload.metricValueUint64, r.color,
+              r.category, label("domain", r.cuptiDomainId));
 }
 
 std::string describeName(const CUpti_ActivityName& r) {
@@ -53,7 +56,8 @@ std::string describeName(const CUpti_ActivityName& r) {
 }
 
 std::string describeNvtxCall(CUpti_CallbackId id, const CUpti_NvtxData& data) {
-  return text("nvtx {} {} result={}{}", id, data.functionName, data.functionReturnValue != nullptr ? "set" : "none",
+  return text("nvtx {} {} result={}{}", id, data.functionName,
+              data.functionReturnValue != nullptr ? "set" : "none",
               arguments(id, data.functionParams));
 }
 

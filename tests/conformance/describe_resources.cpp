@@ -21,22 +21,27 @@ const char* cubinOf(const CUpti_ModuleResourceData& module) {
 
 std::string describeContext(const CUpti_ActivityContext3& r) {
   const std::string own = label("context", r.contextId);
-  return text("new {} device={} api={} null={} parent={} green={} multiprocessors={} cig={}", own, r.deviceId,
-              r.computeApiKind, label("stream", r.nullStreamId), label("context", r.parentContextId),
-              r.isGreenContext, r.isGreenContext != 0 ? r.numMultiprocessors : 0, r.cigMode);
+  return text("new {} device={} api={} null={} parent={} green={} multiprocessors={} cig={}", own,
+              r.deviceId, r.computeApiKind, label("stream", r.nullStreamId),
+              label("context", r.parentContextId), r.isGreenContext,
+              r.isGreenContext != 0 ? r.numMultiprocessors : 0, r.cigMode);
 }
 
 // A scenario gives the streams that it creates their labels. The others are the driver's own.
 std::string describeStream(const CUpti_ActivityStream& r) {
-  const bool isPrograms = r.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL || hasLabel("stream", r.streamId);
-  return text("new {} {} {} priority={} flag={}", isPrograms ? label("stream", r.streamId) : "internal stream",
-              label("#", r.correlationId), label("context", r.contextId), static_cast<int>(r.priority), r.flag);
+  const bool isPrograms =
+      r.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL || hasLabel("stream", r.streamId);
+  return text("new {} {} {} priority={} flag={}",
+              isPrograms ? label("stream", r.streamId) : "internal stream",
+              label("#", r.correlationId), label("context", r.contextId),
+              static_cast<int>(r.priority), r.flag);
 }
 
 std::string describeWait(const CUpti_ActivitySynchronization2& r, const Window& window) {
   return text("wait {} type={} {} {} {} {} result={}{}", label("#", r.correlationId), r.type,
-              label("context", r.contextId), label("stream", r.streamId), label("event", r.cudaEventId),
-              label("recording", r.cudaEventSyncId), r.returnValue, times(r.start, r.end, window));
+              label("context", r.contextId), label("stream", r.streamId),
+              label("event", r.cudaEventId), label("recording", r.cudaEventSyncId), r.returnValue,
+              times(r.start, r.end, window));
 }
 
 std::string describeEvent(const CUpti_ActivityCudaEvent2& r) {
@@ -47,19 +52,23 @@ std::string describeEvent(const CUpti_ActivityCudaEvent2& r) {
 
 std::string describeMemory(const CUpti_ActivityMemory4& r, const Window& window) {
   const auto& pool = r.memoryPoolConfig;
-  return text("memory {} operation={} kind={} address={} bytes={} device={} {} {} async={} name={} pc={} source={}",
-              label("#", r.correlationId), r.memoryOperationType, r.memoryKind, handle(r.address), r.bytes,
-              r.deviceId, label("context", r.contextId), label("stream", r.streamId), r.isAsync, orNone(r.name),
-              someOrNone(r.PC), r.source != nullptr ? "some" : "none") +
-         text(" {} type={} threshold={} size={} used={}{}", label("pool", pool.address), pool.memoryPoolType,
-              pool.releaseThreshold, someOrNone(pool.pool.size), pool.utilizedSize, times(r.timestamp, r.timestamp, window));
+  return text(
+             "memory {} operation={} kind={} address={} bytes={} device={} {} {} async={} name={} "
+             "pc={} source={}",
+             label("#", r.correlationId), r.memoryOperationType, r.memoryKind, handle(r.address),
+             r.bytes, r.deviceId, label("context", r.contextId), label("stream", r.streamId),
+             r.isAsync, orNone(r.name), someOrNone(r.PC), r.source != nullptr ? "some" : "none") +
+         text(" {} type={} threshold={} size={} used={}{}", label("pool", pool.address),
+              pool.memoryPoolType, pool.releaseThreshold, someOrNone(pool.pool.size),
+              pool.utilizedSize, times(r.timestamp, r.timestamp, window));
 }
 
 std::string describePool(const CUpti_ActivityMemoryPool3& r, const Window& window) {
-  return text("{} {} operation={} type={} device={} keep={} threshold={} size={} used={} managed={}{}",
-              label("pool", r.address), label("#", r.correlationId), r.memoryPoolOperationType, r.memoryPoolType,
-              r.deviceId, r.minBytesToKeep, r.releaseThreshold, someOrNone(r.size), r.utilizedSize, r.isManagedPool,
-              times(r.timestamp, r.timestamp, window));
+  return text(
+      "{} {} operation={} type={} device={} keep={} threshold={} size={} used={} managed={}{}",
+      label("pool", r.address), label("#", r.correlationId), r.memoryPoolOperationType,
+      r.memoryPoolType, r.deviceId, r.minBytesToKeep, r.releaseThreshold, someOrNone(r.size),
+      r.utilizedSize, r.isManagedPool, times(r.timestamp, r.timestamp, window));
 }
 
 std::string describeResource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
@@ -77,7 +86,8 @@ std::string describeSynchronized(CUpti_CallbackId id, const CUpti_SynchronizeDat
   uint32_t context = 0;
   uint32_t stream = 0;
   cuptiGetContextId(data.context, &context);
-  if (id == CUPTI_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED) cuptiGetStreamId(data.context, data.stream, &stream);
+  if (id == CUPTI_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED)
+    cuptiGetStreamId(data.context, data.stream, &stream);
   return text("synchronized {} {} {}", id, label("context", context), label("stream", stream));
 }
 

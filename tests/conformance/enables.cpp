@@ -40,7 +40,8 @@ void perContext() {
 void perContextCodes() {
   recordKinds({});
   const support::Workspace w;
-  for (const int number : {1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13, 17, 22, 36, 37, 38, 39, 49, 50, 0, 999}) {
+  for (const int number :
+       {1, 2, 3, 4, 5, 8, 9, 10, 11, 12, 13, 17, 22, 36, 37, 38, 39, 49, 50, 0, 999}) {
     const auto kind = static_cast<CUpti_ActivityKind>(number);
     runStep("enable " + std::to_string(number), [&] {
       const CUptiResult result = cuptiActivityEnableContext(w.context, kind);

@@ -19,7 +19,8 @@ CUptiResult contextId(CUcontext context) {
 }
 
 CUptiResult streamId(CUcontext context, CUstream stream, uint8_t perThread) {
-  return noting("stream", [&](uint32_t* id) { return cuptiGetStreamIdEx(context, stream, perThread, id); });
+  return noting("stream",
+                [&](uint32_t* id) { return cuptiGetStreamIdEx(context, stream, perThread, id); });
 }
 
 CUptiResult deviceId(CUcontext context) {
@@ -35,7 +36,8 @@ void ids() {
   CUcontext other = nullptr;
   REQUIRE(cuCtxCreate(&other, nullptr, 0, 0));
   REQUIRE(cuCtxSetCurrent(w.context));
-  for (CUstream each : {w.stream, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD}) STEP(cuMemsetD8Async(w.device, 0, 1, each));
+  for (CUstream each : {w.stream, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD})
+    STEP(cuMemsetD8Async(w.device, 0, 1, each));
   STEP(contextId(w.context));
   STEP(contextId(other));
   STEP(deviceId(other));

@@ -34,7 +34,8 @@ void arrays() {
 
 void mappedMemory() {
   constexpr size_t kBytes = support::kMappingBytes;
-  const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   CUmemGenericAllocationHandle handle = 0;
   STEP(cuMemAddressReserve(&subject, kBytes, 0, 0, 0));
   STEP(cuMemCreate(&handle, kBytes, &properties, 0));
@@ -71,7 +72,8 @@ void memory() {
 void pools() {
   recordKinds({CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_MEMORY_POOL});
   support::Workspace w;
-  const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   CUmemoryPool pool = nullptr;
   uint64_t threshold = uint64_t{1} << 30U;
   STEP(cuMemPoolCreate(&pool, &properties));

@@ -8,13 +8,15 @@ namespace conformance {
 namespace {
 
 void watchModules() {
-  watchResources(watchDomains({CUPTI_CB_DOMAIN_DRIVER_API}),
-                 {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
-                  CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING});
+  watchResources(
+      watchDomains({CUPTI_CB_DOMAIN_DRIVER_API}),
+      {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+       CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING});
 }
 
 CUresult loadPtx(CUlibrary* library) {
-  return cuLibraryLoadData(library, support::kVariablesPtx, nullptr, nullptr, 0, nullptr, nullptr, 0);
+  return cuLibraryLoadData(library, support::kVariablesPtx, nullptr, nullptr, 0, nullptr, nullptr,
+                           0);
 }
 
 void modules() {
@@ -33,7 +35,8 @@ void modules() {
   STEP(loadPtx(&library));
   STEP(cuLibraryGetKernel(&kernel, library, "touch"));
   const auto launchPtx = [&] {
-    return cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+    return cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), 1, 1, 1, 1, 1, 1, 0, nullptr,
+                          nullptr, nullptr);
   };
   STEP(launchPtx());
   STEP(launchPtx());

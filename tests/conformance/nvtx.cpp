@@ -15,7 +15,8 @@ struct Annotated : support::Workspace {
   Annotated() {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing else changes the environment.
     setenv("NVTX_INJECTION64_PATH", tracecup::bench::loadedCuptiPath().c_str(), 1);
-    recordKinds({CUPTI_ACTIVITY_KIND_MARKER, CUPTI_ACTIVITY_KIND_MARKER_DATA, CUPTI_ACTIVITY_KIND_NAME});
+    recordKinds(
+        {CUPTI_ACTIVITY_KIND_MARKER, CUPTI_ACTIVITY_KIND_MARKER_DATA, CUPTI_ACTIVITY_KIND_NAME});
     watchDomains({CUPTI_CB_DOMAIN_NVTX});
   }
 };

@@ -15,7 +15,8 @@ CUresult createStream(unsigned flags, int priority) {
 }
 
 void resources() {
-  recordKinds({CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM});
+  recordKinds(
+      {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM});
   watchResources(watchDomains({}), {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED});
   CUcontext context = nullptr;
   STEP(cuInit(0));
@@ -30,7 +31,8 @@ void resources() {
 
 void driverStart() {
   recordKinds({CUPTI_ACTIVITY_KIND_DRIVER});
-  watchResources(watchDomains({CUPTI_CB_DOMAIN_DRIVER_API}), {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED});
+  watchResources(watchDomains({CUPTI_CB_DOMAIN_DRIVER_API}),
+                 {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED});
   int number = 0;
   STEP(cuDriverGetVersion(&number));
   STEP(cuDeviceGetCount(&number));
@@ -44,8 +46,8 @@ void dump() {
   REQUIRE(cuCtxCreate(&context, nullptr, 0, 0));
   REQUIRE(createStream(CU_STREAM_NON_BLOCKING, -1));
   recordKinds({});
-  for (const auto kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_STREAM,
-                          CUPTI_ACTIVITY_KIND_MEMSET}) {
+  for (const auto kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
+                          CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_MEMSET}) {
     const std::string number = std::to_string(kind);
     runStep("enable " + number, [&] { return cuptiActivityEnable(kind); });
     REQUIRE(cuptiActivityDisable(kind));

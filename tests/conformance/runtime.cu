@@ -70,7 +70,8 @@ void runtimeCalls() {
 
 void runtimeModules() {
   recordKinds({CUPTI_ACTIVITY_KIND_MEMORY2});
-  watchResources(watchDomains({}), {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING});
+  watchResources(watchDomains({}),
+                 {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING});
   int* data = nullptr;
   STEP(cudaMalloc(&data, 4096));
   const auto launch = [&] {
@@ -90,8 +91,10 @@ void checkpointVariables() {
   void* address = nullptr;
   std::map<std::string, support::Memory> variables;
   REQUIRE(cudaGetSymbolAddress(&address, deviceVariable));
-  variables.try_emplace("deviceVariable", reinterpret_cast<CUdeviceptr>(address), sizeof deviceVariable);
-  variables.try_emplace("managedVariable", reinterpret_cast<CUdeviceptr>(&managedVariable[0]), 16 * sizeof(int));
+  variables.try_emplace("deviceVariable", reinterpret_cast<CUdeviceptr>(address),
+                        sizeof deviceVariable);
+  variables.try_emplace("managedVariable", reinterpret_cast<CUdeviceptr>(&managedVariable[0]),
+                        16 * sizeof(int));
   REQUIRE(cuModuleLoad(&module, support::variablesFatBinary().c_str()));
   for (const char* name : {"zeroed", "initialised", "constant", "managed"}) {
     variables.emplace(name, support::variable(module, name));
@@ -103,7 +106,8 @@ void checkpointVariables() {
   STEP(library.save(&handle));
   for (const auto& [name, memory] : variables) memory.fill(2);
   STEP(library.restore(&handle));
-  for (const auto& each : variables) runStep("restored " + each.first, [&] { return each.second.holds(1); });
+  for (const auto& each : variables)
+    runStep("restored " + each.first, [&] { return each.second.holds(1); });
 }
 
 // The simulated driver, which stands in at link time, does not have these.
@@ -111,7 +115,8 @@ void checkpointVariables() {
 
 void greenContexts() {
   recordKinds({CUPTI_ACTIVITY_KIND_CONTEXT});
-  watchResources(watchDomains({}), {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING});
+  watchResources(watchDomains({}), {CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+                                    CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING});
   STEP(cudaFree(nullptr));
   CUdevResource whole{};
   CUdevResource part{};

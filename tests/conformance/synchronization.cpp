@@ -5,7 +5,8 @@ namespace conformance {
 namespace {
 
 void synchronization() {
-  recordKinds({CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_CUDA_EVENT, CUPTI_ACTIVITY_KIND_DRIVER});
+  recordKinds({CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_CUDA_EVENT,
+               CUPTI_ACTIVITY_KIND_DRIVER});
   watchDomains({CUPTI_CB_DOMAIN_SYNCHRONIZE, CUPTI_CB_DOMAIN_DRIVER_API});
   support::Workspace w;
   CUevent event = nullptr;

@@ -10,7 +10,18 @@ from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, run, succeed
 from table import NOT_SUPPORTED, SUPPORTED, TableError, read_table
 
 # Each may include only those after it.
-LAYERS = ["api", "intercept", "checkpoint", "callback", "activity", "timing", "model", "driver", "patch", "base"]
+LAYERS = [
+    "api",
+    "intercept",
+    "checkpoint",
+    "callback",
+    "activity",
+    "timing",
+    "model",
+    "driver",
+    "patch",
+    "base",
+]
 HEADER = "area,module,name,status,test,failure,note\n"
 
 

@@ -9,6 +9,7 @@ extern "C" int InitializeInjection() {
   };
   CUpti_SubscriberHandle subscriber = nullptr;
   cuptiSubscribe(&subscriber, report, nullptr);
-  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                      CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
   return 1;
 }

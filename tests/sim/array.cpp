@@ -23,7 +23,9 @@ CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR* descript
 }
 
 CUresult cuArrayCreate(CUarray* array, const CUDA_ARRAY_DESCRIPTOR* flat) {
-  return answer(array, [&] { return createArray({flat->Width, flat->Height, 0, flat->Format, flat->NumChannels}); });
+  return answer(array, [&] {
+    return createArray({flat->Width, flat->Height, 0, flat->Format, flat->NumChannels});
+  });
 }
 
 CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR* descriptor, CUarray array) {
@@ -34,12 +36,14 @@ CUresult cuArrayDestroy(CUarray array) {
   return call([&] { state().arrays.remove(array); });
 }
 
-CUresult cuMipmappedArrayCreate(CUmipmappedArray* mipmap, const CUDA_ARRAY3D_DESCRIPTOR* descriptor, unsigned levels) {
+CUresult cuMipmappedArrayCreate(CUmipmappedArray* mipmap, const CUDA_ARRAY3D_DESCRIPTOR* descriptor,
+                                unsigned levels) {
   return answer(mipmap, [&] {
     CUmipmappedArray_st created;
     for (CUDA_ARRAY3D_DESCRIPTOR shape = *descriptor; created.levels.size() < levels;) {
       created.levels.push_back(createArray(shape));
-      for (size_t* side : {&shape.Width, &shape.Height, &shape.Depth}) *side = *side > 1 ? *side / 2 : *side;
+      for (size_t* side : {&shape.Width, &shape.Height, &shape.Depth})
+        *side = *side > 1 ? *side / 2 : *side;
     }
     return state().mipmaps.add(created);
   });

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sim.h"
 #include <atomic>
+#include "sim.h"
 
 using namespace sim;
 

@@ -29,17 +29,22 @@ CUresult cuGraphDestroy(CUgraph graph) {
 
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*dependencies*/,
                               size_t /*count*/, const CUDA_KERNEL_NODE_PARAMS* kernel) {
-  return answer(node, [&] { return addNode(graph, kernelNode(kernel->func, kernel->kernelParams)); });
+  return answer(node,
+                [&] { return addNode(graph, kernelNode(kernel->func, kernel->kernelParams)); });
 }
 
-CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*dependencies*/, size_t /*count*/) {
+CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*dependencies*/,
+                             size_t /*count*/) {
   return answer(node, [&] { return addNode(graph, {CU_GRAPH_NODE_TYPE_EMPTY, takeNoTime}); });
 }
 
 // The child is kept, but does not run.
-CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* /*dependencies*/,
-                                  size_t /*count*/, CUgraph child) {
-  return answer(node, [&] { return addNode(graph, {CU_GRAPH_NODE_TYPE_GRAPH, takeNoTime, clone(child)}); });
+CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph,
+                                  const CUgraphNode* /*dependencies*/, size_t /*count*/,
+                                  CUgraph child) {
+  return answer(node, [&] {
+    return addNode(graph, {CU_GRAPH_NODE_TYPE_GRAPH, takeNoTime, clone(child)});
+  });
 }
 
 CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* child) {

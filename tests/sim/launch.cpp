@@ -46,7 +46,8 @@ CUgraphNode_st compareNode(void** arguments, unsigned blocks) {
   const auto bytes = argument<size_t>(arguments, 3);
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
             for (size_t block = 0; block < blocks; ++block) {
-              if (std::memcmp(left + block * bytes, right + block * bytes, bytes) != 0) flags[block] = 1;
+              if (std::memcmp(left + block * bytes, right + block * bytes, bytes) != 0)
+                flags[block] = 1;
             }
             return start + kShortKernel;
           }};

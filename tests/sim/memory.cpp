@@ -1,7 +1,7 @@
 #include <cstdlib>
 
-#include "sim.h"
 #include <algorithm>
+#include "sim.h"
 
 namespace sim {
 namespace {
@@ -13,7 +13,8 @@ size_t aligned(size_t size) { return (size + kAlignment - 1) / kAlignment * kAli
 size_t freeBytes(CUdevice device) {
   size_t used = 0;
   for (const auto& [address, each] : state().allocations) {
-    if (each.type == CU_MEMORYTYPE_DEVICE && !each.managed && each.device == device) used += each.size;
+    if (each.type == CU_MEMORYTYPE_DEVICE && !each.managed && each.device == device)
+      used += each.size;
   }
   return kDeviceMemory - std::min(used, kDeviceMemory);
 }
@@ -47,7 +48,8 @@ CUdeviceptr allocate(size_t size, CUmemorytype type, bool managed) {
   checkCaptureSafe();
   require(size != 0);
   CUctx_st& context = currentContext();
-  require(type == CU_MEMORYTYPE_HOST || managed || size <= freeBytes(context.device), CUDA_ERROR_OUT_OF_MEMORY);
+  require(type == CU_MEMORYTYPE_HOST || managed || size <= freeBytes(context.device),
+          CUDA_ERROR_OUT_OF_MEMORY);
   const std::shared_ptr<void> storage(std::aligned_alloc(kAlignment, aligned(size)), std::free);
   require(storage != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
   const auto address = reinterpret_cast<CUdeviceptr>(storage.get());
@@ -103,7 +105,8 @@ CUresult cuMemFreeHost(void* address) {
 CUresult cuMemHostRegister(void* start, size_t size, unsigned /*flags*/) {
   return call([&] {
     CUctx_st& context = currentContext();
-    state().allocations[reinterpret_cast<CUdeviceptr>(start)] = {CU_MEMORYTYPE_HOST, false, &context, size, nullptr, context.device};
+    state().allocations[reinterpret_cast<CUdeviceptr>(start)] = {
+        CU_MEMORYTYPE_HOST, false, &context, size, nullptr, context.device};
   });
 }
 

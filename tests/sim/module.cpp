@@ -5,9 +5,9 @@
 #include <set>
 #include <sstream>
 
-#include "sim.h"
 #include <cstdlib>
 #include <fstream>
+#include "sim.h"
 
 using namespace sim;
 
@@ -38,11 +38,11 @@ CUmodule load(const void* image, CUcontext context) {
     if (word == ".global" || word == ".const") addVariable(text, *module);
     if (word != ".entry" || !(text >> word)) continue;
     const std::string name = word.substr(0, word.find('('));
-    module->functions[name] =
-        state().functions.add({.name = name,
-                               .attributes = {{CU_FUNC_ATTRIBUTE_NUM_REGS, 16},
-                                {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}},
-                               .module = module});
+    module->functions[name] = state().functions.add(
+        {.name = name,
+         .attributes = {{CU_FUNC_ATTRIBUTE_NUM_REGS, 16},
+                        {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}},
+         .module = module});
     if (context == nullptr) libraryKernels().insert(module->functions[name]);
   }
   return module;
@@ -120,7 +120,8 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module,
   return getVariable(address, bytes, module, name);
 }
 
-CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* bytes, CUlibrary library, const char* name) {
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* bytes, CUlibrary library,
+                            const char* name) {
   return getVariable(address, bytes, library, name);
 }
 

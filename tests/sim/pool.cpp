@@ -75,10 +75,13 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr* address, size_t size, CUstream stream) {
-  return answer(address, [&] { return allocateFrom(defaultPool(streamOf(stream).context->device), size, stream); });
+  return answer(address, [&] {
+    return allocateFrom(defaultPool(streamOf(stream).context->device), size, stream);
+  });
 }
 
-CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool pool, CUstream stream) {
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool pool,
+                                 CUstream stream) {
   return answer(address, [&] { return allocateFrom(pool, size, stream); });
 }
 

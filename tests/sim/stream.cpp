@@ -163,8 +163,9 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   });
 }
 
-CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* /*id*/, CUgraph* graph,
-                                const CUgraphNode** last, const CUgraphEdgeData** /*edges*/, size_t* lastCount) {
+CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* /*id*/,
+                                CUgraph* graph, const CUgraphNode** last,
+                                const CUgraphEdgeData** /*edges*/, size_t* lastCount) {
   thread_local CUgraphNode lastNode = nullptr;
   return answer(status, [&] {
     CUgraph capture = streamOf(handle).capture;

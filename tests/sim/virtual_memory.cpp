@@ -16,8 +16,8 @@ void forMappings(CUdeviceptr start, size_t size, Visit visit) {
 
 }  // namespace
 
-CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t /*alignment*/, CUdeviceptr /*hint*/,
-                             unsigned long long /*flags*/) {
+CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t /*alignment*/,
+                             CUdeviceptr /*hint*/, unsigned long long /*flags*/) {
   return answer(address, [&] {
     void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(start != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
@@ -30,8 +30,8 @@ CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
 }
 
 // A handle only says which device the memory is on.
-CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t /*size*/, const CUmemAllocationProp* properties,
-                     unsigned long long /*flags*/) {
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t /*size*/,
+                     const CUmemAllocationProp* properties, unsigned long long /*flags*/) {
   return answer(handle, [&] { return properties->location.id + 1; });
 }
 
@@ -39,23 +39,29 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
   return call([&] { require(handle != 0); });
 }
 
-CUresult cuMemMap(CUdeviceptr address, size_t size, size_t /*offset*/, CUmemGenericAllocationHandle handle,
-                  unsigned long long /*flags*/) {
+CUresult cuMemMap(CUdeviceptr address, size_t size, size_t /*offset*/,
+                  CUmemGenericAllocationHandle handle, unsigned long long /*flags*/) {
   return call([&] {
     require(allocationAt(address) == nullptr);
-    state().allocations[address] = {.size = size, .device = static_cast<CUdevice>(handle - 1), .access = CU_MEM_ACCESS_FLAGS_PROT_NONE};
+    state().allocations[address] = {.size = size,
+                                    .device = static_cast<CUdevice>(handle - 1),
+                                    .access = CU_MEM_ACCESS_FLAGS_PROT_NONE};
   });
 }
 
 CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
-  return call([&] { forMappings(address, size, [](auto each) { state().allocations.erase(each); }); });
+  return call(
+      [&] { forMappings(address, size, [](auto each) { state().allocations.erase(each); }); });
 }
 
-CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* access, size_t /*count*/) {
-  return call([&] { forMappings(address, size, [&](auto each) { each->second.access = access->flags; }); });
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* access,
+                        size_t /*count*/) {
+  return call(
+      [&] { forMappings(address, size, [&](auto each) { each->second.access = access->flags; }); });
 }
 
-CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* /*location*/, CUdeviceptr address) {
+CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* /*location*/,
+                        CUdeviceptr address) {
   return answer(flags, [&] {
     require(allocationAt(address) != nullptr);
     return allocationAt(address)->second.access;

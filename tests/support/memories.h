@@ -86,8 +86,9 @@ class Memory {
     copy.dstMemoryType = isWrite ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_HOST;
     copy.srcHost = copy.dstHost = bytes.data();
     (isWrite ? copy.dstArray : copy.srcArray) = array_;
-    check(array_ != nullptr ? cuMemcpy3D(&copy)
-                            : cuMemcpy(isWrite ? address_ : host, isWrite ? host : address_, width_));
+    check(array_ != nullptr
+              ? cuMemcpy3D(&copy)
+              : cuMemcpy(isWrite ? address_ : host, isWrite ? host : address_, width_));
     check(cuCtxSynchronize());
   }
 
@@ -131,7 +132,8 @@ inline void addLinearMemories(std::map<std::string, Memory>& all) {
   check(cuMemAllocHost(&host, kBytes));
   all.emplace("pinned", Memory(reinterpret_cast<CUdeviceptr>(host), kBytes));
   check(cuMemHostRegister(registered.data(), registered.size(), 0));
-  all.emplace("registered", Memory(reinterpret_cast<CUdeviceptr>(registered.data()), registered.size()));
+  all.emplace("registered",
+              Memory(reinterpret_cast<CUdeviceptr>(registered.data()), registered.size()));
   check(cuMemAllocAsync(&address, kBytes, nullptr));
   all.emplace("stream-ordered", Memory(address, kBytes));
   all.emplace("mapped", Memory(mapMemory(), kMappingBytes));
@@ -143,7 +145,8 @@ inline std::map<std::string, Memory> memoryOfEachKind() {
   addLinearMemories(all);
   all.emplace("line array", arrayMemory({1001, 0, 0, CU_AD_FORMAT_UNSIGNED_INT8, 1, 0}));
   all.emplace("volume array", arrayMemory({33, 9, 3, CU_AD_FORMAT_FLOAT, 2, 0}));
-  all.emplace("layered array", arrayMemory({40, 0, 3, CU_AD_FORMAT_FLOAT, 1, CUDA_ARRAY3D_LAYERED}));
+  all.emplace("layered array",
+              arrayMemory({40, 0, 3, CU_AD_FORMAT_FLOAT, 1, CUDA_ARRAY3D_LAYERED}));
   const CUDA_ARRAY3D_DESCRIPTOR square{32, 32, 0, CU_AD_FORMAT_FLOAT, 1, 0};
   CUmipmappedArray mipmap = nullptr;
   CUarray level = nullptr;

@@ -5,9 +5,9 @@
 #include <iterator>
 #include <random>
 
+#include "model/device.h"
 #include "model/fat_binary.h"
 #include "model/symbols.h"
-#include "model/device.h"
 
 namespace tracecup::model {
 namespace {
@@ -43,15 +43,18 @@ TEST(Image, ACubinAndItsPtxNameTheSameVariables) {
 }
 
 TEST(Image, ReadsHandWrittenPtx) {
-  EXPECT_EQ(variablesOfPtx(".global .u32 a, b[2] = {1, c},\n\td;.const\t.f32 e=1.0; ld.global.u32 %r, [f];"),
+  EXPECT_EQ(variablesOfPtx(
+                ".global .u32 a, b[2] = {1, c},\n\td;.const\t.f32 e=1.0; ld.global.u32 %r, [f];"),
             (Names{"a", "b", "d", "e"}));
   EXPECT_TRUE(variablesOfPtx(".global").empty());
   EXPECT_TRUE(variablesOfPtx(".global .align").empty());
 }
 
 TEST(Device, AVirtualGpuIsKnownByItsProfile) {
-  for (const char* name : {"NVIDIA A40-8Q", "GRID A100D-3-40C"}) EXPECT_TRUE(isVirtualGpuName(name)) << name;
-  for (const char* name : {"NVIDIA A100-SXM4-80GB", "NVIDIA H200", "NVIDIA A10G", "T4-", "X-Q", "X-12"}) {
+  for (const char* name : {"NVIDIA A40-8Q", "GRID A100D-3-40C"})
+    EXPECT_TRUE(isVirtualGpuName(name)) << name;
+  for (const char* name :
+       {"NVIDIA A100-SXM4-80GB", "NVIDIA H200", "NVIDIA A10G", "T4-", "X-Q", "X-12"}) {
     EXPECT_FALSE(isVirtualGpuName(name)) << name;
   }
 }

@@ -109,7 +109,8 @@ def report_checkpoint(runs: Runs) -> bool:
     all_met = True
     for index, case in enumerate(runs["nvidia"][0]):
         theirs, ours = (
-            [cases[index]["median"] / 1000 for cases in runs[name]] for name in ("nvidia", "tracecup")
+            [cases[index]["median"] / 1000 for cases in runs[name]]
+            for name in ("nvidia", "tracecup")
         )
         ratio = median(ours) / median(theirs)
         all_met &= ratio <= 1.1

@@ -20,7 +20,8 @@ int main(int argc, char** argv) try {
   runCommand->allow_extras();
 
   std::string name;
-  CLI::App* supportCommand = app.add_subcommand("support", "Print which parts of CUPTI are supported");
+  CLI::App* supportCommand =
+      app.add_subcommand("support", "Print which parts of CUPTI are supported");
   supportCommand->add_option("NAME", name, "A name, or a part of one (default: every row)");
 
   // The program's own arguments are split off here, so that the parser cannot reinterpret them.

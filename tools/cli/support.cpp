@@ -15,7 +15,9 @@ using api::Support;
 using api::SupportRow;
 
 bool contains(std::string_view text, std::string_view part) {
-  const auto sameLetter = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+  const auto sameLetter = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
   return std::search(text.begin(), text.end(), part.begin(), part.end(), sameLetter) != text.end();
 }
 
@@ -38,14 +40,17 @@ const char* wordFor(Support support) {
 int printSupport(const std::string& name) {
   const std::vector<SupportRow> rows = rowsFor(name);
   if (rows.empty()) {
-    std::fprintf(stderr, "tracecup: error: no function, kind, domain or callback is named like \"%s\"; "
-                 "tracecup support lists them all\n", name.c_str());
+    std::fprintf(stderr,
+                 "tracecup: error: no function, kind, domain or callback is named like \"%s\"; "
+                 "tracecup support lists them all\n",
+                 name.c_str());
     return 1;
   }
   size_t width = 0;
   for (const SupportRow& row : rows) width = std::max(width, row.name.size());
   for (const SupportRow& row : rows) {
-    std::string line = formatted("{:8}  {:{}}  {:13}  {}", row.area, row.name, width, wordFor(row.support), row.note);
+    std::string line = formatted("{:8}  {:{}}  {:13}  {}", row.area, row.name, width,
+                                 wordFor(row.support), row.note);
     line.erase(line.find_last_not_of(' ') + 1);
     std::puts(line.c_str());
   }
