@@ -59,7 +59,7 @@ ApiCall::Role ApiCall::roleOfInnerCall(const ApiFunction& inner) const {
 bool ApiCall::enter() {
   if (role_ == Role::kInternal) return true;
   // Relaxed: the next call will do as well.
-  if (driverStartIsOwed.load(std::memory_order_relaxed)) announceDriverStart();
+  if (awaitsDriverStart.load(std::memory_order_relaxed)) lookForDriverStart();
   if (!callsAreHidden) {
     notifyEnter();
     if (role_ == Role::kOutermost) startRecords();

@@ -9,31 +9,39 @@
 #include "model/device.h"
 
 namespace tracecup::intercept {
+namespace {
+
+constinit std::atomic<bool> cameBeforeStart = false;
+
+}  // namespace
 
 // Asking the driver instead could wait for a lock that cuInit holds.
 void noteIfLoadedBy(const patch::Module& driver) {
   const auto visit = [](_Unwind_Context* frame, void* module) {
     const auto* caller = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
     if (!static_cast<const patch::Module*>(module)->contains(caller)) return _URC_NO_REASON;
-    driverStartIsOwed = true;
+    cameBeforeStart = true;
     return _URC_END_OF_STACK;
   };
   _Unwind_Backtrace(visit, const_cast<patch::Module*>(&driver));
 }
 
-void announceDriverStart() {
-  if (!model::deviceCount()) return;
-  driverStartIsOwed = false;
-  if (model::sawDriverStart.exchange(true)) return;
+void lookForDriverStart() {
+  if (!model::deviceCount()) {
+    cameBeforeStart = true;
+    return;
+  }
+  if (!awaitsDriverStart.exchange(false)) return;
   updateGates();
+  if (!cameBeforeStart) return;
+  model::sawDriverStart = true;
   reportDevices(Audience(CUPTI_ACTIVITY_KIND_DEVICE));
   notifyResource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, nullptr);
 }
 
 void addStartHandlers(Handlers& handlers) {
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuInit, Handler::When::kAlways, [](ApiCall& call) {
-    const bool wasUp = model::deviceCount().has_value();
-    if (call.proceed() && !wasUp) announceDriverStart();
+    if (call.proceed() && awaitsDriverStart) lookForDriverStart();
   });
 }
 

@@ -7,13 +7,14 @@
 
 namespace tracecup::intercept {
 
-// The library was loaded inside cuInit, whose return it cannot see. The next call announces it.
-inline constinit std::atomic<bool> driverStartIsOwed = false;
+// Until the driver has been seen up, every observed call looks. The return of cuInit is not enough,
+// since the library may have been loaded inside it.
+inline constinit std::atomic<bool> awaitsDriverStart = true;
 
 // Call when the driver has just been patched.
 void noteIfLoadedBy(const patch::Module& driver);
 
-// Once, and only if the driver is up.
-[[gnu::cold, gnu::noinline]] void announceDriverStart();
+// Announces nothing if the driver was up before the library came.
+[[gnu::cold, gnu::noinline]] void lookForDriverStart();
 
 }  // namespace tracecup::intercept

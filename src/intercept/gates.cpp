@@ -75,7 +75,7 @@ void updateGates() {
   clientsWithRecords = withRecords;
   anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty() || modulesAreWatched ||
                      !subscribersTo({CUPTI_CB_DOMAIN_SYNCHRONIZE}).isEmpty() ||
-                     (driverStartIsOwed && resourceIsWatched(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED));
+                     (awaitsDriverStart && resourceIsWatched(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED));
 }
 
 }  // namespace tracecup::intercept
