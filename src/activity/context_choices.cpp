@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/per_process.h"
+#include "model/context.h"
 
 namespace tracecup::activity {
 namespace {
@@ -17,6 +18,11 @@ struct WriteLock {
 void ContextChoices::Entry::clear() {
   chosen.setAll(false);
   contextId = 0;
+}
+
+std::optional<bool> ContextChoices::findInCurrentContext(CUpti_ActivityKind kind) const {
+  const model::Context* context = model::currentContext();
+  return context != nullptr ? find(context->id, kind) : std::nullopt;
 }
 
 bool ContextChoices::enablesAnywhere(CUpti_ActivityKind kind) const {

@@ -26,6 +26,10 @@ class ContextChoices {
     }
     return std::nullopt;
   }
+  // The same, for the calling thread's current context.
+  std::optional<bool> findHere(CUpti_ActivityKind kind) const {
+    return used_ == 0 ? std::nullopt : findInCurrentContext(kind);
+  }
   bool enablesAnywhere(CUpti_ActivityKind kind) const;
 
   // False if too many living contexts have choices already.
@@ -42,6 +46,8 @@ class ContextChoices {
     KindSet chosen;
     KindSet enabled;
   };
+
+  [[gnu::noinline]] std::optional<bool> findInCurrentContext(CUpti_ActivityKind kind) const;
 
   std::atomic<size_t> used_ = 0;
   std::array<Entry, kMostContexts> entries_{};

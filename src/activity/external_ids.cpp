@@ -38,7 +38,7 @@ std::optional<uint64_t> popExternalId(const Recording& recording,
 
 Envelope envelopeFor(const Recording& recording, uint32_t correlationId) {
   Envelope envelope{recording.slot(), recording.generation(), correlationId, {}};
-  if (correlationId == 0 || !recording.wants(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)) {
+  if (correlationId == 0 || !recording.wantsHere(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)) {
     return envelope;
   }
   const auto& stacks = stacksOf(recording);

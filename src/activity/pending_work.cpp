@@ -47,7 +47,9 @@ void sendTo(const GpuWork::Recipient& recipient, GpuRecord record, uint64_t star
     typed.kind = recipient.kind;
     typed.start = start;
     typed.end = end;
-    if constexpr (requires { typed.completed; }) typed.completed = end;
+    if constexpr (requires { typed.completed; }) {
+      if (recipient.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) typed.completed = end;
+    }
     Outbox::of(envelope.client).add(envelope, bytesOf(typed));
   });
 }

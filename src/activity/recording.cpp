@@ -17,10 +17,10 @@ Recording& Recording::of(ClientSlot slot) { return recordings[slot]; }
 ClientSlot Recording::slot() const { return static_cast<ClientSlot>(this - recordings.data()); }
 
 void Recording::setKind(CUpti_ActivityKind kind, bool enabled) {
+  contextChoices.forgetKind(kind);
   if (kind == CUPTI_ACTIVITY_KIND_DRIVER) return driverApis_.setAll(enabled);
   if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) return runtimeApis_.setAll(enabled);
   kinds_.set(kind, enabled);
-  contextChoices.forgetKind(kind);
 }
 
 void Recording::setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled) {

@@ -28,16 +28,23 @@ class Recording {
   void setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled);
   void disableAll();
 
-  // In contexts that have no choice of their own, and for records that belong to no context.
+  // In contexts that have no choice of their own.
   bool wants(CUpti_ActivityKind kind) const { return kinds_.test(kind); }
   bool wantsIn(uint32_t contextId, CUpti_ActivityKind kind) const {
     return contextChoices.find(contextId, kind).value_or(wants(kind));
+  }
+  // A record that belongs to no context follows the one that is current.
+  bool wantsHere(CUpti_ActivityKind kind) const {
+    return contextChoices.findHere(kind).value_or(wants(kind));
   }
   bool wantsAnywhere(CUpti_ActivityKind kind) const {
     return wants(kind) || contextChoices.enablesAnywhere(kind);
   }
   bool wantsApi(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
-    return domain == CUPTI_CB_DOMAIN_DRIVER_API ? driverApis_.test(id) : runtimeApis_.test(id);
+    const bool isDriver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    return contextChoices
+        .findHere(isDriver ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME)
+        .value_or(isDriver ? driverApis_.test(id) : runtimeApis_.test(id));
   }
   bool wantsApiRecords() const { return driverApis_.any() || runtimeApis_.any(); }
 

@@ -19,23 +19,11 @@ bool isKind(CUpti_ActivityKind kind) {
   return kind > CUPTI_ACTIVITY_KIND_INVALID && kind < CUPTI_ACTIVITY_KIND_COUNT;
 }
 
-// Whether its records belong to a context.
-bool isPerContext(CUpti_ActivityKind kind) {
-  switch (kind) {
-    case CUPTI_ACTIVITY_KIND_KERNEL:
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-    case CUPTI_ACTIVITY_KIND_STREAM:
-    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
-    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
-    case CUPTI_ACTIVITY_KIND_MEMORY2:
-    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
-      return true;
-    default:
-      return false;
-  }
+// A client can have only one of the two kinds of kernel record.
+CUpti_ActivityKind rivalOf(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_KERNEL) return CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? CUPTI_ACTIVITY_KIND_KERNEL
+                                                       : CUPTI_ACTIVITY_KIND_INVALID;
 }
 
 CUptiResult prepareKind(const Client& client, CUpti_ActivityKind kind) {
@@ -51,6 +39,7 @@ CUptiResult prepareKind(const Client& client, CUpti_ActivityKind kind) {
 CUptiResult setKind(CUpti_ActivityKind kind, bool enabled) {
   if (!isKind(kind)) return enabled ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_SUCCESS;  // As NVIDIA's.
   const Client client = Client::current();
+  if (enabled && client.recording().wantsAnywhere(rivalOf(kind))) return CUPTI_ERROR_NOT_COMPATIBLE;
   const CUptiResult result = enabled ? prepareKind(client, kind) : CUPTI_SUCCESS;
   if (result != CUPTI_SUCCESS) return result;
   client.recording().setKind(kind, enabled);
@@ -61,12 +50,15 @@ CUptiResult setKind(CUpti_ActivityKind kind, bool enabled) {
 CUptiResult setKindInContext(CUcontext handle, CUpti_ActivityKind kind, bool enabled) {
   const model::Context* context = model::contextOf(handle);
   if (context == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
-  if (!isKind(kind)) return CUPTI_ERROR_INVALID_KIND;
+  if (!isKind(kind)) return enabled ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_SUCCESS;
+  // As NVIDIA's library does. Clients take it as the sign to enable the kind globally.
+  if (kind == CUPTI_ACTIVITY_KIND_MARKER || kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT)
+    return CUPTI_ERROR_INVALID_KIND;
   const Client client = Client::current();
+  if (enabled && client.recording().wantsIn(context->id, rivalOf(kind)))
+    return CUPTI_ERROR_NOT_COMPATIBLE;
   const CUptiResult result = enabled ? prepareKind(client, kind) : CUPTI_SUCCESS;
   if (result != CUPTI_SUCCESS) return result;
-  // Clients take this error as the sign to enable the kind globally.
-  if (!isPerContext(kind)) return CUPTI_ERROR_INVALID_KIND;
   if (!client.recording().contextChoices.choose(context->id, kind, enabled)) {
     return CUPTI_ERROR_MAX_LIMIT_REACHED;
   }

@@ -22,8 +22,9 @@ CUptiResult cuptiGetContextId(CUcontext context, uint32_t* contextId) {
   return guarded([&] {
     if (contextId == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
     const model::Context* known = model::contextOf(context);
-    if (known == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
-    *contextId = known->id;
+    if (known == nullptr && context != nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
+    // The header promises an error for a null context, but NVIDIA's library succeeds.
+    *contextId = known != nullptr ? known->id : 0;
     return CUPTI_SUCCESS;
   });
 }
@@ -43,13 +44,13 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perTh
                                uint32_t* streamId) {
   return guarded([&] {
     if (streamId == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (context == nullptr && stream == nullptr) return CUPTI_ERROR_INVALID_STREAM;
     // Each context has its own default streams.
     std::optional<driver::InContext> inContext;
     if (context != nullptr && model::isBuiltIn(stream)) inContext.emplace(context);
     const auto known = model::knownStream(model::explicitStream(stream, perThreadStream != 0));
-    if (!known || (context != nullptr && known->context->handle != context)) {
-      return CUPTI_ERROR_INVALID_STREAM;
-    }
+    // NVIDIA's library does not check that the stream is the context's, whatever the header says.
+    if (!known) return CUPTI_ERROR_INVALID_STREAM;
     *streamId = static_cast<uint32_t>(known->id);
     return CUPTI_SUCCESS;
   });

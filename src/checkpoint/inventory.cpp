@@ -63,17 +63,9 @@ void Inventory::add(const model::Allocation& allocation) {
   allocations_.push_back(allocation);
   if (allocation.type == Type::kArray)
     return addArray(reinterpret_cast<CUarray>(allocation.address));
-  if (allocation.type != Type::kMipmappedArray) {
-    const bool isOnHost =
-        allocation.type != Type::kDevice && model::memoryAt(allocation.address).isHost();
-    return regions_.push_back(Region::linear(allocation.address, allocation.bytes, isOnHost));
-  }
-  auto* mipmap = reinterpret_cast<CUmipmappedArray>(allocation.address);
-  CUarray array = nullptr;
-  for (unsigned level = 0; driver::cuMipmappedArrayGetLevel(&array, mipmap, level) == CUDA_SUCCESS;
-       ++level) {
-    addArray(array);
-  }
+  const bool isOnHost =
+      allocation.type != Type::kDevice && model::memoryAt(allocation.address).isHost();
+  regions_.push_back(Region::linear(allocation.address, allocation.bytes, isOnHost));
 }
 
 void Inventory::addArray(CUarray array) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "driver/scopes.h"
 #include "intercept/handlers.h"
 #include "intercept/memory_pool.h"
 #include "intercept/memory_records.h"
@@ -48,15 +49,22 @@ void allocateInStream(ApiCall& call, const Params& params) {
   adopt(call, {kPooled, *params.dptr, params.bytesize}, call.stream());
 }
 
-uint64_t bytesOf(const CUDA_ARRAY3D_DESCRIPTOR& array, unsigned levels = 1) {
-  const bool depthShrinks = (array.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP)) == 0;
-  uint64_t elements = 0;
-  for (unsigned level = 0; level < std::clamp(levels, 1U, 32U); ++level) {
-    const auto side = [&](size_t full) { return std::max<size_t>(full >> level, 1); };
-    elements +=
-        side(array.Width) * side(array.Height) * (depthShrinks ? side(array.Depth) : array.Depth);
+void adoptArray(const ApiCall& call, CUarray array) {
+  CUDA_ARRAY3D_DESCRIPTOR shape{};
+  driver::cuArray3DGetDescriptor(&shape, array);
+  const uint64_t rows = std::max<size_t>(shape.Height, 1) * std::max<size_t>(shape.Depth, 1);
+  adopt(call, {kArray, addressOf(array), rows * shape.Width * model::elementBytes(shape)});
+}
+
+std::vector<CUarray> levelsOf(CUmipmappedArray mipmap) {
+  const driver::RelaxedCapture relaxed;
+  std::vector<CUarray> levels;
+  CUarray level = nullptr;
+  while (driver::cuMipmappedArrayGetLevel(&level, mipmap, static_cast<unsigned>(levels.size())) ==
+         CUDA_SUCCESS) {
+    levels.push_back(level);
   }
-  return elements * model::elementBytes(array);
+  return levels;
 }
 
 void addDeviceHandlers(Handlers& handlers) {
@@ -103,25 +111,23 @@ void addHostHandlers(Handlers& handlers) {
 }
 
 void addArrayHandlers(Handlers& handlers) {
-  handlers.add<cuArrayCreate_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (!call.proceed()) return;
-    const CUDA_ARRAY_DESCRIPTOR& flat = *p.pAllocateArray;
-    adopt(call, {kArray, addressOf(*p.pHandle),
-                 bytesOf({flat.Width, flat.Height, 0, flat.Format, flat.NumChannels})});
-  });
-  handlers.add<cuArray3DCreate_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) adopt(call, {kArray, addressOf(*p.pHandle), bytesOf(*p.pAllocateArray)});
-  });
+  handlers.add<cuArrayCreate_v2_params, cuArray3DCreate_v2_params>(
+      kAlways, [](ApiCall& call, const auto& p) {
+        if (call.proceed()) adoptArray(call, *p.pHandle);
+      });
   handlers.add<cuMipmappedArrayCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (!call.proceed()) return;
-    adopt(call, {kMipmappedArray, addressOf(*p.pHandle),
-                 bytesOf(*p.pMipmappedArrayDesc, p.numMipmapLevels)});
+    for (CUarray level : levelsOf(*p.pHandle)) adoptArray(call, level);
   });
   handlers.add<cuArrayDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
     release(call, model::takeAllocations(addressOf(p.hArray)));
   });
   handlers.add<cuMipmappedArrayDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
-    release(call, model::takeAllocations(addressOf(p.hMipmappedArray)));
+    std::vector<model::Allocation> taken;
+    for (CUarray level : levelsOf(p.hMipmappedArray)) {
+      for (const auto& each : model::takeAllocations(addressOf(level))) taken.push_back(each);
+    }
+    release(call, taken);
   });
 }
 

@@ -59,8 +59,9 @@ ApiCall::Role ApiCall::roleOfInnerCall(const ApiFunction& inner) const {
 bool ApiCall::enter() {
   if (role_ == Role::kInternal) return true;
   // Relaxed: the next call will do as well.
-  if (awaitsDriverStart.load(std::memory_order_relaxed)) lookForDriverStart();
-  if (!callsAreHidden) {
+  const bool isEarly = awaitsDriverStart.load(std::memory_order_relaxed) && !lookForDriverStart();
+  // NVIDIA's library reports no call of a driver that has not started, so clients expect none.
+  if (!callsAreHidden && !(isEarly && isDriver(function()))) {
     notifyEnter();
     if (role_ == Role::kOutermost) startRecords();
   }

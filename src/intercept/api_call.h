@@ -29,8 +29,6 @@ class ApiCall {
   void* original() const { return site_.original; }
   [[gnu::noinline]] void leave();
 
-  // The correlation id of the call that this thread is in, or 0.
-  static uint32_t innermostId() { return innermost != nullptr ? innermost->correlationId_ : 0; }
   // For records that no CUDA call made. Inside a call they are published when that returns.
   static void publishUnlessInside();
 

@@ -40,7 +40,8 @@ class Audience {
   void send(const model::Context* context, uint32_t correlationId, Make make) const {
     for (const ClientSlot slot : members_) {
       const activity::Recording& recording = activity::Recording::of(slot);
-      if (!(context != nullptr ? recording.wantsIn(context->id, kind_) : recording.wants(kind_)))
+      if (!(context != nullptr ? recording.wantsIn(context->id, kind_)
+                               : recording.wantsHere(kind_)))
         continue;
       auto record = make(recording, began_[slot]);
       record.kind = kind_;

@@ -4,10 +4,10 @@
 #include "driver/driver.h"
 #include "intercept/calibrate.h"
 #include "intercept/handlers.h"
-#include "intercept/memory_records.h"
 #include "intercept/module_events.h"
 #include "intercept/resource_callbacks.h"
 #include "intercept/resource_records.h"
+#include "model/allocation.h"
 #include "model/primary_context.h"
 
 namespace tracecup::intercept {
@@ -27,7 +27,7 @@ void announce(const ApiCall& call, const model::Context* created) {
   }
   reportContext(Audience(CUPTI_ACTIVITY_KIND_CONTEXT), *created);
   notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, created->handle);
-  noteNewContext(*created);
+  if (created->parent == nullptr) noteNewContext(*created);
 }
 
 void createGreen(ApiCall& call, const cuGreenCtxCreate_params& params) {
@@ -35,36 +35,33 @@ void createGreen(ApiCall& call, const cuGreenCtxCreate_params& params) {
   CUdevResource share{};
   if (!call.proceed() || driver::cuCtxFromGreenCtx(&handle, *params.phCtx) != CUDA_SUCCESS) return;
   driver::cuGreenCtxGetDevResource(*params.phCtx, &share, CU_DEV_RESOURCE_TYPE_SM);
-  const model::Context* context =
-      model::learnNewContext(handle, model::activePrimaryContext(params.dev), share.sm.smCount);
-  if (context != nullptr) reportContext(Audience(CUPTI_ACTIVITY_KIND_CONTEXT), *context);
+  announce(call, model::learnNewContext(handle, model::activePrimaryContext(params.dev),
+                                        share.sm.smCount));
 }
 
 // Tells clients, and forgets all that goes with the context.
-void announceEnd(const model::Context& context, bool isGreen = false) {
-  if (!isGreen) notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context.handle);
+void announceEnd(const model::Context& context) {
+  notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context.handle);
   noteEndOfContext(context);
   for (const model::KnownStream& stream : model::knownStreamsOf(&context)) {
-    if (isGreen || model::isBuiltIn(stream.handle)) continue;
+    if (model::isBuiltIn(stream.handle)) continue;
     notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, context.handle, stream.handle);
   }
-  for (const model::Allocation& allocation : model::takeAllocationsOf(context)) {
-    MemoryReport(allocation).sendRelease(ApiCall::innermostId());
-  }
+  model::forgetAllocationsOf(context);
   model::forgetStreamsOf(context);
   model::forgetModulesOf(context);
 }
 
 // Clients flush in the callback and expect the context's work, so that is collected first.
-void prepareForEnd(const model::Context& context, bool isGreen = false) {
+void prepareForEnd(const model::Context& context) {
   activity::awaitWorkOf(context);
-  announceEnd(context, isGreen);
+  announceEnd(context);
 }
 
-void destroy(ApiCall& call, CUcontext handle, bool isGreen = false) {
+void destroy(ApiCall& call, CUcontext handle) {
   const model::Context* context = model::contextOf(handle);
   if (context == nullptr) return;
-  prepareForEnd(*context, isGreen);
+  prepareForEnd(*context);
   activity::ContextTeardown teardown(*context);
   if (call.proceed()) teardown.confirmDestroyed();
 }
@@ -121,7 +118,7 @@ void addContextHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.ctx); });
   handlers.add<cuGreenCtxDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
     CUcontext handle = nullptr;
-    if (driver::cuCtxFromGreenCtx(&handle, p.hCtx) == CUDA_SUCCESS) destroy(call, handle, true);
+    if (driver::cuCtxFromGreenCtx(&handle, p.hCtx) == CUDA_SUCCESS) destroy(call, handle);
   });
   handlers.add<cuGreenCtxCreate_params>(kAlways,
                                         [](ApiCall& call, const auto& p) { createGreen(call, p); });

@@ -26,17 +26,18 @@ void noteIfLoadedBy(const patch::Module& driver) {
   _Unwind_Backtrace(visit, const_cast<patch::Module*>(&driver));
 }
 
-void lookForDriverStart() {
+bool lookForDriverStart() {
   if (!model::deviceCount()) {
     cameBeforeStart = true;
-    return;
+    return false;
   }
-  if (!awaitsDriverStart.exchange(false)) return;
+  if (!awaitsDriverStart.exchange(false)) return true;
   updateGates();
-  if (!cameBeforeStart) return;
+  if (!cameBeforeStart) return true;
   model::sawDriverStart = true;
   reportDevices(Audience(CUPTI_ACTIVITY_KIND_DEVICE));
   notifyResource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, nullptr);
+  return true;
 }
 
 void addStartHandlers(Handlers& handlers) {

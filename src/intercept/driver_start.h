@@ -14,7 +14,7 @@ inline constinit std::atomic<bool> awaitsDriverStart = true;
 // Call when the driver has just been patched.
 void noteIfLoadedBy(const patch::Module& driver);
 
-// Announces nothing if the driver was up before the library came.
-[[gnu::cold, gnu::noinline]] void lookForDriverStart();
+// Whether the driver is up. Announces nothing if it was so before the library came.
+[[gnu::cold, gnu::noinline]] bool lookForDriverStart();
 
 }  // namespace tracecup::intercept

@@ -59,7 +59,9 @@ void send(activity::PoolRecord record, CUpti_ActivityMemoryPoolOperationType ope
 
 void adopt(CUmemoryPool handle, const Pool& pool, uint32_t correlationId) {
   if (!remember(handle, pool) || !isWanted(CUPTI_ACTIVITY_KIND_MEMORY_POOL)) return;
-  send(describePool(handle), CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_CREATED, correlationId);
+  activity::PoolRecord record = describePool(handle);
+  record.utilizedSize = 0;  // As it was before the allocation that revealed it.
+  send(record, CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_CREATED, correlationId);
 }
 
 void create(ApiCall& call, const cuMemPoolCreate_params& params) {
@@ -134,6 +136,12 @@ void addPoolHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) {
         if (call.proceed()) adopt(*p.pool_out, {currentDevice(), true}, call.correlationId());
       });
+  handlers.add<cuDeviceGetDefaultMemPool_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(*p.pool_out, {p.dev}, call.correlationId());
+  });
+  handlers.add<cuDeviceGetMemPool_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) adopt(*p.pool, {p.dev}, call.correlationId());
+  });
   handlers.add<cuMemPoolDestroy_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.pool); });
   handlers.add<cuMemPoolTrimTo_params>(kAnythingIsTraced,

@@ -8,7 +8,7 @@ namespace tracecup::intercept {
 // Its present state. The driver does not tell a pool's address, so its handle stands in.
 activity::PoolRecord describePool(CUmemoryPool pool);
 
-// No call creates a device's default pool, so it is reported with its first allocation.
+// No call creates a device's default pool, so it is reported when the program first uses it.
 void noteAllocationFromPool(CUdeviceptr address, uint32_t correlationId);
 
 }  // namespace tracecup::intercept

@@ -12,7 +12,6 @@ class MemoryReport {
  public:
   // `stream` is that of a stream-ordered call.
   explicit MemoryReport(const model::Allocation& allocation, CUstream stream = nullptr);
-  MemoryReport(const model::Variable& variable, const model::Context& context);
 
   void sendAllocation(uint32_t correlationId) {
     send(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION, correlationId);
@@ -25,8 +24,10 @@ class MemoryReport {
   void send(CUpti_ActivityMemoryOperationType operation, uint32_t correlationId);
 
   const model::Context* context_ = nullptr;
-  CUmemoryPool pool_ = nullptr;
   std::optional<activity::MemoryRecord> record_;
 };
+
+// A variable has a record of its allocation only.
+void reportVariable(const model::Variable& variable, const model::Context& context);
 
 }  // namespace tracecup::intercept

@@ -7,7 +7,6 @@
 #include "base/format.h"
 #include "base/per_process.h"
 #include "driver/driver.h"
-#include "intercept/api_call.h"
 #include "intercept/memory_records.h"
 #include "intercept/resource_callbacks.h"
 #include "model/function.h"
@@ -21,7 +20,6 @@ struct Instance {
   uint32_t id = 0;
   // Clients keep the pointer until the module is unloaded.
   model::Cubin cubin;
-  std::vector<MemoryReport> variables;
 };
 
 // The module's serial, and the context.
@@ -48,17 +46,12 @@ void notify(CUpti_CallbackIdResource id, const model::Context& context, const In
   notifyResource(id, context.handle, nullptr, &data);
 }
 
-std::vector<MemoryReport> reportVariables(const model::Module& module,
-                                          const model::Context& context) {
+void reportVariables(const model::Module& module, const model::Context& context) {
   const model::Variables variables = model::variablesOf(module, context);
   if (!variables.problem.empty()) {
     warn(formatted("some variables of a module have no MEMORY2 records: {}", variables.problem));
   }
-  std::vector<MemoryReport> reports;
-  for (const model::Variable& variable : variables.found) {
-    reports.emplace_back(variable, context).sendAllocation(ApiCall::innermostId());
-  }
-  return reports;
+  for (const model::Variable& variable : variables.found) reportVariable(variable, context);
 }
 
 // Only the first time for each module and context.
@@ -74,7 +67,7 @@ void enter(const model::Module& module, const model::Context& context) {
   if (resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED)) {
     instance.cubin = module.image->cubinFor(context.device);
   }
-  if (isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) instance.variables = reportVariables(module, context);
+  if (isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) reportVariables(module, context);
   {
     const std::lock_guard lock(mutex);
     if (const auto known = byKey.find(key); known != byKey.end()) known->second = instance;
@@ -93,9 +86,9 @@ void leaveIf(Predicate isLeaving) {
       return isLeaving(each.first);
     });
   }
-  for (auto& [key, instance] : leaving) {
-    notify(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, *key.second, instance);
-    for (MemoryReport& variable : instance.variables) variable.sendRelease(ApiCall::innermostId());
+  // Newest first, as NVIDIA's go.
+  for (auto each = leaving.rbegin(); each != leaving.rend(); ++each) {
+    notify(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, *each->first.second, each->second);
   }
 }
 

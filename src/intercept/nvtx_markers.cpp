@@ -39,17 +39,17 @@ void setPayload(const nvtxEventAttributes_t& attributes, activity::MarkerDataRec
     case NVTX_PAYLOAD_TYPE_FLOAT:
       return set(CUPTI_METRIC_VALUE_KIND_DOUBLE, {.metricValueDouble = payload.fValue});
     default:
-      return;
+      return set(CUPTI_METRIC_VALUE_KIND_UINT64, {.metricValueUint64 = 0});
   }
 }
 
 void reportData(uint64_t id, const Domain& domain, const nvtxEventAttributes_t& attributes) {
   activity::MarkerDataRecord record{};
   record.id = static_cast<uint32_t>(id);
-  const bool hasColor = attributes.colorType == NVTX_COLOR_ARGB;
-  record.flags =
-      hasColor ? CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB : CUPTI_ACTIVITY_FLAG_MARKER_COLOR_NONE;
-  record.color = hasColor ? attributes.color : 0;
+  if (attributes.colorType == NVTX_COLOR_ARGB) {
+    record.flags = CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB;
+    record.color = attributes.color;
+  }
   record.category = attributes.category;
   record.cuptiDomainId = domain.id;
   setPayload(attributes, record);

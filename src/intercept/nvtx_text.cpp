@@ -10,6 +10,8 @@
 namespace tracecup::intercept::nvtx {
 namespace {
 
+constexpr uint32_t kDefaultDomainId = 1;
+
 struct Domains {
   std::mutex mutex;
   std::map<const char*, Domain> byName;
@@ -53,7 +55,7 @@ const char* messageOf(const nvtxEventAttributes_t& attributes) {
 nvtxDomainHandle_t domainNamed(const char* internedName) {
   if (internedName == nullptr) return nullptr;
   // A forked child keeps its parent's handles, so the count goes on there.
-  static constinit std::atomic<uint32_t> lastId = 0;
+  static constinit std::atomic<uint32_t> lastId = kDefaultDomainId;
   auto& [mutex, byName] = perProcess<Domains>();
   const std::lock_guard lock(mutex);
   Domain& domain = byName[internedName];
@@ -62,7 +64,7 @@ nvtxDomainHandle_t domainNamed(const char* internedName) {
 }
 
 const Domain& domainOf(nvtxDomainHandle_t handle) {
-  static constexpr Domain kDefault;
+  static constexpr Domain kDefault{nullptr, kDefaultDomainId};
   return handle != nullptr ? *reinterpret_cast<const Domain*>(handle) : kDefault;
 }
 

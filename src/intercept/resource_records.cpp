@@ -63,6 +63,7 @@ activity::DeviceRecord deviceRecord(CUdevice device) {
   record.isCudaVisible = 1;
   record.isMigEnabled = std::memcmp(&whole, &instance, sizeof whole) != 0 ? 1 : 0;
   if (record.isMigEnabled != 0) record.migUuid = instance;
+  record.maxIPC = UINT32_MAX;
   record.gpuInstanceId = UINT32_MAX;
   record.computeInstanceId = UINT32_MAX;
   return record;
@@ -117,7 +118,7 @@ void reportContext(const Audience& audience, const model::Context& context) {
     record.parentContextId = context.parent->id;
     record.numMultiprocessors = static_cast<uint16_t>(context.multiprocessors);
   }
-  audience.sendStamped(nullptr, 0, record);
+  audience.sendStamped(&context, 0, record);
 }
 
 void reportStream(const Audience& audience, const model::KnownStream& stream,
@@ -140,7 +141,10 @@ void reportExisting(CUpti_ActivityKind kind, ClientSlot client) {
     for (const model::Context* context : findContexts()) reportContext(audience, *context);
   } else if (kind == CUPTI_ACTIVITY_KIND_STREAM) {
     for (const model::Context* context : findContexts()) legacyStreamOf(*context);
-    for (const auto& stream : model::knownStreamsOf(nullptr)) reportStream(audience, stream, 0);
+    const std::vector<model::KnownStream> streams = model::knownStreamsOf(nullptr);
+    // Newest first, as NVIDIA's come.
+    for (auto each = streams.rbegin(); each != streams.rend(); ++each)
+      reportStream(audience, *each, 0);
   }
   ApiCall::publishUnlessInside();
 }

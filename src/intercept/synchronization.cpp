@@ -74,7 +74,9 @@ void waitForStream(ApiCall& call) {
   const bool succeeded = call.proceed();
   if (!stream) return;
   wait.report(stream->context, stream->id);
-  if (succeeded) notifySynchronized(kCallback, *stream->context, call.stream());
+  // NVIDIA's library makes no callback for the default streams.
+  if (succeeded && !model::isBuiltIn(call.stream()))
+    notifySynchronized(kCallback, *stream->context, call.stream());
 }
 
 void waitForEvent(ApiCall& call, CUevent handle) {
@@ -97,7 +99,7 @@ void makeStreamWait(ApiCall& call, CUevent handle) {
 void recordEvent(ApiCall& call, CUevent handle) {
   if (!submitUntimed(call, call.stream()) || !eventsAreWatched) return;
   const auto stream = model::knownStream(call.stream());
-  if (!stream) return;
+  if (!stream || model::isCapturing(call.stream())) return;
   const model::Event event = model::noteRecording(handle, *stream->context);
   activity::EventRecord record{};
   record.correlationId = call.correlationId();

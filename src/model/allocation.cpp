@@ -37,15 +37,11 @@ std::vector<Allocation> takeAllocations(uint64_t address, uint64_t bytes) {
   return taken;
 }
 
-std::vector<Allocation> takeAllocationsOf(const Context& context) {
+void forgetAllocationsOf(const Context& context) {
   auto& allocations = perProcess<Allocations>();
   const std::lock_guard lock(allocations.mutex);
-  std::vector<Allocation> taken;
-  std::erase_if(allocations.byAddress, [&](const auto& each) {
-    if (each.second.owner == &context) taken.push_back(each.second);
-    return each.second.owner == &context;
-  });
-  return taken;
+  std::erase_if(allocations.byAddress,
+                [&](const auto& each) { return each.second.owner == &context; });
 }
 
 std::vector<Allocation> allAllocations() {

@@ -20,8 +20,7 @@ struct Allocation {
     kRegistered,
     kPooled,
     kMapped,
-    kArray,
-    kMipmappedArray,
+    kArray,  // Also each level of a mipmapped array.
   };
 
   Type type = Type::kDevice;
@@ -41,7 +40,7 @@ void rememberAllocation(Allocation allocation);
 // Forgets and returns those that start within the range. Call it before the memory is freed, since
 // another thread may get the address at once.
 std::vector<Allocation> takeAllocations(uint64_t address, uint64_t bytes = 1);
-std::vector<Allocation> takeAllocationsOf(const Context& context);
+void forgetAllocationsOf(const Context& context);
 
 // By address.
 std::vector<Allocation> allAllocations();

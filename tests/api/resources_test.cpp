@@ -52,6 +52,30 @@ TEST(Resources, ChoicesForContextsAreLimitedAndEndWithThem) {
   EXPECT_OK(createAndEnable());
 }
 
+TEST(Resources, ACallFollowsTheChoiceOfTheContextThatIsCurrent) {
+  const support::Workspace chosen(0);
+  Inbox inbox;
+  ASSERT_OK(cuptiActivityEnableContext(chosen.context, CUPTI_ACTIVITY_KIND_DRIVER));
+  ASSERT_OK(cuCtxSetCurrent(nullptr));
+  const support::Workspace other(1);
+  const auto calls = inbox.flushed<Call>(CUPTI_ACTIVITY_KIND_DRIVER);
+  ASSERT_EQ(calls.size(), 1);
+  EXPECT_EQ(calls[0].cbid, CUPTI_DRIVER_TRACE_CBID_cuCtxSetCurrent);
+}
+
+TEST(Resources, AStreamsRecordHasTheIdThatItsWorkHas) {
+  Inbox inbox;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  const support::Workspace gpu;
+  ASSERT_OK(gpu.spin(0, nullptr));
+  ASSERT_OK(gpu.spin(0));
+  const auto kernels = inbox.kernels();
+  const auto streams = inbox.delivered<CUpti_ActivityStream>(CUPTI_ACTIVITY_KIND_STREAM);
+  ASSERT_EQ(kernels.size(), 2);
+  ASSERT_EQ(streams.size(), 2);
+  for (size_t i = 0; i < 2; ++i) EXPECT_EQ(streams[i].streamId, kernels[i].streamId);
+}
+
 TEST(Resources, TheCubinIsTheOneForThisGpuAndOutlivesItsImage) {
   const support::Workspace gpu;
   std::vector<CUpti_ModuleResourceData> modules;

@@ -4,37 +4,99 @@ reason under the same title."""
 import re
 
 
+def _renumbered(text, family):
+    pattern = rf"{family}\d+"
+    order = list(dict.fromkeys(re.findall(pattern, text)))
+    return re.sub(pattern, lambda found: f"{family}{order.index(found[0]) + 1}", text)
+
+
+def _edit(title, pattern, replacement=""):
+    """Changes the steps whose first line matches `title`."""
+    return lambda step: re.sub(pattern, replacement, step) if re.match(title, step) else step
+
+
 def _without_name_lookups(step):
-    """Drops the runtime's cuKernelGetName, and numbers the calls that are left anew."""
-    step = re.sub(r".*cuKernelGetName.*\n", "", step)
-    order = list(dict.fromkeys(re.findall(r"#\d+", step)))
-    return re.sub(r"#\d+", lambda found: f"#{order.index(found[0]) + 1}", step)
-
-
-def _without_cooperative_attribute(step):
-    if "CU_LAUNCH_ATTRIBUTE_COOPERATIVE" not in step:
-        return step
-    return re.sub(r" type=\d", "", step)
+    return _renumbered(re.sub(r".*cuKernelGetName.*\n", "", step), "#")
 
 
 def _without_lone_external_ids(step):
     return step if "  call " in step else re.sub(r"  external .*\n", "", step)
 
 
-def _without_last_error(step):
-    return "" if step.startswith("cuptiGetLastError") else step
+def _adding(title, *lines):
+    return _edit(re.escape(title), r"\Z", "".join(f"  {line}\n" for line in lines))
 
 
-DIFFERENCES = {
-    "The runtime's preparations are nested": _without_name_lookups,
-    "The launch type follows the launch's attributes": _without_cooperative_attribute,
-    "External ids come with GPU records too": _without_lone_external_ids,
-    "Every failure becomes the last error": _without_last_error,
+NEW_CONTEXT = "cuCtxCreate|cuDevicePrimaryCtxRetain"
+
+# What cannot be compared, and is taken out of both accounts.
+IGNORED = {
+    "The runtime's preparations are nested": [_without_name_lookups],
+    "The launch type follows the launch's attributes": [
+        _edit(".*CU_LAUNCH_ATTRIBUTE_COOPERATIVE", r" type=\d")
+    ],
+    "External ids come with GPU records too": [_without_lone_external_ids],
+    "Every failure becomes the last error": [_edit("cuptiGetLastError", r"(?s).*")],
+    "Stream ids are the driver's": [_edit("createStream", r"(internal )?stream\d*", "stream")],
+}
+
+# What turns NVIDIA's account into the one that tracecup must give.
+CORRECTED = {
+    "The driver's own streams, pools and memory have no records": [
+        _edit(NEW_CONTEXT, r"  new .* flag=[12]\n"),
+        _edit("enable and dump", r"  new internal stream .*\n"),
+        _edit("cuMemFreeAsync|whileCapturing", r"  pool\d .*\n"),
+        _edit("cudaMalloc|cudaDeviceReset", r"  memory .* kind=5 .*\n"),
+    ],
+    "A STREAM record always has its call's correlation id": [
+        _edit(f"{NEW_CONTEXT}|createStream", r"(  new .*)#-zero", r"\1#1")
+    ],
+    "A pool's fields are what the driver tells": [
+        _edit("cuMemPoolCreate|cuDeviceGetDefaultMemPool", "size=some", "size=none"),
+        _edit(r"cuMemPoolTrimTo\(pool, 1024", r"keep=\d+", "keep=1024"),
+        _edit(r"cuMemPoolTrimTo\(pool, 0", r"keep=\d+", "keep=0"),
+    ],
+    "A module compiled from PTX has no cubin": [
+        _edit(r"(?!cuModuleLoad\(|cuModuleUnload)", "cubin=elf", "cubin=none")
+    ],
+    "A number that is no kind is refused": [_edit("enable 999", "999 = 0", "999 = 14")],
+    "NVTX calls that NVIDIA ignores are served": [
+        _adding(
+            "nvtxDomainMarkEx(nullptr",
+            "nvtx 30 nvtxDomainMarkEx result=none category=7",
+            "marker0 flags=1 thread=this name=rich domain=none",
+            "data of marker0 flags=2 payload=1:0x2a color=0xff00aa55 category=7 domain1",
+        ),
+        _adding("nvtxNameCuEventA", "nvtx 22 nvtxNameCuEventA result=none"),
+        _adding("nvtxNameCudaEventA", "nvtx 28 nvtxNameCudaEventA result=none"),
+        _adding("nvtxNameCategoryA", "nvtx 12 nvtxNameCategoryA result=none"),
+        _adding("nvtxDomainNameCategoryA", "nvtx 37 nvtxDomainNameCategoryA result=none"),
+        _adding(
+            "nvtxNameCuStreamA(nullptr", "name default stream object=5 device=0 context1 stream2"
+        ),
+        _edit(r"markWith\(NVTX_PAYLOAD_TYPE_UNSIGNED_INT32", "1:0x0", "1:0x3"),
+        _edit(r"markWith\(NVTX_PAYLOAD_TYPE_INT32", "1:0x0", "4:0xfffffffffffffffc"),
+        _edit(r"markWith\(NVTX_PAYLOAD_TYPE_FLOAT", "1:0x0", "0:0x4004000000000000"),
+    ],
+    "One name is one NVTX domain": [_edit("nvtxDomainCreateA.* == ", "domain = 0", "domain = 1")],
+    "Checkpoints follow the header": [
+        _edit(r"restores\(SIZE_MAX|library.save\(&current", r" = \d+\n", " = 0\n"),
+        _edit(r"incrementFromCheckpoint\(\) = 12", r"(?s)= 12(.*)  999", r"= 11\1  0"),
+    ],
 }
 
 
-def without_differences(account):
+def _applied(differences, account):
     steps = re.split(r"(?m)^(?=\S)", account)
-    for remove in DIFFERENCES.values():
-        steps = [remove(step) for step in steps]
-    return "".join(steps)
+    for edits in differences.values():
+        for edit in edits:
+            steps = [edit(step) for step in steps]
+    return _renumbered("".join(steps), "marker")
+
+
+def comparable(account):
+    return _applied(IGNORED, account)
+
+
+def expected_of_tracecup(nvidias_account):
+    return comparable(_applied(CORRECTED, nvidias_account))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from conformance.differences import DIFFERENCES, without_differences
+from conformance.differences import CORRECTED, IGNORED, comparable, expected_of_tracecup
 from support.build import LIBRARY, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
 
 EXPECTED = Path(__file__).with_name("expected")
@@ -24,7 +24,7 @@ ALL_SCENARIOS = DRIVER_SCENARIOS + scenarios("conformance_runtime")
 def assert_tracecup_conforms(program, scenario, simulated):
     result = succeed([program, "tracecup", scenario], simulated=simulated, LD_PRELOAD=LIBRARY)
     expected = (EXPECTED / f"{scenario}.txt").read_text()
-    assert without_differences(result.stdout) == without_differences(expected)
+    assert comparable(result.stdout) == expected_of_tracecup(expected)
 
 
 @pytest.mark.parametrize(("program", "scenario"), DRIVER_SCENARIOS)
@@ -49,5 +49,5 @@ def test_expected_files_are_nvidias(program, scenario):
 
 def test_every_difference_has_its_reason_in_the_docs():
     page = (ROOT / "docs/differences.md").read_text()
-    for title in DIFFERENCES:
+    for title in IGNORED | CORRECTED:
         assert f"| {title} |" in page

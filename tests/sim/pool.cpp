@@ -15,12 +15,6 @@ CUmemoryPool defaultPool(CUdevice device) {
   return pools.at(device);
 }
 
-uint64_t usedBytes(CUmemoryPool pool) {
-  uint64_t used = 0;
-  for (const auto& [address, each] : state().allocations) used += each.pool == pool ? each.size : 0;
-  return used;
-}
-
 uint64_t inSteps(uint64_t bytes) { return (bytes + kPoolStep - 1) / kPoolStep * kPoolStep; }
 
 CUdeviceptr allocateFrom(CUmemoryPool pool, size_t size, CUstream stream) {
@@ -33,7 +27,8 @@ CUdeviceptr allocateFrom(CUmemoryPool pool, size_t size, CUstream stream) {
   allocation.context = nullptr;
   allocation.device = device;
   allocation.pool = pool;
-  pool->reserved = std::max(pool->reserved, inSteps(usedBytes(pool)));
+  pool->used += size;
+  pool->reserved = std::max(pool->reserved, inSteps(pool->used));
   return address;
 }
 
@@ -54,7 +49,7 @@ CUresult cuMemPoolDestroy(CUmemoryPool pool) {
 CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept) {
   return call([&] {
     uint64_t& reserved = state().pools[pool].reserved;
-    reserved = std::min(reserved, inSteps(std::max(kept, usedBytes(pool))));
+    reserved = std::min(reserved, inSteps(std::max(kept, pool->used)));
   });
 }
 
@@ -70,7 +65,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
     if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return state().pools[pool].releaseThreshold;
     if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT) return state().pools[pool].reserved;
     require(attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
-    return usedBytes(pool);
+    return state().pools[pool].used;
   });
 }
 
@@ -88,6 +83,9 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   return call([&] {
     submit(stream, {CU_GRAPH_NODE_TYPE_MEM_FREE, [](int64_t at) { return at; }});
-    require(streamOf(stream).capture != nullptr || state().allocations.erase(address) == 1);
+    if (streamOf(stream).capture != nullptr) return;
+    const auto freed = state().allocations.extract(address);
+    require(!freed.empty());
+    if (freed.mapped().pool != nullptr) freed.mapped().pool->used -= freed.mapped().size;
   });
 }

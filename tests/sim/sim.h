@@ -82,6 +82,8 @@ struct CUmemPoolHandle_st {
   CUdevice device = 0;
   uint64_t releaseThreshold = 0;
   uint64_t reserved = 0;
+  // As on the real driver, cuMemFree does not lower it.
+  uint64_t used = 0;
 };
 
 struct CUmipmappedArray_st {
