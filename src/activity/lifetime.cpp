@@ -55,11 +55,7 @@ ContextTeardown::ContextTeardown(const model::Context& context) : context_(conte
 
 ContextTeardown::~ContextTeardown() {
   timing::ContextTimer::of(context_).setState(destroyed_ ? State::kClosed : State::kOpen);
-  if (!destroyed_) return;
-  model::forgetContext(context_.handle);
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    Recording::of(slot).contextChoices.forgetContext(context_.id);
-  }
+  if (destroyed_) model::forgetContext(context_.handle);
 }
 
 bool finishAtExit() { return std::atexit(finish) == 0; }

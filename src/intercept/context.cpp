@@ -39,7 +39,6 @@ void createGreen(ApiCall& call, const cuGreenCtxCreate_params& params) {
                                         share.sm.smCount));
 }
 
-// Tells clients, and forgets all that goes with the context.
 void announceEnd(const model::Context& context) {
   notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context.handle);
   noteEndOfContext(context);
@@ -47,6 +46,14 @@ void announceEnd(const model::Context& context) {
     if (model::isBuiltIn(stream.handle)) continue;
     notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, context.handle, stream.handle);
   }
+}
+
+// Only once the context is known to have gone, since the call may fail.
+void forgetContentsOf(const model::Context& context) {
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    activity::Recording::of(slot).contextChoices.forgetContext(context.id);
+  }
+  updateGates();
   model::forgetAllocationsOf(context);
   model::forgetStreamsOf(context);
   model::forgetModulesOf(context);
@@ -63,7 +70,9 @@ void destroy(ApiCall& call, CUcontext handle) {
   if (context == nullptr) return;
   prepareForEnd(*context);
   activity::ContextTeardown teardown(*context);
-  if (call.proceed()) teardown.confirmDestroyed();
+  if (!call.proceed()) return;
+  teardown.confirmDestroyed();
+  forgetContentsOf(*context);
 }
 
 void retainPrimary(ApiCall& call, const cuDevicePrimaryCtxRetain_params& params) {
@@ -103,6 +112,7 @@ void dropPrimary(ApiCall& call, CUdevice device, bool isReset) {
   lock.unlock();
   // Late, but the only chance for a context whose retains we did not see.
   if (!isForeseen) announceEnd(*context);
+  forgetContentsOf(*context);
 }
 
 }  // namespace

@@ -13,7 +13,10 @@ void makeCalls(size_t count) {
 
 class Buffers : public testing::Test {
  protected:
-  Buffers() { Inbox::enable({CUPTI_ACTIVITY_KIND_DRIVER}); }
+  Buffers() {
+    EXPECT_OK(cuInit(0));
+    Inbox::enable({CUPTI_ACTIVITY_KIND_DRIVER});
+  }
   size_t flushedCalls() { return inbox.flushed<Call>(CUPTI_ACTIVITY_KIND_DRIVER).size(); }
 
   Inbox inbox;

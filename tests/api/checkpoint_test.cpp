@@ -192,6 +192,16 @@ TEST_F(Checkpoint, RejectsStaleHandlesAndContexts) {
   EXPECT_OK(cuptiCheckpointSave(&handle));
 }
 
+TEST_F(Checkpoint, AFailedResetLosesNoMemory) {
+  simFail("cuDevicePrimaryCtxReset_v2", CUDA_ERROR_INVALID_VALUE, 1);
+  ASSERT_EQ(cuDevicePrimaryCtxReset(0), CUDA_ERROR_INVALID_VALUE);
+  memory.fill(1);
+  ASSERT_OK(cuptiCheckpointSave(&handle));
+  memory.fill(2);
+  ASSERT_OK(cuptiCheckpointRestore(&handle));
+  EXPECT_TRUE(memory.holds(1));
+}
+
 TEST_F(Checkpoint, AFailedSaveCannotBeRestored) {
   handle.allowOverwrite = 1;
   ASSERT_OK(cuptiCheckpointSave(&handle));

@@ -59,6 +59,7 @@ TEST(Lifetime, FinalizeInACallbackWhileOthersLaunchAndFlush) {
 }
 
 TEST(Lifetime, FinalizeInABufferCallbackReturnsEveryBuffer) {
+  ASSERT_OK(cuInit(0));
   Inbox inbox;
   inbox.maxRecords = 2;
   inbox.onCompleted = [] { EXPECT_OK(cuptiFinalize()); };
@@ -69,6 +70,7 @@ TEST(Lifetime, FinalizeInABufferCallbackReturnsEveryBuffer) {
 }
 
 TEST(Lifetime, FinalizeWaitsForABufferThatIsBeingRequested) {
+  ASSERT_OK(cuInit(0));
   Inbox inbox;
   std::atomic<bool> requesting = false;
   inbox.onRequested = [&] {
@@ -127,6 +129,7 @@ TEST(Lifetime, AKernelThatNeverEndsDoesNotHoldUpAReset) {
 }
 
 TEST(Lifetime, AForkedChildHasNoneOfItsParentsRecords) {
+  ASSERT_OK(cuInit(0));
   Inbox inbox;
   Inbox::enable({CUPTI_ACTIVITY_KIND_DRIVER});
   int version = 0;

@@ -65,11 +65,27 @@ def test_every_stub_refuses_and_logs_once():
     assert re.findall(r"(\w+) is not supported", result.stderr) == [row.name for row in stubs]
 
 
-def test_every_supported_row_names_a_test_that_exists():
-    sources = "".join(path.read_text() for path in (ROOT / "tests").rglob("*.cpp"))
-    tests = {".".join(pair) for pair in re.findall(r"TEST(?:_F)?\((\w+), (\w+)\)", sources)}
-    tests |= {f"conformance.{path.stem}" for path in ROOT.glob("tests/conformance/expected/*")}
-    assert {row.test for row in read_table() if row.status == SUPPORTED} <= tests
+def sources_by_test():
+    """The file of each test that runs without a GPU."""
+    sources = {}
+    for path in (ROOT / "tests").rglob("*.cpp"):
+        text = path.read_text()
+        sources |= {".".join(n): text for n in re.findall(r"TEST(?:_F)?\((\w+), (\w+)\)", text)}
+        sources |= {f"conformance.{n}": text for n in re.findall(r'Scenario \w+\("(\w+)"', text)}
+    return sources
+
+
+def test_every_supported_row_names_a_test_that_uses_it():
+    sources = sources_by_test()
+    fixture = (ROOT / "tests/api/fixture.cpp").read_text()
+    reached_through = {"InitializeInjectionNvtx2": "NVTX_INJECTION64_PATH"}
+
+    def is_used(row):
+        source = sources.get(row.test, "")
+        source += fixture if '"fixture.h"' in source else ""
+        return re.search(rf"\b{reached_through.get(row.name, row.name)}\b", source)
+
+    assert [row.name for row in read_table() if row.status == SUPPORTED and not is_used(row)] == []
 
 
 @pytest.mark.parametrize(
