@@ -57,6 +57,7 @@ TEST(ApiRecords, SingleFunctionsCanBeSwitched) {
 }
 
 TEST(ApiRecords, ThreadIdFollowsTheChosenType) {
+  ASSERT_OK(cuInit(0));
   Inbox inbox;
   Inbox::enable({CUPTI_ACTIVITY_KIND_DRIVER});
   ASSERT_OK(cuInit(0));
