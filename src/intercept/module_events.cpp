@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include <algorithm>
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "base/per_process.h"
@@ -86,9 +87,9 @@ void leaveIf(Predicate isLeaving) {
       return isLeaving(each.first);
     });
   }
-  // Newest first, as NVIDIA's go.
-  for (auto each = leaving.rbegin(); each != leaving.rend(); ++each) {
-    notify(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, *each->first.second, each->second);
+  std::reverse(leaving.begin(), leaving.end());  // Newest first, as NVIDIA's go.
+  for (const auto& [key, instance] : leaving) {
+    notify(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, *key.second, instance);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include <algorithm>
 #include "driver/scopes.h"
 #include "intercept/api_call.h"
 #include "model/device.h"
@@ -141,10 +142,9 @@ void reportExisting(CUpti_ActivityKind kind, ClientSlot client) {
     for (const model::Context* context : findContexts()) reportContext(audience, *context);
   } else if (kind == CUPTI_ACTIVITY_KIND_STREAM) {
     for (const model::Context* context : findContexts()) legacyStreamOf(*context);
-    const std::vector<model::KnownStream> streams = model::knownStreamsOf(nullptr);
-    // Newest first, as NVIDIA's come.
-    for (auto each = streams.rbegin(); each != streams.rend(); ++each)
-      reportStream(audience, *each, 0);
+    std::vector<model::KnownStream> streams = model::knownStreamsOf(nullptr);
+    std::reverse(streams.begin(), streams.end());  // Newest first, as NVIDIA's come.
+    for (const model::KnownStream& stream : streams) reportStream(audience, stream, 0);
   }
   ApiCall::publishUnlessInside();
 }
