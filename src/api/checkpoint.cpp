@@ -1,16 +1,14 @@
 // CUPTI's Checkpoint API.
-#include "checkpoint/checkpoint.h"
-
 #include <cupti_checkpoint.h>
 
-#include <map>
 #include <memory>
-
 #include <utility>
+
 #include "api/guarded.h"
+#include "base/diagnostics.h"
 #include "base/format.h"
-#include "base/per_process.h"
 #include "checkpoint/refusal.h"
+#include "checkpoint/registry.h"
 #include "driver/error.h"
 
 using namespace tracecup;
@@ -19,33 +17,7 @@ using namespace tracecup::api;
 namespace NV::Cupti::Checkpoint {
 namespace {
 
-using Saved = std::shared_ptr<checkpoint::Checkpoint>;
-
-// A handle's private pointer is a key here, so a stale or made-up one is an error and not a crash.
-struct Checkpoints {
-  std::mutex mutex;
-  std::map<void*, Saved> byKey;
-  uintptr_t lastKey = 0;
-};
-
-void* add(Saved saved) {
-  auto& [mutex, byKey, lastKey] = perProcess<Checkpoints>();
-  const std::lock_guard lock(mutex);
-  return byKey.emplace(reinterpret_cast<void*>(++lastKey), std::move(saved)).first->first;
-}
-
-Saved find(void* key) {
-  auto& all = perProcess<Checkpoints>();
-  const std::lock_guard lock(all.mutex);
-  const auto known = all.byKey.find(key);
-  return known != all.byKey.end() ? known->second : nullptr;
-}
-
-void remove(void* key) {
-  auto& all = perProcess<Checkpoints>();
-  const std::lock_guard lock(all.mutex);
-  all.byKey.erase(key);
-}
+using checkpoint::Saved;
 
 // Runs `body` with the handle's checkpoint, which is null for a new handle.
 template <typename Body>
@@ -53,7 +25,7 @@ CUptiResult withHandle(const CUpti_Checkpoint* handle, const char* done, Body bo
   return guarded([&] {
     if (handle == nullptr || handle->structSize < CUpti_Checkpoint_STRUCT_SIZE)
       return CUPTI_ERROR_INVALID_PARAMETER;
-    const Saved saved = find(handle->pPriv);
+    const Saved saved = checkpoint::find(handle->pPriv);
     if (!saved && handle->pPriv != nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
     try {
       return body(saved);
@@ -76,7 +48,7 @@ CUptiResult saveFirstTime(CUpti_Checkpoint& handle) {
                                     (handle.optimizations & CUPTI_CHECKPOINT_OPT_TRANSFER) != 0};
   const auto created = std::make_shared<checkpoint::Checkpoint>(context->owner(), options);
   created->save();
-  handle.pPriv = add(created);
+  handle.pPriv = checkpoint::add(created);
   return CUPTI_SUCCESS;
 }
 
@@ -102,7 +74,7 @@ CUptiResult cuptiCheckpointRestore(CUpti_Checkpoint* const handle) {
 CUptiResult cuptiCheckpointFree(CUpti_Checkpoint* const handle) {
   return withHandle(handle, "freed", [&](const Saved& saved) {
     if (!saved) return CUPTI_ERROR_INVALID_PARAMETER;
-    remove(std::exchange(handle->pPriv, nullptr));
+    checkpoint::remove(std::exchange(handle->pPriv, nullptr));
     return model::isAlive(saved->context()) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_CONTEXT;
   });
 }

@@ -2,11 +2,11 @@
 // the remedy. It is logged the first time and counted every time.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
-#include <atomic>
 #include "base/log.h"
 
 namespace tracecup {

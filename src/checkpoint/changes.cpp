@@ -1,9 +1,9 @@
 #include "checkpoint/changes.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
-#include <algorithm>
 #include "base/diagnostics.h"
 #include "driver/error.h"
 

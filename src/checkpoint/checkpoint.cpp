@@ -1,5 +1,7 @@
 #include "checkpoint/checkpoint.h"
 
+#include "base/diagnostics.h"
+#include "base/format.h"
 #include "checkpoint/changes.h"
 #include "checkpoint/refusal.h"
 #include "driver/error.h"
@@ -28,6 +30,7 @@ void Checkpoint::save() {
 
   const bool fitsAgain = saved_ && saved_->regions() == inventory.regions();
   saved_.reset();
+  late_.clear();
   changes_.reset();
   // The old storage goes first, or the new would spill for lack of the room that it holds.
   if (!fitsAgain) storage_.emplace(context_, inventory.regions(), options_.reserves);
@@ -49,7 +52,16 @@ void Checkpoint::restore() {
   for (const Piece& piece : changes_ ? *changes_ : storage_->pieces()) {
     piece.region.copyFrom(piece.copy, piece.where);
   }
+  for (const LateVariables& variables : late_) variables.restore();
   driver::check(driver::cuCtxSynchronize());
+}
+
+void Checkpoint::addLateLibrary(const model::Module& library) try {
+  const std::lock_guard lock(mutex_);
+  if (saved_ && model::isAlive(context_)) late_.emplace_back(library, context_);
+} catch (const driver::Error& error) {
+  warn(
+      formatted("a checkpoint leaves out variables of a module: the driver gave {}", error.what()));
 }
 
 }  // namespace tracecup::checkpoint

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "checkpoint/inventory.h"
+#include "checkpoint/late_variables.h"
 #include "checkpoint/storage.h"
 
 namespace tracecup::checkpoint {
@@ -26,6 +27,8 @@ class Checkpoint {
 
   void save();
   void restore();
+  // For a library of the program's own that has just been loaded. A failure gets a diagnostic.
+  void addLateLibrary(const model::Module& library);
 
  private:
   void requireUsableContext() const;
@@ -36,6 +39,7 @@ class Checkpoint {
   std::optional<Storage> storage_;
   // Nothing unless the storage holds a whole copy.
   std::optional<Inventory> saved_;
+  std::vector<LateVariables> late_;
   // Found at the first restore after a save, and then relied on.
   std::optional<std::vector<Piece>> changes_;
 };

@@ -38,12 +38,24 @@ void warnOfGraphMemory(CUdevice device) {
 
 }  // namespace
 
+std::vector<Region> variableRegions(const model::Module& module, const model::Context& context) {
+  const model::Variables variables = model::variablesOf(module, context);
+  if (!variables.problem.empty()) {
+    warn(formatted("a checkpoint leaves out variables of a module: {}", variables.problem));
+  }
+  std::vector<Region> regions;
+  regions.reserve(variables.found.size());
+  for (const model::Variable& variable : variables.found) {
+    regions.push_back(Region::linear(variable.address, variable.bytes, false));
+  }
+  return regions;
+}
+
 Inventory::Inventory(const model::Context& context) : context_(&context) {
-  if (model::mayHaveMissedAllocations(context.device)) {
-    throw Refusal(
-        CUPTI_ERROR_INVALID_OPERATION,
-        "allocations may have been missed, because tracecup was loaded after a context had "
-        "been created or could not patch the allocator; link or preload it");
+  if (model::mayHaveMissedAllocations()) {
+    throw Refusal(CUPTI_ERROR_INVALID_OPERATION,
+                  "allocations may have been missed, because tracecup was loaded after CUDA had "
+                  "started or could not patch the allocator; link or preload it");
   }
   for (const model::Allocation& allocation : model::allAllocations()) {
     if (belongsTo(allocation, context)) add(allocation);
@@ -85,15 +97,9 @@ void Inventory::addArray(CUarray array) {
 }
 
 void Inventory::add(const model::Module& module) {
-  newestModule_ = module.serial;
-  const model::Variables variables = model::variablesOf(module, *context_);
-  if (!variables.problem.empty()) {
-    warn(formatted("a checkpoint leaves out variables of a module: {}", variables.problem));
-  }
-  if (!variables.found.empty()) modules_.push_back(module);
-  for (const model::Variable& variable : variables.found) {
-    regions_.push_back(Region::linear(variable.address, variable.bytes, false));
-  }
+  const std::vector<Region> variables = variableRegions(module, *context_);
+  if (!variables.empty()) modules_.push_back(module);
+  regions_.insert(regions_.end(), variables.begin(), variables.end());
 }
 
 void Inventory::requireIntact() const {
@@ -103,22 +109,10 @@ void Inventory::requireIntact() const {
   const auto isGone = [&](const model::Allocation& each) {
     return !living.contains(each.serial) || !isWritable(each, context_->device);
   };
-  const auto isUnloaded = [](const model::Module& each) {
-    return model::moduleOf(each.handle).serial != each.serial;
-  };
   if (std::any_of(allocations_.begin(), allocations_.end(), isGone) ||
-      std::any_of(modules_.begin(), modules_.end(), isUnloaded)) {
+      !std::all_of(modules_.begin(), modules_.end(), model::isLoaded)) {
     throw Refusal(CUPTI_ERROR_INVALID_OPERATION,
                   "memory that it holds has been freed, or a module unloaded, since it was saved");
-  }
-  for (const model::Module& module : model::modulesIn(*context_)) {
-    if (module.serial > newestModule_ &&
-        !module.image->contentsFor(context_->device).variables.empty()) {
-      warn(
-          "a checkpoint does not hold the variables of a module that was loaded after it was "
-          "saved; "
-          "use the module first, or set CUDA_MODULE_LOADING=EAGER");
-    }
   }
 }
 

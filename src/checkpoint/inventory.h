@@ -8,6 +8,9 @@
 
 namespace tracecup::checkpoint {
 
+// Those that cannot be found get a diagnostic.
+std::vector<Region> variableRegions(const model::Module& module, const model::Context& context);
+
 // All the memory of a context that the public API can reach, at one moment. Use it with that
 // context current.
 class Inventory {
@@ -31,7 +34,6 @@ class Inventory {
   std::vector<model::Allocation> allocations_;
   // Only those that have variables.
   std::vector<model::Module> modules_;
-  uint64_t newestModule_ = 0;
 };
 
 }  // namespace tracecup::checkpoint

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-
 #include <utility>
+
 #include "activity/external_ids.h"
 #include "activity/producer.h"
 #include "intercept/gates.h"

@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "checkpoint/registry.h"
 #include "driver/driver.h"
 #include "intercept/gates.h"
 #include "intercept/handlers.h"
@@ -13,8 +14,10 @@ using enum Handler::When;
 
 void adopt(model::ModuleHandle handle, const model::Context* context, const void* image) {
   const bool keepsCubins = resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED);
-  noteNewModule(
-      model::rememberModule(handle, context, std::make_shared<model::Image>(image, keepsCubins)));
+  const model::Module module =
+      model::rememberModule(handle, context, std::make_shared<model::Image>(image, keepsCubins));
+  if (module.isLibrary() && patch::isInAnyModule(image)) checkpoint::addLateLibraryToAll(module);
+  noteNewModule(module);
 }
 
 void adopt(CUmodule module, const void* image) {

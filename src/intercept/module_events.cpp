@@ -1,9 +1,9 @@
 #include "intercept/module_events.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
-#include <algorithm>
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "base/per_process.h"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <new>
 #include <type_traits>
-
 #include <vector>
+
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "callback/subscriber.h"

@@ -1,8 +1,8 @@
 #include "intercept/resource_records.h"
 
+#include <algorithm>
 #include <cstring>
 
-#include <algorithm>
 #include "driver/scopes.h"
 #include "intercept/api_call.h"
 #include "model/device.h"

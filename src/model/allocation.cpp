@@ -1,11 +1,9 @@
 #include "model/allocation.h"
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "base/per_process.h"
-#include "model/primary_context.h"
 
 namespace tracecup::model {
 namespace {
@@ -51,16 +49,6 @@ std::vector<Allocation> allAllocations() {
   all.reserve(allocations.byAddress.size());
   for (const auto& [address, allocation] : allocations.byAddress) all.push_back(allocation);
   return all;
-}
-
-bool mayHaveMissedAllocations(CUdevice device) {
-  if (allocatorIsUnwatched) return true;
-  if (sawDriverStart) return false;
-  activePrimaryContext(device);  // Makes it known.
-  const std::vector<const Context*> contexts = knownContexts();
-  return std::any_of(contexts.begin(), contexts.end(), [&](const Context* context) {
-    return context->device == device && !context->wasSeenCreated;
-  });
 }
 
 }  // namespace tracecup::model

@@ -45,11 +45,12 @@ void forgetAllocationsOf(const Context& context);
 // By address.
 std::vector<Allocation> allAllocations();
 
-// The library was there before the driver had started, so it has seen every context created.
+// The library was there before the driver had started.
 inline constinit std::atomic<bool> sawDriverStart = false;
 // Some function that allocates or frees could not be patched.
 inline constinit std::atomic<bool> allocatorIsUnwatched = false;
 
-bool mayHaveMissedAllocations(CUdevice device);
+// Mapping memory and loading a library need no context, so any later arrival may have missed some.
+inline bool mayHaveMissedAllocations() { return allocatorIsUnwatched || !sawDriverStart; }
 
 }  // namespace tracecup::model

@@ -1,11 +1,11 @@
 #include "model/context.h"
 
+#include <algorithm>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
-#include <algorithm>
-#include <optional>
 #include "base/per_thread.h"
 #include "driver/scopes.h"
 
@@ -64,7 +64,6 @@ const Context* contextOf(CUcontext handle) {
 const Context* learnNewContext(CUcontext handle, const Context* parent, uint32_t multiprocessors) {
   std::optional<Context> actual = describe(handle);
   if (!actual) return nullptr;
-  actual->wasSeenCreated = true;
   actual->parent = parent;
   actual->multiprocessors = multiprocessors;
   driver::keepLoaded();

@@ -13,7 +13,6 @@ struct Context {
   CUcontext handle = nullptr;
   uint32_t id = 0;
   CUdevice device = 0;
-  bool wasSeenCreated = false;
   // For a green context: the primary context that it is a part of, and the size of that part.
   const Context* parent = nullptr;
   uint32_t multiprocessors = 0;

@@ -71,6 +71,8 @@ Module moduleOf(ModuleHandle handle) {
   return known != modules.byHandle.end() ? known->second : Module{};
 }
 
+bool isLoaded(const Module& module) { return moduleOf(module.handle).serial == module.serial; }
+
 std::vector<Module> modulesIn(const Context& context) {
   auto& modules = perProcess<Modules>();
   const std::lock_guard lock(modules.mutex);

@@ -34,6 +34,7 @@ void forgetModulesOf(const Context& context);
 
 // An alias gives its library. The image is null if the handle is not known.
 Module moduleOf(ModuleHandle handle);
+bool isLoaded(const Module& module);
 // The context's own modules and every library, oldest first.
 std::vector<Module> modulesIn(const Context& context);
 

@@ -168,9 +168,28 @@ TEST_F(Checkpoint, SaysWhatItLeavesOut) {
   EXPECT_EQ(diagnosticCount("leaves out mapped"), 1);
   EXPECT_EQ(
       diagnosticCount("leaves out variables of a module: the driver gave CUDA_ERROR_NOT_FOUND"), 1);
-  ASSERT_OK(cuModuleLoadData(&module, support::kVariablesPtx));
+}
+
+TEST_F(Checkpoint, VariablesThatAreLoadedLazilyGoBackToTheirFirstValues) {
+  const auto load = [](const void* image, CUlibrary& library) {
+    CUdeviceptr address = 0;
+    EXPECT_OK(cuLibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0));
+    EXPECT_OK(cuLibraryGetGlobal(&address, nullptr, library, "counters"));
+    return reinterpret_cast<uint32_t*>(address);
+  };
+  ASSERT_OK(cuptiCheckpointSave(&handle));
+  CUlibrary library = nullptr;
+  uint32_t* madeLater = load(std::string(support::kVariablesPtx).c_str(), library);
+  uint32_t* compiledIn = load(support::kVariablesPtx, library);
+  *madeLater = *compiledIn = 7;
   ASSERT_OK(cuptiCheckpointRestore(&handle));
-  EXPECT_EQ(diagnosticCount("loaded after it was saved"), 1);
+  EXPECT_EQ(*compiledIn, 0);
+  EXPECT_EQ(*madeLater, 7);
+
+  ASSERT_OK(cuLibraryUnload(library));
+  *compiledIn = 8;  // The simulated driver keeps the memory until the context goes.
+  ASSERT_OK(cuptiCheckpointRestore(&handle));
+  EXPECT_EQ(*compiledIn, 8);
 }
 
 TEST_F(Checkpoint, DoesNotEndACapture) {

@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <thread>
 
-#include <algorithm>
 #include "api/support_table.h"
 #include "fixture.h"
 

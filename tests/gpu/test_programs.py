@@ -67,6 +67,12 @@ def test_loaded_after_cuda_is_up():
     assert work_in_trace() == [("cudaLaunchKernel", "tick()", f"{n}x1x1") for n in (2, 3)]
 
 
+def test_a_checkpoint_covers_variables_that_are_loaded_lazily():
+    preload = f"{LIBRARY}:{LIBRARY.with_name('libcheckpoint.so')}"
+    result = succeed([PROGRAMS / "lazy_checkpoint"], simulated=False, LD_PRELOAD=preload)
+    assert result.stdout == "6\n6\n"
+
+
 def test_blocking_launches():
     on_gpu([PROGRAMS / "saxpy_static"], LD_PRELOAD=LIBRARY, CUDA_LAUNCH_BLOCKING=1)
     assert work_in_trace() == SAXPY_WORK

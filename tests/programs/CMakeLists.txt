@@ -5,6 +5,8 @@ tracecup_add_nvcc_program(${out}/saxpy_shared saxpy.cu
   OPTIONS -cudart none -Xlinker ${CUDA_SHARED_RUNTIME},-rpath,${CUDA_LIBRARY_DIR})
 tracecup_add_nvcc_program(${out}/late_load late_load.cu)
 tracecup_add_nvcc_program(${out}/awkward awkward.cu)
+tracecup_add_nvcc_program(${out}/lazy_checkpoint lazy_checkpoint.cu
+  OPTIONS -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:checkpoint> DEPENDS checkpoint)
 
 add_library(fake_runtime SHARED fake_runtime.cpp)
 set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart_fake SOVERSION ${CUDA_MAJOR})

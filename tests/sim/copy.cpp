@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
-#include <atomic>
 #include "sim.h"
 
 using namespace sim;

@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <cstdlib>
 
-#include <algorithm>
 #include "sim.h"
 
 namespace sim {

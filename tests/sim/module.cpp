@@ -1,12 +1,12 @@
 // A module is PTX text, of which only names and the sizes of byte arrays are read. A cubin or a fat
 // binary loads as an empty module. A library is a module too, and its kernels are functions under
 // another type of handle.
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <set>
 #include <sstream>
 
-#include <cstdlib>
-#include <fstream>
 #include "sim.h"
 
 using namespace sim;
