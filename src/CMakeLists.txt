@@ -79,5 +79,7 @@ add_custom_command(TARGET cupti POST_BUILD
 
 add_library(checkpoint SHARED api/libcheckpoint/forward.cpp)
 target_compile_definitions(checkpoint PRIVATE TRACECUP_SONAME="${soname}")
-target_link_libraries(checkpoint PRIVATE cupti PUBLIC cuda_headers)
+target_include_directories(checkpoint PRIVATE .)
+target_link_libraries(checkpoint PRIVATE ${CMAKE_DL_LIBS} PUBLIC cuda_headers)
+add_dependencies(checkpoint cupti)
 tracecup_link_self_contained(checkpoint ${CMAKE_CURRENT_SOURCE_DIR}/api/libcheckpoint/exports.map)

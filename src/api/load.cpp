@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 #include <vector>
 
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "base/settings.h"
+#include "base/sibling_path.h"
 #include "intercept/attach.h"
 #include "patch/hook.h"
 
@@ -57,12 +57,8 @@ bool yieldToEarlierCopy() {
 }
 
 void loadRecorder() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<const void*>(&onLoad), &self);
-  // Through any links, to the folder that the library was built or installed in.
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(self.dli_fname, nullptr), std::free);
-  std::string path = real ? real.get() : self.dli_fname;
-  path.replace(path.rfind('/') + 1, std::string::npos, "libtracecup_recorder.so");
+  const std::string path =
+      siblingPath(reinterpret_cast<const void*>(&onLoad), "libtracecup_recorder.so");
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
   diagnose(Severity::kError, formatted("no trace will be written: {}", dlerror()));

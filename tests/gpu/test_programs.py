@@ -68,7 +68,7 @@ def test_loaded_after_cuda_is_up():
 
 
 def test_a_checkpoint_covers_variables_that_are_loaded_lazily():
-    preload = f"{LIBRARY}:{LIBRARY.with_name('libcheckpoint.so')}"
+    preload = LIBRARY.with_name("libcheckpoint.so")
     result = succeed([PROGRAMS / "lazy_checkpoint"], simulated=False, LD_PRELOAD=preload)
     assert result.stdout == "6\n6\n"
 

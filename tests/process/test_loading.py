@@ -62,6 +62,17 @@ def test_a_checkpoint_is_refused_after_a_late_load():
     assert "checkpoint 0" in early.stdout
 
 
+def test_libcheckpoint_brings_the_main_library_from_its_own_folder():
+    library = LIBRARY.with_name("libcheckpoint.so")
+    script = [HOST, "load", library, *RUNTIME, "launch", "load"]
+    assert "checkpoint 0" in succeed([*script, library, "checkpoint"]).stdout
+
+    alone = Path(shutil.copy(library, ".")).resolve()
+    result = succeed([HOST, "load", alone, "checkpoint"])
+    assert "checkpoint 15" in result.stdout
+    assert "no checkpoints" in result.stderr
+
+
 def test_a_driver_that_hands_out_other_addresses_than_it_exports():
     late = [HOST, *RUNTIME, "launch", "load", LIBRARY, "launch", "sync"]
     succeed(late, SIM_PRIVATE_ENTRY_POINTS=1, **OUTPUT)
