@@ -63,10 +63,13 @@ std::optional<GpuClock::Anchor> GpuClock::observe() {
   if (status == CUDA_SUCCESS) {
     const Nanoseconds deadline = hostNow() + kLongestWatch;
     Nanoseconds now = 0;
+    // Only a query that began after the deadline counts, as this thread may have been preempted.
+    bool isLast = false;
     do {
+      isLast = now >= deadline;
       status = driver::cuEventQuery(event);
       now = hostNow();
-    } while (status == CUDA_ERROR_NOT_READY && now < deadline);
+    } while (status == CUDA_ERROR_NOT_READY && !isLast);
     if (status == CUDA_SUCCESS) return Anchor{event, now};
   }
   if (status == CUDA_ERROR_NOT_READY) {
