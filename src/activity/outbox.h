@@ -40,12 +40,12 @@ class Outbox {
   // it.
   void deliver();
 
-  // Whether queued records are to wait for the end of the client's period. For the worker alone.
-  bool awaitsPeriod();
-
   // The same, but waits for its turn and returns the last buffer too. `began` is when the flush
   // did, on the client's clock. Inside this client's own buffer callbacks it does nothing.
   void flush(uint64_t began);
+
+  // Whether queued records are to wait for the end of the client's period. For the worker alone.
+  bool awaitsPeriod();
 
   [[gnu::cold, gnu::noinline]] void countDropped(size_t records, const char* cause);
   size_t takeDroppedCount() { return dropped_.exchange(0); }

@@ -40,8 +40,7 @@ CUptiResult withHandle(const CUpti_Checkpoint* handle, const char* done, Body bo
 }
 
 CUptiResult saveFirstTime(CUpti_Checkpoint& handle) {
-  const model::Context* context =
-      handle.ctx != nullptr ? model::contextOf(handle.ctx) : model::currentContext();
+  const model::Context* context = model::contextOrCurrent(handle.ctx);
   if (context == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
   const checkpoint::Options options{{handle.reserveDeviceMB, handle.reserveHostMB},
                                     handle.allowOverwrite != 0,

@@ -32,8 +32,7 @@ CUptiResult cuptiGetContextId(CUcontext context, uint32_t* contextId) {
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* deviceId) {
   return guarded([&] {
     if (deviceId == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-    const model::Context* known =
-        context != nullptr ? model::contextOf(context) : model::currentContext();
+    const model::Context* known = model::contextOrCurrent(context);
     if (known == nullptr) return CUPTI_ERROR_INVALID_DEVICE;
     *deviceId = static_cast<uint32_t>(known->device);
     return CUPTI_SUCCESS;

@@ -51,7 +51,6 @@ struct Entry<CUresult(Arguments...)> {
   X(cuDevicePrimaryCtxRetain)        \
   X(cuDeviceTotalMem)                \
   X(cuEventCreate)                   \
-  X(cuEventDestroy)                  \
   X(cuEventElapsedTime)              \
   X(cuEventQuery)                    \
   X(cuEventRecord)                   \

@@ -103,7 +103,7 @@ void addHostHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) {
         constexpr unsigned kSpecial = CU_MEMHOSTREGISTER_READ_ONLY | CU_MEMHOSTREGISTER_IOMEMORY;
         if (call.proceed())
-          adopt(call, {kRegistered, addressOf(p.p), p.bytesize, (p.Flags & kSpecial) == 0});
+          adopt(call, {kPinned, addressOf(p.p), p.bytesize, (p.Flags & kSpecial) == 0});
       });
   handlers.add<cuMemFreeHost_params, cuMemHostUnregister_params>(
       kAlways,

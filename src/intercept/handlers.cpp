@@ -31,6 +31,7 @@ void runUntimedAndSaySo(ApiCall& call) {
 Handlers::Handlers() {
   addAllocationHandlers(*this);
   addModuleHandlers(*this);
+  // Here, so that it marks the two groups above and no other.
   for (Handler& handler : byId_) handler.tracksMemory = handler.when == When::kAlways;
   addContextHandlers(*this);
   addCopyHandlers(*this);

@@ -17,7 +17,6 @@ CUpti_ActivityMemoryKind kindOf(const model::Allocation& allocation) {
     case Type::kManaged:
       return CUPTI_ACTIVITY_MEMORY_KIND_MANAGED;
     case Type::kPinned:
-    case Type::kRegistered:
       return CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
     case Type::kArray:
       return CUPTI_ACTIVITY_MEMORY_KIND_ARRAY;

@@ -5,12 +5,6 @@
 namespace tracecup::intercept {
 namespace {
 
-// Null for a handle that the driver rejects.
-CUcontext contextOfStream(CUstream handle) {
-  const auto stream = model::knownStream(handle);
-  return stream ? stream->context->handle : nullptr;
-}
-
 void adopt(const ApiCall& call, CUstream handle) {
   model::forgetStream(handle);
   const auto stream = model::knownStream(handle);
@@ -23,9 +17,8 @@ void adopt(const ApiCall& call, CUstream handle) {
 void destroy(ApiCall& call, CUstream handle) {
   if (model::isBuiltIn(handle)) return;
   if (resourceIsWatched(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)) {
-    CUcontext context = contextOfStream(handle);
-    if (context != nullptr)
-      notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, context, handle);
+    if (const auto stream = model::knownStream(handle))
+      notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream->context->handle, handle);
   }
   model::forgetStream(handle);
   // Before, for a thread that gets the handle again at once. After, for one that has just cached

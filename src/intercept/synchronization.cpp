@@ -50,8 +50,7 @@ void notifySynchronized(CUpti_CallbackIdSync id, const model::Context& context, 
 }
 
 void waitForContext(ApiCall& call, CUcontext handle) {
-  const model::Context* context =
-      handle != nullptr ? model::contextOf(handle) : model::currentContext();
+  const model::Context* context = model::contextOrCurrent(handle);
   if (context == nullptr) return;
   // A context that is older than the library is known to be idle only after a synchronise.
   timing::ContextTimer& timer = timing::ContextTimer::of(*context);

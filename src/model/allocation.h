@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "model/context.h"
@@ -16,8 +15,7 @@ struct Allocation {
   enum class Type : uint8_t {
     kDevice,
     kManaged,
-    kPinned,
-    kRegistered,
+    kPinned,  // Also registered host memory.
     kPooled,
     kMapped,
     kArray,  // Also each level of a mipmapped array.

@@ -87,14 +87,20 @@ std::vector<const Context*> knownContexts() {
 }
 
 bool isAlive(const Context& context) {
-  const std::vector<const Context*> known = knownContexts();
-  return std::find(known.begin(), known.end(), &context) != known.end();
+  auto& contexts = perProcess<Contexts>();
+  const std::lock_guard lock(contexts.mutex);
+  const auto known = contexts.live.find(context.handle);
+  return known != contexts.live.end() && known->second == &context;
 }
 
 const Context* currentContext() {
   CUcontext handle = nullptr;
   driver::cuCtxGetCurrent(&handle);
   return contextOf(handle);
+}
+
+const Context* contextOrCurrent(CUcontext handle) {
+  return handle != nullptr ? contextOf(handle) : currentContext();
 }
 
 void forgetContext(CUcontext handle) {

@@ -34,6 +34,8 @@ bool isAlive(const Context& context);
 
 // Null if the calling thread has none.
 const Context* currentContext();
+// For the arguments in which null stands for the current context.
+const Context* contextOrCurrent(CUcontext handle);
 
 // Call when a context has been destroyed: the driver may reuse its handle.
 void forgetContext(CUcontext handle);

@@ -33,9 +33,9 @@ bool isVirtualGpuName(std::string_view name) {
   const size_t dash = name.rfind('-');
   if (dash == std::string_view::npos) return false;
   const std::string_view profile = name.substr(dash + 1);
-  const size_t digits = profile.find_first_not_of("0123456789");
-  return digits != 0 && digits == profile.size() - 1 && profile.find_first_of("ABCQ") == digits &&
-         !profile.empty();
+  if (profile.size() < 2) return false;
+  const size_t last = profile.size() - 1;
+  return profile.find_first_not_of("0123456789") == last && profile.find_first_of("ABCQ") == last;
 }
 
 bool hostIsVirtual() {

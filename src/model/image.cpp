@@ -58,9 +58,10 @@ void Image::readCubin(Bytes cubin, int capability, bool keepsCubin) {
   if (keepsCubin) {
     cubins_[capability] = std::make_shared<std::vector<std::byte>>(cubin.begin(), cubin.end());
   }
-  if (!ElfFile::parse(cubin)) return;
-  contents_.try_emplace(capability, Contents{Contents::Form::kCubin, variablesOfCubin(cubin),
-                                             kernelsThatCallDriver(cubin)});
+  const auto file = ElfFile::parse(cubin);
+  if (!file) return;
+  contents_.try_emplace(capability, Contents{Contents::Form::kCubin, variablesOfCubin(*file),
+                                             kernelsThatCallDriver(*file)});
 }
 
 void Image::readPtx(std::string_view ptx, int capability) {

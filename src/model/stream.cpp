@@ -19,22 +19,17 @@ bool executesWork(CUstream handle) {
 
 bool isCapturing(CUstream handle) { return captureStatus(handle) > CU_STREAM_CAPTURE_STATUS_NONE; }
 
-std::optional<uint64_t> streamIdOf(CUstream handle) {
-  unsigned long long id = 0;
-  if (driver::cuStreamGetId(handle, &id) != CUDA_SUCCESS) return std::nullopt;
-  return id;
-}
-
 std::optional<Stream> describeStream(CUstream handle) {
   const driver::RelaxedCapture relaxed;
-  const std::optional<uint64_t> id = streamIdOf(handle);
+  unsigned long long id = 0;
   CUcontext contextHandle = nullptr;
   unsigned flags = 0;
-  if (!id || driver::cuStreamGetCtx(handle, &contextHandle) != CUDA_SUCCESS ||
+  if (driver::cuStreamGetId(handle, &id) != CUDA_SUCCESS ||
+      driver::cuStreamGetCtx(handle, &contextHandle) != CUDA_SUCCESS ||
       driver::cuStreamGetFlags(handle, &flags) != CUDA_SUCCESS) {
     return std::nullopt;
   }
-  Stream stream{contextOf(contextHandle), *id};
+  Stream stream{contextOf(contextHandle), id};
   if (stream.context == nullptr) return std::nullopt;
   if ((flags & CU_STREAM_NON_BLOCKING) != 0) stream.order = StreamOrder::kNonBlocking;
   if (handle == CU_STREAM_LEGACY) stream.order = StreamOrder::kLegacy;

@@ -40,7 +40,6 @@ bool executesWork(CUstream handle);
 bool isCapturing(CUstream handle);
 
 // Nothing for a handle that the driver rejects.
-std::optional<uint64_t> streamIdOf(CUstream handle);
 std::optional<Stream> describeStream(CUstream handle);
 
 }  // namespace tracecup::model

@@ -35,34 +35,32 @@ void addDeclaredNames(std::string_view declaration, Names& names) {
 
 }  // namespace
 
-Names kernelsThatCallDriver(Bytes cubin) {
+Names kernelsThatCallDriver(const ElfFile& cubin) {
   // The section lists pairs of symbol indices, between markers that are no index.
   struct Call {
     uint32_t caller;
     uint32_t callee;
   };
   Names names;
-  const auto file = ElfFile::parse(cubin);
-  const Bytes calls = file ? file->section(".nv.callgraph") : Bytes();
+  const Bytes calls = cubin.section(".nv.callgraph");
   for (size_t offset = 0; offset + sizeof(Call) <= calls.size(); offset += sizeof(Call)) {
     const auto [caller, callee] = readAt<Call>(calls, offset);
-    if (std::min(caller, callee) == 0 || std::max(caller, callee) >= file->symbolCount()) continue;
-    if (file->symbol(callee).st_shndx == SHN_UNDEF)
-      names.emplace(file->nameOf(file->symbol(caller)));
+    if (std::min(caller, callee) == 0 || std::max(caller, callee) >= cubin.symbolCount()) continue;
+    if (cubin.symbol(callee).st_shndx == SHN_UNDEF)
+      names.emplace(cubin.nameOf(cubin.symbol(caller)));
   }
   return names;
 }
 
-Names variablesOfCubin(Bytes cubin) {
+Names variablesOfCubin(const ElfFile& cubin) {
   Names names;
-  const auto file = ElfFile::parse(cubin);
-  for (size_t index = 0; file && index < file->symbolCount(); ++index) {
-    const Elf64_Sym symbol = file->symbol(index);
-    const std::string_view section = file->sectionNameOf(symbol);
+  for (size_t index = 0; index < cubin.symbolCount(); ++index) {
+    const Elf64_Sym symbol = cubin.symbol(index);
+    const std::string_view section = cubin.sectionNameOf(symbol);
     // The other constant banks hold kernel parameters and the compiler's tables.
     const bool holdsVariables = section.starts_with(".nv.global") || section == ".nv.constant3";
-    if (holdsVariables && symbol.st_size != 0 && !isLiteral(file->nameOf(symbol))) {
-      names.emplace(file->nameOf(symbol));
+    if (holdsVariables && symbol.st_size != 0 && !isLiteral(cubin.nameOf(symbol))) {
+      names.emplace(cubin.nameOf(symbol));
     }
   }
   return names;

@@ -12,10 +12,10 @@ namespace tracecup::model {
 using Names = std::set<std::string, std::less<>>;
 
 // The kernels of a cubin that call a function of the driver's: printf, assert, malloc and the like.
-Names kernelsThatCallDriver(Bytes cubin);
+Names kernelsThatCallDriver(const ElfFile& cubin);
 
 // The __device__, __constant__ and __managed__ variables, without the compiler's own literals.
-Names variablesOfCubin(Bytes cubin);
+Names variablesOfCubin(const ElfFile& cubin);
 // May also give names that the compiled module does not have.
 Names variablesOfPtx(std::string_view ptx);
 

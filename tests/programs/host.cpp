@@ -128,7 +128,6 @@ int main(int /*argc*/, char** word) {
       {"checkpoint", checkpoint},
       {"next-puts",
        [] { require(dlsym(RTLD_NEXT, "puts") == reinterpret_cast<void*>(puts), "RTLD_NEXT"); }},
-      {"chdir", [&] { require(chdir(operand().c_str()) == 0, "chdir"); }},
       {"fork", [&] { forkAndSkip(word); }},
       {"parent", [] { std::exit(0); }},  // NOLINT(concurrency-mt-unsafe)
       {"kill", [] { std::raise(SIGKILL); }},

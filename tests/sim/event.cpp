@@ -14,8 +14,7 @@ void requireFinished(const CUevent_st& event) {
 void record(CUevent handle, CUstream stream) {
   CUevent_st& event = state().events[handle];
   require(event.context == streamOf(stream).context, CUDA_ERROR_INVALID_HANDLE);
-  const int64_t time =
-      submit(stream, {CU_GRAPH_NODE_TYPE_EVENT_RECORD, [](int64_t at) { return at; }});
+  const int64_t time = submit(stream, {CU_GRAPH_NODE_TYPE_EVENT_RECORD, takeNoTime});
   event.time = time;
   event.gpuTime = gpuTime(time);
 }

@@ -15,8 +15,6 @@ CUgraph clone(CUgraph original) {
   return copy;
 }
 
-int64_t takeNoTime(int64_t start) { return start; }
-
 }  // namespace
 
 CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {

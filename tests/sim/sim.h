@@ -204,6 +204,7 @@ int64_t submit(CUstream handle, const CUgraphNode_st& node);
 // For the calls that end a global-mode capture, unless this thread is in relaxed mode.
 void checkCaptureSafe();
 
+inline int64_t takeNoTime(int64_t start) { return start; }
 CUgraphNode_st kernelNode(CUfunction function, void** arguments, unsigned blocks = 1);
 // What cuLaunchKernel does, at an address that is not exported.
 decltype(cuLaunchKernel) launchKernel;

@@ -1,10 +1,9 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <random>
 
+#include "base/files.h"
 #include "model/device.h"
 #include "model/fat_binary.h"
 #include "model/symbols.h"
@@ -13,30 +12,35 @@ namespace tracecup::model {
 namespace {
 
 // tests/programs/driver_calls.cu, as nvcc packs it in each of its modes.
-std::vector<char> readImage(const std::string& mode, const char* stem = "driver_calls_") {
+std::string readImage(const std::string& mode, const char* stem = "driver_calls_") {
   const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  std::ifstream file(folder / (stem + mode + ".fatbin"), std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
+  return readFile((folder / (stem + mode + ".fatbin")).c_str()).value();
+}
+
+Names driverCallersIn(Bytes cubin) {
+  const auto file = ElfFile::parse(cubin);
+  return file ? kernelsThatCallDriver(*file) : Names();
 }
 
 TEST(Image, FindsTheKernelsThatCallTheDriverHoweverItIsPacked) {
   for (const char* mode : {"none", "speed", "size"}) {
-    const std::vector<char> image = readImage(mode);
+    const std::string image = readImage(mode);
     const Bytes fatBinary = fatBinaryAt(image.data());
     ASSERT_EQ(fatBinary.size(), image.size()) << mode;
     const std::vector<std::byte> cubin = cubinFor(fatBinary, 86);
     EXPECT_EQ(ElfFile::sizeOf(cubin.data()), cubin.size()) << mode;
-    EXPECT_EQ(kernelsThatCallDriver(cubin), (Names{"asserts", "prints"})) << mode;
+    EXPECT_EQ(driverCallersIn(cubin), (Names{"asserts", "prints"})) << mode;
     EXPECT_TRUE(cubinFor(fatBinary, 75).empty()) << mode;
   }
 }
 
 TEST(Image, ACubinAndItsPtxNameTheSameVariables) {
-  const std::vector<char> image = readImage("", "variables");
+  const std::string image = readImage("", "variables");
   const Bytes fatBinary = fatBinaryAt(image.data());
   const Names expected{"constant", "initialised", "internal", "managed", "zeroed"};
   for (const int capability : {75, 80, 90, 100, 120}) {
-    EXPECT_EQ(variablesOfCubin(cubinFor(fatBinary, capability)), expected) << capability;
+    const std::vector<std::byte> cubin = cubinFor(fatBinary, capability);
+    EXPECT_EQ(variablesOfCubin(ElfFile::parse(cubin).value()), expected) << capability;
   }
   const std::vector<std::byte> ptx = ptxFor(fatBinary, 999);
   EXPECT_EQ(variablesOfPtx({reinterpret_cast<const char*>(ptx.data()), ptx.size()}), expected);
@@ -65,7 +69,7 @@ TEST(Image, TextIsNeitherACubinNorAFatBinary) {
 }
 
 TEST(Image, DamageIsRejectedOrSurvived) {
-  const std::vector<char> image = readImage("none");
+  const std::string image = readImage("none");
   const std::vector<std::byte> cubin = cubinFor(fatBinaryAt(image.data()), 80);
   for (size_t size = 0; size < cubin.size() / 2; size += 7) {
     EXPECT_FALSE(ElfFile::parse(Bytes(cubin).first(size))) << size;
@@ -76,7 +80,7 @@ TEST(Image, DamageIsRejectedOrSurvived) {
   for (int round = 0; round < 2000; ++round) {
     std::vector<std::byte> damaged = cubin;
     damaged[random() % damaged.size()] = std::byte{0xFF};
-    unaffected += kernelsThatCallDriver(damaged) == kernelsThatCallDriver(cubin) ? 1 : 0;
+    unaffected += driverCallersIn(damaged) == driverCallersIn(cubin) ? 1 : 0;
   }
   EXPECT_GT(unaffected, 1900);
   EXPECT_LT(unaffected, 2000) << "some of the damage must reach what the parser reads";
