@@ -52,6 +52,10 @@ def stubs(functions: list[Row]) -> str:
                 f'extern "C" long {row.name}() '
                 f'{{ return tracecup::api::refuseCall("{row.name}"{failure}); }}'
             )
+        elif row.status == ACCEPTED and row.name.startswith("cupti"):
+            lines.append(
+                f'extern "C" long {row.name}() {{ return tracecup::api::acceptCall("{row.name}"); }}'
+            )
     return "\n".join(lines) + "\n"
 
 

@@ -23,6 +23,11 @@ class Collector {
   // Collects until no stream's next work satisfies `awaited`, or `patience` runs out.
   void collectWhile(const PendingWork::Filter& awaited, Nanoseconds patience);
 
+  // One pass, in which no record waits for earlier work.
+  void collectFinished() {
+    collectWhile([](const GpuWork& /*work*/) { return false; }, 0);
+  }
+
   // For a producer whose ring is full. False if the collector stayed busy for too long.
   [[gnu::cold, gnu::noinline]] bool makeRoom(ThreadRing& ring);
 

@@ -5,8 +5,11 @@
 #include "activity/envelope.h"
 #include "activity/records.h"
 #include "timing/markers.h"
+#include "activity/choice.h"
 
 namespace tracecup::activity {
+
+struct GraphNodes;
 
 // The part of the time between two markers that one record stands for.
 struct Share {
@@ -14,14 +17,13 @@ struct Share {
   float to = 1;
 };
 
-// A kernel, copy or memset that has been submitted, and the clients that wait for its record.
+// A kernel, copy, memset or graph that has been submitted, and the clients that wait for its record.
 struct GpuWork {
   struct Recipient {
     Envelope envelope;
     // When the call that submitted it began, on this client's clock.
     uint64_t callStart = 0;
-    // There are two kinds for kernels, and each client has chosen one.
-    CUpti_ActivityKind kind = CUPTI_ACTIVITY_KIND_INVALID;
+    Choice choice;
   };
 
   GpuWork() : record{} {}
@@ -30,6 +32,8 @@ struct GpuWork {
 
   timing::Markers markers;
   GpuRecord record;
+  // Of a graph, if its twin ran. Whoever sends or drops the work deletes it.
+  GraphNodes* nodes = nullptr;
   Share share;
   // It shares its predecessor's markers, as the parts of a batched copy do.
   bool sharesMarkers = false;

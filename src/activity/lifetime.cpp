@@ -19,7 +19,7 @@ constexpr Nanoseconds kPatienceForMarkers = 5 * kMillisecond;
 constexpr Nanoseconds kPatienceAtTeardown = kSecond;
 constexpr Nanoseconds kPatienceAtExit = 100 * kMillisecond;
 
-bool isBlocking(const GpuWork& work) { return work.markers.progress != timing::Progress::kQueued; }
+bool isBlocking(const GpuWork& work) { return !work.markers.isQueued(); }
 
 void finish() noexcept {
   try {

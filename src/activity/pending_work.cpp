@@ -1,14 +1,12 @@
 #include "activity/pending_work.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
-#include "activity/outbox.h"
+#include "activity/graph_nodes.h"
+#include "activity/recording.h"
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "driver/scopes.h"
-#include "timing/bracket.h"
 
 namespace tracecup::activity {
 namespace {
@@ -18,40 +16,61 @@ using State = timing::ContextTimer::State;
 // Far longer than the pause after which a chain gets a new start marker.
 constexpr Nanoseconds kIdleChainLifetime = kSecond;
 constexpr Nanoseconds kLongestWaitForEarlier = 100 * kMillisecond;
-constexpr std::chrono::microseconds kFirstClockBaseline(200);
-
-timing::Interval partOf(const timing::Interval& whole, Share share) {
-  const auto length = static_cast<double>(whole.end - whole.start);
-  return {whole.start + rounded(length * share.from), whole.start + rounded(length * share.to)};
-}
 
 void reportDoubts(uint64_t coarse, uint64_t provisional) {
   if (coarse > 0) {
     warn(
         "some GPU times may be off by several microseconds, because the launching thread was slow "
-        "or shared its stream; this matters only for very short operations",
+        "or shared its stream, or events timed a graph; this matters only for very short operations",
         coarse);
   }
   if (provisional > 0) {
     warn(
         "some GPU times use provisional constants and may be off by a few microseconds; load "
-        "tracecup before CUDA starts, or synchronise the device once after enabling it, and leave "
-        "CUDA_LAUNCH_BLOCKING unset",
+        "tracecup before CUDA starts, or synchronise the device once after enabling it, and use "
+        "neither CUDA_LAUNCH_BLOCKING nor another tracer",
         provisional);
   }
 }
 
-void sendTo(const GpuWork::Recipient& recipient, GpuRecord record, uint64_t start, uint64_t end) {
-  const Envelope& envelope = recipient.envelope;
-  record.visit([&](auto& typed) {
-    typed.kind = recipient.kind;
-    typed.start = start;
-    typed.end = end;
-    if constexpr (requires { typed.completed; }) {
-      if (recipient.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) typed.completed = end;
+bool anyClientWantsRawTimes() {
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    if (Recording::of(slot).wantsRawTimes) return true;
+  }
+  return false;
+}
+
+// In one tight loop, because each read takes a lock in the driver that launches need too.
+std::vector<timing::MarkerChain::Times> readFinished(const std::deque<GpuWork>& queue,
+                                                     const timing::ContextTimer::ClockAccess& access,
+                                                     const timing::Calibration& calibration) {
+  std::vector<timing::MarkerChain::Times> finished;
+  for (const GpuWork& work : queue) {
+    timing::MarkerChain::Times times;
+    if (access.state == State::kOpen && !work.sharesMarkers) {
+      times = timing::MarkerChain::read(work.markers, access.clock, calibration);
+      if (times.last.status == CUDA_ERROR_NOT_READY) break;
     }
-    Outbox::of(envelope.client).add(envelope, bytesOf(typed));
-  });
+    finished.push_back(times);
+  }
+  return finished;
+}
+
+// Reads the times of a graph's nodes too.
+std::optional<WorkTimes> timesOf(const GpuWork& work, std::optional<timing::Interval> interval,
+                                 timing::GpuClock& clock, const timing::Calibration& calibration) {
+  if (!interval) return std::nullopt;
+  if (work.nodes != nullptr)
+    work.nodes->intervals = work.nodes->run->read(work.markers, clock, calibration);
+  const std::optional<uint64_t> gpuTime = clock.gpuTimeAt(interval->end);
+  if (!gpuTime) return WorkTimes{*interval, std::nullopt};
+  return WorkTimes{*interval, static_cast<Nanoseconds>(*gpuTime) - interval->end};
+}
+
+uint64_t coarseRecords(const GpuWork& work, const std::optional<WorkTimes>& times) {
+  if (work.nodes == nullptr) return times && times->interval.coarse ? 1 : 0;
+  return std::count_if(work.nodes->intervals.begin(), work.nodes->intervals.end(),
+                       [](const timing::Interval& each) { return each.coarse; });
 }
 
 }  // namespace
@@ -59,9 +78,7 @@ void sendTo(const GpuWork::Recipient& recipient, GpuRecord record, uint64_t star
 void PendingWork::add(const GpuWork& work) {
   const timing::Markers& markers = work.markers;
   Chain& chain = chains_[{markers.timer, markers.streamId, markers.thread}];
-  chain.queue.emplace_back(work).record.visit([&](auto& typed) {
-    if constexpr (requires { typed.gridId; }) typed.gridId = ++lastGridId_;
-  });
+  chain.queue.push_back(work);
   chain.lastUsed = markers.markerReturn;
   ++count_;
 }
@@ -81,10 +98,11 @@ void PendingWork::sendFinished(Order order) {
 
   for (auto next = finished_.begin(); next != finished_.end(); next = finished_.erase(next)) {
     auto& [submitted, finished] = *next;
-    const bool isRecent =
-        finished.interval && now - finished.interval->end < kLongestWaitForEarlier;
+    const bool isRecent = finished.times && now - finished.times->interval.end < kLongestWaitForEarlier;
     if (submitted > earliestUnfinished && isRecent) break;
-    send(finished);
+    const std::unique_ptr<GraphNodes> nodes(finished.work.nodes);
+    for (const GpuWork::Recipient& recipient : finished.work.activeRecipients())
+      sender_.send(finished.work, recipient, finished.times);
     --count_;
   }
 }
@@ -96,88 +114,28 @@ void PendingWork::takeFinished(timing::ContextTimer& timer, Chain& chain) {
   if (access.state == State::kOpen) {
     inContext.emplace(timer.context().handle);
     access.clock.refresh();
+    timing::OwnKernels* kernels = timer.kernels();
+    if (kernels != nullptr && (timer.hasUsedStamps() || anyClientWantsRawTimes()))
+      access.clock.tieStamps(*kernels);
     timer.events().topUp();
   }
 
   const std::optional<timing::Calibration> measured = timer.calibration();
   const timing::Calibration calibration = measured.value_or(timing::kProvisionalCalibration);
-  const std::vector<MarkerTimes> finished = readFinished(chain, access, calibration.idleLead);
+  const auto finished = readFinished(chain.queue, access, calibration);
   uint64_t coarse = 0;
-  for (const MarkerTimes& times : finished) {
+  for (const timing::MarkerChain::Times& times : finished) {
     const GpuWork& work = chain.queue.front();
-    if (!work.sharesMarkers) settle(chain, times, access, calibration);
-    coarse += chain.lastInterval && chain.lastInterval->coarse ? 1 : 0;
-    finished_.emplace_hint(finished_.end(), work.markers.callStart,
-                           Finished{work, chain.lastInterval});
+    if (!work.sharesMarkers) {
+      chain.lastTimes = timesOf(work, chain.markers.settle(work.markers, times, access, calibration),
+                                access.clock, calibration);
+    }
+    coarse += coarseRecords(work, chain.lastTimes);
+    finished_.emplace_hint(finished_.end(), work.markers.callStart, Finished{work, chain.lastTimes});
     chain.queue.pop_front();
   }
   if (!finished.empty()) chain.lastUsed = hostNow();
   reportDoubts(coarse, measured ? 0 : finished.size());
-}
-
-// In one tight loop, because each read takes a lock in the driver that launches need too.
-std::vector<PendingWork::MarkerTimes> PendingWork::readFinished(
-    const Chain& chain, const timing::ContextTimer::ClockAccess& access, Nanoseconds idleLead) {
-  std::vector<MarkerTimes> finished;
-  for (const GpuWork& work : chain.queue) {
-    const timing::Markers& markers = work.markers;
-    MarkerTimes times;
-    if (access.state == State::kOpen && markers.last() != nullptr && !work.sharesMarkers) {
-      times.last = access.clock.read(markers.last(), markers.markerReturn + idleLead);
-      if (times.last.status == CUDA_ERROR_NOT_READY) break;
-      if (markers.before != nullptr) {
-        const auto before = access.clock.read(markers.before, markers.callStart);
-        if (before.status == CUDA_SUCCESS) times.before = before.time;
-      }
-    }
-    finished.push_back(times);
-  }
-  return finished;
-}
-
-// Sets the chain's last interval to that of its next operation, and recycles the events.
-void PendingWork::settle(Chain& chain, const MarkerTimes& times,
-                         const timing::ContextTimer::ClockAccess& access,
-                         const timing::Calibration& calibration) {
-  const timing::Markers& markers = chain.queue.front().markers;
-  const std::optional<Nanoseconds> previous = std::exchange(chain.lastMarker, std::nullopt);
-  chain.lastInterval.reset();
-  if (access.state == State::kClosed) {
-    return warn(
-        "GPU work had not finished when its context was destroyed; it is recorded without times");
-  }
-  if (times.last.status != CUDA_SUCCESS) {
-    if (markers.last() != nullptr) {
-      warn(formatted(
-          "the time of some GPU work could not be read ({}); it is recorded without times",
-          driver::errorName(times.last.status)));
-    }
-    return timing::discard(markers);
-  }
-
-  const auto reached = markers.before != nullptr ? times.before : previous;
-  chain.lastInterval = timing::estimate(markers, reached, times.last.time, calibration);
-  chain.lastInterval->coarse |= !access.clock.isAnchored();
-  chain.lastMarker = times.last.time;
-  if (markers.after != nullptr) markers.timer->events().giveBack(markers.before);
-  access.clock.retire(markers.last(), times.last.time);
-}
-
-void PendingWork::send(Finished& finished) {
-  for (const GpuWork::Recipient& recipient : finished.work.activeRecipients()) {
-    const Envelope& envelope = recipient.envelope;
-    if (envelope.generation != Recording::of(envelope.client).generation()) continue;
-    if (!finished.interval) {
-      sendTo(recipient, finished.work.record, 0, 0);
-      continue;
-    }
-    const timing::Interval interval = partOf(*finished.interval, finished.work.share);
-    const timing::ClockMap& clock = clockOf(envelope.client, interval.end);
-    const uint64_t start =
-        std::max({clock.convert(interval.start), recipient.callStart, uint64_t{1}});
-    const uint64_t duration = clock.convertDuration(interval.end - interval.start);
-    sendTo(recipient, finished.work.record, start, start + std::max<uint64_t>(duration, 1));
-  }
 }
 
 void PendingWork::sendUnfinished(ClientSlot client) {
@@ -189,7 +147,7 @@ void PendingWork::sendUnfinished(ClientSlot client) {
         return each.envelope.client == client;
       });
       if (found == recipients.end()) continue;
-      sendTo(*found, work.record, 0, 0);
+      sender_.send(work, *found, std::nullopt);
       *found = recipients.back();
       --work.recipientCount;
       ++sent;
@@ -207,21 +165,6 @@ bool PendingWork::isNextOnAnyStream(const Filter& filter) const {
   return std::any_of(chains_.begin(), chains_.end(), [&](const auto& entry) {
     return !entry.second.queue.empty() && filter(entry.second.queue.front());
   });
-}
-
-void PendingWork::startClock(ClientSlot client) { clockOf(client, hostNow()); }
-
-const timing::ClockMap& PendingWork::clockOf(ClientSlot client, Nanoseconds upTo) {
-  ClientClock& clock = clocks_[client];
-  if (const auto source = Recording::of(client).clock.load(); source != clock.source) {
-    clock = {source, timing::ClockMap(source != nullptr)};
-    // A rate takes two samples.
-    clock.map.add(timing::ClockMap::sample(source));
-    std::this_thread::sleep_for(kFirstClockBaseline);
-    clock.map.add(timing::ClockMap::sample(source));
-  }
-  if (clock.map.isStale(upTo)) clock.map.add(timing::ClockMap::sample(clock.source));
-  return clock.map;
 }
 
 }  // namespace tracecup::activity

@@ -11,9 +11,8 @@
 #include <vector>
 
 #include "activity/gpu_work.h"
-#include "timing/client_clock.h"
-#include "timing/context_timer.h"
-#include "timing/estimate.h"
+#include "activity/work_sender.h"
+#include "timing/marker_chain.h"
 
 namespace tracecup::activity {
 
@@ -38,8 +37,7 @@ class PendingWork {
   // Whether some work that is next on its stream satisfies `filter`.
   bool isNextOnAnyStream(const Filter& filter) const;
 
-  // Call before a client's first GPU record, and whenever its clock changes.
-  void startClock(ClientSlot client);
+  void startClock(ClientSlot client) { sender_.startClock(client); }
 
   void reserveDriverForThisThread() { onlyThread_ = std::this_thread::get_id(); }
 
@@ -49,43 +47,24 @@ class PendingWork {
 
   struct Chain {
     std::deque<GpuWork> queue;
-    std::optional<Nanoseconds> lastMarker;
-    std::optional<timing::Interval> lastInterval;
+    timing::MarkerChain markers;
+    std::optional<WorkTimes> lastTimes;
     Nanoseconds lastUsed = 0;
   };
 
   struct Finished {
     GpuWork work;
-    std::optional<timing::Interval> interval;
-  };
-
-  struct ClientClock {
-    CUpti_TimestampCallbackFunc source = nullptr;
-    timing::ClockMap map;
-  };
-
-  struct MarkerTimes {
-    timing::GpuClock::Reading last;
-    std::optional<Nanoseconds> before;
+    std::optional<WorkTimes> times;
   };
 
   void takeFinished(timing::ContextTimer& timer, Chain& chain);
-  static std::vector<MarkerTimes> readFinished(const Chain& chain,
-                                               const timing::ContextTimer::ClockAccess& access,
-                                               Nanoseconds idleLead);
-  static void settle(Chain& chain, const MarkerTimes& times,
-                     const timing::ContextTimer::ClockAccess& access,
-                     const timing::Calibration& calibration);
-  void send(Finished& finished);
-  const timing::ClockMap& clockOf(ClientSlot client, Nanoseconds upTo);
 
   std::map<ChainKey, Chain> chains_;
   size_t count_ = 0;
-  int64_t lastGridId_ = 0;
   std::optional<std::thread::id> onlyThread_;
   // By the time of submission.
   std::multimap<Nanoseconds, Finished> finished_;
-  std::array<ClientClock, kMaxClients> clocks_;
+  WorkSender sender_;
 };
 
 }  // namespace tracecup::activity

@@ -10,6 +10,7 @@
 #include "base/per_thread.h"
 #include "timing/bracket.h"
 #include "timing/timeline.h"
+#include "activity/graph_nodes.h"
 
 namespace tracecup::activity {
 namespace {
@@ -52,6 +53,7 @@ void Producer::add(GpuWork& work) {
   if (body != nullptr) {
     std::memcpy(body, &work, work.usedSize());
   } else if (!work.sharesMarkers) {
+    delete work.nodes;
     timing::discard(work.markers);
     timing::Timeline::breakAll();
   }

@@ -28,6 +28,19 @@ void Recording::setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool en
   runtimeApis_.set(id, enabled);
 }
 
+Choice Recording::choiceIn(uint32_t contextId) const {
+  const auto has = [&](CUpti_ActivityKind kind) { return wantsIn(contextId, kind); };
+  Choice choice{.copies = has(CUPTI_ACTIVITY_KIND_MEMCPY),
+                .fills = has(CUPTI_ACTIVITY_KIND_MEMSET),
+                .wholeGraphs = has(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)};
+  // Copies between devices come with the other copies, as PyTorch enables only MEMCPY.
+  choice.peerCopies = choice.copies || has(CUPTI_ACTIVITY_KIND_MEMCPY2);
+  for (const auto kind : {CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {
+    if (has(kind)) choice.kernels = kind;
+  }
+  return choice;
+}
+
 uint64_t Recording::now() const { return timing::readClientClock(clock); }
 
 uint32_t Recording::threadId() const {
@@ -51,6 +64,7 @@ void Recording::reset() {
   threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
   deliveryPeriod = 0;
   skipsFailedWaits = false;
+  wantsRawTimes = false;
   attributes.reset();
 }
 

@@ -11,6 +11,7 @@
 #include "base/client_slot.h"
 #include "base/clock.h"
 #include "base/flag_set.h"
+#include "activity/choice.h"
 
 namespace tracecup::activity {
 
@@ -40,6 +41,7 @@ class Recording {
   bool wantsAnywhere(CUpti_ActivityKind kind) const {
     return wants(kind) || contextChoices.enablesAnywhere(kind);
   }
+  Choice choiceIn(uint32_t contextId) const;
   bool wantsApi(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     const bool isDriver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
     return contextChoices
@@ -64,6 +66,8 @@ class Recording {
   std::atomic<Nanoseconds> deliveryPeriod = 0;
   // Leaves out the SYNCHRONIZATION records of calls that failed, as a query of running work does.
   std::atomic<bool> skipsFailedWaits = false;
+  // Gives GPU work its times on the GPU's own clock.
+  std::atomic<bool> wantsRawTimes = false;
   Attributes attributes;
   ContextChoices contextChoices;
 

@@ -14,6 +14,7 @@ using KernelRecord = newest::Kernel;
 using MemcpyRecord = newest::Memcpy;
 using PeerCopyRecord = newest::MemcpyPtoP;
 using MemsetRecord = newest::Memset;
+using GraphRecord = newest::GraphTrace;
 using OverheadRecord = newest::Overhead;
 using DeviceRecord = newest::Device;
 using ContextRecord = newest::Context;
@@ -35,6 +36,7 @@ union GpuRecord {
   MemcpyRecord copy;
   PeerCopyRecord peerCopy;
   MemsetRecord fill;
+  GraphRecord graph;
 
   template <typename Visit>
   void visit(Visit visitor) {
@@ -45,6 +47,8 @@ union GpuRecord {
         return visitor(peerCopy);
       case CUPTI_ACTIVITY_KIND_MEMSET:
         return visitor(fill);
+      case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        return visitor(graph);
       default:
         return visitor(kernel);
     }
@@ -63,6 +67,8 @@ constexpr size_t recordSize(CUpti_ActivityKind kind) {
       return sizeof(PeerCopyRecord);
     case CUPTI_ACTIVITY_KIND_MEMSET:
       return sizeof(MemsetRecord);
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+      return sizeof(GraphRecord);
     case CUPTI_ACTIVITY_KIND_DRIVER:
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       return sizeof(ApiRecord);

@@ -60,9 +60,20 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
     if (funcTimestamp == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
     const Client client = Client::current();
     // Work that has finished belongs to the old clock.
-    activity::Collector::instance().collectWhile([](const auto& /*work*/) { return false; }, 0);
+    activity::Collector::instance().collectFinished();
     client.recording().clock = funcTimestamp;
     activity::Collector::instance().startClock(client.slot());
+    return CUPTI_SUCCESS;
+  });
+}
+
+// No header declares it. NVIDIA's library accepts 2 too, which changes nothing in its records.
+extern "C" CUptiResult cuptiActivityEnableRawTimestamps(uint8_t mode) {
+  return guarded([&] {
+    if (mode > 2) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (mode == 2) return CUPTI_SUCCESS;
+    activity::Collector::instance().collectFinished();  // That work belongs to the old clock.
+    Client::current().recording().wantsRawTimes = mode == 1;
     return CUPTI_SUCCESS;
   });
 }

@@ -68,5 +68,5 @@ CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t* pId) {
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* nodeId) {
   if (node == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-  return answer(nodeId, [&] { return model::nodeIdOf(node); });
+  return answer(nodeId, [&] { return model::knownNode(node).id; });
 }

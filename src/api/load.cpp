@@ -17,7 +17,6 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kExportPrefixes{"cupti", "tracecup",
                                                           "InitializeInjection"};
-constexpr std::array<std::string_view, 1> kOwnWitness{"tracecupGetVersion"};
 
 void onLoad() __attribute__((constructor));
 
@@ -46,10 +45,7 @@ bool yieldToEarlierCopy() {
     const auto self = std::find_if(modules.begin(), modules.end(), [](const auto& module) {
       return module.contains(reinterpret_cast<const void*>(&onLoad));
     });
-    const auto owner = std::find_if(modules.begin(), self, [](const auto& module) {
-      return module.soname().starts_with("libcupti") &&
-             !module.exportedFunctions(kOwnWitness).empty();
-    });
+    const auto owner = std::find_if(modules.begin(), self, intercept::isCopyOfThisLibrary);
     yielded = self != modules.end() && owner != self;
     if (yielded) forwardExports(*self, *owner);
   });

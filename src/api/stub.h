@@ -8,4 +8,7 @@ namespace tracecup::api {
 // Logs once, sets the last error and returns `failure`, which is wide enough to be a null pointer.
 long refuseCall(const char* function, long failure = CUPTI_ERROR_NOT_SUPPORTED);
 
+// Logs once, and returns success.
+long acceptCall(const char* function);
+
 }  // namespace tracecup::api

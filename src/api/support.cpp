@@ -19,6 +19,10 @@ void warnNotSupported(std::string_view name) {
   warn(formatted("{} is not supported; a client that needs it must use NVIDIA's library", name));
 }
 
+void warnAccepted(std::string_view name) {
+  warn(formatted("{} is accepted but produces nothing", name));
+}
+
 }  // namespace
 
 Support supportOf(std::string_view area, int64_t value) {
@@ -32,10 +36,15 @@ CUptiResult checkSupport(std::string_view area, int64_t value) {
     warnNotSupported(row != nullptr ? std::string(row->name) : formatted("{} {}", area, value));
     return CUPTI_ERROR_NOT_SUPPORTED;
   }
-  if (row->support == Support::kAccepted) {
-    warn(formatted("{} is accepted but produces nothing", row->name));
-  }
+  if (row->support == Support::kAccepted) warnAccepted(row->name);
   return CUPTI_SUCCESS;
+}
+
+long acceptCall(const char* function) {
+  return guarded([&] {
+    warnAccepted(function);
+    return CUPTI_SUCCESS;
+  });
 }
 
 long refuseCall(const char* function, long failure) {

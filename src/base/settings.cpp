@@ -1,8 +1,11 @@
 #include "base/settings.h"
 
 #include <cstdlib>
+#include <algorithm>
 
 #include "base/per_process.h"
+#include "base/diagnostics.h"
+#include "base/format.h"
 
 namespace tracecup {
 namespace {
@@ -17,11 +20,34 @@ struct LaunchBlocking {
   bool on = variable("CUDA_LAUNCH_BLOCKING") == "1";
 };
 
+// The position of a variable's value among the allowed ones. The first is the default.
+size_t choice(const char* name, std::initializer_list<std::string_view> allowed) {
+  const std::string value = variable(name);
+  const auto* found = std::find(allowed.begin(), allowed.end(), value);
+  if (found != allowed.end()) return found - allowed.begin();
+  if (!value.empty()) {
+    std::string list;
+    for (const std::string_view each : allowed) list.append(list.empty() ? "" : ", ").append(each);
+    warn(formatted("{}={} is not one of {}; using {}", name, value, list, *allowed.begin()));
+  }
+  return 0;
+}
+
+// Apart from Settings, which the log needs before it can complain of anything.
+struct Choices {
+  TimerChoice timer{static_cast<uint8_t>(choice("TRACECUP_TIMER", {"auto", "event", "stamp"}))};
+  bool clonesGraphs = choice("TRACECUP_CLONE_GRAPHS", {"1", "0"}) == 0;
+};
+
 }  // namespace
 
 Settings::Settings() : output(variable("TRACECUP_OUTPUT")), logLevel(variable("TRACECUP_LOG")) {}
 
 const Settings& settings() { return perProcess<Settings>(); }
+
+TimerChoice timerChoice() { return perProcess<Choices>().timer; }
+
+bool clonesGraphs() { return perProcess<Choices>().clonesGraphs; }
 
 bool launchesBlock() { return perProcess<LaunchBlocking>().on; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace tracecup {
@@ -13,6 +14,13 @@ struct Settings {
 };
 
 const Settings& settings();
+
+// TRACECUP_TIMER
+enum class TimerChoice : uint8_t { kAuto, kEvent, kStamp };
+TimerChoice timerChoice();
+
+// TRACECUP_CLONE_GRAPHS
+bool clonesGraphs();
 
 // Whether kernel launches wait for the kernel. Programs set this variable as late as just before
 // their first CUDA call, so ask only once CUDA is up.

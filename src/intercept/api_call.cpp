@@ -13,6 +13,7 @@
 #include "intercept/gates.h"
 #include "intercept/startup_errors.h"
 #include "model/stream.h"
+#include "intercept/capture.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -77,6 +78,7 @@ bool ApiCall::enter() {
 void ApiCall::leave() {
   if (role_ == Role::kInternal) return;
   if (!recording_.isEmpty()) finishRecords();
+  if (graphsAreWatched && isDriver(function())) announceCapturedNodes(*this);
   if (status() != 0) explainStartupError(function(), status());
   for (const ClientSlot client : notified_) notify(client, CUPTI_API_EXIT);
   if (outer_ != nullptr) return;
@@ -149,7 +151,10 @@ void ApiCall::startRecords() {
 void ApiCall::finishRecords() try {
   for (const ClientSlot client : recording_) {
     const activity::Recording& recording = activity::Recording::of(client);
-    if (clients_[client].generation != recording.generation()) continue;
+    // As in NVIDIA's library, a call during which its record is disabled has none.
+    if (clients_[client].generation != recording.generation() ||
+        !recording.wantsApi(function().domain, function().id))
+      continue;
     const activity::ApiRecord record{
         .kind = isDriver(function()) ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME,
         .cbid = function().id,

@@ -57,6 +57,12 @@ class ApiCall {
     return status() == 0;
   }
 
+  // Says that the handler has done the function's work in another way.
+  void succeed() {
+    proceeded_ = true;
+    *static_cast<CUresult*>(result_) = CUDA_SUCCESS;
+  }
+
   uint32_t status() const {
     uint32_t status = 0;
     if (function().returnsStatus) std::memcpy(&status, result_, sizeof status);

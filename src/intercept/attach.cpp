@@ -11,6 +11,7 @@
 #include "intercept/driver_start.h"
 #include "intercept/handlers.h"
 #include "intercept/patched_module.h"
+#include "timing/own_kernels.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -104,6 +105,13 @@ void patchRuntime(const patch::Module& module, PatchedModule& patched) {
   }
 }
 
+// That another libcupti is mapped says nothing, since PyTorch always maps NVIDIA's.
+void watchOtherTracer(const patch::Module& module, PatchedModule& patched) {
+  constexpr std::array<std::string_view, 2> kSigns{"cuptiSubscribe", "cuptiActivityEnable"};
+  if (isCopyOfThisLibrary(module)) return;
+  patched.precede(module.exportedFunctions(kSigns), [] { timing::anotherTracerIsActive = true; });
+}
+
 void forgetUnloaded(Modules modules) {
   patches().modules.remove_if([&](const PatchedModule& patched) {
     if (std::any_of(modules.begin(), modules.end(),
@@ -127,7 +135,9 @@ void scan(Modules modules) {
       continue;
     }
     PatchedModule& patched = known.emplace_back(module);
-    if (!module.soname().starts_with("libcuda.so")) {
+    if (module.soname().starts_with("libcupti.so")) {
+      watchOtherTracer(module, patched);
+    } else if (!module.soname().starts_with("libcuda.so")) {
       patchRuntime(module, patched);
     } else if (patches().driver == nullptr) {
       patchDriver(module, patched);
@@ -203,6 +213,11 @@ void patchLookups() {
 }
 
 }  // namespace
+
+bool isCopyOfThisLibrary(const patch::Module& module) {
+  constexpr std::array<std::string_view, 1> kWitness{"tracecupGetVersion"};
+  return module.soname().starts_with("libcupti") && !module.exportedFunctions(kWitness).empty();
+}
 
 void attach() {
   static constinit std::atomic<bool> attached = false;

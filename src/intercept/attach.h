@@ -2,6 +2,8 @@
 // or starts either: that could change which driver the program gets.
 #pragma once
 
+#include "patch/module.h"
+
 namespace tracecup::intercept {
 
 // Patches what is mapped now, and arranges to look again whenever the program calls dlsym: nothing
@@ -11,5 +13,7 @@ void attach();
 // Looks again, for a client that is about to enable something. False if tracing cannot work
 // because code cannot be patched; a diagnostic has said why.
 bool prepareToTrace();
+
+bool isCopyOfThisLibrary(const patch::Module& module);
 
 }  // namespace tracecup::intercept

@@ -9,6 +9,7 @@
 #include "intercept/resource_records.h"
 #include "model/allocation.h"
 #include "model/primary_context.h"
+#include "intercept/executable.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -62,6 +63,7 @@ void forgetContentsOf(const model::Context& context) {
 // Clients flush in the callback and expect the context's work, so that is collected first.
 void prepareForEnd(const model::Context& context) {
   activity::awaitWorkOf(context);
+  Executable::dropTwinsIn(context);
   announceEnd(context);
 }
 

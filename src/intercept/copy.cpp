@@ -29,19 +29,6 @@ model::Memory destinationOf(const Params& p) {
   if constexpr (requires { p.dst; }) return memoryAt(p.dst);
 }
 
-model::Memory operand(CUmemorytype type, const void* host, CUdeviceptr device) {
-  if (type == CU_MEMORYTYPE_ARRAY) return model::kArrayMemory;
-  return type == CU_MEMORYTYPE_HOST ? memoryAt(host) : memoryAt(device);
-}
-
-template <typename Descriptor>
-Copy pitchedCopy(const Descriptor& d) {
-  Copy copy{operand(d.srcMemoryType, d.srcHost, d.srcDevice),
-            operand(d.dstMemoryType, d.dstHost, d.dstDevice), d.WidthInBytes * d.Height};
-  if constexpr (requires { d.Depth; }) copy.bytes *= d.Depth;
-  return copy;
-}
-
 void submitCopies(ApiCall& call, std::span<const Copy> copies) {
   const bool isAsync = call.function().streamOffset != ApiFunction::kNoStream;
   const auto isRecorded = [](const Copy& copy) {
@@ -82,12 +69,12 @@ void addToBatch(std::vector<Copy>& batch, const Copy& part) {
 Copy batchPart(const CUDA_MEMCPY3D_BATCH_OP& operation) {
   // The extent counts array elements if there is an array, and bytes otherwise.
   size_t elementBytes = 1;
-  const auto memoryOf = [&](const CUmemcpy3DOperand& side) {
+  const auto operandMemory = [&](const CUmemcpy3DOperand& side) {
     if (side.type != CU_MEMCPY_OPERAND_TYPE_ARRAY) return memoryAt(side.op.ptr.ptr);
     elementBytes = model::elementBytes(side.op.array.array);
     return model::kArrayMemory;
   };
-  Copy copy{memoryOf(operation.src), memoryOf(operation.dst)};
+  Copy copy{operandMemory(operation.src), operandMemory(operation.dst)};
   const CUextent3D& extent = operation.extent;
   copy.bytes = extent.width * extent.height * extent.depth * elementBytes;
   if (elementBytes == 0) warn("batched copies of compressed or planar arrays are not traced");

@@ -19,6 +19,19 @@ struct Copy {
   bool isLike(const Copy& other) const;
 };
 
+inline model::Memory memoryOf(CUmemorytype type, const void* host, CUdeviceptr device) {
+  if (type == CU_MEMORYTYPE_ARRAY) return model::kArrayMemory;
+  return type == CU_MEMORYTYPE_HOST ? model::memoryAt(host) : model::memoryAt(device);
+}
+
+template <typename Descriptor>
+Copy pitchedCopy(const Descriptor& d) {
+  Copy copy{memoryOf(d.srcMemoryType, d.srcHost, d.srcDevice),
+            memoryOf(d.dstMemoryType, d.dstHost, d.dstDevice), d.WidthInBytes * d.Height};
+  if constexpr (requires { d.Depth; }) copy.bytes *= d.Depth;
+  return copy;
+}
+
 // Everything but the ids of its own stream, and the times.
 activity::GpuRecord copyRecord(const Copy& copy, bool isAsync);
 

@@ -47,6 +47,13 @@ ClientSet subscribersTo(std::initializer_list<CUpti_CallbackDomain> domains) {
   return subscribers;
 }
 
+bool anyGraphCallbackIsWatched() {
+  for (int id = CUPTI_CBID_RESOURCE_GRAPH_CREATED; id < CUPTI_CBID_RESOURCE_SIZE; ++id) {
+    if (resourceIsWatched(static_cast<CUpti_CallbackIdResource>(id))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void updateGates() {
@@ -56,13 +63,15 @@ void updateGates() {
       subscribersTo({CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API});
   const bool gpuWork = isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
                        isWanted(CUPTI_ACTIVITY_KIND_MEMCPY2) ||
-                       isWanted(CUPTI_ACTIVITY_KIND_MEMSET);
+                       isWanted(CUPTI_ACTIVITY_KIND_MEMSET) ||
+ isWanted(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   const bool events =
       isWanted(CUPTI_ACTIVITY_KIND_CUDA_EVENT) || isWanted(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
   // What was not watched meanwhile may have changed.
   if (gpuWork && !gpuWorkIsTraced) {
     timing::Timeline::breakAll();
     ++model::attributeEpoch;
+    ++model::streamAttributeEpoch;
   }
   if (events && !eventsAreWatched) model::forgetAllEvents();
 
@@ -71,9 +80,10 @@ void updateGates() {
   modulesAreWatched = isWanted(CUPTI_ACTIVITY_KIND_MEMORY2) ||
                       resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED) ||
                       resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+  graphsAreWatched = anyGraphCallbackIsWatched();
   clientsWithApiCallbacks = withCallbacks;
   clientsWithRecords = withRecords;
-  anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty() || modulesAreWatched ||
+  anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty() || modulesAreWatched || graphsAreWatched ||
                      !subscribersTo({CUPTI_CB_DOMAIN_SYNCHRONIZE}).isEmpty() ||
                      (awaitsDriverStart && resourceIsWatched(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED));
 }

@@ -14,14 +14,14 @@ inline constinit std::atomic<bool> anythingIsTraced = false;
 inline constinit std::atomic<bool> gpuWorkIsTraced = false;
 inline constinit std::atomic<bool> eventsAreWatched = false;
 inline constinit std::atomic<bool> modulesAreWatched = false;
+inline constinit std::atomic<bool> graphsAreWatched = false;
 inline constinit std::atomic<ClientSet> clientsWithApiCallbacks;
 inline constinit std::atomic<ClientSet> clientsWithRecords;
 
 // Those that some client wants, in some context.
 inline constinit activity::KindSet wantedKinds;
 
-// The kind that gets a client the records of another, when that is not enabled itself. Kernels have
-// two kinds. Copies between devices come with the other copies, as PyTorch enables only MEMCPY.
+// The kind that gets a client the records of another, as activity::Choice has it.
 constexpr CUpti_ActivityKind standInFor(CUpti_ActivityKind kind) {
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return CUPTI_ACTIVITY_KIND_KERNEL;
   return kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? CUPTI_ACTIVITY_KIND_MEMCPY : kind;

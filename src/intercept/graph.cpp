@@ -1,44 +1,25 @@
-// Always observed, so that ids follow the order of creation and are never those of a past graph.
+// Calls that build and destroy graphs. They are always observed, so that ids follow the order of
+// creation and are never those of a past graph.
 #include "model/graph.h"
 
-#include "driver/driver.h"
 #include "intercept/gates.h"
+#include "intercept/graph_callbacks.h"
 #include "intercept/handlers.h"
+#include "intercept/kernel_record.h"
 #include "intercept/module_events.h"
-#include "intercept/submission.h"
-#include "model/known_streams.h"
 
 namespace tracecup::intercept {
 namespace {
 
 using enum Handler::When;
 
-void beginCapture(ApiCall& call, bool createsGraph) {
-  // The last moment at which the driver describes these two.
-  model::knownStream(CU_STREAM_LEGACY);
-  model::knownStream(call.stream());
-  if (!submitUntimed(call, call.stream())) return;
-  CUstreamCaptureStatus status{};
-  CUgraph graph = nullptr;
-  driver::cuStreamGetCaptureInfo(call.stream(), &status, nullptr, &graph, nullptr, nullptr,
-                                 nullptr);
-  if (graph == nullptr) return;
-  if (createsGraph) model::learnNewGraph(graph);
-  model::setCapture(call.stream(), graph);
-}
-
-void endCapture(ApiCall& call, CUgraph* result) {
-  const auto stream = model::knownStream(call.stream());
-  CUgraph graph = stream ? stream->capture : nullptr;
-  // First, because a capture that fails destroys its graph.
-  model::setCapture(call.stream(), nullptr);
-  if (submitUntimed(call, call.stream())) {
-    if (result != nullptr) model::learnNodesOf(*result);
-  } else if (model::isCapturing(call.stream())) {
-    model::setCapture(call.stream(), graph);
-  } else if (graph != nullptr) {
-    model::forgetGraph(graph);
+template <typename Params>
+CUgraph childGraphIn(const Params& params) {
+  if constexpr (requires { params.childGraph; }) return params.childGraph;
+  if constexpr (requires { params.nodeParams->graph; }) {
+    if (params.nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH) return params.nodeParams->graph.graph;
   }
+  return nullptr;
 }
 
 template <typename Params>
@@ -46,11 +27,30 @@ void addNode(ApiCall& call, const Params& params) {
   if (!call.proceed()) return;
   model::learnNewNode(params.hGraph, *params.phGraphNode);
   if constexpr (requires { params.nodeParams->kern; }) {
-    const auto& kernel = *params.nodeParams;
-    if (!modulesAreWatched) return;
-    noteUseOfKernel(
-        kernel.func != nullptr ? kernel.func : reinterpret_cast<CUfunction>(kernel.kern), nullptr);
+    if (modulesAreWatched) noteUseOfKernel(functionOf(*params.nodeParams), nullptr);
   }
+  if (graphsAreWatched) announceNewNode(params.hGraph, *params.phGraphNode, childGraphIn(params));
+}
+
+// Both come after the call, since only the driver can tell that the edges are valid.
+template <typename Params>
+void changeEdges(ApiCall& call, const Params& params, CUpti_CallbackIdResource id) {
+  if (!graphsAreWatched || !call.proceed()) return;
+  for (size_t i = 0; i < params.numDependencies; ++i)
+    announceDependency(id, params.hGraph, params.from[i], params.to[i]);
+}
+
+void destroyGraph(CUgraph graph) {
+  if (graphsAreWatched && graph != nullptr) {
+    model::learnNodesOf(graph);
+    announceEndOfGraph(graph);
+  }
+  model::forgetGraph(graph);
+}
+
+void destroyNode(CUgraphNode node) {
+  if (graphsAreWatched && node != nullptr) announceEndOfNode(node);
+  model::forgetNode(node);
 }
 
 void addNodeHandlers(Handlers& handlers) {
@@ -63,13 +63,21 @@ void addNodeHandlers(Handlers& handlers) {
       cuGraphAddBatchMemOpNode_params, cuGraphAddMemAllocNode_params, cuGraphAddMemFreeNode_params>(
       kAlways, [](ApiCall& call, const auto& p) { addNode(call, p); });
   handlers.add<cuGraphChildGraphNodeGetGraph_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) model::learnChildGraph(p.hNode, *p.phGraph);
+    if (call.proceed()) model::learnNodesOf(*p.phGraph);
   });
   handlers.add<cuGraphGetNodes_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed() && p.nodes != nullptr) model::learnNodesOf(p.hGraph);
   });
   handlers.add<cuGraphDestroyNode_params>(
-      kAlways, [](ApiCall& /*call*/, const auto& p) { model::forgetNode(p.hNode); });
+      kAlways, [](ApiCall& /*call*/, const auto& p) { destroyNode(p.hNode); });
+  handlers.add<cuGraphAddDependencies_params, cuGraphAddDependencies_v2_params>(
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) {
+        changeEdges(call, p, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
+      });
+  handlers.add<cuGraphRemoveDependencies_params, cuGraphRemoveDependencies_v2_params>(
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) {
+        changeEdges(call, p, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_DESTROY_STARTING);
+      });
 }
 
 }  // namespace
@@ -77,29 +85,18 @@ void addNodeHandlers(Handlers& handlers) {
 void addGraphHandlers(Handlers& handlers) {
   addNodeHandlers(handlers);
   handlers.add<cuGraphCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) model::learnNewGraph(*p.phGraph);
+    if (!call.proceed()) return;
+    model::learnNewGraph(*p.phGraph);
+    if (graphsAreWatched) announceNewGraph(*p.phGraph);
   });
   handlers.add<cuGraphClone_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (!call.proceed()) return;
     model::learnNewGraph(*p.phGraphClone);
     model::learnNodesOf(*p.phGraphClone);
+    if (graphsAreWatched) announceClone(*p.phGraphClone, p.originalGraph);
   });
-  handlers.add<cuGraphInstantiate_params, cuGraphInstantiate_v2_params,
-               cuGraphInstantiateWithFlags_params, cuGraphInstantiateWithParams_params>(
-      kAlways, [](ApiCall& call, const auto& p) {
-        if (call.proceed()) model::learnNewGraph(*p.phGraphExec);
-      });
   handlers.add<cuGraphDestroy_params>(
-      kAlways, [](ApiCall& /*call*/, const auto& p) { model::forgetGraph(p.hGraph); });
-  handlers.add<cuGraphExecDestroy_params>(
-      kAlways, [](ApiCall& /*call*/, const auto& p) { model::forgetGraph(p.hGraphExec); });
-
-  handlers.add<cuStreamBeginCapture_params, cuStreamBeginCapture_v2_params>(
-      kAlways, [](ApiCall& call, const auto& /*p*/) { beginCapture(call, true); });
-  handlers.add<cuStreamBeginCaptureToGraph_params>(
-      kAlways, [](ApiCall& call, const auto& /*p*/) { beginCapture(call, false); });
-  handlers.add<cuStreamEndCapture_params>(
-      kAlways, [](ApiCall& call, const auto& p) { endCapture(call, p.phGraph); });
+      kAlways, [](ApiCall& /*call*/, const auto& p) { destroyGraph(p.hGraph); });
 }
 
 }  // namespace tracecup::intercept

@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "intercept/submission.h"
 #include "model/stream.h"
+#include "intercept/executable.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -26,6 +27,11 @@ void runUntimedAndSaySo(ApiCall& call) {
   }
 }
 
+void runUnknownUpdate(ApiCall& call) {
+  if (call.proceed())
+    Executable::giveUpOnAll(formatted("tracecup cannot follow {}", call.function().family));
+}
+
 }  // namespace
 
 Handlers::Handlers() {
@@ -33,9 +39,12 @@ Handlers::Handlers() {
   addModuleHandlers(*this);
   // Here, so that it marks the two groups above and no other.
   for (Handler& handler : byId_) handler.tracksMemory = handler.when == When::kAlways;
+  addCaptureHandlers(*this);
   addContextHandlers(*this);
   addCopyHandlers(*this);
   addGraphHandlers(*this);
+  addGraphLaunchHandlers(*this);
+  addGraphUpdateHandlers(*this);
   addLaunchHandlers(*this);
   addLookupHandlers(*this);
   addMemsetHandlers(*this);
@@ -45,12 +54,19 @@ Handlers::Handlers() {
   addSynchronizationHandlers(*this);
 }
 
+bool Handlers::updatesExecutable(const ApiFunction& function) {
+  const std::string_view name = function.name;
+  return startsWithAny(name, {"cuGraphExec", "cuGraphNodeSetEnabled"}) &&
+         name.find("Get") == std::string_view::npos;
+}
+
 Handler Handlers::of(const ApiFunction& function) {
   static const Handlers kHandlers;
   if (function.domain != CUPTI_CB_DOMAIN_DRIVER_API) return {};
   if (const Handler& known = kHandlers.byId_.at(function.plainId); known.run != nullptr)
     return known;
 
+  if (updatesExecutable(function)) return {When::kAlways, runUnknownUpdate};
   const std::string_view name = function.name;
   if (startsWithAny(name, {"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"})) {
     return {When::kGpuWorkIsTraced, runUntimedAndSaySo};

@@ -29,6 +29,9 @@ class Handlers {
     byId_.at(id) = {when, run};
   }
 
+  // Whether the function changes an executable graph. Its twin is wrong if such a call is missed.
+  static bool updatesExecutable(const ApiFunction& function);
+
   // Any other function that takes a stream is assumed to put work on it.
   static Handler of(const ApiFunction& function);
 
@@ -39,9 +42,12 @@ class Handlers {
 };
 
 void addAllocationHandlers(Handlers& handlers);
+void addCaptureHandlers(Handlers& handlers);
 void addContextHandlers(Handlers& handlers);
 void addCopyHandlers(Handlers& handlers);
 void addGraphHandlers(Handlers& handlers);
+void addGraphLaunchHandlers(Handlers& handlers);
+void addGraphUpdateHandlers(Handlers& handlers);
 void addLaunchHandlers(Handlers& handlers);
 void addLookupHandlers(Handlers& handlers);
 void addMemsetHandlers(Handlers& handlers);

@@ -15,7 +15,25 @@ struct Launch {
   uint32_t sharedBytes = 0;
   CUpti_ActivityLaunchType type = CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR;
   std::span<const CUlaunchAttribute> attributes;
+  // The oldest functions keep a launch's arguments in the driver.
+  bool hasArguments = false;
+  void** arguments = nullptr;
+  void** extra = nullptr;
 };
+
+template <typename Shape>
+Launch launchOf(CUfunction function, const Shape& shape,
+                CUpti_ActivityLaunchType type = CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR) {
+  return {.function = function,
+          .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+          .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+          .sharedBytes = shape.sharedMemBytes,
+          .type = type};
+}
+
+inline CUfunction functionOf(const CUDA_KERNEL_NODE_PARAMS& node) {
+  return node.func != nullptr ? node.func : reinterpret_cast<CUfunction>(node.kern);
+}
 
 // Everything but the ids and times. Only for a launch that the driver has accepted.
 activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& context);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 #include <vector>
+#include <tuple>
 
 #include "base/settings.h"
 #include "intercept/gates.h"
@@ -16,6 +17,35 @@ timing::Progress launchProgress() {
   return launchesBlock() ? timing::Progress::kFinished : timing::Progress::kQueued;
 }
 
+bool asksToOverlap(const Launch& launch) {
+  return std::any_of(launch.attributes.begin(), launch.attributes.end(), [](const auto& each) {
+    return each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+           each.value.programmaticStreamSerializationAllowed != 0;
+  });
+}
+
+// Makes the launch as a node of the stamp timer's graph, if a node can be the very same launch.
+[[gnu::always_inline]] inline bool launchEnclosed(Submission& submission, const Launch& launch) {
+  timing::Bracket& bracket = submission.bracket();
+  if (!bracket.isOpen() || launchesBlock() || !bracket.considerStamps(asksToOverlap(launch)))
+    return false;
+  if (!launch.hasArguments || !launch.attributes.empty() ||
+      launch.type != CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR)
+    return false;
+  const model::Function* function = model::findFunction(launch.function, submission.context());
+  if (function == nullptr || function->cluster[0] != 0) return false;
+  const auto& [grid, block] = std::tie(launch.grid, launch.block);
+  CUDA_KERNEL_NODE_PARAMS node{nullptr,  grid[0],  grid[1],  grid[2],
+                               block[0], block[1], block[2], launch.sharedBytes,
+                               launch.arguments, launch.extra, nullptr, nullptr};
+  if (function->isLibraryKernel) {
+    node.kern = reinterpret_cast<CUkernel>(launch.function);
+  } else {
+    node.func = launch.function;
+  }
+  return bracket.enclose(node);
+}
+
 // Inlined for the reason that ApiCall gives.
 [[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream,
                                                 const Launch& launch) {
@@ -24,25 +54,28 @@ timing::Progress launchProgress() {
     submitUntimed(call, stream);
     return;
   }
-  Submission submission(call, stream, launchProgress());
-  if (call.proceed() && submission.finish()) {
-    submission.report(kernelRecord(launch, submission.context()));
+  Submission submission(call, stream, launchProgress(), Submission::Unmarked{});
+  if (launchEnclosed(submission, launch)) {
+    call.succeed();
+  } else {
+    submission.bracket().mark();
+    if (!call.proceed()) return;
   }
+  if (submission.finish()) submission.report(kernelRecord(launch, submission.context()));
 }
 
-template <typename Shape>
-Launch launchOf(CUfunction function, const Shape& shape, CUpti_ActivityLaunchType type) {
-  return {.function = function,
-          .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
-          .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
-          .sharedBytes = shape.sharedMemBytes,
-          .type = type};
+template <typename Params>
+Launch withArguments(Launch launch, const Params& params) {
+  launch.hasArguments = true;
+  launch.arguments = params.kernelParams;
+  launch.extra = params.extra;
+  return launch;
 }
 
 void launchWithConfig(ApiCall& call, const cuLaunchKernelEx_params& params) {
   if (params.config == nullptr) return;
   const CUlaunchConfig& config = *params.config;
-  Launch launch = launchOf(params.f, config, CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR);
+  Launch launch = withArguments(launchOf(params.f, config), params);
   if (config.attrs != nullptr) launch.attributes = {config.attrs, config.numAttrs};
   submitLaunch(call, config.hStream != nullptr ? config.hStream : call.defaultStream(), launch);
 }
@@ -107,7 +140,7 @@ void addLegacyHandlers(Handlers& handlers) {
 void addLaunchHandlers(Handlers& handlers) {
   using enum Handler::When;
   handlers.add<cuLaunchKernel_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
-    submitLaunch(call, call.stream(), launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR));
+    submitLaunch(call, call.stream(), withArguments(launchOf(p.f, p), p));
   });
   handlers.add<cuLaunchCooperativeKernel_params>(
       kAnythingIsTraced, [](ApiCall& call, const auto& p) {

@@ -2,6 +2,7 @@
 #include "intercept/handlers.h"
 #include "intercept/submission.h"
 #include "model/memory.h"
+#include "intercept/memset_record.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -31,14 +32,7 @@ void submitMemset(ApiCall& call, CUdeviceptr target, uint32_t value, uint64_t by
   Submission submission(call, call.stream(),
                         waits ? timing::Progress::kStarted : timing::Progress::kQueued);
   if (!call.proceed() || !submission.finish()) return;
-
-  activity::GpuRecord record{.fill{}};
-  record.fill.kind = CUPTI_ACTIVITY_KIND_MEMSET;
-  record.fill.value = value;
-  record.fill.bytes = bytes;
-  record.fill.flags = isAsync ? CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC : CUPTI_ACTIVITY_FLAG_NONE;
-  record.fill.memoryKind = memory.kind;
-  submission.report(record);
+  submission.report(memsetRecord(value, bytes, memory.kind, isAsync));
 }
 
 }  // namespace

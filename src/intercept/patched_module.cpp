@@ -8,6 +8,7 @@
 #include "intercept/handlers.h"
 #include "intercept/kernel_name.h"
 #include "model/allocation.h"
+#include "intercept/executable.h"
 
 namespace tracecup::intercept {
 
@@ -58,6 +59,16 @@ bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
   return installed > 0;
 }
 
+void PatchedModule::precede(const patch::Functions& functions, void (*observe)()) {
+  std::vector<patch::Hook> hooks;
+  for (const auto& [name, code] : functions) {
+    hooks.push_back({.kind = patch::HookKind::kPrecede,
+                     .target = code,
+                     .handler = reinterpret_cast<void*>(observe)});
+  }
+  if (!hooks.empty()) stubs_.push_back(patch::install(hooks));
+}
+
 void* PatchedModule::original(uint8_t* entry) const {
   const auto site = sites_.find(entry);
   return site != sites_.end() ? site->second.original : entry;
@@ -70,6 +81,7 @@ void PatchedModule::reportRefusals(std::span<const patch::Hook> hooks) const {
     const Site& site = *static_cast<const Site*>(hook.tag);
     namesByReason[hook.refusal].push_back(site.function->name);
     if (site.handler.tracksMemory) model::allocatorIsUnwatched = true;
+    if (Handlers::updatesExecutable(*site.function)) graphUpdatesAreUnwatched = true;
   }
   for (const auto& [reason, names] : namesByReason) {
     const std::string others = names.size() > 1 ? formatted(" and {} more", names.size() - 1) : "";

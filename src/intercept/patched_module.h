@@ -26,6 +26,9 @@ class PatchedModule {
   // false if none of them could be.
   bool wrap(std::span<const Match> matches, void* resolveStub = nullptr);
 
+  // Has `observe` run before each of the functions. One that cannot be patched is left.
+  void precede(const patch::Functions& functions, void (*observe)());
+
   // An address that runs the function at `entry` as it was.
   void* original(uint8_t* entry) const;
 

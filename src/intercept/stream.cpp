@@ -1,6 +1,7 @@
 #include "intercept/handlers.h"
 #include "intercept/resource_callbacks.h"
 #include "intercept/resource_records.h"
+#include "timing/timeline.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -20,12 +21,18 @@ void destroy(ApiCall& call, CUstream handle) {
     if (const auto stream = model::knownStream(handle))
       notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream->context->handle, handle);
   }
+  timing::Timeline::retire(handle);
   model::forgetStream(handle);
   // Before, for a thread that gets the handle again at once. After, for one that has just cached
   // it.
   ++model::streamEpoch;
   call.proceed();
   ++model::streamEpoch;
+}
+
+void setAttributes(ApiCall& call) {
+  call.proceed();
+  ++model::streamAttributeEpoch;
 }
 
 }  // namespace
@@ -37,6 +44,8 @@ void addStreamHandlers(Handlers& handlers) {
           kAlways, [](ApiCall& call, const auto& p) {
             if (call.proceed()) adopt(call, *p.phStream);
           });
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuStreamSetAttribute, kGpuWorkIsTraced, setAttributes);
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuStreamCopyAttributes, kGpuWorkIsTraced, setAttributes);
   handlers.add<cuStreamDestroy_params, cuStreamDestroy_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.hStream); });
 }

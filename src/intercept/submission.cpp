@@ -6,18 +6,6 @@
 #include "intercept/gates.h"
 
 namespace tracecup::intercept {
-namespace {
-
-// The kind under which a client gets a record, or INVALID if it does not want it.
-CUpti_ActivityKind kindFor(const activity::Recording& recording, CUpti_ActivityKind kind,
-                           uint32_t contextId) {
-  if (recording.wantsIn(contextId, kind)) return kind;
-  if (!recording.wantsIn(contextId, standInFor(kind))) return CUPTI_ACTIVITY_KIND_INVALID;
-  // A copy between devices has a layout of its own.
-  return kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? kind : standInFor(kind);
-}
-
-}  // namespace
 
 bool submitUntimed(ApiCall& call, CUstream stream) {
   if (!gpuWorkIsTraced) return call.proceed();
@@ -26,6 +14,12 @@ bool submitUntimed(ApiCall& call, CUstream stream) {
 }
 
 Submission::Submission(const ApiCall& call, CUstream stream, timing::Progress progress)
+    : Submission(call, stream, progress, Unmarked{}) {
+  bracket_.mark();
+}
+
+Submission::Submission(const ApiCall& call, CUstream stream, timing::Progress progress,
+                       Unmarked /*tag*/)
     : call_(call), stream_(stream), bracket_(stream, progress) {
   activity::Producer::current().prepareForGpuWork();
 }
@@ -50,9 +44,11 @@ bool Submission::finish() {
   return true;
 }
 
-void Submission::report(const activity::GpuRecord& record, activity::Share share) {
+void Submission::report(const activity::GpuRecord& record, activity::Share share,
+ std::unique_ptr<activity::GraphNodes> nodes) {
   activity::GpuWork work(markers_, record);
   work.share = share;
+  work.nodes = nodes.release();
   work.sharesMarkers = reported_;
   work.record.visit([&](auto& typed) {
     typed.deviceId = static_cast<uint32_t>(context().device);
@@ -62,10 +58,13 @@ void Submission::report(const activity::GpuRecord& record, activity::Share share
   });
   for (const ClientSlot slot : clientsWithRecords.load()) {
     const activity::Recording& recording = activity::Recording::of(slot);
-    const CUpti_ActivityKind kind = kindFor(recording, record.common.kind, context().id);
-    if (kind == CUPTI_ACTIVITY_KIND_INVALID) continue;
+    const activity::Choice choice = recording.choiceIn(context().id);
+    const bool isGraph = record.common.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
+    if (choice.kindFor(record.common.kind) == CUPTI_ACTIVITY_KIND_INVALID &&
+        !(isGraph && choice.wantsNodes()))
+      continue;
     work.recipients[work.recipientCount++] = {
-        activity::envelopeFor(recording, call_.correlationId()), call_.startFor(slot), kind};
+        activity::envelopeFor(recording, call_.correlationId()), call_.startFor(slot), choice};
   }
   activity::Producer::current().add(work);
   reported_ = true;

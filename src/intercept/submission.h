@@ -1,8 +1,9 @@
-// The part that launches, copies and memsets share: time the call's work, and send its record to
+// The part that launches, copies, memsets and graphs share: time the call's work, and send its record to
 // the clients that want it.
 #pragma once
 
 #include "activity/gpu_work.h"
+#include "activity/graph_nodes.h"
 #include "intercept/api_call.h"
 #include "timing/bracket.h"
 
@@ -15,6 +16,9 @@ bool submitUntimed(ApiCall& call, CUstream stream);
 class Submission {
  public:
   Submission(const ApiCall& call, CUstream stream, timing::Progress progress);
+  // For a caller that decides itself how the bracket marks the work.
+  struct Unmarked {};
+  Submission(const ApiCall& call, CUstream stream, timing::Progress progress, Unmarked);
   ~Submission();
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
@@ -22,10 +26,12 @@ class Submission {
   // False if the call ran nothing, as in a stream capture. Then there is nothing to report.
   bool finish();
 
+  timing::Bracket& bracket() { return bracket_; }
   const model::Context& context() const { return *bracket_.stream().context; }
 
   // Fills in the ids. A call that submits several operations reports each with its share.
-  void report(const activity::GpuRecord& record, activity::Share share = {});
+  void report(const activity::GpuRecord& record, activity::Share share = {},
+ std::unique_ptr<activity::GraphNodes> nodes = nullptr);
 
  private:
   const ApiCall& call_;

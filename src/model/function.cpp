@@ -53,8 +53,11 @@ Function identify(CUfunction handle) {
 // Null if the driver rejects the handle.
 const Function* findIdentity(CUfunction handle) {
   if (handle == nullptr) return nullptr;
-  auto& functions = FunctionCache::current().functions;
-  if (const auto known = functions.find(handle); known != functions.end()) return &known->second;
+  FunctionCache& cache = FunctionCache::current();
+  if (cache.latest != nullptr && cache.latest->handle == handle) return cache.latest;
+  auto& functions = cache.functions;
+  if (const auto known = functions.find(handle); known != functions.end())
+    return cache.latest = &known->second;
   const driver::RelaxedCapture relaxed;
   const Function function = identify(handle);
   return function.name != nullptr ? &(functions[handle] = function) : nullptr;
@@ -129,6 +132,10 @@ const Function& functionOf(CUfunction handle, const Context& context) {
   function.epoch = epoch;
   readSettings(function);
   return function;
+}
+
+const Function* findFunction(CUfunction handle, const Context& context) {
+  return findIdentity(handle) != nullptr ? &functionOf(handle, context) : nullptr;
 }
 
 const char* functionName(CUfunction handle) {

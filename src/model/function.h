@@ -35,6 +35,9 @@ inline constinit std::atomic<uint64_t> attributeEpoch = 1;
 // Valid until this thread's next call. Only for a handle that a launch has accepted.
 const Function& functionOf(CUfunction handle, const Context& context);
 
+// The same, or null, for a handle that may be none.
+const Function* findFunction(CUfunction handle, const Context& context);
+
 // Null if the driver rejects the handle.
 const char* functionName(CUfunction handle);
 // Null unless the handle is a CUkernel.

@@ -1,14 +1,16 @@
 #include "model/graph.h"
 
 #include <mutex>
-#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
+#include <algorithm>
 
 #include "base/per_process.h"
 #include "driver/scopes.h"
 #include "model/known_streams.h"
+#include "driver/error.h"
+#include "model/graph_shape.h"
 
 namespace tracecup::model {
 namespace {
@@ -19,12 +21,6 @@ struct Graph {
   std::unordered_set<CUgraphNode> nodes;
 };
 
-struct Node {
-  GraphHandle graph = nullptr;
-  uint64_t id = 0;
-  CUgraph child = nullptr;
-};
-
 struct Graphs {
   Graph& graphFor(GraphHandle handle) {
     Graph& graph = graphs[handle];
@@ -32,17 +28,18 @@ struct Graphs {
     return graph;
   }
 
-  void addNode(GraphHandle handle, CUgraphNode node) {
-    removeNode(node);
-    Graph& graph = graphFor(handle);
-    graph.nodes.insert(node);
-    nodes[node] = {handle, uint64_t{graph.id} << 32U | graph.nodesEver++};
+  void addNode(KnownNode node) {
+    removeNode(node.handle);
+    Graph& graph = graphFor(node.graph);
+    graph.nodes.insert(node.handle);
+    node.id = nodeId(graph.id, graph.nodesEver++);
+    nodes[node.handle] = node;
   }
 
   void removeNode(CUgraphNode handle) {
     const auto removed = nodes.extract(handle);
     if (removed.empty()) return;
-    const Node& node = removed.mapped();
+    const KnownNode& node = removed.mapped();
     if (const auto graph = graphs.find(node.graph); graph != graphs.end()) {
       graph->second.nodes.erase(handle);
     }
@@ -57,7 +54,7 @@ struct Graphs {
 
   std::mutex mutex;
   std::unordered_map<GraphHandle, Graph> graphs;
-  std::unordered_map<CUgraphNode, Node> nodes;
+  std::unordered_map<CUgraphNode, KnownNode> nodes;
   uint32_t lastId = 0;
 };
 
@@ -68,11 +65,12 @@ auto withGraphs(Use use) {
   return use(all);
 }
 
-std::optional<uint64_t> findNodeId(CUgraphNode node) {
-  return withGraphs([&](Graphs& all) {
-    const auto known = all.nodes.find(node);
-    return known != all.nodes.end() ? std::optional(known->second.id) : std::nullopt;
-  });
+KnownNode describe(CUgraph graph, CUgraphNode handle) {
+  KnownNode node{handle, graph};
+  driver::cuGraphNodeGetType(handle, &node.type);
+  if (node.type == CU_GRAPH_NODE_TYPE_GRAPH)
+    driver::cuGraphChildGraphNodeGetGraph(handle, &node.child);
+  return node;
 }
 
 }  // namespace
@@ -84,30 +82,31 @@ void learnNewGraph(GraphHandle graph) {
   });
 }
 
-void learnChildGraph(CUgraphNode owner, CUgraph child) {
-  withGraphs([&](Graphs& all) {
-    if (const auto known = all.nodes.find(owner); known != all.nodes.end()) {
-      known->second.child = child;
-    }
-  });
-  learnNodesOf(child);
-}
-
 void learnNewNode(CUgraph graph, CUgraphNode node) {
-  withGraphs([&](Graphs& all) { all.addNode(graph, node); });
+  const KnownNode described = describe(graph, node);
+  withGraphs([&](Graphs& all) { all.addNode(described); });
+  if (described.child != nullptr) learnNodesOf(described.child);
 }
 
-void learnNodesOf(CUgraph graph) {
+void learnNodesOf(CUgraph graph) try {
   const driver::RelaxedCapture relaxed;
-  size_t count = 0;
-  if (driver::cuGraphGetNodes(graph, nullptr, &count) != CUDA_SUCCESS || count == 0) return;
-  std::vector<CUgraphNode> nodes(count);
-  if (driver::cuGraphGetNodes(graph, nodes.data(), &count) != CUDA_SUCCESS) return;
-  nodes.resize(count);
+  Nodes nodes = nodesOf(graph);
   withGraphs([&](Graphs& all) {
-    for (CUgraphNode node : nodes) {
-      if (!all.graphFor(graph).nodes.contains(node)) all.addNode(graph, node);
-    }
+    const Graph& known = all.graphFor(graph);
+    std::erase_if(nodes, [&](CUgraphNode node) { return known.nodes.contains(node); });
+  });
+  for (CUgraphNode node : nodes) learnNewNode(graph, node);
+} catch (const driver::Error&) {
+  // It is no graph, and the program's own call says so.
+}
+
+void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes) {
+  std::vector<KnownNode> described;
+  for (CUgraphNode node : nodes) described.emplace_back(describe(copy, node)).child = nullptr;
+  withGraphs([&](Graphs& all) {
+    all.removeGraph(copy);
+    all.graphs[copy].id = id;
+    for (const KnownNode& node : described) all.addNode(node);
   });
 }
 
@@ -123,16 +122,30 @@ uint32_t graphIdOf(GraphHandle graph) {
   return withGraphs([&](Graphs& all) { return all.graphFor(graph).id; });
 }
 
-uint64_t nodeIdOf(CUgraphNode node) {
-  if (const auto id = findNodeId(node)) return *id;
-  for (const KnownStream& stream : knownStreamsOf(nullptr)) {
-    if (stream.capture != nullptr) learnNodesOf(stream.capture);
+KnownNode knownNode(CUgraphNode node) {
+  if (!isKnownNode(node)) {
+    for (const KnownStream& stream : knownStreamsOf(nullptr)) {
+      if (stream.capture != nullptr) learnNodesOf(stream.capture);
+    }
   }
   return withGraphs([&](Graphs& all) {
     // The driver does not tell a node's graph. Those of unknown graphs share the null one.
-    if (!all.nodes.contains(node)) all.addNode(nullptr, node);
-    return all.nodes[node].id;
+    if (!all.nodes.contains(node)) all.addNode({node});
+    return all.nodes[node];
   });
+}
+
+bool isKnownNode(CUgraphNode node) {
+  return withGraphs([&](Graphs& all) { return all.nodes.contains(node); });
+}
+
+std::vector<KnownNode> knownNodesOf(GraphHandle graph) {
+  std::vector<KnownNode> nodes;
+  withGraphs([&](Graphs& all) {
+    for (CUgraphNode node : all.graphFor(graph).nodes) nodes.push_back(all.nodes[node]);
+  });
+  std::sort(nodes.begin(), nodes.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
+  return nodes;
 }
 
 }  // namespace tracecup::model

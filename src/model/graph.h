@@ -5,24 +5,41 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <span>
+#include <vector>
 
 namespace tracecup::model {
 
 // A CUgraph or a CUgraphExec.
 using GraphHandle = const void*;
 
+inline uint64_t nodeId(uint32_t graphId, size_t index) { return uint64_t{graphId} << 32U | index; }
+
+struct KnownNode {
+  CUgraphNode handle = nullptr;
+  CUgraph graph = nullptr;
+  uint64_t id = 0;
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+  CUgraph child = nullptr;  // A graph that is destroyed with the node.
+};
+
 void learnNewGraph(GraphHandle graph);
-// For a graph that a node owns, and that is destroyed with it.
-void learnChildGraph(CUgraphNode owner, CUgraph child);
+// A child graph is learned with its node.
 void learnNewNode(CUgraph graph, CUgraphNode node);
 // For nodes that no call has returned: those of a capture, a clone or an older graph.
 void learnNodesOf(CUgraph graph);
+// Gives a copy that stands in for an executable the executable's id, and its nodes ids by index.
+void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes);
 
 void forgetGraph(GraphHandle graph);
 void forgetNode(CUgraphNode node);
 
 // Both learn it on first sight.
 uint32_t graphIdOf(GraphHandle graph);
-uint64_t nodeIdOf(CUgraphNode node);
+KnownNode knownNode(CUgraphNode node);
+
+bool isKnownNode(CUgraphNode node);
+// By id. It asks the driver nothing, so the graph may have been destroyed.
+std::vector<KnownNode> knownNodesOf(GraphHandle graph);
 
 }  // namespace tracecup::model

@@ -39,25 +39,44 @@ Bracket::Bracket(CUstream stream, Progress progress)
   position_ = timeline_->position();
 
   // A stream begins to capture only through a call that breaks its chain.
-  const bool chained = continuesChain();
-  if (!chained && !model::executesWork(handle_)) {
+  chained_ = continuesChain();
+  if (!chained_ && !model::executesWork(handle_)) {
     releaseStream();
     timeline_ = nullptr;
     return;
   }
   timeline_->announceWork(markers_.callStart);
-  if (!chained) {
+}
+
+bool Bracket::considerStamps(bool overlapsPrevious) {
+  launcher_ = alone_ ? timeline_->stampLauncher(handle_) : nullptr;
+  if (launcher_ == nullptr) return false;
+  markers_.overlaps = overlapsPrevious;
+  backlogged_ = launcher_->isBacklogged();
+  return !(backlogged_ && chained_);
+}
+
+bool Bracket::enclose(const CUDA_KERNEL_NODE_PARAMS& kernel) {
+  markers_.stamps = launcher_->enclose(kernel, handle_);
+  if (markers_.stamps != nullptr) markers_.method = Method::kEnclosingStamps;
+  return markers_.stamps != nullptr;
+}
+
+void Bracket::mark() {
+  if (timeline_ == nullptr) return;
+  if (!chained_) {
     markers_.before = takeEvent();
     record(markers_.before);
     markers_.shared = markers_.before == nullptr;
     markers_.callStart = hostNow();
   }
   // The call itself shows when blocking work ends, and nobody should wait for it here.
-  if (progress == Progress::kFinished) {
+  if (markers_.progress == Progress::kFinished) {
     timeline_->disturb();
     releaseStream();
     return;
   }
+  if (backlogged_) return;
   // The worker was the last to touch the event. The call hides the time to fetch it back.
   markers_.after = takeEvent();
   prefetchForWriting(markers_.after, kEventBytes);
@@ -77,11 +96,11 @@ void Bracket::releaseStream() {
 
 bool Bracket::continuesChain() const {
   const Timeline::Tail& tail = timeline_->tail;
-  return alone_ && markers_.progress == Progress::kQueued && tail.position == position_ &&
+  return alone_ && markers_.isQueued() && tail.position == position_ &&
          tail.thread == markers_.thread && markers_.callStart - tail.recorded < kLongestChainPause;
 }
 
-Markers Bracket::close() {
+void Bracket::markEnd() {
   markers_.callReturn = hostNow();
   // During a long call other threads may have queued work, or begun a capture, that a marker on
   // this stream would now wait for or break.
@@ -91,13 +110,29 @@ Markers Bracket::close() {
     markers_.progress = Progress::kFinished;
     markers_.shared = true;
   }
+  if (backlogged_) {
+    markers_.stamps = launcher_->follow(handle_);
+    if (markers_.stamps != nullptr) {
+      markers_.method = Method::kFollowingStamp;
+    } else {
+      markers_.after = takeEvent();
+    }
+  }
   record(markers_.after);
   markers_.markerReturn = hostNow();
+}
 
+Markers Bracket::close() {
+  if (markers_.method == Method::kEnclosingStamps) {
+    // The stamps tell all, so the clock is not read again.
+    markers_.markerReturn = markers_.callReturn = markers_.callStart + 1;
+  } else {
+    markEnd();
+  }
   timeline_->announceWork(markers_.markerReturn);
   if (markers_.progress != Progress::kFinished)
     markers_.shared |= !alone_ || timeline_->position() != position_;
-  if (markers_.after != nullptr && !markers_.shared) {
+  if ((markers_.after != nullptr || markers_.stamps != nullptr) && !markers_.shared) {
     timeline_->tail = {position_, markers_.thread, markers_.markerReturn};
   } else {
     timeline_->disturb();

@@ -1,4 +1,4 @@
-// The event timer, on the program's thread: puts markers around one submission to a stream.
+// The timers, on the program's thread: puts markers around one submission to a stream.
 #pragma once
 
 #include <memory>
@@ -9,8 +9,9 @@
 
 namespace tracecup::timing {
 
-// Construct it just before the driver call, and close it just after the call has succeeded. To
-// have several open at once, hold their timelines.
+// Construct it just before the driver call. Then either enclose() makes the launch, or the caller
+// calls mark() and the driver. Close it once that has succeeded. To have several open at once,
+// hold their timelines.
 class Bracket {
  public:
   Bracket(CUstream stream, Progress progress);
@@ -20,13 +21,21 @@ class Bracket {
 
   // False if the call will run nothing: its stream is capturing, or is no stream.
   bool isOpen() const { return timeline_ != nullptr; }
+  ContextTimer& timer() const { return timeline_->timer(); }
   const model::Stream& stream() const { return timeline_->stream(); }
 
-  // The caller owns the events from here on.
+  // Call first if the work is one kernel that is queued. Returns whether enclose() is worth trying.
+  bool considerStamps(bool overlapsPrevious);
+  // Launches the kernel between two stamps. False if nothing was launched.
+  bool enclose(const CUDA_KERNEL_NODE_PARAMS& kernel);
+  void mark();
+
+  // The caller owns the markers from here on.
   Markers close();
 
  private:
   bool continuesChain() const;
+  void markEnd();
   void releaseStream();
   CUevent takeEvent();
   // Sets `event` to null if it cannot be recorded.
@@ -36,6 +45,9 @@ class Bracket {
   Timeline* timeline_;
   std::shared_lock<std::shared_timed_mutex> submitting_;
   bool alone_ = false;
+  bool chained_ = false;
+  StampLauncher* launcher_ = nullptr;
+  bool backlogged_ = false;
   Timeline::Position position_;
   Markers markers_;
 };

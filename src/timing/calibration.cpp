@@ -2,39 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 #include <vector>
 
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "driver/error.h"
-#include "driver/scopes.h"
 
 namespace tracecup::timing {
 namespace {
 
 using driver::check;
-
-// Spins for a given time and stores when it started and ended, so its true span is known.
-constexpr const char* kSpinPtx = R"(
-.version 6.0
-.target sm_50
-.address_size 64
-.visible .entry tracecup_spin(.param .u64 out, .param .u64 nanoseconds) {
-  .reg .u64 %out, %wanted, %start, %now, %passed;
-  .reg .pred %early;
-  mov.u64 %start, %globaltimer;
-  ld.param.u64 %wanted, [nanoseconds];
-again:
-  mov.u64 %now, %globaltimer;
-  sub.u64 %passed, %now, %start;
-  setp.lt.u64 %early, %passed, %wanted;
-  @%early bra again;
-  ld.param.u64 %out, [out];
-  cvta.to.global.u64 %out, %out;
-  st.global.v2.u64 [%out], {%start, %now};
-  ret;
-})";
 
 constexpr size_t kSamples = 41;
 // Long enough that the marker is queued before the kernel ends.
@@ -51,53 +28,58 @@ struct Span {
 
 using Samples = std::array<Nanoseconds, kSamples>;
 
-Nanoseconds median(Samples samples) {
-  std::nth_element(samples.begin(), samples.begin() + kSamples / 2, samples.end());
-  return samples[kSamples / 2];
+template <typename Values>
+Nanoseconds median(Values values) {
+  const auto middle = values.begin() + values.size() / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
 }
 
 class Bench {
  public:
-  Bench(GpuClock& clock, EventPool& events) : clock_(clock), events_(events) {}
+  Bench(OwnKernels& kernels, GpuClock& clock, EventPool& events)
+      : clock_(clock),
+        events_(events),
+        stream_(clock.stream()),
+        spin_(kernels.spin),
+        spans_(kernels.deviceMemory, 2 * (kSamples + 1)) {}
 
   ~Bench() {
-    if (stream_ != nullptr) driver::cuStreamSynchronize(stream_);
-    if (executable_ != nullptr) driver::cuGraphExecDestroy(executable_);
-    if (graph_ != nullptr) driver::cuGraphDestroy(graph_);
-    if (spans_ != 0) driver::cuMemFree(spans_);
-    if (module_ != nullptr) driver::cuModuleUnload(module_);
+    driver::cuStreamSynchronize(stream_);
     for (CUevent marker : markers_) events_.giveBack(marker);
   }
 
   Bench(const Bench&) = delete;
   Bench& operator=(const Bench&) = delete;
 
-  Calibration measure() {
-    prepare();
-    const Nanoseconds dispatch = gapInGraph();
-    return {.dispatch = dispatch,
-            .idleLead = idleOverhead() - dispatch,
-            .busyLead = busyOverhead() - dispatch};
-  }
-
- private:
-  void prepare() {
-    stream_ = clock_.stream();
-    check(stream_ != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
-    check(driver::cuModuleLoadData(&module_, kSpinPtx));
-    check(driver::cuModuleGetFunction(&spin_, module_, "tracecup_spin"));
-    check(driver::cuMemAlloc(&spans_, (kSamples + 1) * sizeof(Span)));
+  Calibration measure(StampLauncher* launcher) {
     for (CUevent& marker : markers_) {
       marker = events_.take();
       check(marker != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
     }
+    const Nanoseconds dispatch = gapInGraph();
+    return {.dispatch = dispatch,
+            .idleLead = idleOverhead() - dispatch,
+            .busyLead = busyOverhead() - dispatch,
+            .stamps = launcher != nullptr ? measureStamps(*launcher, dispatch) : StampCalibration{}};
+  }
+
+ private:
+  // Valid until the next call.
+  CUDA_KERNEL_NODE_PARAMS spin(size_t slot, Nanoseconds duration) {
+    out_ = spans_.words() + 2 * slot;
+    duration_ = duration;
+    return oneBlock(spin_, arguments_.data());
+  }
+
+  void launch(size_t slot, Nanoseconds duration) {
+    void** arguments = spin(slot, duration).kernelParams;
+    check(driver::cuLaunchKernel(spin_, 1, 1, 1, 1, 1, 1, 0, stream_, arguments, nullptr));
   }
 
   // Returns when the launch call did.
   Nanoseconds launchAndMark(size_t slot, Nanoseconds duration) {
-    CUdeviceptr out = spans_ + slot * sizeof(Span);
-    std::array<void*, 2> arguments{&out, &duration};
-    check(driver::cuLaunchKernel(spin_, 1, 1, 1, 1, 1, 1, 0, stream_, arguments.data(), nullptr));
+    launch(slot, duration);
     const Nanoseconds returned = hostNow();
     check(driver::cuEventRecord(markers_.at(slot), stream_));
     return returned;
@@ -105,7 +87,7 @@ class Bench {
 
   std::array<Span, kSamples + 1> finishedSpans() {
     std::array<Span, kSamples + 1> spans{};
-    check(driver::cuMemcpyDtoHAsync(spans.data(), spans_, sizeof spans, stream_));
+    check(driver::cuMemcpyDtoHAsync(spans.data(), reinterpret_cast<CUdeviceptr>(spans_.words()), sizeof spans, stream_));
     check(driver::cuStreamSynchronize(stream_));
     return spans;
   }
@@ -117,24 +99,13 @@ class Bench {
   }
 
   Nanoseconds gapInGraph() {
-    check(driver::cuGraphCreate(&graph_, 0));
+    const driver::OwnGraph graph = driver::createGraph();
     CUgraphNode previous = nullptr;
-    for (size_t slot = 0; slot <= kSamples; ++slot) {
-      CUdeviceptr out = spans_ + slot * sizeof(Span);
-      Nanoseconds duration = kSpin;
-      std::array<void*, 2> arguments{&out, &duration};
-      CUDA_KERNEL_NODE_PARAMS kernel{};
-      kernel.func = spin_;
-      kernel.gridDimX = kernel.gridDimY = kernel.gridDimZ = 1;
-      kernel.blockDimX = kernel.blockDimY = kernel.blockDimZ = 1;
-      kernel.kernelParams = arguments.data();
-      CUgraphNode node = nullptr;
-      check(driver::cuGraphAddKernelNode(&node, graph_, &previous, slot == 0 ? 0 : 1, &kernel));
-      previous = node;
-    }
-    check(driver::cuGraphInstantiateWithFlags(&executable_, graph_, 0));
+    for (size_t slot = 0; slot <= kSamples; ++slot)
+      previous = addKernel(graph.get(), spin(slot, kSpin), {&previous, slot == 0 ? 0U : 1U});
+    const driver::OwnExecutable executable = driver::instantiate(graph.get());
     // The first launch also uploads the graph.
-    for (int i = 0; i < 2; ++i) check(driver::cuGraphLaunch(executable_, stream_));
+    for (int i = 0; i < 2; ++i) check(driver::cuGraphLaunch(executable.get(), stream_));
     const auto spans = finishedSpans();
     Samples gaps{};
     for (size_t i = 0; i < kSamples; ++i) gaps[i] = spans[i + 1].start - spans[i].end;
@@ -169,36 +140,67 @@ class Bench {
     return median(overheads);
   }
 
+  // Enclosed and followed kernels come in turns of one and two, behind a long one.
+  StampCalibration measureStamps(StampLauncher& launcher, Nanoseconds dispatch) {
+    std::array<StampPair*, kSamples + 1> pairs{};
+    launch(0, kBacklog);
+    for (size_t slot = 0; slot <= kSamples; ++slot) {
+      if (slot % 3 != 0) launch(slot, kSpin);
+      pairs[slot] =
+          slot % 3 != 0 ? launcher.follow(stream_) : launcher.enclose(spin(slot, kSpin), stream_);
+    }
+    const auto spans = finishedSpans();
+    std::array<std::vector<Nanoseconds>, 4> samples;
+    auto& [lags, costs, afterEnclosed, afterFollowed] = samples;
+    const bool allRan = std::find(pairs.begin(), pairs.end(), nullptr) == pairs.end();
+    for (size_t i = 0; allRan && i + 2 <= kSamples; i += 3) {
+      const Span stamps{static_cast<Nanoseconds>(pairs[i]->start),
+                        static_cast<Nanoseconds>(pairs[i]->end)};
+      lags.push_back(stamps.end - spans[i].end);
+      costs.push_back(lags.back() + spans[i].start - stamps.start - dispatch);
+      afterEnclosed.push_back(spans[i + 1].start - spans[i].end - dispatch);
+      afterFollowed.push_back(spans[i + 2].start - spans[i + 1].end - dispatch);
+    }
+    for (StampPair* pair : pairs) {
+      if (pair != nullptr) pair->release();
+    }
+    if (!allRan) return {};
+    return {median(lags), median(costs), median(afterFollowed), median(afterEnclosed)};
+  }
+
   GpuClock& clock_;
   EventPool& events_;
-  CUstream stream_ = nullptr;
-  CUmodule module_ = nullptr;
-  CUfunction spin_ = nullptr;
-  CUdeviceptr spans_ = 0;
-  CUgraph graph_ = nullptr;
-  CUgraphExec executable_ = nullptr;
+  CUstream stream_;
+  CUfunction spin_;
+  Arena::Block spans_;
+  uint64_t* out_ = nullptr;
+  Nanoseconds duration_ = 0;
+  std::array<void*, 2> arguments_{&out_, &duration_};
   std::array<CUevent, kSamples + 1> markers_{};
 };
 
 bool isPlausible(const Calibration& calibration) {
   return calibration.dispatch >= 0 &&
          std::max({calibration.dispatch, std::abs(calibration.idleLead),
-                   std::abs(calibration.busyLead)}) < kLargestPlausible;
+                   std::abs(calibration.busyLead), calibration.stamps.enclosingCost,
+                   calibration.stamps.leadAfterFollowed, calibration.stamps.leadAfterEnclosed}) < kLargestPlausible;
 }
 
 }  // namespace
 
-std::optional<Calibration> calibrate(CUcontext context, GpuClock& clock, EventPool& events) {
+std::optional<Calibration> calibrate(OwnKernels& kernels, StampLauncher* launcher, GpuClock& clock,
+                                     EventPool& events) {
   const Nanoseconds began = hostNow();
-  const driver::InContext inContext(context);
   std::string cause = "the GPU was too busy to measure";
   try {
-    check(inContext.status());
-    const Calibration calibration = Bench(clock, events).measure();
+    const Calibration calibration = Bench(kernels, clock, events).measure(launcher);
+    const StampCalibration& stamps = calibration.stamps;
     log(Severity::kDebug,
-        formatted("calibrated in {} us: dispatch {} ns, idle lead {} ns, busy lead {} ns",
+        formatted("calibrated in {} us: dispatch {} ns, idle lead {} ns, busy lead {} ns; stamps "
+                  "lag {} ns, cost {} ns to enclose, and lead {} ns and {} ns",
                   (hostNow() - began) / kMicrosecond, calibration.dispatch, calibration.idleLead,
-                  calibration.busyLead));
+                  calibration.busyLead, stamps.lag, stamps.enclosingCost, stamps.leadAfterFollowed,
+                  stamps.leadAfterEnclosed));
     if (isPlausible(calibration)) return calibration;
   } catch (const driver::Error& error) {
     cause = error.what();

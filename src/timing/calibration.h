@@ -1,12 +1,23 @@
-// Measures what lies between the events that we record and the kernel that they time.
+// Measures what lies between our markers and the kernel that they time.
 #pragma once
 
 #include <optional>
 
 #include "base/clock.h"
 #include "timing/gpu_clock.h"
+#include "timing/stamp_launcher.h"
 
 namespace tracecup::timing {
+
+struct StampCalibration {
+  // From a kernel's end to the stamp that waits for it.
+  Nanoseconds lag = 550;
+  // What lies between two enclosing stamps, beyond the kernel's duration.
+  Nanoseconds enclosingCost = 550;
+  // What each sort of stamp adds to the gap before the next kernel, as `busyLead` is for an event.
+  Nanoseconds leadAfterFollowed = 1700;
+  Nanoseconds leadAfterEnclosed = 2000;
+};
 
 struct Calibration {
   // What starting a kernel costs the GPU untraced. It counts as part of the kernel's duration.
@@ -15,14 +26,15 @@ struct Calibration {
   Nanoseconds idleLead;
   // The rest of the time from the previous marker to the kernel's, on a backlogged stream.
   Nanoseconds busyLead;
+  StampCalibration stamps = {};
 };
 
 // The right order of magnitude for a GPU on a PCIe bus. Used until a device has been measured.
 inline constexpr Calibration kProvisionalCalibration{900, 5000, 3200};
 
-// Runs a few milliseconds of our own kernels. Call it only on a context that has no work: loading
-// their module waits for every running kernel, and blocks all other threads' launches meanwhile.
-// Nothing, with a diagnostic, if it fails.
-std::optional<Calibration> calibrate(CUcontext context, GpuClock& clock, EventPool& events);
+// Runs a few milliseconds of our own kernels, in a context that is current and has no work.
+// Nothing, with a diagnostic, if it fails. `launcher` may be null.
+std::optional<Calibration> calibrate(OwnKernels& kernels, StampLauncher* launcher, GpuClock& clock,
+                                     EventPool& events);
 
 }  // namespace tracecup::timing

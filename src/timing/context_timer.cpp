@@ -4,7 +4,9 @@
 #include <map>
 
 #include "base/per_process.h"
-#include "base/settings.h"
+#include "base/diagnostics.h"
+#include "base/format.h"
+#include "driver/scopes.h"
 
 namespace tracecup::timing {
 namespace {
@@ -33,7 +35,8 @@ ContextTimer& ContextTimer::of(const model::Context& context) {
 ContextTimer::ContextTimer(const model::Context& context)
     : context_(context),
       events_(context.handle),
-      awaitsCalibration_(!launchesBlock() && !calibration()),
+      // That a green context is idle does not show that the rest of its parent is.
+      awaitsCalibration_(context.parent == nullptr),
       clock_(context.handle, events_) {}
 
 ContextTimer::ClockAccess ContextTimer::accessClock() {
@@ -70,17 +73,32 @@ std::optional<uint64_t> ContextTimer::submissionCount() {
 bool ContextTimer::calibrateIfIdle(uint64_t submissions) {
   const std::unique_lock alone(submitting_, std::try_to_lock);
   if (!alone || submissions != submissions_ || !awaitsCalibration_) return false;
-  const bool needed = !calibration();
-  if (needed) {
-    const ClockAccess access = accessClock();
-    if (const auto measured = calibrate(context_.handle, access.clock, events_)) {
-      auto& [mutex, byDevice] = perProcess<Calibrations>();
-      const std::lock_guard lock(mutex);
-      byDevice.emplace(context_.device, *measured);
-    }
-  }
+  const bool mayRun = !anotherTracerIsActive;
+  if (mayRun) loadAndCalibrate();
   awaitsCalibration_ = false;
-  return needed;
+  return mayRun;
+}
+
+void ContextTimer::loadAndCalibrate() try {
+  const ClockAccess access = accessClock();
+  const driver::InContext inContext(context_.handle);
+  driver::check(inContext.status());
+  CUstream stream = access.clock.stream();
+  driver::check(stream != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+  OwnKernels& kernels = loadedKernels_.emplace(context_.device);
+  kernels_ = &kernels;
+  if (launchesBlock() || calibration()) return;
+
+  const bool stamps = stampKernels() != nullptr && kernels.stampsCanWait;
+  StampLauncher* launcher = stamps ? launchers_.take(kernels, stream) : nullptr;
+  const std::optional<Calibration> measured = calibrate(kernels, launcher, access.clock, events_);
+  launchers_.giveBack(launcher);
+  auto& [mutex, byDevice] = perProcess<Calibrations>();
+  const std::lock_guard lock(mutex);
+  if (measured) byDevice.emplace(context_.device, *measured);
+} catch (const driver::Error& error) {
+  warn(formatted("the GPU timers' kernels could not be loaded ({}), so only events are used",
+                 error.what()));
 }
 
 }  // namespace tracecup::timing

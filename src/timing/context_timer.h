@@ -10,6 +10,7 @@
 #include "timing/calibration.h"
 #include "timing/event_pool.h"
 #include "timing/gpu_clock.h"
+#include "base/settings.h"
 
 namespace tracecup::timing {
 
@@ -45,6 +46,15 @@ class ContextTimer {
   ClockAccess accessClock();
   void setState(State state);
 
+  // Null until the context has been idle, and wherever our kernels must not run.
+  OwnKernels* kernels() const { return anotherTracerIsActive ? nullptr : kernels_.load(); }
+  // The same, but also null if the user has chosen events.
+  OwnKernels* stampKernels() const { return choice_ == TimerChoice::kEvent ? nullptr : kernels(); }
+  // Whether the program's work has had any, so that the clock must be able to read them.
+  bool hasUsedStamps() const { return hasUsedStamps_; }
+  void noteUseOfStamps() { hasUsedStamps_ = true; }
+  StampLaunchers& launchers() { return launchers_; }
+
   // Nothing until this context's device has been measured.
   std::optional<Calibration> calibration() const;
   bool awaitsCalibration() const { return awaitsCalibration_; }
@@ -54,17 +64,24 @@ class ContextTimer {
   // Nothing while a submission is under way.
   std::optional<uint64_t> submissionCount();
 
-  // Measures the device, once. The context must have had no work at some moment after
+  // Loads our kernels, and measures the device unless that has been done. The context must have had no work at some moment after
   // submissionCount() gave `submissions`; nothing is done if any has been submitted since.
   // Returns whether it used the GPU.
   bool calibrateIfIdle(uint64_t submissions);
 
  private:
+  void loadAndCalibrate();
+
   const model::Context& context_;
   EventPool events_;
+  std::optional<OwnKernels> loadedKernels_;
+  StampLaunchers launchers_;
   // What launching threads read is kept apart from what the worker writes.
   alignas(kCacheLine) Activity activity_;
   std::atomic<bool> awaitsCalibration_;
+  std::atomic<OwnKernels*> kernels_ = nullptr;
+  std::atomic<bool> hasUsedStamps_ = false;
+  TimerChoice choice_ = timerChoice();
 
   alignas(kCacheLine) std::mutex clockMutex_;
   GpuClock clock_;

@@ -1,4 +1,4 @@
-// The event timer's arithmetic: from marker times to an operation's start and end.
+// The timers' arithmetic: from marker times to an operation's start and end.
 #pragma once
 
 #include <optional>
@@ -15,8 +15,11 @@ struct Interval {
   bool coarse = false;
 };
 
+// Makes an interval no shorter than any operation is, and no earlier than its call.
+Interval bounded(Interval interval, const Markers& markers, const Calibration& calibration);
+
 // `reached` is when the stream got to the marker before the operation, and `finished` when it got
-// to the one after. The result is never empty, and never starts before the call.
+// to the one after. The result is bounded.
 Interval estimate(const Markers& markers, std::optional<Nanoseconds> reached, Nanoseconds finished,
                   const Calibration& calibration);
 

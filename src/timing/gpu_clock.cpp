@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "driver/scopes.h"
+#include "driver/error.h"
 
 namespace tracecup::timing {
 namespace {
@@ -48,12 +49,55 @@ void GpuClock::refresh() {
   const Nanoseconds now = hostNow();
   if (now - lastAttempt_ < kRefreshInterval) return;
   lastAttempt_ = now;
+  if (isHeldUp()) return;
+  if (const auto observed = observeTightest()) adopt(*observed);
+}
+
+bool GpuClock::isHeldUp() {
   if (heldUp_ != nullptr) {
-    if (driver::cuEventQuery(heldUp_) == CUDA_ERROR_NOT_READY) return;
+    if (driver::cuEventQuery(heldUp_) == CUDA_ERROR_NOT_READY) return true;
     events_.giveBack(std::exchange(heldUp_, nullptr));
   }
-  if (stream() == nullptr) return;
-  if (const auto observed = observeTightest()) adopt(*observed);
+  return stream() == nullptr;
+}
+
+void GpuClock::tieStamps(OwnKernels& kernels) try {
+  if (stampsAreTied_ || base_.event == nullptr || isHeldUp()) return;
+  if (!tieWord_) tieWord_.emplace(kernels.pinnedMemory, 1);
+  uint64_t* word = tieWord_->words();
+  void* argument = &word;
+  for (int i = 0; i < kObservations; ++i) {
+    driver::check(
+        driver::cuLaunchKernel(kernels.stamp, 1, 1, 1, 1, 1, 1, 0, stream_, &argument, nullptr));
+    const std::optional<Anchor> observed = observe();
+    if (!observed) return;
+    const Elapsed since = elapsed(base_.event, observed->event);
+    events_.giveBack(observed->event);
+    driver::check(since.status);
+    // An event that was queued late makes this early, so the latest is the best.
+    const int64_t gpuTime = static_cast<int64_t>(*word) - rounded(since.nanoseconds);
+    base_.gpuTime = stampsAreTied_ ? std::max(*base_.gpuTime, gpuTime) : gpuTime;
+    stampsAreTied_ = true;
+  }
+} catch (const driver::Error&) {
+  // Whoever reads a stamp sees that it is not tied, and says so.
+}
+
+Nanoseconds GpuClock::readStamp(uint64_t stamp, Nanoseconds earliest) {
+  const auto gpuTime = static_cast<int64_t>(stamp);
+  if (!base_.gpuTime)
+    base_.gpuTime = gpuTime - rounded(static_cast<double>(earliest - base_.time) / rate_);
+  return base_.time + rounded(static_cast<double>(gpuTime - *base_.gpuTime) * rate_);
+}
+
+std::optional<uint64_t> GpuClock::gpuTimeAt(Nanoseconds time) const {
+  if (!base_.gpuTime) return std::nullopt;
+  return *base_.gpuTime + rounded(static_cast<double>(time - base_.time) / rate_);
+}
+
+CUresult GpuClock::health() {
+  const CUresult status = stream() != nullptr ? driver::cuStreamQuery(stream_) : CUDA_SUCCESS;
+  return status == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : status;
 }
 
 std::optional<GpuClock::Anchor> GpuClock::observe() {
@@ -111,7 +155,10 @@ void GpuClock::adopt(const Anchor& observed) {
   } else {
     windowStart_ = next.time;
     windowGpuElapsed_ = 0;
+    stampsAreTied_ = false;
   }
+  if (since.status == CUDA_SUCCESS && base_.gpuTime)
+    next.gpuTime = *base_.gpuTime + rounded(since.nanoseconds);
   events_.giveBack(std::exchange(base_, next).event);
   anchored_ = true;
 }
@@ -138,7 +185,8 @@ GpuClock::Reading GpuClock::read(CUevent event, Nanoseconds earliest) {
 void GpuClock::retire(CUevent event, Nanoseconds time) {
   if (base_.event == nullptr || time - base_.time > kOldestBase) {
     windowGpuElapsed_ += static_cast<double>(time - base_.time) / rate_;
-    event = std::exchange(base_, {event, time}).event;
+    stampsAreTied_ &= time - base_.time < 2 * kOldestBase;
+    event = std::exchange(base_, {event, time, gpuTimeAt(time)}).event;
   }
   events_.giveBack(event);
 }

@@ -4,6 +4,9 @@
 // clock by recording it on an idle stream and watching for it to finish. The moment at which the
 // host sees that is far steadier than the moment at which the recording call returns, and using it
 // means that no work ends after the synchronisation that waited for it.
+//
+// Events and stamps are on the same clock, so a stamp just before an event gives the base's own
+// time on it. That maps stamps to the host's time and back, in agreement with events.
 #pragma once
 
 #include <cuda.h>
@@ -12,6 +15,7 @@
 
 #include "base/clock.h"
 #include "timing/event_pool.h"
+#include "timing/own_kernels.h"
 
 namespace tracecup::timing {
 
@@ -38,6 +42,19 @@ class GpuClock {
   // False while times rest on a guess, because no base could be tied to the host's clock.
   bool isAnchored() const { return anchored_; }
 
+  // Learns the base's time on the GPU's clock, unless that is known. Like refresh(), it never
+  // waits for the program's work.
+  void tieStamps(OwnKernels& kernels);
+  // False while the next two rest on an old tie or on a guess.
+  bool stampsAreTied() const { return stampsAreTied_; }
+  // When an event just after the stamp would have finished. `earliest` is as for read().
+  Nanoseconds readStamp(uint64_t stamp, Nanoseconds earliest);
+  // Nothing if no stamp has ever been tied.
+  std::optional<uint64_t> gpuTimeAt(Nanoseconds time) const;
+
+  // An error if the context has faulted, and its stamps will never arrive.
+  CUresult health();
+
   // An idle stream of the highest priority. Null if it cannot be created.
   CUstream stream();
 
@@ -45,8 +62,10 @@ class GpuClock {
   struct Anchor {
     CUevent event = nullptr;
     Nanoseconds time = 0;
+    std::optional<int64_t> gpuTime = std::nullopt;
   };
 
+  bool isHeldUp();
   std::optional<Anchor> observe();
   std::optional<Anchor> observeTightest();
   void adopt(const Anchor& observed);
@@ -59,6 +78,9 @@ class GpuClock {
   Anchor base_;
   bool anchored_ = false;
   Nanoseconds lastAttempt_ = 0;
+
+  std::optional<Arena::Block> tieWord_;
+  bool stampsAreTied_ = false;
 
   // Host nanoseconds for each GPU nanosecond, measured over a window of consecutive bases.
   double rate_ = 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "base/per_thread.h"
 #include "driver/driver.h"
@@ -13,6 +14,7 @@ namespace {
 using model::StreamOrder;
 
 constinit std::atomic<uint64_t> epoch = 1;
+constinit std::atomic<bool> anyStreamHadStamps = false;
 
 class Timelines {
  public:
@@ -74,6 +76,39 @@ const std::shared_ptr<Timeline>& Timeline::of(CUstream handle) {
 
 Timeline::~Timeline() {
   for (CUevent event : eventStock) timer_.events().giveBack(event);
+  timer_.launchers().giveBack(launcher_);
+}
+
+void Timeline::retire(CUstream handle) {
+  const std::shared_ptr<Timeline> timeline = anyStreamHadStamps ? lookUp(handle) : nullptr;
+  if (!timeline || !timeline->lock.tryLockFor(0)) return;
+  timeline->timer_.launchers().giveBack(std::exchange(timeline->launcher_, nullptr));
+  timeline->lock.unlock();
+}
+
+StampLauncher* Timeline::stampLauncher(CUstream handle) {
+  OwnKernels* kernels = timer_.stampKernels();
+  if (kernels == nullptr || !kernels->stampsCanWait) return nullptr;
+  if (launchesBeforeStamps_ != 0) {
+    --launchesBeforeStamps_;
+    return nullptr;
+  }
+  CUcontext current = nullptr;
+  driver::cuCtxGetCurrent(&current);
+  if (current != stream_.context->handle) return nullptr;
+  if (attributeEpoch_ != model::streamAttributeEpoch) reconsiderStamps(*kernels, handle);
+  return launcher_;
+}
+
+void Timeline::reconsiderStamps(OwnKernels& kernels, CUstream handle) {
+  attributeEpoch_ = model::streamAttributeEpoch;
+  if (model::shapesLaunches(handle)) {
+    timer_.launchers().giveBack(std::exchange(launcher_, nullptr));
+  } else if (launcher_ == nullptr) {
+    anyStreamHadStamps = true;
+    timer_.noteUseOfStamps();
+    launcher_ = timer_.launchers().take(kernels, handle);
+  }
 }
 
 void Timeline::breakAll() { ++epoch; }

@@ -37,6 +37,9 @@ class Timeline {
   // Says that work may have reached any stream unseen.
   static void breakAll();
 
+  // Call before a stream is destroyed.
+  static void retire(CUstream handle);
+
   explicit Timeline(const model::Stream& stream)
       : stream_(stream), timer_(ContextTimer::of(*stream.context)) {}
   ~Timeline();
@@ -52,15 +55,25 @@ class Timeline {
   // Also tells this stream, for work that is outside its chain of markers.
   void disturb();
 
+  // For each kernel launch, under the lock. Null while events must time the stream's kernels.
+  StampLauncher* stampLauncher(CUstream handle);
+
   // Keeps two threads' operations and markers from interleaving. Also guards the next two.
   StreamLock lock;
   Tail tail;
   std::vector<CUevent> eventStock;
 
  private:
+  [[gnu::cold, gnu::noinline]] void reconsiderStamps(OwnKernels& kernels, CUstream handle);
+
   model::Stream stream_;
   ContextTimer& timer_;
   std::atomic<uint64_t> disturbances_ = 0;
+
+  StampLauncher* launcher_ = nullptr;
+  // Setting stamps up costs some launches' time, which a short-lived stream would not win back.
+  unsigned launchesBeforeStamps_ = timerChoice() == TimerChoice::kStamp ? 0 : 16;
+  uint64_t attributeEpoch_ = 0;
 };
 
 // Hold this across a call that may put work on a stream, or make it capture, without a marker.

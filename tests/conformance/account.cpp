@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <utility>
 #include <vector>
+#include <tuple>
 
 #include "describe.h"
 
@@ -91,14 +92,15 @@ uint32_t firstIdAfter(const std::vector<const CUpti_Activity*>& records, uint64_
   return first;
 }
 
-// By call, then by kind: the order of delivery is not part of CUPTI's contract.
+// By call, kind and node: the order of delivery is not part of CUPTI's contract.
 void describeRecords(uint64_t start, uint64_t returned, bool print) {
   std::vector<const CUpti_Activity*> records;
   std::vector<Buffer> taken;
   takeRecords([&](const CUpti_Activity& record) { records.push_back(&record); }, taken);
   const uint32_t cutoff = firstIdAfter(records, returned);
   std::stable_sort(records.begin(), records.end(), [](const auto* a, const auto* b) {
-    return std::pair(correlationIdOf(*a), a->kind) < std::pair(correlationIdOf(*b), b->kind);
+    return std::tuple(correlationIdOf(*a), a->kind, nodeIdOf(*a)) <
+           std::tuple(correlationIdOf(*b), b->kind, nodeIdOf(*b));
   });
   for (const CUpti_Activity* record : records) {
     // So that the account does not depend on how many GPUs there are.

@@ -14,9 +14,9 @@ std::map<std::string, std::map<uint64_t, size_t>> labels;
 
 template <typename Record>
 std::string place(const Record& r, const Window& window) {
-  return text("{} device={} {} {}{}", label("#", r.correlationId), r.deviceId,
+  return text("{} device={} {} {}{}{}", label("#", r.correlationId), r.deviceId,
               label("context", r.contextId), label("stream", r.streamId),
-              times(r.start, r.end, window));
+              describeNode(r.graphId, r.graphNodeId), times(r.start, r.end, window));
 }
 
 std::string kernel(const CUpti_ActivityKernel10& r, const Window& window) {
@@ -29,7 +29,7 @@ std::string kernel(const CUpti_ActivityKernel10& r, const Window& window) {
              r.dynamicSharedMemory, r.localMemoryPerThread, r.launchType, r.clusterX, r.clusterY,
              r.clusterZ, r.isSharedMemoryCarveoutRequested, r.sharedMemoryCarveoutRequested,
              r.shmemLimitConfig, r.cacheConfig.config.requested,
-             r.completed == r.end ? "end" : "other", r.graphId) +
+             r.completed == r.end ? "end" : "other", r.graphId != 0 ? 1 : 0) +
          text(" partitioned={}/{} channel={} queued={}", r.partitionedGlobalCacheRequested,
               r.partitionedGlobalCacheExecuted, r.channelType, r.queued);
 }
@@ -106,9 +106,16 @@ uint32_t correlationIdOf(const CUpti_Activity& record) {
       return as<CUpti_ActivityMemory4>(record).correlationId;
     case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
       return as<CUpti_ActivityMemoryPool3>(record).correlationId;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+      return as<CUpti_ActivityGraphTrace2>(record).correlationId;
     default:
       return 0;
   }
+}
+
+uint64_t nodeIdOf(const CUpti_Activity& record) {
+  const bool isKernel = record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  return isKernel ? as<CUpti_ActivityKernel10>(record).graphNodeId : 0;
 }
 
 std::string describeRecord(const CUpti_Activity& record, const Window& window) {
@@ -142,6 +149,8 @@ std::string describeRecord(const CUpti_Activity& record, const Window& window) {
       return describeMemory(as<CUpti_ActivityMemory4>(record), window);
     case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
       return describePool(as<CUpti_ActivityMemoryPool3>(record), window);
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+      return describeGraphTrace(as<CUpti_ActivityGraphTrace2>(record), window);
     case CUPTI_ACTIVITY_KIND_MARKER:
       return describeMarker(as<CUpti_ActivityMarker2>(record), window);
     case CUPTI_ACTIVITY_KIND_MARKER_DATA:

@@ -23,6 +23,8 @@ struct Window {
 };
 
 uint32_t correlationIdOf(const CUpti_Activity& record);
+// 0 unless it is a kernel in a graph.
+uint64_t nodeIdOf(const CUpti_Activity& record);
 std::string describeRecord(const CUpti_Activity& record, const Window& window);
 std::string describeCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 

@@ -45,6 +45,11 @@ std::string describePool(const CUpti_ActivityMemoryPool3& record, const Window& 
 std::string describeResource(CUpti_CallbackId id, const CUpti_ResourceData& data);
 std::string describeSynchronized(CUpti_CallbackId id, const CUpti_SynchronizeData& data);
 
+std::string describeGraphData(const CUpti_GraphData& data);
+// Empty for work that is in no graph.
+std::string describeNode(uint32_t graphId, uint64_t nodeId);
+std::string describeGraphTrace(const CUpti_ActivityGraphTrace2& record, const Window& window);
+
 std::string describeMarker(const CUpti_ActivityMarker2& record, const Window& window);
 std::string describeMarkerData(const CUpti_ActivityMarkerData2& record);
 std::string describeName(const CUpti_ActivityName& record);

@@ -79,6 +79,8 @@ std::string describeResource(CUpti_CallbackId id, const CUpti_ResourceData& data
     const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
     line += text(" {} cubin={}", label("module", module.moduleId), cubinOf(module));
   }
+  if (id >= CUPTI_CBID_RESOURCE_GRAPH_CREATED && id != CUPTI_CBID_RESOURCE_STREAM_ATTRIBUTE_CHANGED)
+    line += describeGraphData(*static_cast<const CUpti_GraphData*>(data.resourceDescriptor));
   return line;
 }
 

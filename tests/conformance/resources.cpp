@@ -7,9 +7,9 @@ namespace {
 
 CUresult createStream(unsigned flags, int priority) {
   CUstream stream = nullptr;
-  unsigned long long id = 0;
+  uint32_t id = 0;
   const CUresult result = cuStreamCreateWithPriority(&stream, flags, priority);
-  REQUIRE(cuStreamGetId(stream, &id));
+  REQUIRE(cuptiGetStreamId(nullptr, stream, &id));
   label("stream", id);
   return result;
 }

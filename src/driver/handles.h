@@ -1,0 +1,36 @@
+// Owners for the driver's objects that the library makes for itself.
+#pragma once
+
+#include <memory>
+
+#include "driver/error.h"
+
+namespace tracecup::driver {
+
+struct Destroy {
+  void operator()(CUgraph graph) const { cuGraphDestroy(graph); }
+  void operator()(CUgraphExec executable) const { cuGraphExecDestroy(executable); }
+};
+
+using OwnGraph = std::unique_ptr<CUgraph_st, Destroy>;
+using OwnExecutable = std::unique_ptr<CUgraphExec_st, Destroy>;
+
+inline OwnGraph createGraph() {
+  CUgraph graph = nullptr;
+  check(cuGraphCreate(&graph, 0));
+  return OwnGraph(graph);
+}
+
+inline OwnGraph cloneGraph(CUgraph original) {
+  CUgraph graph = nullptr;
+  check(cuGraphClone(&graph, original));
+  return OwnGraph(graph);
+}
+
+inline OwnExecutable instantiate(CUgraph graph, unsigned long long flags = 0) {
+  CUgraphExec executable = nullptr;
+  check(cuGraphInstantiateWithFlags(&executable, graph, flags));
+  return OwnExecutable(executable);
+}
+
+}  // namespace tracecup::driver

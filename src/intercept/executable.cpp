@@ -1,0 +1,229 @@
+#include "intercept/executable.h"
+
+#include <unordered_map>
+#include <utility>
+
+#include "base/diagnostics.h"
+#include "base/format.h"
+#include "base/per_process.h"
+#include "base/settings.h"
+#include "driver/scopes.h"
+#include "intercept/node_record.h"
+#include "model/graph.h"
+
+namespace tracecup::intercept {
+namespace {
+
+struct Executables {
+  std::mutex mutex;
+  std::unordered_map<CUgraphExec, std::shared_ptr<Executable>> byHandle;
+};
+
+// Returns the one that had the handle, so that it is destroyed outside the lock.
+std::shared_ptr<Executable> exchangeEntry(CUgraphExec handle, std::shared_ptr<Executable> next) {
+  auto& [mutex, byHandle] = perProcess<Executables>();
+  const std::lock_guard lock(mutex);
+  byHandle[handle].swap(next);
+  if (byHandle[handle] == nullptr) byHandle.erase(handle);
+  return next;
+}
+
+std::vector<std::shared_ptr<Executable>> allExecutables() {
+  auto& [mutex, byHandle] = perProcess<Executables>();
+  const std::lock_guard lock(mutex);
+  std::vector<std::shared_ptr<Executable>> all;
+  all.reserve(byHandle.size());
+  for (const auto& [handle, executable] : byHandle) all.push_back(executable);
+  return all;
+}
+
+std::string whyNotCloned(const driver::Error& error) {
+  if (error.result() != CUDA_ERROR_NOT_SUPPORTED)
+    return formatted("it could not be cloned ({})", error.what());
+  return "it has conditional, memory or device-updatable nodes";
+}
+
+}  // namespace
+
+std::shared_ptr<Executable> Executable::learn(CUgraphExec handle, CUgraph source,
+                                              unsigned long long flags) {
+  model::learnNewGraph(handle);
+  auto executable = std::make_shared<Executable>(handle);
+  executable->flags_ = flags;
+  if (!clonesGraphs()) {
+    executable->obstacle_ = "TRACECUP_CLONE_GRAPHS is 0";
+  } else if (graphUpdatesAreUnwatched) {
+    executable->obstacle_ = "updates to it could not be seen";
+  } else if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) {
+    executable->obstacle_ = "it can be launched from the device";
+  } else {
+    try {
+      const driver::RelaxedCapture relaxed;
+      executable->blueprint_.emplace(source);
+    } catch (const driver::Error& error) {
+      executable->obstacle_ = whyNotCloned(error);
+    }
+  }
+  exchangeEntry(handle, executable);
+  return executable;
+}
+
+std::shared_ptr<Executable> Executable::of(CUgraphExec handle) {
+  auto& [mutex, byHandle] = perProcess<Executables>();
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<Executable>& known = byHandle[handle];
+  if (known == nullptr) known = std::make_shared<Executable>(handle);
+  return known;
+}
+
+void Executable::forget(CUgraphExec handle) {
+  exchangeEntry(handle, nullptr);
+  model::forgetGraph(handle);
+}
+
+void Executable::dropTwinsIn(const model::Context& context) {
+  const driver::RelaxedCapture relaxed;
+  for (const auto& executable : allExecutables()) {
+    const std::lock_guard lock(executable->mutex_);
+    if (executable->twin_ && &executable->twin_->context() == &context) executable->twin_.reset();
+  }
+}
+
+void Executable::giveUpOnAll(const std::string& cause) {
+  for (const auto& executable : allExecutables())
+    executable->follow([&] { executable->giveUp(cause); });
+}
+
+Executable::Executable(CUgraphExec handle) : handle_(handle), id_(model::graphIdOf(handle)) {}
+
+Executable::~Executable() {
+  const driver::RelaxedCapture relaxed;
+  giveUp({});
+}
+
+void Executable::giveUp(const std::string& cause) {
+  forgetStandIn();
+  twin_.reset();
+  blueprint_.reset();
+  obstacle_ = cause;
+}
+
+const model::Blueprint* Executable::standIn() {
+  const std::lock_guard lock(mutex_);
+  if (!blueprint_) return nullptr;
+  if (!std::exchange(standInIsKnown_, true))
+    model::learnStandIn(blueprint_->graph(), id_, blueprint_->nodes());
+  return &*blueprint_;
+}
+
+void Executable::forgetStandIn() {
+  if (std::exchange(standInIsKnown_, false)) model::forgetGraph(blueprint_->graph());
+}
+
+template <typename Change>
+void Executable::follow(Change change) {
+  const std::lock_guard lock(mutex_);
+  if (!blueprint_) return;
+  const driver::RelaxedCapture relaxed;
+  try {
+    change();
+  } catch (const driver::Error& error) {
+    giveUp(formatted("an update could not be copied ({})", error.what()));
+  } catch (const std::exception& error) {
+    giveUp(error.what());
+  }
+}
+
+template <typename Change>
+void Executable::passToTwin(Change change) try {
+  if (twin_) change(*twin_);
+} catch (const driver::Error&) {
+  twin_.reset();  // The next traced launch makes another.
+}
+
+std::optional<size_t> Executable::setParams(CUgraphNode sourceNode,
+                                            const CUgraphNodeParams& params) {
+  std::optional<size_t> known;
+  follow([&] {
+    const size_t index = blueprint_->indexOf(sourceNode);
+    if (params.type == CU_GRAPH_NODE_TYPE_GRAPH) {
+      forgetStandIn();
+      twinIsStale_ = true;
+    }
+    blueprint_->setParams(index, params);
+    if (twin_ && !twinIsStale_) {
+      anyChanged_ = changed_[index] = true;
+      passToTwin([&](timing::Twin& twin) { twin.setParams(index, params); });
+    }
+    known = index;
+  });
+  return known;
+}
+
+void Executable::setEnabled(CUgraphNode sourceNode, bool enabled) {
+  follow([&] {
+    const size_t index = blueprint_->indexOf(sourceNode);
+    blueprint_->setEnabled(index, enabled);
+    if (twin_) anyChanged_ = changed_[index] = true;
+    passToTwin([&](timing::Twin& twin) { twin.setEnabled(index, enabled); });
+  });
+}
+
+void Executable::replace(CUgraph source) {
+  follow([&] {
+    forgetStandIn();
+    blueprint_->replace(source);
+    twinIsStale_ = true;
+  });
+}
+
+void Executable::describeChangedNodes(const model::Context& context) {
+  auto records = records_ ? std::make_shared<activity::NodeRecords>(*records_)
+                          : std::make_shared<activity::NodeRecords>(changed_.size());
+  for (size_t index = 0; index < changed_.size(); ++index) {
+    if (!changed_[index]) continue;
+    (*records)[index] = blueprint_->isEnabled(index) ? nodeRecord(blueprint_->nodes()[index],
+                                                                  model::nodeId(id_, index), context)
+                                                     : nullptr;
+    changed_[index] = false;
+  }
+  records_ = std::move(records);
+  anyChanged_ = false;
+}
+
+void Executable::prepareTwin(timing::ContextTimer& timer) try {
+  if (!twin_ || !twin_->suits(timer)) {
+    twin_.emplace(timer, flags_);
+    twinIsStale_ = true;
+  }
+  if (twinIsStale_) changed_.assign(blueprint_->nodes().size(), true);
+  if (twinIsStale_ || anyChanged_) describeChangedNodes(timer.context());
+  if (std::exchange(twinIsStale_, false)) twin_->match(*blueprint_);
+} catch (const driver::Error& error) {
+  giveUp(formatted("no timed copy of it could be made ({})", error.what()));
+} catch (const std::exception& error) {
+  giveUp(error.what());
+}
+
+std::unique_ptr<activity::GraphNodes> Executable::launchTwin(timing::ContextTimer& timer,
+                                                             CUstream stream) {
+  const std::lock_guard lock(mutex_);
+  const driver::InContext inContext(timer.context().handle);
+  if (blueprint_) prepareTwin(timer);
+  std::string cause = obstacle_;
+  try {
+    if (blueprint_) {
+      // Made first: once the twin is launched, nothing may fail.
+      auto nodes = std::make_unique<activity::GraphNodes>();
+      nodes->records = records_;
+      nodes->run = twin_->launch(handle_, stream);
+      return nodes;
+    }
+  } catch (const driver::Error& error) {
+    cause = formatted("its timed copy could not be launched ({})", error.what());
+  }
+  warn(formatted("a graph is timed as a whole, and its nodes have no records, because {}", cause));
+  return nullptr;
+}
+
+}  // namespace tracecup::intercept

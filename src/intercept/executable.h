@@ -1,0 +1,78 @@
+// What the library keeps for one of the program's executable graphs, to trace its nodes.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <atomic>
+
+#include "activity/graph_nodes.h"
+#include "model/blueprint.h"
+#include "timing/twin.h"
+
+namespace tracecup::intercept {
+
+// Set if a function that changes executables could not be patched.
+inline constinit std::atomic<bool> graphUpdatesAreUnwatched = false;
+
+// Whatever fails here costs only the nodes' records: the graph is then timed as a whole.
+class Executable {
+ public:
+  // For one that has just been instantiated.
+  static std::shared_ptr<Executable> learn(CUgraphExec handle, CUgraph source,
+                                           unsigned long long flags);
+  // Learns one that is older than the library on first sight.
+  static std::shared_ptr<Executable> of(CUgraphExec handle);
+  static void forget(CUgraphExec handle);
+  static void dropTwinsIn(const model::Context& context);
+  // For an update whose meaning we do not know.
+  static void giveUpOnAll(const std::string& cause);
+
+  explicit Executable(CUgraphExec handle);
+  ~Executable();
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+
+  CUgraphExec handle() const { return handle_; }
+  uint32_t id() const { return id_; }
+
+  // The graph that callbacks show for it, with its ids. Null if there is none.
+  const model::Blueprint* standIn();
+
+  // These follow a call that has succeeded. The first returns the node's index, if it is known.
+  std::optional<size_t> setParams(CUgraphNode sourceNode, const CUgraphNodeParams& params);
+  void setEnabled(CUgraphNode sourceNode, bool enabled);
+  void replace(CUgraph source);
+
+  // Launches the twin in its place. Null, with a diagnostic, if nothing was launched.
+  std::unique_ptr<activity::GraphNodes> launchTwin(timing::ContextTimer& timer, CUstream stream);
+
+ private:
+  template <typename Change>
+  void follow(Change change);
+  template <typename Change>
+  void passToTwin(Change change);
+  void giveUp(const std::string& cause);
+  void forgetStandIn();
+  void prepareTwin(timing::ContextTimer& timer);
+  void describeChangedNodes(const model::Context& context);
+
+  CUgraphExec handle_;
+  uint32_t id_;
+  unsigned long long flags_ = 0;
+
+  std::mutex mutex_;
+  std::optional<model::Blueprint> blueprint_;
+  std::string obstacle_ = "it was instantiated before tracecup was loaded";
+  bool standInIsKnown_ = false;
+
+  std::optional<timing::Twin> twin_;
+  bool twinIsStale_ = true;
+  // Unfinished launches share it, so a change makes a new one.
+  std::shared_ptr<const activity::NodeRecords> records_;
+  std::vector<bool> changed_;
+  bool anyChanged_ = false;
+};
+
+}  // namespace tracecup::intercept

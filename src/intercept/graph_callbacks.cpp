@@ -1,0 +1,148 @@
+#include "intercept/graph_callbacks.h"
+
+#include "base/diagnostics.h"
+#include "base/format.h"
+#include "intercept/resource_callbacks.h"
+#include "model/graph.h"
+
+namespace tracecup::intercept {
+namespace {
+
+void notify(CUpti_CallbackIdResource id, CUpti_GraphData data, CUcontext context = nullptr) {
+  if (!resourceIsWatched(id)) return;
+  if (data.node != nullptr) data.nodeType = model::knownNode(data.node).type;
+  notifyResource(id, context, nullptr, &data);
+}
+
+// The driver's answers are needed only for callbacks, so a failure must not reach the program.
+template <typename Announce>
+void asking(Announce announce) try {
+  announce();
+} catch (const driver::Error& error) {
+  warn(formatted("some graph callbacks were left out ({})", error.what()));
+}
+
+void announceDependenciesOf(CUgraph graph, CUgraphNode node, CUpti_CallbackIdResource id) {
+  if (!resourceIsWatched(id)) return;
+  for (CUgraphNode from : model::dependenciesOf(node)) announceDependency(id, graph, from, node);
+}
+
+// An executable's child graphs are merged into it, so `shownAs` stands for all of them.
+void announceCopiedNodes(CUgraph copy, CUgraph original, CUgraph shownAs = nullptr) {
+  CUgraph graph = shownAs != nullptr ? shownAs : copy;
+  const model::Nodes nodes = model::nodesOf(copy);
+  const model::Nodes originals = model::nodesOf(original);
+  model::learnNodesOf(original);
+  for (size_t i = 0; i < std::min(nodes.size(), originals.size()); ++i) {
+    notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATE_STARTING, {.graph = graph, .node = nodes[i]});
+    if (CUgraph child = model::childOf(nodes[i])) {
+      if (shownAs == nullptr) announceNewGraph(child);
+      announceCopiedNodes(child, model::childOf(originals[i]), shownAs);
+    }
+    notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, {.graph = graph, .node = nodes[i]});
+    notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+           {.graph = graph, .originalGraph = original, .node = nodes[i], .originalNode = originals[i]});
+  }
+  for (CUgraphNode node : nodes)
+    announceDependenciesOf(graph, node, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
+}
+
+void announceEndOf(const model::KnownNode& node) {
+  notify(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, {.graph = node.graph, .node = node.handle});
+  if (node.child != nullptr) announceEndOfGraph(node.child);
+}
+
+}  // namespace
+
+void announceNewGraph(CUgraph graph) { notify(CUPTI_CBID_RESOURCE_GRAPH_CREATED, {.graph = graph}); }
+
+void announceNewNode(CUgraph graph, CUgraphNode node, CUgraph copiedChild) {
+  notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATE_STARTING, {.graph = graph, .node = node});
+  asking([&] {
+    announceDependenciesOf(graph, node, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
+    // A graph that was moved into the node is no copy.
+    CUgraph child = copiedChild != nullptr ? model::childOf(node) : nullptr;
+    if (child == copiedChild) return;
+    announceNewGraph(child);
+    announceCopiedNodes(child, copiedChild);
+  });
+  notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, {.graph = graph, .node = node});
+}
+
+void announceClone(CUgraph clone, CUgraph original) {
+  announceNewGraph(clone);
+  asking([&] { announceCopiedNodes(clone, original); });
+  notify(CUPTI_CBID_RESOURCE_GRAPH_CLONED, {.graph = clone, .originalGraph = original});
+}
+
+void announceDependency(CUpti_CallbackIdResource id, CUgraph graph, CUgraphNode from,
+                        CUgraphNode to) {
+  notify(id, {.graph = graph, .node = to, .dependency = from});
+}
+
+void announceEndOfNode(CUgraphNode node) {
+  constexpr auto kEdge = CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_DESTROY_STARTING;
+  const model::KnownNode known = model::knownNode(node);
+  CUgraph graph = known.graph;
+  announceEndOf(known);
+  asking([&] {
+    for (CUgraphNode to : model::dependentsOf(node)) announceDependency(kEdge, graph, node, to);
+    announceDependenciesOf(graph, node, kEdge);
+  });
+}
+
+void announceEndOfGraph(CUgraph graph) {
+  notify(CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING, {.graph = graph});
+  for (const model::KnownNode& node : model::knownNodesOf(graph)) announceEndOf(node);
+}
+
+void announceNewExecutable(Executable& executable, CUgraph source) {
+  if (const model::Blueprint* standIn = executable.standIn()) {
+    announceNewGraph(standIn->graph());
+    asking([&] { announceCopiedNodes(standIn->graph(), source, standIn->graph()); });
+  }
+  const model::Context* context = model::currentContext();
+  for (const auto id :
+       {CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATE_STARTING, CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATED}) {
+    notify(id, {.graph = source, .graphExec = executable.handle()},
+           context != nullptr ? context->handle : nullptr);
+  }
+}
+
+void announceNewParams(Executable& executable, size_t index) {
+  if (!resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS)) return;
+  const model::Blueprint* standIn = executable.standIn();
+  if (standIn == nullptr) return;
+  CUpti_GraphData data{.node = standIn->nodes()[index], .graphExec = executable.handle()};
+  // NVIDIA's library makes it for kernels alone.
+  if (model::knownNode(data.node).type != CU_GRAPH_NODE_TYPE_KERNEL) return;
+  if (CUgraphNode source = standIn->sourceNode(index); model::isKnownNode(source)) {
+    data.originalNode = source;
+    data.originalGraph = model::knownNode(source).graph;
+  }
+  notify(CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS, data);
+}
+
+void announceUpdate(Executable& executable, CUgraph update) {
+  if (!resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED) &&
+      !resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS))
+    return;
+  const model::Blueprint* standIn = executable.standIn();
+  if (standIn == nullptr) return;
+  asking([&] {
+    const model::Nodes nodes = standIn->counterpartsIn(update);
+    for (size_t index = nodes.size(); index-- > 0;) {
+      notify(CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED, {.node = nodes[index],
+                                                      .originalNode = standIn->nodes()[index],
+                                                      .graphExec = executable.handle()});
+      announceNewParams(executable, index);
+    }
+  });
+}
+
+void announceEndOfExecutable(Executable& executable) {
+  notify(CUPTI_CBID_RESOURCE_GRAPHEXEC_DESTROY_STARTING, {.graphExec = executable.handle()});
+  if (const model::Blueprint* standIn = executable.standIn()) announceEndOfGraph(standIn->graph());
+}
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,26 @@
+// The resource callbacks of graphs, in the order in which NVIDIA's library makes them. Call these
+// only while `graphsAreWatched`, and hold no lock.
+#pragma once
+
+#include <cupti.h>
+
+#include "intercept/executable.h"
+
+namespace tracecup::intercept {
+
+void announceNewGraph(CUgraph graph);
+// `copiedChild` is what the program gave for a child graph's node.
+void announceNewNode(CUgraph graph, CUgraphNode node, CUgraph copiedChild = nullptr);
+void announceClone(CUgraph clone, CUgraph original);
+void announceDependency(CUpti_CallbackIdResource id, CUgraph graph, CUgraphNode from,
+                        CUgraphNode to);
+void announceEndOfNode(CUgraphNode node);
+// It asks the driver nothing, for a capture that fails destroys its graph without warning.
+void announceEndOfGraph(CUgraph graph);
+
+void announceNewExecutable(Executable& executable, CUgraph source);
+void announceNewParams(Executable& executable, size_t index);
+void announceUpdate(Executable& executable, CUgraph update);
+void announceEndOfExecutable(Executable& executable);
+
+}  // namespace tracecup::intercept

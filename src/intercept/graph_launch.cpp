@@ -1,0 +1,73 @@
+// Calls that make, launch and destroy executable graphs.
+#include "activity/recording.h"
+#include "intercept/gates.h"
+#include "intercept/graph_callbacks.h"
+#include "intercept/handlers.h"
+#include "intercept/submission.h"
+
+namespace tracecup::intercept {
+namespace {
+
+template <typename Params>
+unsigned long long flagsOf(const Params& params) {
+  if constexpr (requires { params.flags; }) return params.flags;
+  if constexpr (requires { params.instantiateParams; }) return params.instantiateParams->flags;
+  return 0;
+}
+
+template <typename Params>
+void instantiate(ApiCall& call, const Params& params) {
+  if (!call.proceed()) return;
+  const auto executable = Executable::learn(*params.phGraphExec, params.hGraph, flagsOf(params));
+  if (graphsAreWatched) announceNewExecutable(*executable, params.hGraph);
+}
+
+bool anyClientWantsNodesIn(const model::Context& context) {
+  bool wanted = false;
+  for (const ClientSlot slot : clientsWithRecords.load())
+    wanted |= activity::Recording::of(slot).choiceIn(context.id).wantsNodes();
+  return wanted;
+}
+
+void launch(ApiCall& call, CUgraphExec handle) {
+  if (handle == nullptr) return;
+  const std::shared_ptr<Executable> executable = Executable::of(handle);
+  Submission submission(call, call.stream(), timing::Progress::kStreamed);
+  std::unique_ptr<activity::GraphNodes> nodes;
+  if (submission.bracket().isOpen() && anyClientWantsNodesIn(submission.context()))
+    nodes = executable->launchTwin(submission.bracket().timer(), call.stream());
+  if (nodes) {
+    call.succeed();
+  } else if (!call.proceed()) {
+    return;
+  }
+  if (!submission.finish()) return;
+
+  activity::GpuRecord record{.graph{}};
+  record.graph.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
+  record.graph.graphId = executable->id();
+  record.graph.endDeviceId = static_cast<uint32_t>(submission.context().device);
+  record.graph.endContextId = submission.context().id;
+  submission.report(record, {}, std::move(nodes));
+}
+
+void destroy(CUgraphExec handle) {
+  if (handle == nullptr) return;
+  if (graphsAreWatched) announceEndOfExecutable(*Executable::of(handle));
+  Executable::forget(handle);
+}
+
+}  // namespace
+
+void addGraphLaunchHandlers(Handlers& handlers) {
+  using enum Handler::When;
+  handlers.add<cuGraphInstantiate_params, cuGraphInstantiate_v2_params,
+               cuGraphInstantiateWithFlags_params, cuGraphInstantiateWithParams_params>(
+      kAlways, [](ApiCall& call, const auto& p) { instantiate(call, p); });
+  handlers.add<cuGraphLaunch_params>(kGpuWorkIsTraced,
+                                     [](ApiCall& call, const auto& p) { launch(call, p.hGraph); });
+  handlers.add<cuGraphExecDestroy_params>(
+      kAlways, [](ApiCall& /*call*/, const auto& p) { destroy(p.hGraphExec); });
+}
+
+}  // namespace tracecup::intercept

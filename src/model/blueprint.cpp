@@ -1,0 +1,88 @@
+#include "model/blueprint.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace tracecup::model {
+namespace {
+
+constexpr const char* kUnpaired = "an update does not show which of its nodes replaces which";
+
+// The driver pairs the nodes of two graphs by following dependencies from their sinks.
+struct PairingOrder {
+  explicit PairingOrder(CUgraph graph) {
+    add(graph);
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (CUgraph child = childOf(nodes[i])) add(child);
+    }
+  }
+
+  void add(CUgraph graph) {
+    const Nodes sinks = sinksOf(graph);
+    const Nodes ordered = withAncestors(sinks);
+    nodes.insert(nodes.end(), ordered.begin(), ordered.end());
+    hasSeveralSinks |= sinks.size() > 1;
+  }
+
+  Nodes nodes;
+  bool hasSeveralSinks = false;
+};
+
+// Replaces each of `nodes` with the one that has its place in `to`.
+Nodes translated(Nodes nodes, const Nodes& from, const Nodes& to) {
+  if (from.size() != to.size()) throw std::runtime_error(kUnpaired);
+  if (nodes == from) return to;
+  std::unordered_map<CUgraphNode, CUgraphNode> pairs;
+  for (size_t i = 0; i < from.size(); ++i) pairs[from[i]] = to[i];
+  for (CUgraphNode& node : nodes) node = pairs[node];
+  return nodes;
+}
+
+}  // namespace
+
+Blueprint::Blueprint(CUgraph source)
+    : graph_(driver::cloneGraph(source)),
+      nodes_(flatNodesOf(graph())),
+      sourceNodes_(flatNodesOf(source)),
+      disabled_(nodes_.size()) {}
+
+size_t Blueprint::indexOf(CUgraphNode sourceNode) {
+  if (sourceIndices_.empty()) {
+    for (size_t i = 0; i < sourceNodes_.size(); ++i) sourceIndices_[sourceNodes_[i]] = i;
+  }
+  const auto found = sourceIndices_.find(sourceNode);
+  if (found == sourceIndices_.end() || !indicesAreCertain_) throw std::runtime_error(kUnpaired);
+  return found->second;
+}
+
+Nodes Blueprint::counterpartsIn(CUgraph copy) const {
+  return translated(nodes_, flatNodesOf(graph()), flatNodesOf(copy));
+}
+
+void Blueprint::setParams(size_t index, CUgraphNodeParams params) {
+  const auto set = [&] { driver::check(driver::cuGraphNodeSetParams(nodes_[index], &params)); };
+  if (params.type != CU_GRAPH_NODE_TYPE_GRAPH) return set();
+  params.graph = {.graph = params.graph.graph};  // Cloned, whatever ownership the program gave.
+  pairAcross(set);
+}
+
+void Blueprint::replace(CUgraph source) {
+  pairAcross([&] { graph_ = driver::cloneGraph(source); });
+}
+
+template <typename Change>
+void Blueprint::pairAcross(Change change) {
+  const PairingOrder before(graph());
+  const Nodes createdBefore = flatNodesOf(graph());
+  change();
+  const PairingOrder after(graph());
+  nodes_ = translated(nodes_, before.nodes, after.nodes);
+
+  // The driver does not tell its order of sinks. It is safe to guess only for graphs built alike.
+  indicesAreCertain_ &= !after.hasSeveralSinks ||
+                        translated(createdBefore, before.nodes, after.nodes) == flatNodesOf(graph());
+  if (!indicesAreCertain_ && std::find(disabled_.begin(), disabled_.end(), true) != disabled_.end())
+    throw std::runtime_error(kUnpaired);
+}
+
+}  // namespace tracecup::model

@@ -1,0 +1,49 @@
+// A graph of our own that equals one of the program's executables, and follows its updates. The
+// driver cannot describe an executable, and programs destroy the graph that they made it from.
+#pragma once
+
+#include <unordered_map>
+
+#include "driver/handles.h"
+#include "model/graph_shape.h"
+
+namespace tracecup::model {
+
+// A node is known by its index, which is its place in flatNodesOf() the instantiated graph. The
+// methods throw std::runtime_error, after which the blueprint is of no use.
+class Blueprint {
+ public:
+  explicit Blueprint(CUgraph source);
+
+  CUgraph graph() const { return graph_.get(); }
+  // By index.
+  const Nodes& nodes() const { return nodes_; }
+  bool isEnabled(size_t index) const { return !disabled_[index]; }
+
+  // For a node of the instantiated graph, which is how the program names an executable's nodes.
+  size_t indexOf(CUgraphNode sourceNode);
+  CUgraphNode sourceNode(size_t index) const { return sourceNodes_[index]; }
+
+  // Where each node is in a clone of graph(), or in the graph that it is a clone of.
+  Nodes counterpartsIn(CUgraph copy) const;
+
+  void setParams(size_t index, CUgraphNodeParams params);
+  void setEnabled(size_t index, bool enabled) { disabled_[index] = !enabled; }
+  // Follows cuGraphExecUpdate.
+  void replace(CUgraph source);
+
+ private:
+  // Re-points `nodes_` after `change`, which may replace nodes but keeps the graph's shape.
+  template <typename Change>
+  void pairAcross(Change change);
+
+  driver::OwnGraph graph_;
+  Nodes nodes_;
+  Nodes sourceNodes_;
+  std::unordered_map<CUgraphNode, size_t> sourceIndices_;
+  std::vector<bool> disabled_;
+  // False once an update may have paired nodes otherwise than the driver did.
+  bool indicesAreCertain_ = true;
+};
+
+}  // namespace tracecup::model

@@ -1,0 +1,123 @@
+#include "timing/own_kernels.h"
+
+#include <string>
+
+#include "driver/error.h"
+#include "model/device.h"
+
+namespace tracecup::timing {
+namespace {
+
+using driver::check;
+
+constexpr int kFirstCapabilityThatWaits = 90;
+
+// A stamp lets the next kernel launch early if that asks to, as it would have after the last one.
+constexpr const char* kWaitingHeader = R"(
+.version 7.8
+.target sm_90
+.address_size 64
+.func await() {
+  griddepcontrol.launch_dependents;
+  griddepcontrol.wait;
+  ret;
+})";
+
+constexpr const char* kPlainHeader = R"(
+.version 6.0
+.target sm_50
+.address_size 64
+.func await() { ret; })";
+
+constexpr const char* kKernels = R"(
+.visible .entry tracecup_spin(.param .u64 out, .param .u64 nanoseconds) {
+  .reg .u64 %out, %wanted, %start, %now, %passed;
+  .reg .pred %early;
+  mov.u64 %start, %globaltimer;
+  ld.param.u64 %wanted, [nanoseconds];
+again:
+  mov.u64 %now, %globaltimer;
+  sub.u64 %passed, %now, %start;
+  setp.lt.u64 %early, %passed, %wanted;
+  @%early bra again;
+  ld.param.u64 %out, [out];
+  st.global.v2.u64 [%out], {%start, %now};
+  ret;
+}
+
+.visible .entry tracecup_stamp(.param .u64 word) {
+  .reg .u64 %word, %now;
+  ld.param.u64 %word, [word];
+  call await;
+  mov.u64 %now, %globaltimer;
+  st.global.u64 [%word], %now;
+  ret;
+}
+
+.visible .entry tracecup_stamp_next(.param .u64 count, .param .u64 ring, .param .u32 mask) {
+  .reg .u64 %count, %word, %now;
+  .reg .u32 %taken, %index;
+  ld.param.u64 %count, [count];
+  ld.volatile.global.u32 %taken, [%count];
+  call await;
+  mov.u64 %now, %globaltimer;
+  ld.param.u32 %index, [mask];
+  and.b32 %index, %index, %taken;
+  ld.param.u64 %word, [ring];
+  mad.wide.u32 %word, %index, 8, %word;
+  st.global.u64 [%word], %now;
+  add.u32 %taken, %taken, 1;
+  st.global.u32 [%count], %taken;
+  ret;
+}
+
+.visible .entry tracecup_publish(.param .u64 from, .param .u64 to, .param .u32 words) {
+  .reg .u64 %from, %to, %address, %value;
+  .reg .u32 %index, %words, %step;
+  .reg .pred %done;
+  ld.param.u64 %from, [from];
+  ld.param.u64 %to, [to];
+  ld.param.u32 %words, [words];
+  mov.u32 %index, %tid.x;
+  mov.u32 %step, %ntid.x;
+next:
+  setp.ge.u32 %done, %index, %words;
+  @%done ret;
+  mad.wide.u32 %address, %index, 8, %from;
+  ld.global.u64 %value, [%address];
+  mad.wide.u32 %address, %index, 8, %to;
+  st.global.u64 [%address], %value;
+  add.u32 %index, %index, %step;
+  bra next;
+})";
+
+}  // namespace
+
+OwnKernels::OwnKernels(CUdevice device)
+    : stampsCanWait(model::capabilityOf(device) >= kFirstCapabilityThatWaits) {
+  const std::string text = std::string(stampsCanWait ? kWaitingHeader : kPlainHeader) + kKernels;
+  CUmodule module = nullptr;
+  check(driver::cuModuleLoadData(&module, text.c_str()));
+  check(driver::cuModuleGetFunction(&spin, module, "tracecup_spin"));
+  check(driver::cuModuleGetFunction(&stamp, module, "tracecup_stamp"));
+  check(driver::cuModuleGetFunction(&stampNext, module, "tracecup_stamp_next"));
+  check(driver::cuModuleGetFunction(&publish, module, "tracecup_publish"));
+}
+
+CUgraphNode addKernel(CUgraph graph, const CUDA_KERNEL_NODE_PARAMS& kernel,
+                      std::span<const CUgraphNode> after) {
+  CUgraphNode node = nullptr;
+  check(driver::cuGraphAddKernelNode(&node, graph, after.data(), after.size(), &kernel));
+  return node;
+}
+
+void addEdge(CUgraph graph, CUgraphNode from, CUgraphNode to, bool waitsItself) {
+  CUgraphEdgeData edge{};
+  if (waitsItself) {
+    edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  }
+  check(driver::cuGraphAddDependencies(graph, &from, &to, &edge, 1));
+}
+
+}  // namespace tracecup::timing

@@ -1,0 +1,105 @@
+#include "timing/stamp_launcher.h"
+
+#include "base/diagnostics.h"
+#include "base/format.h"
+#include "driver/scopes.h"
+#include "model/context.h"
+
+namespace tracecup::timing {
+namespace {
+
+void explain(const driver::Error& error) {
+  warn(formatted("the stamp timer could not be set up ({}), so events time some kernels, at a "
+                 "higher cost",
+                 error.what()));
+}
+
+}  // namespace
+
+StampLauncher::StampLauncher(OwnKernels& kernels, CUstream stream)
+    : kernels_(kernels),
+      enclosed_(kernels.pinnedMemory),
+      followed_(kernels.pinnedMemory),
+      count_(kernels.deviceMemory, 1) {
+  driver::check(driver::cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(count_.words()), 0,
+                                        sizeof(uint32_t), stream));
+}
+
+void StampLauncher::buildGraph() try {
+  const driver::RelaxedCapture relaxed;
+  executable_.reset();
+  graph_ = driver::createGraph();
+  uint64_t* count = count_.words();
+  uint64_t* ring = enclosed_.words();
+  uint32_t mask = StampRing::kWords - 1;
+  std::array<void*, 3> arguments{&count, &ring, &mask};
+  const CUDA_KERNEL_NODE_PARAMS stamp = oneBlock(kernels_.stampNext, arguments.data());
+  CUgraphNode start = addKernel(graph_.get(), stamp);
+  // The middle one only holds the place of the program's kernel.
+  kernelNode_ = addKernel(graph_.get(), stamp, {&start, 1});
+  addEdge(graph_.get(), kernelNode_, addKernel(graph_.get(), stamp), true);
+  executable_ = driver::instantiate(graph_.get());
+} catch (const driver::Error& error) {
+  explain(error);
+}
+
+StampPair* StampLauncher::enclose(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream) {
+  // The graph still names the last kernel, whose module may have been unloaded.
+  if (const uint64_t epoch = model::handleEpoch; epoch != handleEpoch_) {
+    handleEpoch_ = epoch;
+    buildGraph();
+  }
+  StampPair* pair = executable_ ? enclosed_.take() : nullptr;
+  if (pair == nullptr) return nullptr;
+  // This refuses what a launch would, and the caller's launch then gives the program its error.
+  CUresult result = driver::cuGraphExecKernelNodeSetParams(executable_.get(), kernelNode_, &kernel);
+  if (result == CUDA_SUCCESS) result = driver::cuGraphLaunch(executable_.get(), stream);
+  return settle(enclosed_, pair, result);
+}
+
+StampPair* StampLauncher::follow(CUstream stream) {
+  StampPair* pair = followed_.take();
+  if (pair == nullptr) return nullptr;
+  void* word = &pair->end;
+  void* argument = &word;
+  CUlaunchAttribute early{CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {}, {}};
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, stream, &early, 1};
+  return settle(followed_, pair,
+                driver::cuLaunchKernelEx(&config, kernels_.stamp, &argument, nullptr));
+}
+
+StampPair* StampLauncher::settle(StampRing& ring, StampPair* pair, CUresult launched) {
+  if (launched != CUDA_SUCCESS) {
+    ring.putBack();
+    return nullptr;
+  }
+  recent_[launches_++ % kBacklog] = pair;
+  return pair;
+}
+
+StampLauncher* StampLaunchers::take(OwnKernels& kernels, CUstream stream) try {
+  const std::lock_guard lock(mutex_);
+  // Launches of one executable are serialised, so the last stream's must have ended.
+  const auto drained = std::find_if(spare_.begin(), spare_.end(),
+                                    [](const StampLauncher* each) { return each->isDrained(); });
+  if (drained != spare_.end()) {
+    StampLauncher* launcher = *drained;
+    spare_.erase(drained);
+    return launcher;
+  }
+  if (all_.size() == kMostStreams) return nullptr;
+  const driver::RelaxedCapture relaxed;
+  return &all_.emplace_back(kernels, stream);
+} catch (const driver::Error& error) {
+  explain(error);
+  return nullptr;
+}
+
+void StampLaunchers::giveBack(StampLauncher* launcher) {
+  if (launcher == nullptr) return;
+  const std::lock_guard lock(mutex_);
+  spare_.push_back(launcher);
+}
+
+}  // namespace tracecup::timing

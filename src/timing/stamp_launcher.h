@@ -1,0 +1,72 @@
+// The two stamp timers, for the kernels of one stream.
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "driver/handles.h"
+#include "timing/own_kernels.h"
+#include "timing/stamp_ring.h"
+
+namespace tracecup::timing {
+
+// For one thread at a time, with the context current. A null pair means that nothing was launched.
+class StampLauncher {
+ public:
+  // Throws driver::Error.
+  StampLauncher(OwnKernels& kernels, CUstream stream);
+
+  // Launches a stamp, the kernel and a stamp as one graph, which costs the host no more than the
+  // kernel alone.
+  StampPair* enclose(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream);
+
+  // Launches a stamp that waits for the stream's last kernel. It costs the host a whole launch,
+  // but the GPU half of what any other marker does.
+  StampPair* follow(CUstream stream);
+
+  // Whether the GPU is so far behind that the host has time to spare.
+  bool isBacklogged() const {
+    const StampPair* oldest = recent_[launches_ % kBacklog];
+    return oldest != nullptr && oldest->isAwaited();
+  }
+
+  bool isDrained() const { return enclosed_.isDrained() && followed_.isDrained(); }
+
+ private:
+  // Programs that the host holds back still get some kernels ahead now and then.
+  static constexpr size_t kBacklog = 32;
+
+  [[gnu::cold, gnu::noinline]] void buildGraph();
+  StampPair* settle(StampRing& ring, StampPair* pair, CUresult launched);
+
+  OwnKernels& kernels_;
+  StampRing enclosed_;
+  StampRing followed_;
+  // The graph's stamps find their place by a count on the device, so they need no update.
+  Arena::Block count_;
+
+  driver::OwnGraph graph_;
+  driver::OwnExecutable executable_;
+  CUgraphNode kernelNode_ = nullptr;
+  uint64_t handleEpoch_ = 0;
+
+  std::array<const StampPair*, kBacklog> recent_{};
+  size_t launches_ = 0;
+};
+
+// A context's launchers. They outlive their streams, because stamps are read later.
+class StampLaunchers {
+ public:
+  static constexpr size_t kMostStreams = 64;
+
+  // Null if none can be had, and then events time the stream.
+  StampLauncher* take(OwnKernels& kernels, CUstream stream);
+  void giveBack(StampLauncher* launcher);
+
+ private:
+  std::mutex mutex_;
+  std::deque<StampLauncher> all_;
+  std::vector<StampLauncher*> spare_;
+};
+
+}  // namespace tracecup::timing

@@ -1,0 +1,41 @@
+// Where a graph's marks go, and how its nodes' times follow from them.
+//
+// A mark is a stamp or an event on a side branch after a node, so no node waits for one. A node
+// ends at its own mark, and starts at the latest mark of those that it depends on.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "model/graph_shape.h"
+
+namespace tracecup::timing {
+
+struct TwinPlan {
+  // Before every root.
+  static constexpr uint32_t kFirstMark = 0;
+  // Wider graphs share lanes.
+  static constexpr uint32_t kMostLanes = 128;
+
+  // A kernel, copy or memset.
+  struct Work {
+    uint32_t index;
+    uint32_t mark;
+    std::vector<uint32_t> startMarks;
+    // Work that may overlap is in different lanes. A chain is in lane 0.
+    uint32_t lane;
+  };
+
+  // Adds a mark to a graph, after a node of it.
+  using AddMark = std::function<void(CUgraph graph, CUgraphNode after, uint32_t mark)>;
+
+  // Adds every mark but the first. `nodes` are the graph's, by index. Throws driver::Error.
+  TwinPlan(CUgraph graph, const model::Nodes& nodes, const AddMark& addMark);
+
+  // Each after its dependencies.
+  std::vector<Work> work;
+  uint32_t markCount = 1;
+};
+
+}  // namespace tracecup::timing
