@@ -6,13 +6,12 @@
 
 #include <csignal>
 #include <cstdio>
-#include <system_error>
+
+#include "cli/command.h"
 
 namespace tracecup::cli {
 namespace {
 
-constexpr int kCannotExecute = 126;
-constexpr int kNotFound = 127;
 constexpr int kKilledBase = 128;
 
 sigset_t watchedSignals() {
@@ -26,11 +25,7 @@ sigset_t watchedSignals() {
 
 // Returns 0 or an errno.
 int spawn(const std::vector<std::string>& command, const sigset_t& mask, pid_t& child) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-
+  const std::vector<char*> arguments = argumentVector(command);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &mask);
@@ -63,9 +58,7 @@ ChildResult runChild(const std::vector<std::string>& command) {
 
   pid_t child = 0;
   if (const int error = spawn(command, original, child); error != 0) {
-    std::fprintf(stderr, "tracecup: error: cannot run %s: %s\n", command[0].c_str(),
-                 std::generic_category().message(error).c_str());
-    return {false, error == ENOENT ? kNotFound : kCannotExecute};
+    return {false, reportCannotRun(command[0], error)};
   }
   const int status = waitForwardingSignals(child, watched);
   pthread_sigmask(SIG_SETMASK, &original, nullptr);

@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "cli/child.h"
+#include "cli/environment.h"
 #include "cli/summary.h"
 #include "trace/format.h"
 #include "trace/writer.h"
@@ -14,13 +15,6 @@ namespace tracecup::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path findLibrary() {
-  fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
-                     TRACECUP_LIBRARY_NAME;
-  if (!fs::exists(library)) throw std::runtime_error(formatted("{} is missing", library.string()));
-  return library;
-}
 
 fs::path chooseOutput(const RunOptions& options) {
   if (options.output.empty()) {
@@ -40,32 +34,19 @@ fs::path chooseOutput(const RunOptions& options) {
   return fs::absolute(path);
 }
 
-// NOLINTBEGIN(concurrency-mt-unsafe): this program has one thread.
-void prepend(const char* variable, const std::string& value) {
-  const char* others = std::getenv(variable);
-  const bool hasOthers = others != nullptr && *others != '\0';
-  setenv(variable, (hasOthers ? value + ":" + others : value).c_str(), 1);
-}
-
-void prepareEnvironment(const fs::path& library, const fs::path& output) {
-  // LD_PRELOAD splits at spaces, and the library path does not.
-  const bool hasSpace = library.string().find(' ') != std::string::npos;
-  if (hasSpace) prepend("LD_LIBRARY_PATH", library.parent_path());
-  prepend("LD_PRELOAD", hasSpace ? library.filename() : library);
-  setenv("TRACECUP_OUTPUT", output.c_str(), 1);
-  setenv(trace::kStartedVariable, output.c_str(), 1);
+void startRecorderInChildren(const fs::path& output) {
+  applySettings({{"TRACECUP_OUTPUT", output}, {trace::kStartedVariable, output}});
   // Warnings come with the summary, not mixed into the program's output.
-  setenv("TRACECUP_LOG", "error", 0);
+  setenv("TRACECUP_LOG", "error", 0);  // NOLINT(concurrency-mt-unsafe): one thread.
 }
-// NOLINTEND(concurrency-mt-unsafe)
 
 }  // namespace
 
 int run(const RunOptions& options) {
-  const fs::path library = findLibrary();
+  applySettings(inProcessSettings());
   const fs::path output = chooseOutput(options);
   trace::Writer::beginTrace(output);
-  prepareEnvironment(library, output);
+  startRecorderInChildren(output);
 
   const ChildResult child = runChild(options.command);
   if (!child.started) {

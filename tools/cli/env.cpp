@@ -1,0 +1,24 @@
+#include "cli/env.h"
+
+#include <cstdio>
+
+#include "cli/environment.h"
+
+namespace tracecup::cli {
+namespace {
+
+std::string shellQuoted(const std::string& text) {
+  std::string quoted = "'";
+  for (const char each : text) quoted += each == '\'' ? R"('\'')" : std::string(1, each);
+  return quoted + "'";
+}
+
+}  // namespace
+
+void printEnv() {
+  for (const auto& [variable, value] : allClientSettings()) {
+    std::printf("export %s=%s\n", variable.c_str(), shellQuoted(value).c_str());
+  }
+}
+
+}  // namespace tracecup::cli

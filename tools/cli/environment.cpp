@@ -1,0 +1,77 @@
+#include "cli/environment.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/format.h"
+
+namespace tracecup::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path findLibrary() {
+  fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
+                     TRACECUP_LIBRARY_NAME;
+  if (!fs::exists(library)) throw std::runtime_error(formatted("{} is missing", library.string()));
+  return library;
+}
+
+std::string valueOf(const char* variable) {
+  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): one thread.
+  return value != nullptr ? value : "";
+}
+
+Setting withFirstEntry(const char* variable, const std::string& entry) {
+  const std::string list = valueOf(variable);
+  if (list.empty() || list == entry) return {variable, entry};
+  return {variable, list.starts_with(entry + ":") ? list : entry + ":" + list};
+}
+
+// LD_PRELOAD splits at colons and spaces, LD_LIBRARY_PATH at colons and semicolons, and neither
+// has an escape.
+std::vector<Setting> preloadSettings(const fs::path& library) {
+  const auto hasNone = [&](const char* separators) {
+    return library.string().find_first_of(separators) == std::string::npos;
+  };
+  if (hasNone(": ")) return {withFirstEntry("LD_PRELOAD", library)};
+  if (hasNone(":;")) {
+    return {withFirstEntry("LD_PRELOAD", library.filename()),
+            withFirstEntry("LD_LIBRARY_PATH", library.parent_path())};
+  }
+  throw std::runtime_error(formatted(
+      "cannot preload {}: the loader would split its path; move tracecup to a folder without a "
+      "colon or semicolon",
+      library.string()));
+}
+
+// NVTX serves one tool. One that has started us, such as nsys, would lose its ranges.
+bool anotherToolHasNvtx() {
+  const std::string tool = fs::path(valueOf("NVTX_INJECTION64_PATH")).filename();
+  return !tool.empty() && !tool.starts_with("libcupti");
+}
+
+}  // namespace
+
+std::vector<Setting> inProcessSettings() {
+  const fs::path library = findLibrary();
+  std::vector<Setting> settings = preloadSettings(library);
+  settings.push_back({"TRITON_CUPTI_LIB_PATH", library.parent_path()});
+  return settings;
+}
+
+std::vector<Setting> allClientSettings() {
+  const fs::path library = findLibrary();
+  std::vector<Setting> settings = inProcessSettings();
+  if (!anotherToolHasNvtx()) settings.push_back({"NVTX_INJECTION64_PATH", library});
+  settings.push_back({"NSYS_CUPTI_LIBRARY_PATH", library.parent_path()});
+  return settings;
+}
+
+void applySettings(const std::vector<Setting>& settings) {
+  for (const auto& [variable, value] : settings) {
+    setenv(variable.c_str(), value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread.
+  }
+}
+
+}  // namespace tracecup::cli

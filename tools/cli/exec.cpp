@@ -1,0 +1,19 @@
+#include "cli/exec.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "cli/command.h"
+#include "cli/environment.h"
+
+namespace tracecup::cli {
+
+int exec(const std::vector<std::string>& command) {
+  applySettings(allClientSettings());
+  const std::vector<char*> arguments = argumentVector(command);
+  execvp(arguments[0], arguments.data());
+  return reportCannotRun(command[0], errno);
+}
+
+}  // namespace tracecup::cli
