@@ -1,23 +1,12 @@
-"""Profiles four workloads with torch.profiler, and writes what it saw as JSON.
+"""What torch_client.py runs. Each takes its input from the seeded generator and returns a tensor.
 
-Usage: torch_workloads.py OUTPUT
+Those with a graph build it on their first call, which is never profiled.
 """
 
-import ctypes
-import hashlib
-import json
-import os
-import sys
-import tempfile
+import functools
 
-os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
-
-import torch  # noqa: E402
-import torchvision  # noqa: E402
-from torch.nn import functional  # noqa: E402
-
-GPU_CATEGORIES = ("kernel", "gpu_memcpy", "gpu_memset")
-COMPARED = ("grid", "block", "registers per thread", "shared memory", "bytes")
+import torch
+from torch.nn import functional
 
 
 def product():
@@ -36,6 +25,8 @@ def attention():
 
 
 def resnet_step():
+    import torchvision  # Takes seconds, and only this needs it.
+
     model = torchvision.models.resnet50().cuda()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
     with torch.autocast("cuda", torch.bfloat16):
@@ -46,54 +37,57 @@ def resnet_step():
     return torch.cat([parameter.flatten() for parameter in model.parameters()])
 
 
-def digest(workload):
-    torch.manual_seed(0)
-    return hashlib.sha256(workload().detach().float().cpu().numpy().tobytes()).hexdigest()
+def convolution_loop():
+    images = torch.randn(4, 32, 28, 28).cuda().half()
+    filters = (torch.randn(32, 32, 3, 3) / 16).cuda().half()
+    for layer in range(3):
+        with torch.cuda.nvtx.range(f"layer {layer}"):
+            images = functional.conv2d(images, filters, padding=1)
+    return images
 
 
-def gpu_events(profile):
-    with tempfile.NamedTemporaryFile(suffix=".json") as file:
-        profile.export_chrome_trace(file.name)
-        with open(file.name) as exported:
-            events = json.load(exported)["traceEvents"]
-
-    def index(categories, key):
-        return {e["args"].get(key): e for e in events if e.get("cat") in categories}
-
-    operators = index(("cpu_op",), "External id")
-    calls = index(("cuda_runtime", "cuda_driver"), "correlation")
-    found = [event for event in events if event.get("cat") in GPU_CATEGORIES]
-    for event in sorted(found, key=lambda e: e["args"]["correlation"]):
-        arguments = event["args"]
-        call = calls.get(arguments["correlation"])
-        yield {
-            "identity": {
-                "name": event["name"],
-                "operator": operators.get(arguments.get("External id"), {}).get("name"),
-                **{key: arguments.get(key) for key in COMPARED},
-            },
-            "duration": event["dur"],
-            # PyTorch draws no driver call but a launch, so cuDNN's memsets have none.
-            "after_call": call and call["ts"] <= event["ts"],
-        }
+def two_layers(x):
+    return torch.tanh(torch.sin(x) @ x) * 2
 
 
-def main():
-    torch.backends.cudnn.deterministic = True
-    report = {"tracecup": hasattr(ctypes.CDLL(None), "tracecupGetVersion"), "workloads": {}}
-    workloads = (product, convolution, attention, resnet_step)
-    untraced = {workload: digest(workload) for workload in workloads}
-    for workload in workloads:
-        with torch.profiler.profile() as profile:
-            traced = digest(workload)
-        report["workloads"][workload.__name__] = {
-            "untraced": untraced[workload],
-            "traced": traced,
-            "events": list(gpu_events(profile)),
-        }
-    with open(sys.argv[1], "w") as file:
-        json.dump(report, file)
+@functools.cache
+def captured_layers():
+    source = torch.zeros(128, 128).pin_memory()
+    # cuBLAS cannot start up during a capture.
+    two_layers(source.cuda())
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        output = two_layers(source.cuda(non_blocking=True))
+    return source, graph, output
 
 
-if __name__ == "__main__":
-    main()
+def graph_replay():
+    """Three replays of a copy and a few kernels, with plain launches between them."""
+    source, graph, output = captured_layers()
+    source.normal_()
+    total = torch.zeros_like(output)
+    for _ in range(3):
+        graph.replay()
+        total += output
+    return total
+
+
+@functools.cache
+def compiled_layers():
+    from torch._inductor import config
+
+    # Tuning picks grids by timing them, so two processes would differ.
+    config.triton.autotune_pointwise = False
+    config.compile_threads = 1
+    return torch.compile(two_layers, mode="reduce-overhead")
+
+
+@torch.no_grad()
+def reduce_overhead():
+    """The first time, its three steps are a warm-up, the capture and a replay."""
+    x = torch.randn(128, 128).cuda()
+    total = torch.zeros_like(x)
+    for _ in range(3):
+        torch.compiler.cudagraph_mark_step_begin()
+        total += compiled_layers()(x)
+    return total

@@ -18,9 +18,13 @@ DEMO = BUILD / "bin/tracecup_demo"
 NVIDIA_LIBRARY = Path(os.environ.get("NVIDIA_CUPTI", TOOLKIT["cupti"]))
 
 
+def inherited_environment():
+    return {k: v for k, v in os.environ.items() if not k.startswith("TRACECUP_")}
+
+
 def run(command, *, simulated=True, timeout=60, **variables):
     """Runs a program with extra environment variables, on the simulated driver or the real one."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("TRACECUP_")}
+    environment = inherited_environment()
     if simulated:
         environment["LD_LIBRARY_PATH"] = str(BUILD / "sim")
         environment.pop("CUDA_VISIBLE_DEVICES", None)
