@@ -1,0 +1,69 @@
+"""jax.profiler.trace on tracecup, against NVIDIA's library.
+
+JAX_PYTHON names an interpreter that has jax and its CUDA plugin. The default is python3.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.build import LIBRARY, TOOLKIT
+from support.runs import needs_gpu, run_together, skip_without_modules, with_variables
+
+pytestmark = needs_gpu
+
+PYTHON = os.environ.get("JAX_PYTHON", "python3")
+FLAGS = {
+    "plain": "--xla_gpu_enable_command_buffer=",
+    # Otherwise XLA makes no graph of so few kernels, and may set graphs aside while profiling.
+    "graphs": "--xla_gpu_graph_min_graph_size=1 --xla_enable_command_buffers_during_profiling=true",
+}
+# Two functions of three kernels, called three times each.
+KERNELS = 18
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    skip_without_modules(PYTHON, "JAX_PYTHON", "jax", f"jax_cuda{TOOLKIT['major']}_plugin")
+    commands = {}
+    for mode, flags in FLAGS.items():
+        client = with_variables(
+            [PYTHON, "-B", Path(__file__).with_name("jax_client.py")],
+            JAX_PLATFORMS="cuda",
+            XLA_PYTHON_CLIENT_PREALLOCATE="false",
+            # Tuning picks kernels by timing them, so two processes would differ.
+            XLA_FLAGS=f"--xla_gpu_autotune_level=0 {flags}",
+        )
+        commands[f"{mode}.nvidia"] = client
+        commands[f"{mode}.tracecup"] = with_variables(client, LD_PRELOAD=LIBRARY)
+    return run_together(tmp_path_factory, "jax", commands)
+
+
+def identities(run):
+    return [event["identity"] for event in run.report()["events"]]
+
+
+@pytest.mark.parametrize("mode", FLAGS)
+def test_same_gpu_work_attribution_and_results(runs, mode):
+    ours, nvidias = runs[f"{mode}.tracecup"], runs[f"{mode}.nvidia"]
+    nvidias.check(not nvidias.report()["on_tracecup"], "tracecup answered")
+    ours.check(ours.report()["on_tracecup"], "tracecup did not answer")
+    ours.check_same("GPU events", identities(ours), identities(nvidias))
+    early = [event for event in ours.report()["events"] if event["after_call"] is False]
+    ours.check(not early, f"before their calls: {early[:3]}")
+    results = ours.report()["results"] + nvidias.report()["results"]
+    ours.check(len(set(results)) == 1, f"results differ: {results}")
+
+
+@pytest.mark.parametrize("mode", FLAGS)
+def test_kernels_are_attributed_and_come_from_graphs_only_when_asked(runs, mode):
+    ours = runs[f"{mode}.tracecup"]
+    kernels = [each for each in identities(ours) if "kernel_details" in each]
+    ours.check(len(kernels) >= KERNELS, f"only {len(kernels)} kernels: {kernels[:3]}")
+    strays = [each for each in kernels if not (each["call"] and each.get("hlo_module"))]
+    ours.check(not strays, f"without a call or a module: {strays[:3]}")
+
+    launched = [each for each in kernels if each["from_graph"] and "GraphLaunch" in each["call"]]
+    functions = ["jit_first_run_in_profile", "jit_run_before_profile"] if mode == "graphs" else []
+    ours.check_same("modules with graphs", sorted({k["hlo_module"] for k in launched}), functions)
