@@ -3,6 +3,7 @@ set(out ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 tracecup_add_nvcc_program(${out}/saxpy_static saxpy.cu)
 tracecup_add_nvcc_program(${out}/saxpy_shared saxpy.cu
   OPTIONS -cudart none -Xlinker ${CUDA_SHARED_RUNTIME},-rpath,${CUDA_LIBRARY_DIR})
+tracecup_add_nvcc_program(${out}/graph_launches graph_launches.cu)
 tracecup_add_nvcc_program(${out}/late_load late_load.cu)
 tracecup_add_nvcc_program(${out}/awkward awkward.cu)
 tracecup_add_nvcc_program(${out}/lazy_checkpoint lazy_checkpoint.cu
