@@ -29,6 +29,8 @@ endfunction()
 add_test_folder(unit tracecup_core)
 add_test_folder(api checkpoint cupti simulated_driver fake_runtime nvtx_from_c
                 tracecup_support_table ${CMAKE_DL_LIBS})
+add_test_folder(clients cupti simulated_driver fake_runtime ${CMAKE_DL_LIBS})
+target_sources(clients_tests PRIVATE api/fixture.cpp)
 
 # For the tests that pytest runs.
 file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT
