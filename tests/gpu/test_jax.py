@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import LIBRARY, TOOLKIT
+from support.build import LIBRARY, TOOLKIT, TRACECUP
 from support.runs import needs_gpu, run_together, skip_without_modules, with_variables
 
 pytestmark = needs_gpu
@@ -37,6 +37,7 @@ def runs(tmp_path_factory):
         )
         commands[f"{mode}.nvidia"] = client
         commands[f"{mode}.tracecup"] = with_variables(client, LD_PRELOAD=LIBRARY)
+    commands["plain.exec"] = [TRACECUP, "exec", "--", *commands["plain.nvidia"]]
     return run_together(tmp_path_factory, "jax", commands)
 
 
@@ -67,3 +68,9 @@ def test_kernels_are_attributed_and_come_from_graphs_only_when_asked(runs, mode)
     launched = [each for each in kernels if each["from_graph"] and "GraphLaunch" in each["call"]]
     functions = ["jit_first_run_in_profile", "jit_run_before_profile"] if mode == "graphs" else []
     ours.check_same("modules with graphs", sorted({k["hlo_module"] for k in launched}), functions)
+
+
+def test_exec_keeps_the_attribution_though_it_attaches_nvtx(runs):
+    ours = runs["plain.exec"]
+    ours.check(ours.report()["on_tracecup"], "tracecup did not answer")
+    ours.check_same("GPU events", identities(ours), identities(runs["plain.nvidia"]))
