@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from table import AREA_TITLES, NOT_SUPPORTED, STATUSES, Row, TableError, read_table
+from table import ACCEPTED, AREA_TITLES, NOT_SUPPORTED, STATUSES, Row, TableError, read_table
 
 BANNER = "Generated from compat/table.csv by compat/generate.py. Do not edit."
 ENUM_AREAS = ("kind", "domain", "resource")

@@ -18,7 +18,8 @@ struct Choice {
 
   // As in NVIDIA's library, GRAPH_TRACE replaces the records of a graph's nodes.
   bool wantsNodes() const {
-    return !wholeGraphs && (kernels != CUPTI_ACTIVITY_KIND_INVALID || copies || peerCopies || fills);
+    return !wholeGraphs &&
+           (kernels != CUPTI_ACTIVITY_KIND_INVALID || copies || peerCopies || fills);
   }
 
   // There are two kinds for kernels, and a client can have one.

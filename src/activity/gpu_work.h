@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "activity/choice.h"
 #include "activity/envelope.h"
 #include "activity/records.h"
 #include "timing/markers.h"
-#include "activity/choice.h"
 
 namespace tracecup::activity {
 
@@ -17,7 +17,8 @@ struct Share {
   float to = 1;
 };
 
-// A kernel, copy, memset or graph that has been submitted, and the clients that wait for its record.
+// A kernel, copy, memset or graph that has been submitted, and the clients that wait for its
+// record.
 struct GpuWork {
   struct Recipient {
     Envelope envelope;

@@ -21,7 +21,8 @@ void reportDoubts(uint64_t coarse, uint64_t provisional) {
   if (coarse > 0) {
     warn(
         "some GPU times may be off by several microseconds, because the launching thread was slow "
-        "or shared its stream, or events timed a graph; this matters only for very short operations",
+        "or shared its stream, or events timed a graph; this matters only for very short "
+        "operations",
         coarse);
   }
   if (provisional > 0) {
@@ -41,9 +42,9 @@ bool anyClientWantsRawTimes() {
 }
 
 // In one tight loop, because each read takes a lock in the driver that launches need too.
-std::vector<timing::MarkerChain::Times> readFinished(const std::deque<GpuWork>& queue,
-                                                     const timing::ContextTimer::ClockAccess& access,
-                                                     const timing::Calibration& calibration) {
+std::vector<timing::MarkerChain::Times> readFinished(
+    const std::deque<GpuWork>& queue, const timing::ContextTimer::ClockAccess& access,
+    const timing::Calibration& calibration) {
   std::vector<timing::MarkerChain::Times> finished;
   for (const GpuWork& work : queue) {
     timing::MarkerChain::Times times;
@@ -98,7 +99,8 @@ void PendingWork::sendFinished(Order order) {
 
   for (auto next = finished_.begin(); next != finished_.end(); next = finished_.erase(next)) {
     auto& [submitted, finished] = *next;
-    const bool isRecent = finished.times && now - finished.times->interval.end < kLongestWaitForEarlier;
+    const bool isRecent =
+        finished.times && now - finished.times->interval.end < kLongestWaitForEarlier;
     if (submitted > earliestUnfinished && isRecent) break;
     const std::unique_ptr<GraphNodes> nodes(finished.work.nodes);
     for (const GpuWork::Recipient& recipient : finished.work.activeRecipients())
@@ -127,11 +129,13 @@ void PendingWork::takeFinished(timing::ContextTimer& timer, Chain& chain) {
   for (const timing::MarkerChain::Times& times : finished) {
     const GpuWork& work = chain.queue.front();
     if (!work.sharesMarkers) {
-      chain.lastTimes = timesOf(work, chain.markers.settle(work.markers, times, access, calibration),
-                                access.clock, calibration);
+      chain.lastTimes =
+          timesOf(work, chain.markers.settle(work.markers, times, access, calibration),
+                  access.clock, calibration);
     }
     coarse += coarseRecords(work, chain.lastTimes);
-    finished_.emplace_hint(finished_.end(), work.markers.callStart, Finished{work, chain.lastTimes});
+    finished_.emplace_hint(finished_.end(), work.markers.callStart,
+                           Finished{work, chain.lastTimes});
     chain.queue.pop_front();
   }
   if (!finished.empty()) chain.lastUsed = hostNow();

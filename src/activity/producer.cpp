@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "activity/collector.h"
+#include "activity/graph_nodes.h"
 #include "activity/lifetime.h"
 #include "activity/outbox.h"
 #include "activity/worker.h"
 #include "base/per_thread.h"
 #include "timing/bracket.h"
 #include "timing/timeline.h"
-#include "activity/graph_nodes.h"
 
 namespace tracecup::activity {
 namespace {

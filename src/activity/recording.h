@@ -7,11 +7,11 @@
 #include <cstdint>
 
 #include "activity/attributes.h"
+#include "activity/choice.h"
 #include "activity/context_choices.h"
 #include "base/client_slot.h"
 #include "base/clock.h"
 #include "base/flag_set.h"
-#include "activity/choice.h"
 
 namespace tracecup::activity {
 
@@ -43,10 +43,10 @@ class Recording {
   }
   Choice choiceIn(uint32_t contextId) const;
   bool wantsApi(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
-    const bool isDriver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
-    return contextChoices
-        .findHere(isDriver ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME)
-        .value_or(isDriver ? driverApis_.test(id) : runtimeApis_.test(id));
+    return contextChoices.findHere(kindOf(domain)).value_or(wantsApiGlobally(domain, id));
+  }
+  bool wantsApiAnywhere(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
+    return wantsApiGlobally(domain, id) || contextChoices.enablesAnywhere(kindOf(domain));
   }
   bool wantsApiRecords() const { return driverApis_.any() || runtimeApis_.any(); }
 
@@ -72,6 +72,14 @@ class Recording {
   ContextChoices contextChoices;
 
  private:
+  static CUpti_ActivityKind kindOf(CUpti_CallbackDomain domain) {
+    return domain == CUPTI_CB_DOMAIN_DRIVER_API ? CUPTI_ACTIVITY_KIND_DRIVER
+                                                : CUPTI_ACTIVITY_KIND_RUNTIME;
+  }
+  bool wantsApiGlobally(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
+    return domain == CUPTI_CB_DOMAIN_DRIVER_API ? driverApis_.test(id) : runtimeApis_.test(id);
+  }
+
   std::atomic<uint32_t> generation_ = 0;
   KindSet kinds_;
   FlagSet<CUPTI_DRIVER_TRACE_CBID_SIZE> driverApis_;

@@ -81,14 +81,16 @@ std::pair<uint64_t, uint64_t> WorkSender::onClockOf(const GpuWork::Recipient& re
   const timing::Interval& interval = times.interval;
   if (Recording::of(recipient.envelope.client).wantsRawTimes) {
     if (!times.toGpuClock) {
-      warn("raw timestamps are taken from the wall clock and may be seconds off, because the GPU's "
-           "clock could not be read; load tracecup before CUDA starts");
+      warn(
+          "raw timestamps are taken from the wall clock and may be seconds off, because the GPU's "
+          "clock could not be read; load tracecup before CUDA starts");
     }
     const Nanoseconds shift = times.toGpuClock ? *times.toGpuClock : wallNow() - hostNow();
     return {interval.start + shift, std::max(interval.end, interval.start + 1) + shift};
   }
   const timing::ClockMap& clock = clockOf(recipient.envelope.client, interval.end);
-  const uint64_t start = std::max({clock.convert(interval.start), recipient.callStart, uint64_t{1}});
+  const uint64_t start =
+      std::max({clock.convert(interval.start), recipient.callStart, uint64_t{1}});
   return {start,
           start + std::max<uint64_t>(clock.convertDuration(interval.end - interval.start), 1)};
 }

@@ -1,11 +1,11 @@
 #include "base/settings.h"
 
-#include <cstdlib>
 #include <algorithm>
+#include <cstdlib>
 
-#include "base/per_process.h"
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "base/per_process.h"
 
 namespace tracecup {
 namespace {

@@ -9,11 +9,11 @@
 #include "callback/notices.h"
 #include "callback/subscriber.h"
 #include "driver/driver.h"
+#include "intercept/capture.h"
 #include "intercept/driver_start.h"
 #include "intercept/gates.h"
 #include "intercept/startup_errors.h"
 #include "model/stream.h"
-#include "intercept/capture.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -153,7 +153,7 @@ void ApiCall::finishRecords() try {
     const activity::Recording& recording = activity::Recording::of(client);
     // As in NVIDIA's library, a call during which its record is disabled has none.
     if (clients_[client].generation != recording.generation() ||
-        !recording.wantsApi(function().domain, function().id))
+        !recording.wantsApiAnywhere(function().domain, function().id))
       continue;
     const activity::ApiRecord record{
         .kind = isDriver(function()) ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME,

@@ -1,13 +1,13 @@
 #include "intercept/capture.h"
 
+#include "base/diagnostics.h"
+#include "base/format.h"
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
 #include "intercept/handlers.h"
 #include "intercept/submission.h"
 #include "model/graph.h"
 #include "model/known_streams.h"
-#include "base/diagnostics.h"
-#include "base/format.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -3,13 +3,13 @@
 #include "activity/lifetime.h"
 #include "driver/driver.h"
 #include "intercept/calibrate.h"
+#include "intercept/executable.h"
 #include "intercept/handlers.h"
 #include "intercept/module_events.h"
 #include "intercept/resource_callbacks.h"
 #include "intercept/resource_records.h"
 #include "model/allocation.h"
 #include "model/primary_context.h"
-#include "intercept/executable.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -112,7 +112,7 @@ const model::Blueprint* Executable::standIn() {
   const std::lock_guard lock(mutex_);
   if (!blueprint_) return nullptr;
   if (!std::exchange(standInIsKnown_, true))
-    model::learnStandIn(blueprint_->graph(), id_, blueprint_->nodes());
+    model::learnStandIn(blueprint_->graph(), id_, blueprint_->nodes(), blueprint_->numbers());
   return &*blueprint_;
 }
 
@@ -182,9 +182,10 @@ void Executable::describeChangedNodes(const model::Context& context) {
                           : std::make_shared<activity::NodeRecords>(changed_.size());
   for (size_t index = 0; index < changed_.size(); ++index) {
     if (!changed_[index]) continue;
-    (*records)[index] = blueprint_->isEnabled(index) ? nodeRecord(blueprint_->nodes()[index],
-                                                                  model::nodeId(id_, index), context)
-                                                     : nullptr;
+    const uint64_t id = model::nodeId(id_, blueprint_->numbers()[index]);
+    (*records)[index] = blueprint_->isEnabled(index)
+                            ? nodeRecord(blueprint_->nodes()[index], id, context)
+                            : nullptr;
     changed_[index] = false;
   }
   records_ = std::move(records);

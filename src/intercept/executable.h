@@ -1,11 +1,11 @@
 // What the library keeps for one of the program's executable graphs, to trace its nodes.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <atomic>
 
 #include "activity/graph_nodes.h"
 #include "model/blueprint.h"

@@ -61,10 +61,9 @@ void updateGates() {
   const ClientSet withRecords = updateWantedKinds();
   const ClientSet withCallbacks =
       subscribersTo({CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API});
-  const bool gpuWork = isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
-                       isWanted(CUPTI_ACTIVITY_KIND_MEMCPY2) ||
-                       isWanted(CUPTI_ACTIVITY_KIND_MEMSET) ||
- isWanted(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  const bool gpuWork =
+      isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) || isWanted(CUPTI_ACTIVITY_KIND_MEMCPY2) ||
+      isWanted(CUPTI_ACTIVITY_KIND_MEMSET) || isWanted(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   const bool events =
       isWanted(CUPTI_ACTIVITY_KIND_CUDA_EVENT) || isWanted(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
   // What was not watched meanwhile may have changed.
@@ -83,8 +82,8 @@ void updateGates() {
   graphsAreWatched = anyGraphCallbackIsWatched();
   clientsWithApiCallbacks = withCallbacks;
   clientsWithRecords = withRecords;
-  anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty() || modulesAreWatched || graphsAreWatched ||
-                     !subscribersTo({CUPTI_CB_DOMAIN_SYNCHRONIZE}).isEmpty() ||
+  anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty() || modulesAreWatched ||
+                     graphsAreWatched || !subscribersTo({CUPTI_CB_DOMAIN_SYNCHRONIZE}).isEmpty() ||
                      (awaitsDriverStart && resourceIsWatched(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED));
 }
 

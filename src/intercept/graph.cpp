@@ -91,8 +91,7 @@ void addGraphHandlers(Handlers& handlers) {
   });
   handlers.add<cuGraphClone_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (!call.proceed()) return;
-    model::learnNewGraph(*p.phGraphClone);
-    model::learnNodesOf(*p.phGraphClone);
+    model::learnClone(*p.phGraphClone, p.originalGraph);
     if (graphsAreWatched) announceClone(*p.phGraphClone, p.originalGraph);
   });
   handlers.add<cuGraphDestroy_params>(

@@ -40,21 +40,26 @@ void announceCopiedNodes(CUgraph copy, CUgraph original, CUgraph shownAs = nullp
       announceCopiedNodes(child, model::childOf(originals[i]), shownAs);
     }
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, {.graph = graph, .node = nodes[i]});
-    notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-           {.graph = graph, .originalGraph = original, .node = nodes[i], .originalNode = originals[i]});
+    notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, {.graph = graph,
+                                                  .originalGraph = original,
+                                                  .node = nodes[i],
+                                                  .originalNode = originals[i]});
   }
   for (CUgraphNode node : nodes)
     announceDependenciesOf(graph, node, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
 }
 
 void announceEndOf(const model::KnownNode& node) {
-  notify(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, {.graph = node.graph, .node = node.handle});
+  notify(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING,
+         {.graph = node.graph, .node = node.handle});
   if (node.child != nullptr) announceEndOfGraph(node.child);
 }
 
 }  // namespace
 
-void announceNewGraph(CUgraph graph) { notify(CUPTI_CBID_RESOURCE_GRAPH_CREATED, {.graph = graph}); }
+void announceNewGraph(CUgraph graph) {
+  notify(CUPTI_CBID_RESOURCE_GRAPH_CREATED, {.graph = graph});
+}
 
 void announceNewNode(CUgraph graph, CUgraphNode node, CUgraph copiedChild) {
   notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATE_STARTING, {.graph = graph, .node = node});

@@ -88,9 +88,10 @@ void addGraphUpdateHandlers(Handlers& handlers) {
                cuGraphExecEventWaitNodeSetEvent_params,
                cuGraphExecExternalSemaphoresSignalNodeSetParams_params,
                cuGraphExecExternalSemaphoresWaitNodeSetParams_params,
-               cuGraphExecBatchMemOpNodeSetParams_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) setParams(p.hGraphExec, p.hNode, paramsOf(p));
-  });
+               cuGraphExecBatchMemOpNodeSetParams_params>(
+      kAlways, [](ApiCall& call, const auto& p) {
+        if (call.proceed()) setParams(p.hGraphExec, p.hNode, paramsOf(p));
+      });
   handlers.add<cuGraphNodeSetEnabled_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed()) Executable::of(p.hGraphExec)->setEnabled(p.hNode, p.isEnabled != 0);
   });

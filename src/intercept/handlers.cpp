@@ -5,9 +5,9 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "intercept/executable.h"
 #include "intercept/submission.h"
 #include "model/stream.h"
-#include "intercept/executable.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <deque>
-#include <vector>
 #include <tuple>
+#include <vector>
 
 #include "base/settings.h"
 #include "intercept/gates.h"
@@ -35,9 +35,9 @@ bool asksToOverlap(const Launch& launch) {
   const model::Function* function = model::findFunction(launch.function, submission.context());
   if (function == nullptr || function->cluster[0] != 0) return false;
   const auto& [grid, block] = std::tie(launch.grid, launch.block);
-  CUDA_KERNEL_NODE_PARAMS node{nullptr,  grid[0],  grid[1],  grid[2],
-                               block[0], block[1], block[2], launch.sharedBytes,
-                               launch.arguments, launch.extra, nullptr, nullptr};
+  CUDA_KERNEL_NODE_PARAMS node{nullptr,          grid[0],      grid[1],  grid[2],
+                               block[0],         block[1],     block[2], launch.sharedBytes,
+                               launch.arguments, launch.extra, nullptr,  nullptr};
   if (function->isLibraryKernel) {
     node.kern = reinterpret_cast<CUkernel>(launch.function);
   } else {

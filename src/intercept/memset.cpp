@@ -1,8 +1,8 @@
 #include "intercept/gates.h"
 #include "intercept/handlers.h"
+#include "intercept/memset_record.h"
 #include "intercept/submission.h"
 #include "model/memory.h"
-#include "intercept/memset_record.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -89,10 +89,11 @@ int popDefaultRange() { return popRange(nullptr); }
 template <typename Char>
 nvtxDomainHandle_t createDomain(const Char* name) {
   const char* kept = keep(name);
-  // Given a domain, XLA annotates through NVTX alone, and JAX's own profiles lose their attribution.
-  const bool isHeard = isWanted(CUPTI_ACTIVITY_KIND_MARKER) ||
-                       callback::anySubscriberWants(CUPTI_CB_DOMAIN_NVTX,
-                                                    CUPTI_CBID_NVTX_nvtxDomainRangePushEx);
+  // Given a domain, XLA annotates through NVTX alone, and JAX's own profiles lose their
+  // attribution.
+  const bool isHeard =
+      isWanted(CUPTI_ACTIVITY_KIND_MARKER) ||
+      callback::anySubscriberWants(CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxDomainRangePushEx);
   if (!isHeard && kept != nullptr && kept == std::string_view("TSL")) return nullptr;
   return domainNamed(kept);
 }

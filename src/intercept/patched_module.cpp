@@ -4,11 +4,11 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "intercept/executable.h"
 #include "intercept/gates.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_name.h"
 #include "model/allocation.h"
-#include "intercept/executable.h"
 
 namespace tracecup::intercept {
 

@@ -45,7 +45,7 @@ bool Submission::finish() {
 }
 
 void Submission::report(const activity::GpuRecord& record, activity::Share share,
- std::unique_ptr<activity::GraphNodes> nodes) {
+                        std::unique_ptr<activity::GraphNodes> nodes) {
   activity::GpuWork work(markers_, record);
   work.share = share;
   work.nodes = nodes.release();

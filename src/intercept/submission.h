@@ -1,5 +1,5 @@
-// The part that launches, copies, memsets and graphs share: time the call's work, and send its record to
-// the clients that want it.
+// The part that launches, copies, memsets and graphs share: time the call's work, and send its
+// record to the clients that want it.
 #pragma once
 
 #include "activity/gpu_work.h"
@@ -31,7 +31,7 @@ class Submission {
 
   // Fills in the ids. A call that submits several operations reports each with its share.
   void report(const activity::GpuRecord& record, activity::Share share = {},
- std::unique_ptr<activity::GraphNodes> nodes = nullptr);
+              std::unique_ptr<activity::GraphNodes> nodes = nullptr);
 
  private:
   const ApiCall& call_;

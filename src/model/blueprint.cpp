@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "model/graph.h"
+
 namespace tracecup::model {
 namespace {
 
@@ -44,6 +46,7 @@ Blueprint::Blueprint(CUgraph source)
     : graph_(driver::cloneGraph(source)),
       nodes_(flatNodesOf(graph())),
       sourceNodes_(flatNodesOf(source)),
+      numbers_(numbersInCopyOf(source, sourceNodes_)),
       disabled_(nodes_.size()) {}
 
 size_t Blueprint::indexOf(CUgraphNode sourceNode) {
@@ -79,8 +82,8 @@ void Blueprint::pairAcross(Change change) {
   nodes_ = translated(nodes_, before.nodes, after.nodes);
 
   // The driver does not tell its order of sinks. It is safe to guess only for graphs built alike.
-  indicesAreCertain_ &= !after.hasSeveralSinks ||
-                        translated(createdBefore, before.nodes, after.nodes) == flatNodesOf(graph());
+  indicesAreCertain_ &= !after.hasSeveralSinks || translated(createdBefore, before.nodes,
+                                                             after.nodes) == flatNodesOf(graph());
   if (!indicesAreCertain_ && std::find(disabled_.begin(), disabled_.end(), true) != disabled_.end())
     throw std::runtime_error(kUnpaired);
 }

@@ -18,6 +18,8 @@ class Blueprint {
   CUgraph graph() const { return graph_.get(); }
   // By index.
   const Nodes& nodes() const { return nodes_; }
+  // The lower halves of their ids.
+  const std::vector<uint32_t>& numbers() const { return numbers_; }
   bool isEnabled(size_t index) const { return !disabled_[index]; }
 
   // For a node of the instantiated graph, which is how the program names an executable's nodes.
@@ -40,6 +42,7 @@ class Blueprint {
   driver::OwnGraph graph_;
   Nodes nodes_;
   Nodes sourceNodes_;
+  std::vector<uint32_t> numbers_;
   std::unordered_map<CUgraphNode, size_t> sourceIndices_;
   std::vector<bool> disabled_;
   // False once an update may have paired nodes otherwise than the driver did.

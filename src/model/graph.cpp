@@ -1,16 +1,17 @@
 #include "model/graph.h"
 
+#include <algorithm>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
-#include <algorithm>
 
 #include "base/per_process.h"
-#include "driver/scopes.h"
-#include "model/known_streams.h"
 #include "driver/error.h"
+#include "driver/scopes.h"
 #include "model/graph_shape.h"
+#include "model/known_streams.h"
 
 namespace tracecup::model {
 namespace {
@@ -28,11 +29,12 @@ struct Graphs {
     return graph;
   }
 
-  void addNode(KnownNode node) {
+  void addNode(KnownNode node, std::optional<uint32_t> number = std::nullopt) {
     removeNode(node.handle);
     Graph& graph = graphFor(node.graph);
     graph.nodes.insert(node.handle);
-    node.id = nodeId(graph.id, graph.nodesEver++);
+    node.id = nodeId(graph.id, number.value_or(graph.nodesEver));
+    graph.nodesEver = std::max(graph.nodesEver, static_cast<uint32_t>(node.id) + 1);
     nodes[node.handle] = node;
   }
 
@@ -73,6 +75,12 @@ KnownNode describe(CUgraph graph, CUgraphNode handle) {
   return node;
 }
 
+void learnNode(CUgraph graph, CUgraphNode node, std::optional<uint32_t> number) {
+  const KnownNode described = describe(graph, node);
+  withGraphs([&](Graphs& all) { all.addNode(described, number); });
+  if (described.child != nullptr) learnNodesOf(described.child);
+}
+
 }  // namespace
 
 void learnNewGraph(GraphHandle graph) {
@@ -82,11 +90,7 @@ void learnNewGraph(GraphHandle graph) {
   });
 }
 
-void learnNewNode(CUgraph graph, CUgraphNode node) {
-  const KnownNode described = describe(graph, node);
-  withGraphs([&](Graphs& all) { all.addNode(described); });
-  if (described.child != nullptr) learnNodesOf(described.child);
-}
+void learnNewNode(CUgraph graph, CUgraphNode node) { learnNode(graph, node, std::nullopt); }
 
 void learnNodesOf(CUgraph graph) try {
   const driver::RelaxedCapture relaxed;
@@ -100,13 +104,38 @@ void learnNodesOf(CUgraph graph) try {
   // It is no graph, and the program's own call says so.
 }
 
-void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes) {
+std::vector<uint32_t> numbersInCopyOf(CUgraph graph, std::span<const CUgraphNode> nodes) {
+  learnNodesOf(graph);
+  std::vector<uint32_t> numbers;
+  numbers.reserve(nodes.size());
+  withGraphs([&](Graphs& all) {
+    uint32_t next = all.graphFor(graph).nodesEver;
+    for (CUgraphNode node : nodes) {
+      const auto known = all.nodes.find(node);
+      const bool isOwn = known != all.nodes.end() && known->second.graph == graph;
+      numbers.push_back(isOwn ? static_cast<uint32_t>(known->second.id) : next++);
+    }
+  });
+  return numbers;
+}
+
+void learnClone(CUgraph clone, CUgraph original) try {
+  learnNewGraph(clone);
+  const std::vector<uint32_t> numbers = numbersInCopyOf(original, nodesOf(original));
+  const Nodes nodes = nodesOf(clone);
+  for (size_t i = 0; i < nodes.size(); ++i) learnNode(clone, nodes[i], numbers.at(i));
+} catch (const driver::Error&) {
+  // Its nodes are then learned on first sight.
+}
+
+void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes,
+                  std::span<const uint32_t> numbers) {
   std::vector<KnownNode> described;
   for (CUgraphNode node : nodes) described.emplace_back(describe(copy, node)).child = nullptr;
   withGraphs([&](Graphs& all) {
     all.removeGraph(copy);
     all.graphs[copy].id = id;
-    for (const KnownNode& node : described) all.addNode(node);
+    for (size_t i = 0; i < described.size(); ++i) all.addNode(described[i], numbers[i]);
   });
 }
 

@@ -13,7 +13,9 @@ namespace tracecup::model {
 // A CUgraph or a CUgraphExec.
 using GraphHandle = const void*;
 
-inline uint64_t nodeId(uint32_t graphId, size_t index) { return uint64_t{graphId} << 32U | index; }
+inline uint64_t nodeId(uint32_t graphId, uint32_t number) {
+  return uint64_t{graphId} << 32U | number;
+}
 
 struct KnownNode {
   CUgraphNode handle = nullptr;
@@ -28,8 +30,13 @@ void learnNewGraph(GraphHandle graph);
 void learnNewNode(CUgraph graph, CUgraphNode node);
 // For nodes that no call has returned: those of a capture, a clone or an older graph.
 void learnNodesOf(CUgraph graph);
-// Gives a copy that stands in for an executable the executable's id, and its nodes ids by index.
-void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes);
+// The lower halves of the ids that a copy of `graph` gives its nodes, which are flatNodesOf() it.
+// They keep their own, and those of child graphs come after.
+std::vector<uint32_t> numbersInCopyOf(CUgraph graph, std::span<const CUgraphNode> nodes);
+void learnClone(CUgraph clone, CUgraph original);
+// Gives a copy that stands in for an executable the executable's id, and its nodes their numbers.
+void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes,
+                  std::span<const uint32_t> numbers);
 
 void forgetGraph(GraphHandle graph);
 void forgetNode(CUgraphNode node);

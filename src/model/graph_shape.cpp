@@ -33,9 +33,9 @@ Nodes nodesOf(CUgraph graph) {
 
 Nodes flatNodesOf(CUgraph graph) {
   Nodes nodes = nodesOf(graph);
-  for (size_t i = 0; i < nodes.size(); ++i) {
+  for (size_t i = 0, own = nodes.size(); i < own; ++i) {
     if (CUgraph child = childOf(nodes[i])) {
-      const Nodes inner = nodesOf(child);
+      const Nodes inner = flatNodesOf(child);
       nodes.insert(nodes.end(), inner.begin(), inner.end());
     }
   }

@@ -11,7 +11,7 @@ using Nodes = std::vector<CUgraphNode>;
 
 // In the order of creation, which a clone keeps.
 Nodes nodesOf(CUgraph graph);
-// The same, followed by the nodes of its child graphs. NVIDIA numbers an executable's nodes so.
+// The same, followed by the nodes of its child graphs.
 Nodes flatNodesOf(CUgraph graph);
 
 CUgraphNodeType typeOf(CUgraphNode node);

@@ -45,7 +45,8 @@ uint64_t* Arena::take(unsigned sizeClass) {
   const size_t words = size_t{1} << sizeClass;
   if (unused_.size() < words) {
     const size_t chunk = std::max(words, kChunkWords);
-    if (bytes_ + chunk * sizeof(uint64_t) > kMostBytes) throw driver::Error(CUDA_ERROR_OUT_OF_MEMORY);
+    if (bytes_ + chunk * sizeof(uint64_t) > kMostBytes)
+      throw driver::Error(CUDA_ERROR_OUT_OF_MEMORY);
     unused_ = {allocate(place_, chunk * sizeof(uint64_t)), chunk};
     bytes_ += unused_.size_bytes();
   }

@@ -58,10 +58,11 @@ class Bench {
       check(marker != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
     }
     const Nanoseconds dispatch = gapInGraph();
-    return {.dispatch = dispatch,
-            .idleLead = idleOverhead() - dispatch,
-            .busyLead = busyOverhead() - dispatch,
-            .stamps = launcher != nullptr ? measureStamps(*launcher, dispatch) : StampCalibration{}};
+    return {
+        .dispatch = dispatch,
+        .idleLead = idleOverhead() - dispatch,
+        .busyLead = busyOverhead() - dispatch,
+        .stamps = launcher != nullptr ? measureStamps(*launcher, dispatch) : StampCalibration{}};
   }
 
  private:
@@ -87,7 +88,8 @@ class Bench {
 
   std::array<Span, kSamples + 1> finishedSpans() {
     std::array<Span, kSamples + 1> spans{};
-    check(driver::cuMemcpyDtoHAsync(spans.data(), reinterpret_cast<CUdeviceptr>(spans_.words()), sizeof spans, stream_));
+    check(driver::cuMemcpyDtoHAsync(spans.data(), reinterpret_cast<CUdeviceptr>(spans_.words()),
+                                    sizeof spans, stream_));
     check(driver::cuStreamSynchronize(stream_));
     return spans;
   }
@@ -183,7 +185,8 @@ bool isPlausible(const Calibration& calibration) {
   return calibration.dispatch >= 0 &&
          std::max({calibration.dispatch, std::abs(calibration.idleLead),
                    std::abs(calibration.busyLead), calibration.stamps.enclosingCost,
-                   calibration.stamps.leadAfterFollowed, calibration.stamps.leadAfterEnclosed}) < kLargestPlausible;
+                   calibration.stamps.leadAfterFollowed, calibration.stamps.leadAfterEnclosed}) <
+             kLargestPlausible;
 }
 
 }  // namespace

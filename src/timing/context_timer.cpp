@@ -3,9 +3,9 @@
 #include <chrono>
 #include <map>
 
-#include "base/per_process.h"
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "base/per_process.h"
 #include "driver/scopes.h"
 
 namespace tracecup::timing {

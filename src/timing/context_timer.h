@@ -6,11 +6,11 @@
 #include <shared_mutex>
 
 #include "base/prefetch.h"
+#include "base/settings.h"
 #include "model/context.h"
 #include "timing/calibration.h"
 #include "timing/event_pool.h"
 #include "timing/gpu_clock.h"
-#include "base/settings.h"
 
 namespace tracecup::timing {
 
@@ -64,9 +64,9 @@ class ContextTimer {
   // Nothing while a submission is under way.
   std::optional<uint64_t> submissionCount();
 
-  // Loads our kernels, and measures the device unless that has been done. The context must have had no work at some moment after
-  // submissionCount() gave `submissions`; nothing is done if any has been submitted since.
-  // Returns whether it used the GPU.
+  // Loads our kernels, and measures the device unless that has been done. The context must have had
+  // no work at some moment after submissionCount() gave `submissions`; nothing is done if any has
+  // been submitted since. Returns whether it used the GPU.
   bool calibrateIfIdle(uint64_t submissions);
 
  private:

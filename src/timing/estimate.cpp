@@ -37,8 +37,8 @@ Interval estimate(const Markers& markers, std::optional<Nanoseconds> reached, Na
                             finished < markers.markerReturn + calibration.idleLead;
     const bool callSlow =
         afterCall > afterPrevious && markers.callReturn - markers.callStart > kSlowCall;
-    interval.coarse |= markerLate || callSlow ||
- interval.start > finished + kUsualError - calibration.dispatch;
+    interval.coarse |=
+        markerLate || callSlow || interval.start > finished + kUsualError - calibration.dispatch;
   } else {
     interval.start = afterPrevious;
     if (markers.progress == Progress::kFinished) interval.end = markers.callReturn;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "driver/scopes.h"
 #include "driver/error.h"
+#include "driver/scopes.h"
 
 namespace tracecup::timing {
 namespace {

@@ -21,7 +21,8 @@ GpuClock::Reading readEnd(const Markers& markers, GpuClock& clock, const Calibra
   if (markers.stamps == nullptr) return clock.read(markers.last(), earliest);
   if (markers.stamps->isAwaited()) {
     const CUresult health = clock.health();
-    if (markers.stamps->isAwaited()) return {health == CUDA_SUCCESS ? CUDA_ERROR_NOT_READY : health};
+    if (markers.stamps->isAwaited())
+      return {health == CUDA_SUCCESS ? CUDA_ERROR_NOT_READY : health};
   }
   return {CUDA_SUCCESS, clock.readStamp(markers.stamps->end - calibration.stamps.lag, earliest)};
 }
@@ -49,8 +50,9 @@ std::optional<Interval> MarkerChain::settle(const Markers& markers, const Times&
   }
   if (times.last.status != CUDA_SUCCESS) {
     if (markers.hasEnd()) {
-      warn(formatted("the time of some GPU work could not be read ({}); it is recorded without times",
-                     driver::errorName(times.last.status)));
+      warn(formatted(
+          "the time of some GPU work could not be read ({}); it is recorded without times",
+          driver::errorName(times.last.status)));
     }
     discard(markers);
     return std::nullopt;
@@ -60,13 +62,14 @@ std::optional<Interval> MarkerChain::settle(const Markers& markers, const Times&
   Interval interval;
   if (markers.method == Method::kEnclosingStamps) {
     const auto between = static_cast<Nanoseconds>(markers.stamps->end - markers.stamps->start);
-    interval = bounded({end - between + calibration.stamps.enclosingCost, end}, markers, calibration);
+    interval =
+        bounded({end - between + calibration.stamps.enclosingCost, end}, markers, calibration);
   } else {
     std::optional<Nanoseconds> reached = times.before;
     if (markers.before == nullptr && previous) {
       // As if the previous marker had been an event.
-      reached = previous->end + leadAfter(previous->method, markers, calibration) -
-                calibration.busyLead;
+      reached =
+          previous->end + leadAfter(previous->method, markers, calibration) - calibration.busyLead;
     }
     interval = estimate(markers, reached, end, calibration);
   }

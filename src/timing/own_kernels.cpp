@@ -12,24 +12,16 @@ using driver::check;
 
 constexpr int kFirstCapabilityThatWaits = 90;
 
-// A stamp lets the next kernel launch early if that asks to, as it would have after the last one.
-constexpr const char* kWaitingHeader = R"(
-.version 7.8
-.target sm_90
-.address_size 64
-.func await() {
-  griddepcontrol.launch_dependents;
-  griddepcontrol.wait;
-  ret;
-})";
+constexpr const char* kWaitingTarget = ".version 7.8\n.target sm_90";
+constexpr const char* kPlainTarget = ".version 6.0\n.target sm_50";
 
-constexpr const char* kPlainHeader = R"(
-.version 6.0
-.target sm_50
-.address_size 64
-.func await() { ret; })";
+// A stamp lets the next kernel launch early if that asks to, as it would have after the last one.
+constexpr const char* kWait = "griddepcontrol.launch_dependents; griddepcontrol.wait;";
+constexpr std::string_view kWaitHere = "/* wait */";
 
 constexpr const char* kKernels = R"(
+.address_size 64
+
 .visible .entry tracecup_spin(.param .u64 out, .param .u64 nanoseconds) {
   .reg .u64 %out, %wanted, %start, %now, %passed;
   .reg .pred %early;
@@ -48,7 +40,7 @@ again:
 .visible .entry tracecup_stamp(.param .u64 word) {
   .reg .u64 %word, %now;
   ld.param.u64 %word, [word];
-  call await;
+  /* wait */
   mov.u64 %now, %globaltimer;
   st.global.u64 [%word], %now;
   ret;
@@ -59,7 +51,7 @@ again:
   .reg .u32 %taken, %index;
   ld.param.u64 %count, [count];
   ld.volatile.global.u32 %taken, [%count];
-  call await;
+  /* wait */
   mov.u64 %now, %globaltimer;
   ld.param.u32 %index, [mask];
   and.b32 %index, %index, %taken;
@@ -95,7 +87,9 @@ next:
 
 OwnKernels::OwnKernels(CUdevice device)
     : stampsCanWait(model::capabilityOf(device) >= kFirstCapabilityThatWaits) {
-  const std::string text = std::string(stampsCanWait ? kWaitingHeader : kPlainHeader) + kKernels;
+  std::string text = std::string(stampsCanWait ? kWaitingTarget : kPlainTarget) + kKernels;
+  for (size_t at = 0; stampsCanWait && (at = text.find(kWaitHere)) != std::string::npos;)
+    text.replace(at, kWaitHere.size(), kWait);
   CUmodule module = nullptr;
   check(driver::cuModuleLoadData(&module, text.c_str()));
   check(driver::cuModuleGetFunction(&spin, module, "tracecup_spin"));

@@ -9,9 +9,10 @@ namespace tracecup::timing {
 namespace {
 
 void explain(const driver::Error& error) {
-  warn(formatted("the stamp timer could not be set up ({}), so events time some kernels, at a "
-                 "higher cost",
-                 error.what()));
+  warn(
+      formatted("the stamp timer could not be set up ({}), so events time some kernels, at a "
+                "higher cost",
+                error.what()));
 }
 
 }  // namespace

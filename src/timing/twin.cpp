@@ -17,9 +17,9 @@ Twin::Twin(ContextTimer& timer, unsigned long long flags)
       kernels_(timer.stampKernels()),
       flags_(flags & CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY) {
   if (kernels_ != nullptr) {
- timer.noteUseOfStamps();
- return;
-}
+    timer.noteUseOfStamps();
+    return;
+  }
   placeholder_ = timer.events().take();
   check(placeholder_ != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
 }
@@ -59,7 +59,12 @@ Twin::Marked Twin::mark(const model::Blueprint& blueprint) {
       top, marked.nodes, [&](CUgraph graph, CUgraphNode after, uint32_t mark) {
         const bool waitsItself = kernels_ != nullptr && kernels_->stampsCanWait &&
                                  model::typeOf(after) == CU_GRAPH_NODE_TYPE_KERNEL;
-        addEdge(graph, after, marked.marks.emplace_back(addMark(graph, mark)), waitsItself);
+        CUgraphNode added = marked.marks.emplace_back(addMark(graph, mark));
+        if (!waitsItself) {
+          for (CUgraphNode next : model::dependentsOf(after)) addEdge(graph, added, next);
+        }
+        addEdge(graph, after, added, waitsItself);
+        return !waitsItself;
       });
   marked.marks[TwinPlan::kFirstMark] = addMark(top, TwinPlan::kFirstMark);
   for (CUgraphNode root : roots) addEdge(top, marked.marks[TwinPlan::kFirstMark], root);
@@ -79,8 +84,8 @@ void Twin::match(const model::Blueprint& blueprint) {
   // An update is several times cheaper, and pairs the nodes rightly if they were made in one order.
   CUgraphExecUpdateResultInfo outcome{};
   const bool mayUpdate = executable_ && marked.isInOrder && marked_.isInOrder;
-  if (!mayUpdate || driver::cuGraphExecUpdate(executable_.get(), marked.graph.get(), &outcome) !=
-                        CUDA_SUCCESS) {
+  if (!mayUpdate ||
+      driver::cuGraphExecUpdate(executable_.get(), marked.graph.get(), &outcome) != CUDA_SUCCESS) {
     executable_ = driver::instantiate(marked.graph.get(), flags_);
     marked_ = std::move(marked);
   }
@@ -100,7 +105,7 @@ void Twin::setEnabled(size_t index, bool enabled) {
 std::unique_ptr<TwinRun> Twin::launch(CUgraphExec original, CUstream stream) {
   auto run = std::make_unique<TwinRun>(timer_, kernels_, marked_.plan, deviceStamps_);
   if (run->hasStamps()) {
-    const CUDA_KERNEL_NODE_PARAMS publish = publishTo(run->stamps(), marked_.plan->markCount);
+    const CUDA_KERNEL_NODE_PARAMS publish = publishTo(run->stamps(), marked_.plan->markCount());
     check(driver::cuGraphExecKernelNodeSetParams(executable_.get(), marked_.last, &publish));
   }
   for (size_t mark = 0; mark < run->events().size(); ++mark) {

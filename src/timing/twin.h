@@ -34,7 +34,7 @@ class Twin {
   // A clone of the blueprint, with marks.
   struct Marked {
     driver::OwnGraph graph;
-    model::Nodes nodes;  // The program's, by index.
+    model::Nodes nodes;      // The program's, by index.
     bool isInOrder = false;  // Whether that is the order in which they were made.
     model::Nodes marks;
     CUgraphNode last = nullptr;

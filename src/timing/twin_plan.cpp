@@ -6,6 +6,9 @@
 namespace tracecup::timing {
 namespace {
 
+// A wider join gets a mark, or each node after it would carry the whole list.
+constexpr size_t kMostMarksPassedOn = 16;
+
 // What has finished by some point in a graph.
 struct Past {
   void merge(const Past& other) {
@@ -40,8 +43,12 @@ class Planner {
       for (CUgraphNode node : nodes) past.merge(after.at(node));
       return past;
     };
+    // Read first, since marks become dependencies too.
+    std::vector<std::pair<CUgraphNode, model::Nodes>> ordered;
     for (CUgraphNode node : model::withAncestors(model::nodesOf(graph)))
-      after[node] = visit(graph, node, pastOf(model::dependenciesOf(node)));
+      ordered.emplace_back(node, model::dependenciesOf(node));
+    for (const auto& [node, dependencies] : ordered)
+      after[node] = visit(graph, node, pastOf(dependencies));
     return pastOf(sinks);
   }
 
@@ -50,10 +57,10 @@ class Planner {
     const CUgraphNodeType type = model::typeOf(node);
     if (type == CU_GRAPH_NODE_TYPE_GRAPH) past = visit(model::childOf(node), past);
     const bool takesNoTime = type == CU_GRAPH_NODE_TYPE_GRAPH || type == CU_GRAPH_NODE_TYPE_EMPTY;
-    if (takesNoTime && past.marks.size() == 1) return past;
+    if (takesNoTime && past.marks.size() <= kMostMarksPassedOn) return past;
 
-    const uint32_t mark = plan_.markCount++;
-    addMark_(graph, node, mark);
+    const uint32_t mark = plan_.markCount();
+    plan_.isInChain.push_back(addMark_(graph, node, mark));
     if (isWork(type)) plan_.work.push_back({indices_.at(node), mark, past.marks, takeLane(past)});
     past.marks = {mark};
     return past;
@@ -62,9 +69,8 @@ class Planner {
   // The first lane all of whose work has finished.
   uint32_t takeLane(Past& past) {
     past.workByLane.resize(workByLane_.size());
-    auto lane = static_cast<uint32_t>(
-        std::mismatch(workByLane_.begin(), workByLane_.end(), past.workByLane.begin()).first -
-        workByLane_.begin());
+    uint32_t lane = 0;
+    while (lane < workByLane_.size() && workByLane_[lane] != past.workByLane[lane]) ++lane;
     if (lane == TwinPlan::kMostLanes) lane = plan_.work.size() % TwinPlan::kMostLanes;
     workByLane_.resize(std::max<size_t>(workByLane_.size(), lane + 1));
     past.workByLane.resize(workByLane_.size());

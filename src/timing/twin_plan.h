@@ -1,7 +1,8 @@
 // Where a graph's marks go, and how its nodes' times follow from them.
 //
-// A mark is a stamp or an event on a side branch after a node, so no node waits for one. A node
-// ends at its own mark, and starts at the latest mark of those that it depends on.
+// A mark is a stamp or an event after a node. A node ends at its own mark, and starts at the latest
+// mark of those that it depends on. A stamp that can wait for its kernel is on a side branch, and
+// delays nothing. Any other mark is in the chain: the driver would run it whenever it liked.
 #pragma once
 
 #include <cstdint>
@@ -27,15 +28,18 @@ struct TwinPlan {
     uint32_t lane;
   };
 
-  // Adds a mark to a graph, after a node of it.
-  using AddMark = std::function<void(CUgraph graph, CUgraphNode after, uint32_t mark)>;
+  // Adds a mark to a graph, after a node of it. Returns whether it is in the chain.
+  using AddMark = std::function<bool(CUgraph graph, CUgraphNode after, uint32_t mark)>;
 
   // Adds every mark but the first. `nodes` are the graph's, by index. Throws driver::Error.
   TwinPlan(CUgraph graph, const model::Nodes& nodes, const AddMark& addMark);
 
+  uint32_t markCount() const { return isInChain.size(); }
+
   // Each after its dependencies.
   std::vector<Work> work;
-  uint32_t markCount = 1;
+  // By mark.
+  std::vector<bool> isInChain{true};
 };
 
 }  // namespace tracecup::timing

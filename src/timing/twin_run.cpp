@@ -6,15 +6,32 @@
 #include "base/format.h"
 
 namespace tracecup::timing {
+namespace {
+
+// A stamp on a side branch may find no room on the GPU until later nodes have ended. Returns which.
+std::vector<bool> correctLateMarks(const TwinPlan& plan, Nanoseconds shortest,
+                                   std::vector<Nanoseconds>& times) {
+  std::vector<bool> late(times.size());
+  for (auto work = plan.work.rbegin(); work != plan.work.rend(); ++work) {
+    for (const uint32_t mark : work->startMarks) {
+      if (times[mark] < times[work->mark]) continue;
+      times[mark] = times[work->mark] - shortest;
+      late[mark] = true;
+    }
+  }
+  return late;
+}
+
+}  // namespace
 
 TwinRun::TwinRun(ContextTimer& timer, OwnKernels* kernels, std::shared_ptr<const TwinPlan> plan,
                  std::shared_ptr<Arena::Block> deviceStamps)
     : timer_(timer), plan_(std::move(plan)), deviceStamps_(std::move(deviceStamps)) {
   if (deviceStamps_) {
-    stamps_.emplace(kernels->pinnedMemory, plan_->markCount);
+    stamps_.emplace(kernels->pinnedMemory, plan_->markCount());
     return;
   }
-  while (events_.size() < plan_->markCount) {
+  while (events_.size() < plan_->markCount()) {
     if (events_.emplace_back(timer_.events().take()) != nullptr) continue;
     for (CUevent event : events_) timer_.events().giveBack(event);
     throw driver::Error(CUDA_ERROR_OUT_OF_MEMORY);
@@ -30,7 +47,7 @@ TwinRun::~TwinRun() {
 
 std::vector<Nanoseconds> TwinRun::markTimes(const Markers& launch, GpuClock& clock,
                                             const Calibration& calibration) const {
-  std::vector<Nanoseconds> times(plan_->markCount);
+  std::vector<Nanoseconds> times(plan_->markCount());
   for (size_t mark = 0; mark < times.size(); ++mark) {
     if (stamps_) {
       times[mark] = clock.readStamp(stamps()[mark] - calibration.stamps.lag, launch.callReturn);
@@ -40,25 +57,30 @@ std::vector<Nanoseconds> TwinRun::markTimes(const Markers& launch, GpuClock& clo
       times[mark] = reading.time;
     }
   }
-  // Roots wait for the first mark, where other nodes run beside the one before them.
-  times[TwinPlan::kFirstMark] += calibration.stamps.enclosingCost;
   return times;
 }
 
 std::vector<Interval> TwinRun::read(const Markers& launch, GpuClock& clock,
                                     const Calibration& calibration) try {
   mayBeRunning_ = false;
-  const std::vector<Nanoseconds> times = markTimes(launch, clock, calibration);
+  std::vector<Nanoseconds> times = markTimes(launch, clock, calibration);
+  const std::vector<bool> late = correctLateMarks(*plan_, calibration.dispatch, times);
   const bool coarse = !clock.isAnchored() || !stamps_ || !clock.stampsAreTied();
+  const Nanoseconds chainLead = stamps_ ? calibration.stamps.enclosingCost : calibration.busyLead;
+
   std::vector<Interval> intervals;
   intervals.reserve(plan_->work.size());
   for (const TwinPlan::Work& work : plan_->work) {
-    Interval interval{0, times[work.mark], coarse};
-    for (const uint32_t mark : work.startMarks) interval.start = std::max(interval.start, times[mark]);
-    interval.start = std::max(interval.start, launch.callStart);
-    // Bounding one that is merely short would make it overlap the one before.
-    intervals.push_back(interval.start < interval.end ? interval
-                                                      : bounded(interval, launch, calibration));
+    Interval interval{launch.callStart, times[work.mark], coarse || late[work.mark]};
+    for (const uint32_t mark : work.startMarks) {
+      const Nanoseconds lead = plan_->isInChain[mark] ? chainLead : 0;
+      // The lead is an estimate, so it must leave the node some time.
+      const Nanoseconds latest = std::max(times[mark], interval.end - calibration.dispatch);
+      interval.start = std::max(interval.start, std::min(times[mark] + lead, latest));
+      interval.coarse |= late[mark];
+    }
+    interval.end = std::max(interval.end, interval.start + 1);
+    intervals.push_back(interval);
   }
   return intervals;
 } catch (const driver::Error& error) {

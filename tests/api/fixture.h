@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 #include <tracecup/tracecup.h>
 
+#include <cstdlib>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -99,6 +100,13 @@ class Listener {
 
  private:
   Callback callback_;
+};
+
+// Sets an environment variable, before the library reads it and before any other thread starts.
+struct Setting {
+  Setting(const char* name, const char* value) {
+    setenv(name, value, 1);  // NOLINT(concurrency-mt-unsafe)
+  }
 };
 
 // The summed counts of the diagnostics that contain `text`.

@@ -205,16 +205,4 @@ TEST(GpuRecords, AStreamThatTheDriverWillNotDescribeIsNotSkippedSilently) {
   EXPECT_EQ(diagnosticCount("does not describe its stream"), 1);
 }
 
-TEST(GpuRecords, AGraphLaunchSaysThatItsKernelsAreMissing) {
-  const support::Workspace gpu;
-  const Inbox inbox;
-  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
-  CUgraph graph = nullptr;
-  CUgraphExec executable = nullptr;
-  ASSERT_OK(cuGraphCreate(&graph, 0));
-  ASSERT_OK(cuGraphInstantiate(&executable, graph, 0));
-  ASSERT_OK(cuGraphLaunch(executable, gpu.stream));
-  EXPECT_EQ(diagnosticCount("the GPU work of cuGraphLaunch is not traced"), 1);
-}
-
 }  // namespace

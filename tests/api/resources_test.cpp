@@ -95,7 +95,7 @@ TEST(Resources, TheCubinIsTheOneForThisGpuAndOutlivesItsImage) {
 
   ASSERT_EQ(modules.size(), 1);
   const std::string cubin(modules[0].pCubin, modules[0].cubinSize);
-  EXPECT_NE(cubin.find("-arch sm_80"), std::string::npos);
+  EXPECT_NE(cubin.find("-arch sm_90"), std::string::npos);
   // The same cubin, loaded as it is.
   ASSERT_OK(cuModuleLoadData(&module, cubin.data()));
   ASSERT_EQ(modules.size(), 2);

@@ -169,7 +169,7 @@ TEST_F(Timing, EventsAreReused) {
 }
 
 TEST(Calibration, AFailureLeavesProvisionalConstantsAndSaysSo) {
-  simFail("cuMemAlloc_v2", CUDA_ERROR_OUT_OF_MEMORY, 1);
+  simFail("cuMemcpyDtoHAsync_v2", CUDA_ERROR_OUT_OF_MEMORY, 1);
   const support::Workspace gpu;
   Inbox inbox;
   Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});

@@ -8,9 +8,9 @@
 #include <map>
 #include <mutex>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 #include <vector>
-#include <tuple>
 
 #include "describe.h"
 

@@ -30,8 +30,9 @@ std::string describeGraphData(const CUpti_GraphData& data) {
   if (data.node != nullptr) line += text(" type={}", data.nodeType);
   uint32_t id = 0;
   if (data.graphExec == nullptr) return line;
-  return line + text(" executable={}",
-                     cuptiGetGraphExecId(data.graphExec, &id) == 0 ? label("graph", id) : "UNKNOWN");
+  return line + text(" executable={}", cuptiGetGraphExecId(data.graphExec, &id) == 0
+                                           ? label("graph", id)
+                                           : "UNKNOWN");
 }
 
 std::string describeNode(uint32_t graphId, uint64_t nodeId) {

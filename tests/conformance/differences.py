@@ -27,6 +27,16 @@ def _adding(title, *lines):
     return _edit(re.escape(title), r"\Z", "".join(f"  {line}\n" for line in lines))
 
 
+def _merging_child_graph(step):
+    """The executable is graph6 and has three nodes of its own. Its child is graph7."""
+    if "outer.instantiate" not in step:
+        return step
+    step = re.sub(r"  resource 9 .*graph7\n", "", step)
+    step = re.sub(r"graph7\.(\d)", lambda found: f"graph6.{3 + int(found[1])}", step)
+    return step.replace("graph7", "graph6")
+
+
+INSTANTIATE = r".*instantiate\("
 NEW_CONTEXT = "cuCtxCreate|cuDevicePrimaryCtxRetain"
 
 # What cannot be compared, and is taken out of both accounts.
@@ -38,6 +48,12 @@ IGNORED = {
     "External ids come with GPU records too": [_without_lone_external_ids],
     "Every failure becomes the last error": [_edit("cuptiGetLastError", r"(?s).*")],
     "Stream ids are the driver's": [_edit("createStream", r"(internal )?stream\d*", "stream")],
+    "Graph callbacks always give the node's type": [
+        _edit("", r"(resource (?!12 )\d+ .*) type=\d+", r"\1")
+    ],
+    "A memset node's record has its value, and is always asynchronous": [
+        _edit("run", r"value=\w+ (memory=0) flags=\d", r"\1")
+    ],
 }
 
 # What turns NVIDIA's account into the one that tracecup must give.
@@ -58,6 +74,19 @@ CORRECTED = {
     ],
     "A module compiled from PTX has no cubin": [
         _edit(r"(?!cuModuleLoad\(|cuModuleUnload)", "cubin=elf", "cubin=none")
+    ],
+    "The driver's own graphs and edits have no callbacks": [
+        _edit(INSTANTIATE, r"(?s)  resource 9 [^\n]*graph[38]\n.*?(?=  resource 17)"),
+        _edit(INSTANTIATE, r"(?s)(  resource 17[^\n]*\n).*(?=  resource 18)", r"\1"),
+        _edit("cuGraphExecDestroy", r"  resource .* graph=graph3.*\n"),
+        _edit("update", "graph4", "graph3"),
+    ],
+    "A kernel's cache fields do not depend on graphs": [
+        _edit("w.spin|run", "partitioned=0/0", "partitioned=1/1")
+    ],
+    "A copied node has its final id in every callback": [
+        _merging_child_graph,
+        _edit(r"(?s)cuGraphClone.*node=graph3.2", r"graph3\.1", "graph3.2"),
     ],
     "A number that is no kind is refused": [_edit("enable 999", "999 = 0", "999 = 14")],
     "NVTX calls that NVIDIA ignores are served": [

@@ -72,6 +72,9 @@ void branches() {
   middle.child(inner, {middle.kernel(2)});
   outer.kernel(5, {outer.child(middle, {outer.kernel(1)})});
   STEP(run(w, labelled(outer)));
+  outer.kernel(6, {outer.child(inner, {support::nodesOf(outer.handle).back()})});
+  REQUIRE(cuGraphDestroyNode(outer.empty()));
+  STEP(run(w, labelled(outer)));
 }
 
 void updates() {

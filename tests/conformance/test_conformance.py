@@ -9,6 +9,7 @@ from conformance.differences import CORRECTED, IGNORED, comparable, expected_of_
 from support.build import LIBRARY, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
 
 EXPECTED = Path(__file__).with_name("expected")
+TIMERS = ["event", "stamp"]
 
 
 def scenarios(program):
@@ -21,21 +22,24 @@ DRIVER_SCENARIOS = scenarios("conformance")
 ALL_SCENARIOS = DRIVER_SCENARIOS + scenarios("conformance_runtime")
 
 
-def assert_tracecup_conforms(program, scenario, simulated):
-    result = succeed([program, "tracecup", scenario], simulated=simulated, LD_PRELOAD=LIBRARY)
+def assert_tracecup_conforms(program, scenario, timer, simulated):
+    command = [program, "tracecup", scenario]
+    result = succeed(command, simulated=simulated, LD_PRELOAD=LIBRARY, TRACECUP_TIMER=timer)
     expected = (EXPECTED / f"{scenario}.txt").read_text()
     assert comparable(result.stdout) == expected_of_tracecup(expected)
 
 
 @pytest.mark.parametrize(("program", "scenario"), DRIVER_SCENARIOS)
-def test_on_the_simulated_driver(program, scenario):
-    assert_tracecup_conforms(program, scenario, simulated=True)
+@pytest.mark.parametrize("timer", TIMERS)
+def test_on_the_simulated_driver(program, scenario, timer):
+    assert_tracecup_conforms(program, scenario, timer, simulated=True)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(("program", "scenario"), ALL_SCENARIOS)
-def test_on_a_gpu(program, scenario):
-    assert_tracecup_conforms(program, scenario, simulated=False)
+@pytest.mark.parametrize("timer", TIMERS)
+def test_on_a_gpu(program, scenario, timer):
+    assert_tracecup_conforms(program, scenario, timer, simulated=False)
 
 
 @pytest.mark.gpu

@@ -81,18 +81,30 @@ def test_blocking_launches():
 @pytest.mark.parametrize(
     ("situation", "output", "timed", "untimed"),
     [
-        ("threads", "40000 cudaSuccess", 40000, 0),
-        ("capture", "2 nodes, 6 cudaSuccess", 4, 0),
-        ("reset", "0 cudaSuccess", 3, 0),
-        ("fault", "-1 cudaErrorIllegalAddress", 0, 1),
-        ("persistent", "101 cudaSuccess", 102, 0),
-        ("green", "0, 2 cudaSuccess", 2, 0),
+        ("awkward threads", "40000 cudaSuccess", 40000, 0),
+        ("awkward capture", "2 nodes, 6 cudaSuccess", 6, 0),
+        ("awkward reset", "0 cudaSuccess", 3, 0),
+        ("awkward fault", "-1 cudaErrorIllegalAddress", 0, 1),
+        ("awkward persistent", "101 cudaSuccess", 102, 0),
+        ("awkward green", "0, 2 cudaSuccess", 2, 0),
+        ("awkward_launches demanding", "47 cudaSuccess", 47, 0),
+        ("awkward_launches overlapping", "1040 cudaSuccess", 1040, 0),
+        ("awkward_launches fault", "-1 cudaErrorIllegalAddress", 40, 1),
+        ("awkward_graphs meeting", "80 cudaSuccess", 100, 0),
+        ("awkward_graphs conditional", "10 cudaSuccess", 2, 0),
+        ("awkward_graphs allocating", "3 cudaSuccess", 3, 0),
+        ("awkward_graphs disabled", "8 cudaSuccess", 8, 0),
+        ("awkward_graphs object", "destroyed, 1 cudaSuccess", 1, 0),
+        ("awkward_graphs queue", "100000 cudaSuccess", 100000, 0),
     ],
 )
-def test_awkward_programs_behave_as_untraced(situation, output, timed, untimed):
-    command = [PROGRAMS / "awkward", situation]
-    assert on_gpu(command).stdout == output + "\n"
-    assert on_gpu(command, LD_PRELOAD=LIBRARY).stdout == output + "\n"
+@pytest.mark.parametrize("timer", ["auto", "event"])
+def test_awkward_programs_behave_as_untraced(situation, output, timed, untimed, timer):
+    program, name = situation.split()
+    untraced = on_gpu([PROGRAMS / program, name]).stdout
+    assert untraced.endswith(output + "\n")
+    traced = on_gpu([PROGRAMS / program, name], LD_PRELOAD=LIBRARY, TRACECUP_TIMER=timer)
+    assert traced.stdout == untraced
     ends = [kernel.end for kernel in Trace("out.pftrace").of("kernel")]
     assert (len(ends) - ends.count(None), ends.count(None)) == (timed, untimed)
 

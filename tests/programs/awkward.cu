@@ -2,13 +2,10 @@
 #include <cuda.h>
 
 #include <chrono>
-#include <cstdio>
-#include <map>
-#include <string>
 #include <thread>
 #include <vector>
 
-__global__ void add(int* total) { atomicAdd(total, 1); }
+#include "awkward.h"
 
 __global__ void fault(int* nowhere) { *nowhere = 1; }
 
@@ -27,19 +24,6 @@ Function* driverFunction(const char* name) {
 }
 
 #define DRIVER(name) driverFunction<decltype(name)>(#name)
-
-int* newCounter() {
-  int* counter = nullptr;
-  cudaMalloc(&counter, sizeof(int));
-  cudaMemset(counter, 0, sizeof(int));
-  return counter;
-}
-
-void printCounter(const int* counter) {
-  int value = -1;
-  const cudaError_t error = cudaMemcpy(&value, counter, sizeof value, cudaMemcpyDeviceToHost);
-  std::printf("%d %s\n", value, cudaGetErrorName(error));
-}
 
 void manyThreads() {
   int* counter = newCounter();
@@ -138,11 +122,11 @@ void greenContext() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> situations{{"threads", manyThreads},
-                                                     {"capture", capture},
-                                                     {"reset", reset},
-                                                     {"fault", deviceFault},
-                                                     {"persistent", persistentKernel},
-                                                     {"green", greenContext}};
+  const Situations situations{{"threads", manyThreads},
+                              {"capture", capture},
+                              {"reset", reset},
+                              {"fault", deviceFault},
+                              {"persistent", persistentKernel},
+                              {"green", greenContext}};
   situations.at(argc == 2 ? argv[1] : "")();
 }

@@ -16,6 +16,12 @@ uint64_t simCallCount(const char* function);
 // Moves the GPU's clock ahead, as if that much time had passed.
 void simAdvanceGpuClock(int64_t nanoseconds);
 
+// What a kernel would read from %globaltimer now.
+uint64_t simGlobalTimer();
+
+// How many graphs and executable graphs exist.
+size_t simGraphCount();
+
 // How many bytes have been copied in all.
 uint64_t simBytesCopied();
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <tuple>
 
 #include "sim.h"
 
@@ -44,20 +45,35 @@ struct Side {
 using Stream = std::optional<CUstream>;
 constexpr Stream kBlocking = std::nullopt;
 
-void copy(const Side& to, const Side& from, CUextent3D size, Stream stream) {
-  const size_t bytes = size.width * size.height * size.depth;
-  if (bytes == 0) return;
+CUgraphNode_st nodeOf(const Side& to, const Side& from, CUextent3D size) {
   require(to.start != nullptr && from.start != nullptr);
-  bytesCopied += bytes;
+  const size_t bytes = size.width * size.height * size.depth;
   const auto run = [=](int64_t start) {
+    bytesCopied += bytes;
     for (size_t z = 0; z < size.depth; ++z) {
       for (size_t y = 0; y < size.height; ++y)
         std::memmove(to.row(y, z), from.row(y, z), size.width);
     }
     return start + kCopyStart + static_cast<int64_t>(bytes / kBytesPerNanosecond);
   };
+  const auto typeOf = [](const Side& side) {
+    return side.isArray ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED;
+  };
+  return {.type = CU_GRAPH_NODE_TYPE_MEMCPY,
+          .run = run,
+          .copy = {.srcMemoryType = typeOf(from),
+                   .srcDevice = reinterpret_cast<CUdeviceptr>(from.start),
+                   .dstMemoryType = typeOf(to),
+                   .dstDevice = reinterpret_cast<CUdeviceptr>(to.start),
+                   .WidthInBytes = size.width,
+                   .Height = size.height,
+                   .Depth = size.depth}};
+}
+
+void copy(const Side& to, const Side& from, CUextent3D size, Stream stream) {
+  if (size.width * size.height * size.depth == 0) return;
   const bool waits = to.isPageable() || (!stream && (to.isHost() || from.isHost()));
-  const int64_t end = submit(stream.value_or(nullptr), {CU_GRAPH_NODE_TYPE_MEMCPY, run});
+  const int64_t end = submit(stream.value_or(nullptr), nodeOf(to, from, size));
   if (waits) waitUntil(end);
 }
 
@@ -83,27 +99,37 @@ Side sideOf(CUmemorytype type, const void* host, CUdeviceptr device, CUarray arr
 }
 
 template <typename Descriptor>
+std::tuple<Side, Side, CUextent3D> operandsOf(const Descriptor* d) {
+  require(d != nullptr);
+  Side to = sideOf(d->dstMemoryType, d->dstHost, d->dstDevice, d->dstArray, d->dstPitch);
+  Side from = sideOf(d->srcMemoryType, d->srcHost, d->srcDevice, d->srcArray, d->srcPitch);
+  CUextent3D size{d->WidthInBytes, d->Height, 1};
+  if constexpr (requires { d->Depth; }) {
+    size.depth = d->Depth;
+    if (!to.isArray) to.rowsPerSlice = d->dstHeight;
+    if (!from.isArray) from.rowsPerSlice = d->srcHeight;
+    to.start = to.row(0, d->dstZ);
+    from.start = from.row(0, d->srcZ);
+  }
+  to.start = to.row(d->dstY, 0) + d->dstXInBytes;
+  from.start = from.row(d->srcY, 0) + d->srcXInBytes;
+  return {to, from, size};
+}
+
+template <typename Descriptor>
 CUresult pitched(const Descriptor* d, Stream stream, const char* name = __builtin_FUNCTION()) {
   const auto body = [&] {
-    require(d != nullptr);
-    Side to = sideOf(d->dstMemoryType, d->dstHost, d->dstDevice, d->dstArray, d->dstPitch);
-    Side from = sideOf(d->srcMemoryType, d->srcHost, d->srcDevice, d->srcArray, d->srcPitch);
-    CUextent3D size{d->WidthInBytes, d->Height, 1};
-    if constexpr (requires { d->Depth; }) {
-      size.depth = d->Depth;
-      if (!to.isArray) to.rowsPerSlice = d->dstHeight;
-      if (!from.isArray) from.rowsPerSlice = d->srcHeight;
-      to.start = to.row(0, d->dstZ);
-      from.start = from.row(0, d->srcZ);
-    }
-    to.start = to.row(d->dstY, 0) + d->dstXInBytes;
-    from.start = from.row(d->srcY, 0) + d->srcXInBytes;
+    const auto [to, from, size] = operandsOf(d);
     copy(to, from, size, stream);
   };
   return call(body, Needs::kInit, name);
 }
 
 }  // namespace
+
+CUgraphNode_st sim::copyNode(const CUDA_MEMCPY3D& params) {
+  return std::apply(nodeOf, operandsOf(&params));
+}
 
 uint64_t simBytesCopied() { return bytesCopied; }
 

@@ -1,6 +1,7 @@
 // The lock, the clocks and fault injection.
 #include <pthread.h>
 
+#include <atomic>
 #include <chrono>
 #include <thread>
 
@@ -19,6 +20,15 @@ Function& functionNamed(std::string_view name) {
   static auto* const kFunctions = new std::map<std::string, Function, std::less<>>;
   const auto found = kFunctions->find(name);
   return found != kFunctions->end() ? found->second : (*kFunctions)[std::string(name)];
+}
+
+void storeDueStamps() {
+  auto& stamps = state().stampsToCome;
+  for (; !stamps.empty() && stamps.begin()->first <= now(); stamps.erase(stamps.begin())) {
+    const auto [time, word] = *stamps.begin();
+    if (allocationAt(reinterpret_cast<CUdeviceptr>(word)) != nullptr)
+      std::atomic_ref<uint64_t>{*word}.store(gpuTime(time));
+  }
 }
 
 }  // namespace
@@ -45,12 +55,14 @@ CUresult call(const std::function<void()>& body, Needs needs, const char* name) 
     return function.failure;
   }
   if (needs == Needs::kInit && !state().initialised) return CUDA_ERROR_NOT_INITIALIZED;
+  CUresult result = CUDA_SUCCESS;
   try {
     body();
-    return CUDA_SUCCESS;
   } catch (const Failure& failure) {
-    return failure.result;
+    result = failure.result;
   }
+  storeDueStamps();
+  return result;
 }
 
 int64_t now() {
@@ -61,6 +73,16 @@ int64_t gpuTime(int64_t hostTime) {
   constexpr int64_t kOrigin = 1'000'000'000'000'000;
   constexpr int64_t kOneTickFastIn = 100'000;
   return kOrigin + state().gpuClockOffset + hostTime + hostTime / kOneTickFastIn;
+}
+
+void storeStamp(uint64_t* word, int64_t time) {
+  const auto* allocation = allocationAt(reinterpret_cast<CUdeviceptr>(word));
+  require(allocation != nullptr, CUDA_ERROR_ILLEGAL_ADDRESS);
+  if (allocation->second.type == CU_MEMORYTYPE_HOST) {
+    state().stampsToCome.emplace(time, word);
+  } else {
+    *word = gpuTime(time);
+  }
 }
 
 void waitUntil(int64_t time) {
@@ -90,6 +112,16 @@ uint64_t simCallCount(const char* function) {
 void simAdvanceGpuClock(int64_t nanoseconds) {
   const std::lock_guard lock(state().mutex);
   state().gpuClockOffset += nanoseconds;
+}
+
+uint64_t simGlobalTimer() {
+  const std::lock_guard lock(state().mutex);
+  return gpuTime(now());
+}
+
+size_t simGraphCount() {
+  const std::lock_guard lock(state().mutex);
+  return state().graphs.all.size();
 }
 
 size_t simEventCount() {

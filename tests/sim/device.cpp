@@ -90,9 +90,9 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
-  static const std::map<CUdevice_attribute, int> kMeaningful{
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 8},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 6},
+  const std::map<CUdevice_attribute, int> meaningful{
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device == 0 ? 9 : 8},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device == 0 ? 0 : 6},
       {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
       {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, 0},
       {CU_DEVICE_ATTRIBUTE_NUMA_CONFIG, 0},
@@ -100,6 +100,6 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   return answer(value, [&] {
     checkDevice(device);
     // Each of the others has its own value, so that a test can tell them apart.
-    return kMeaningful.contains(attribute) ? kMeaningful.at(attribute) : 1024 + 32 * attribute;
+    return meaningful.contains(attribute) ? meaningful.at(attribute) : 1024 + 32 * attribute;
   });
 }

@@ -13,13 +13,31 @@ void requireFinished(const CUevent_st& event) {
 
 void record(CUevent handle, CUstream stream) {
   CUevent_st& event = state().events[handle];
-  require(event.context == streamOf(stream).context, CUDA_ERROR_INVALID_HANDLE);
-  const int64_t time = submit(stream, {CU_GRAPH_NODE_TYPE_EVENT_RECORD, takeNoTime});
-  event.time = time;
-  event.gpuTime = gpuTime(time);
+  const CUstream_st& target = streamOf(stream);
+  require(event.context == target.context, CUDA_ERROR_INVALID_HANDLE);
+  event.capture = target.capture;
+  event.captureTail = target.captureTail;
+  if (target.capture == nullptr) submit(stream, recordNode(handle));
+}
+
+void joinCapture(CUstream_st& stream, const CUevent_st& event) {
+  if (stream.capture == nullptr) stream.captureTail.clear();
+  stream.capture = event.capture;
+  for (CUgraphNode node : event.captureTail) {
+    std::erase(stream.captureTail, node);
+    stream.captureTail.push_back(node);
+  }
 }
 
 }  // namespace
+
+CUgraphNode_st sim::recordNode(CUevent event) {
+  return {CU_GRAPH_NODE_TYPE_EVENT_RECORD, [event](int64_t time) {
+            state().events[event].time = time;
+            event->gpuTime = gpuTime(time);
+            return time;
+          }};
+}
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return answer(event, [&] { return state().events.add({&currentContext(), flags}); });
@@ -62,7 +80,8 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return call([&] {
-    const int64_t time = state().events[event].time.value_or(0);
+    if (state().events[event].capture != nullptr) return joinCapture(streamOf(stream), *event);
+    const int64_t time = event->time.value_or(0);
     submit(stream,
            {CU_GRAPH_NODE_TYPE_WAIT_EVENT, [time](int64_t at) { return std::max(at, time); }});
   });

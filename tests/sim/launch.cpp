@@ -1,5 +1,6 @@
 // Kernels are known by name. "...spin" and "increment" behave like those of demo/kernels.h,
-// "tracecup_compare" like the checkpoint's, and any other takes a moment and does nothing.
+// the library's own "tracecup_..." like its PTX, and any other takes a moment and does nothing.
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <span>
@@ -10,6 +11,7 @@ namespace sim {
 namespace {
 
 constexpr int64_t kShortKernel = 2000;
+constexpr int64_t kHostFunctionTime = 100'000;
 constexpr unsigned kMostThreads = 1024;
 
 template <typename T>
@@ -53,35 +55,88 @@ CUgraphNode_st compareNode(void** arguments, unsigned blocks) {
           }};
 }
 
-void launch(CUfunction function, unsigned blocks, unsigned threads, CUstream stream,
-            void** arguments) {
+CUgraphNode_st stampNode(void** arguments) {
+  auto* word = argument<uint64_t*>(arguments, 0);
+  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
+            storeStamp(word, start);
+            return start;
+          }};
+}
+
+CUgraphNode_st countedStampNode(void** arguments) {
+  auto* count = argument<uint32_t*>(arguments, 0);
+  auto* ring = argument<uint64_t*>(arguments, 1);
+  const auto mask = argument<uint32_t>(arguments, 2);
+  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
+            storeStamp(ring + ((*count)++ & mask), start);
+            return start;
+          }};
+}
+
+CUgraphNode_st publishNode(void** arguments) {
+  const auto* from = argument<const uint64_t*>(arguments, 0);
+  auto* to = argument<uint64_t*>(arguments, 1);
+  const auto words = argument<uint32_t>(arguments, 2);
+  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
+            std::copy_n(from, words, to);
+            return start;
+          }};
+}
+
+CUgraphNode_st behaviourOf(const std::string& name, void** arguments, unsigned blocks) {
+  if (name.ends_with("spin")) return spinNode(arguments);
+  if (name == "tracecup_compare") return compareNode(arguments, blocks);
+  if (name == "tracecup_stamp") return stampNode(arguments);
+  if (name == "tracecup_stamp_next") return countedStampNode(arguments);
+  if (name == "tracecup_publish") return publishNode(arguments);
+  if (name == "increment") return incrementNode(arguments);
+  return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) { return start + kShortKernel; }};
+}
+
+template <typename Shape>
+CUDA_KERNEL_NODE_PARAMS paramsOf(CUfunction function, const Shape& s, void** arguments) {
+  return {function,    s.gridDimX,  s.gridDimY,       s.gridDimZ, s.blockDimX,
+          s.blockDimY, s.blockDimZ, s.sharedMemBytes, arguments};
+}
+
+void launch(const CUDA_KERNEL_NODE_PARAMS& params, CUstream stream) {
   static const bool kBlocks = secure_getenv("CUDA_LAUNCH_BLOCKING") != nullptr;
-  require(blocks != 0 && threads != 0 && threads <= kMostThreads);
-  const int64_t end = submit(stream, kernelNode(function, arguments, blocks));
+  const int64_t end = submit(stream, kernelNode(params));
   if (kBlocks) waitUntil(end);
 }
 
 void launchLegacy(CUfunction function, int width, int height, CUstream stream) {
   auto& bytes = state().functions[function].legacyArguments;
   std::array<void*, 2> arguments{bytes.data(), &bytes[sizeof(CUdeviceptr)]};
-  launch(function, static_cast<unsigned>(width * height), 1, stream, arguments.data());
+  launch({function, static_cast<unsigned>(width * height), 1, 1, 1, 1, 1, 0, arguments.data()},
+         stream);
 }
 
 }  // namespace
 
-CUgraphNode_st kernelNode(CUfunction function, void** arguments, unsigned blocks) {
-  const std::string& name = state().functions[function].name;
-  if (name.ends_with("spin")) return spinNode(arguments);
-  if (name == "tracecup_compare") return compareNode(arguments, blocks);
-  if (name == "increment") return incrementNode(arguments);
-  return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) { return start + kShortKernel; }};
+CUgraphNode_st kernelNode(const CUDA_KERNEL_NODE_PARAMS& p) {
+  const unsigned blocks = p.gridDimX * p.gridDimY * p.gridDimZ;
+  const unsigned threads = p.blockDimX * p.blockDimY * p.blockDimZ;
+  require(blocks != 0 && threads != 0 && threads <= kMostThreads);
+  CUfunction function = p.func != nullptr ? p.func : reinterpret_cast<CUfunction>(p.kern);
+  CUgraphNode_st node = behaviourOf(state().functions[function].name, p.kernelParams, blocks);
+  node.kernel = p;
+  return node;
+}
+
+// The function runs at once, and under the lock: like a real one, it must not call CUDA.
+CUgraphNode_st hostNode(CUhostFn function, void* argument) {
+  return {CU_GRAPH_NODE_TYPE_HOST, [=](int64_t start) {
+            function(argument);
+            return start + kHostFunctionTime;
+          }};
 }
 
 CUresult launchKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
-                      unsigned blockY, unsigned blockZ, unsigned /*shared*/, CUstream stream,
+                      unsigned blockY, unsigned blockZ, unsigned shared, CUstream stream,
                       void** arguments, void** /*extra*/) {
   const auto body = [&] {
-    launch(f, gridX * gridY * gridZ, blockX * blockY * blockZ, stream, arguments);
+    launch({f, gridX, gridY, gridZ, blockX, blockY, blockZ, shared, arguments}, stream);
   };
   return call(body, Needs::kInit, "cuLaunchKernel");
 }
@@ -99,17 +154,17 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned g
 
 CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gridZ,
                                    unsigned blockX, unsigned blockY, unsigned blockZ,
-                                   unsigned /*shared*/, CUstream stream, void** arguments) {
-  return call(
-      [&] { launch(f, gridX * gridY * gridZ, blockX * blockY * blockZ, stream, arguments); });
+                                   unsigned shared, CUstream stream, void** arguments) {
+  return call([&] {
+    launch({f, gridX, gridY, gridZ, blockX, blockY, blockZ, shared, arguments}, stream);
+  });
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* c, CUfunction f, void** arguments,
                           void** /*extra*/) {
   return call([&] {
     require(c != nullptr);
-    launch(f, c->gridDimX * c->gridDimY * c->gridDimZ, c->blockDimX * c->blockDimY * c->blockDimZ,
-           c->hStream, arguments);
+    launch(paramsOf(f, *c, arguments), c->hStream);
   });
 }
 
@@ -117,9 +172,13 @@ CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS* parts, unsigne
                                               unsigned /*flags*/) {
   return call([&] {
     for (const CUDA_LAUNCH_PARAMS& part : std::span(parts, count)) {
-      launch(part.function, part.gridDimX, part.blockDimX, part.hStream, part.kernelParams);
+      launch(paramsOf(part.function, part, part.kernelParams), part.hStream);
     }
   });
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
+  return call([&] { submit(stream, hostNode(function, argument)); });
 }
 
 CUresult cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {

@@ -14,6 +14,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,17 +22,35 @@
 
 // The driver's handle types are ours to define.
 struct CUgraphNode_st {
+  struct Edge {
+    CUgraphNode from;
+    bool isProgrammatic = false;
+  };
+
   CUgraphNodeType type;
   // Runs the node from the given time, and returns when it ends.
   std::function<int64_t(int64_t start)> run;
   CUgraph child = nullptr;
+  // What the getters give. A kernel's arguments are in `run` alone.
+  CUDA_KERNEL_NODE_PARAMS kernel{};
+  CUDA_MEMCPY3D copy{};
+  CUDA_MEMSET_NODE_PARAMS fill{};
+
+  CUgraph graph = nullptr;
+  std::vector<Edge> after;
+  // In an executable: the node that it was made from.
+  CUgraphNode origin = nullptr;
+  bool enabled = true;
 };
 
 struct CUgraph_st {
   std::vector<std::shared_ptr<CUgraphNode_st>> nodes;
 };
 
-struct CUgraphExec_st : CUgraph_st {};
+struct CUgraphExec_st {
+  CUgraph graph = nullptr;
+  int64_t busyUntil = 0;
+};
 
 struct CUctx_st {
   CUdevice device = 0;
@@ -50,6 +69,8 @@ struct CUstream_st {
   CUgraph capture = nullptr;
   CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   bool captureInvalid = false;
+  std::vector<CUgraphNode> captureTail;
+  CUstreamAttrValue accessWindow{};
 };
 
 struct CUevent_st {
@@ -57,6 +78,9 @@ struct CUevent_st {
   unsigned flags = 0;
   std::optional<int64_t> time;
   int64_t gpuTime = 0;
+  // If it was last recorded in a capture.
+  CUgraph capture = nullptr;
+  std::vector<CUgraphNode> captureTail;
 };
 
 struct CUfunc_st {
@@ -162,6 +186,7 @@ struct State {
   Handles<CUgraph_st> graphs;
   Handles<CUgraphExec_st> executables;
   std::map<CUdeviceptr, Allocation> allocations;
+  std::multimap<int64_t, uint64_t*> stampsToCome;
 };
 
 State& state();
@@ -188,6 +213,8 @@ CUresult answer(T* out, Compute compute, const char* name = __builtin_FUNCTION()
 int64_t now();
 // The GPU's clock has its own origin, and runs slightly fast.
 int64_t gpuTime(int64_t hostTime);
+// Stores the GPU's time. Where the host can look, that happens in the first call after `time`.
+void storeStamp(uint64_t* word, int64_t time);
 // Releases the lock meanwhile.
 void waitUntil(int64_t time);
 
@@ -205,7 +232,19 @@ int64_t submit(CUstream handle, const CUgraphNode_st& node);
 void checkCaptureSafe();
 
 inline int64_t takeNoTime(int64_t start) { return start; }
-CUgraphNode_st kernelNode(CUfunction function, void** arguments, unsigned blocks = 1);
+CUgraphNode_st kernelNode(const CUDA_KERNEL_NODE_PARAMS& params);
+CUgraphNode_st copyNode(const CUDA_MEMCPY3D& params);
+CUgraphNode_st fillNode(const CUDA_MEMSET_NODE_PARAMS& params);
+CUgraphNode_st recordNode(CUevent event);
+CUgraphNode_st hostNode(CUhostFn function, void* argument);
+CUgraphNode_st nodeFor(const CUgraphNodeParams& params);
+
+CUgraphNode addNode(CUgraph graph, CUgraphNode_st node, std::span<const CUgraphNode> after);
+// Gives a node the work of another of its type.
+void assign(CUgraphNode_st& node, const CUgraphNode_st& work);
+CUgraph cloneGraph(CUgraph original);
+void destroyGraph(CUgraph graph);
+
 // What cuLaunchKernel does, at an address that is not exported.
 decltype(cuLaunchKernel) launchKernel;
 

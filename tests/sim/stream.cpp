@@ -56,7 +56,7 @@ int64_t submit(CUstream handle, const CUgraphNode_st& node) {
   CUstream_st& stream = streamOf(handle);
   if (stream.capture != nullptr) {
     require(!stream.captureInvalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-    stream.capture->nodes.push_back(std::make_shared<CUgraphNode_st>(node));
+    stream.captureTail = {addNode(stream.capture, node, stream.captureTail)};
     return 0;
   }
   if (CUstream_st* capturing = captureOrderedWith(stream)) {
@@ -120,6 +120,21 @@ CUresult cuStreamGetPriority(CUstream stream, int* priority) {
   return answer(priority, [&] { return streamOf(stream).priority; });
 }
 
+// Only the access policy window is kept.
+CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID id, const CUstreamAttrValue* value) {
+  return call([&] {
+    require(id == CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW);
+    streamOf(stream).accessWindow = *value;
+  });
+}
+
+CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID id, CUstreamAttrValue* value) {
+  return answer(value, [&] {
+    require(id == CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW);
+    return streamOf(stream).accessWindow;
+  });
+}
+
 CUresult cuStreamQuery(CUstream stream) {
   return call([&] {
     checkCaptureSafe();
@@ -141,14 +156,19 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
     stream.capture = state().graphs.add({});
     stream.captureMode = mode;
     stream.captureInvalid = false;
+    stream.captureTail.clear();
   });
 }
 
 CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   return answer(graph, [&] {
     CUstream_st& stream = streamOf(handle);
-    CUgraph captured = std::exchange(stream.capture, nullptr);
+    CUgraph captured = stream.capture;
     require(captured != nullptr, CUDA_ERROR_ILLEGAL_STATE);
+    for (const auto& [other, joined] : state().streams.all) {
+      if (joined->capture == captured) joined->capture = nullptr;
+    }
+    if (stream.captureInvalid) destroyGraph(captured);
     require(!stream.captureInvalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     return captured;
   });
@@ -166,14 +186,12 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
 CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* /*id*/,
                                 CUgraph* graph, const CUgraphNode** last,
                                 const CUgraphEdgeData** /*edges*/, size_t* lastCount) {
-  thread_local CUgraphNode lastNode = nullptr;
   return answer(status, [&] {
-    CUgraph capture = streamOf(handle).capture;
-    if (capture == nullptr) return CU_STREAM_CAPTURE_STATUS_NONE;
-    lastNode = capture->nodes.empty() ? nullptr : capture->nodes.back().get();
-    if (graph != nullptr) *graph = capture;
-    if (last != nullptr) *last = &lastNode;
-    if (lastCount != nullptr) *lastCount = lastNode != nullptr ? 1 : 0;
+    const CUstream_st& stream = streamOf(handle);
+    if (stream.capture == nullptr) return CU_STREAM_CAPTURE_STATUS_NONE;
+    if (graph != nullptr) *graph = stream.capture;
+    if (last != nullptr) *last = stream.captureTail.data();
+    if (lastCount != nullptr) *lastCount = stream.captureTail.size();
     return CU_STREAM_CAPTURE_STATUS_ACTIVE;
   });
 }

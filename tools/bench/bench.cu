@@ -157,12 +157,25 @@ void measureOverhead(cudaStream_t stream) {
   takeKernels(2 * kBatches * kBatch);
 }
 
+void launchInGraph(cudaStream_t stream, size_t count, unsigned long long span) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (size_t i = 0; i < count; ++i) spin<<<1, 32, 0, stream>>>(span);
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&executable, graph));
+  check(cudaGraphLaunch(executable, stream));
+  check(cudaGraphExecDestroy(executable));
+  check(cudaGraphDestroy(graph));
+}
+
 // idle: each kernel is waited for. busy: all are queued behind a long one. cold: as idle, but the
-// thread sleeps before each launch.
+// thread sleeps before each launch. graph: they are a chain of nodes.
 void measureDurations(cudaStream_t stream, const std::string& state, unsigned long long span) {
   const size_t count = state == "cold" ? 20 : 100;
   spin<<<1, 32, 0, stream>>>(state == "busy" ? 3'000'000 : 0);
-  for (size_t i = 0; i < count; ++i) {
+  if (state == "graph") launchInGraph(stream, count, span);
+  for (size_t i = 0; i < count && state != "graph"; ++i) {
     if (state != "busy") check(cudaStreamSynchronize(stream));
     if (state == "cold") std::this_thread::sleep_for(5ms);
     spin<<<1, 32, 0, stream>>>(span);
@@ -186,7 +199,7 @@ void measureDurations(cudaStream_t stream, const std::string& state, unsigned lo
 
 void measureAccuracy(cudaStream_t stream) {
   startTracing();
-  for (const char* state : {"idle", "busy", "cold"}) {
+  for (const char* state : {"idle", "busy", "graph", "cold"}) {
     for (const unsigned long long span : {1'000, 2'000, 5'000, 10'000, 100'000, 1'000'000}) {
       measureDurations(stream, state, span);
     }

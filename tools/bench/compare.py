@@ -16,7 +16,7 @@ Case = dict[str, Any]
 Runs = dict[str, list[list[Case]]]
 
 # Launches from a thread that has just slept are reported, but have no target.
-STATES_WITH_TARGET = ("idle", "busy")
+STATES_WITH_TARGET = ("idle", "busy", "graph")
 STATISTICS = ("mean", "median")
 
 

@@ -1,0 +1,264 @@
+#include "support/graphs.h"
+
+#include "fixture.h"
+
+namespace {
+
+using support::Graph;
+
+constexpr uint64_t kSpan = 20 * kMicrosecond;
+constexpr uint64_t kBacklog = 100 * kMillisecond;
+constexpr const char* kWhole = "CUDA graph (timed as a whole)";
+
+// The parameter is the timer.
+class Graphs : public testing::TestWithParam<const char*> {
+ protected:
+  Graphs() { EXPECT_OK(cuMemsetD32(gpu.device, 0, 1)); }
+
+  static void trace() { Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}); }
+  void launch(CUgraphExec executable) const { EXPECT_OK(cuGraphLaunch(executable, gpu.stream)); }
+
+  static CUstream otherStream() {
+    CUstream stream = nullptr;
+    EXPECT_OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    return stream;
+  }
+
+  // How many increment kernels have run.
+  uint32_t increments() const {
+    uint32_t count = 0;
+    EXPECT_OK(cuMemcpyDtoH(&count, gpu.device, sizeof count));
+    return count;
+  }
+
+  std::vector<int> widths() {
+    std::vector<int> all;
+    for (const Kernel& kernel : inbox.kernels()) all.push_back(kernel.gridX);
+    return all;
+  }
+
+  void expectTimedAsAWhole(CUgraphExec executable, const char* cause) {
+    trace();
+    launch(executable);
+    const auto kernels = inbox.kernels();
+    ASSERT_EQ(kernels.size(), 1);
+    EXPECT_STREQ(kernels[0].name, kWhole);
+    EXPECT_LT(kernels[0].start, kernels[0].end);
+    EXPECT_EQ(diagnosticCount(cause), 1);
+  }
+
+  Setting timer{"TRACECUP_TIMER", GetParam()};
+  support::Workspace gpu;
+  Graph graph{gpu};
+  Inbox inbox;
+};
+
+INSTANTIATE_TEST_SUITE_P(Timer, Graphs, testing::Values("stamp", "event"),
+                         [](const auto& each) { return each.param; });
+
+void expectSpan(const Kernel& kernel, uint64_t span) {
+  EXPECT_NEAR(kernel.end - kernel.start, span + sim::kDispatch, sim::kDispatch + span / 1000);
+}
+
+TEST_P(Graphs, EachNodeHasItsOwnTimeInEveryQueuedLaunch) {
+  graph.spin(3 * kSpan, {graph.spin(2 * kSpan, {graph.spin(kSpan)})});
+  CUgraphExec executable = graph.instantiate();
+  ASSERT_OK(cuGraphDestroy(graph.handle));
+  ASSERT_OK(gpu.spin(kBacklog));
+  trace();
+  for (int i = 0; i < 100; ++i) launch(executable);
+  ASSERT_OK(cuGraphExecDestroy(executable));
+  const auto kernels = inbox.kernels();
+  ASSERT_EQ(kernels.size(), 300);
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    expectSpan(kernels[i], (i % 3 + 1) * kSpan);
+    EXPECT_EQ(kernels[i].correlationId - kernels[0].correlationId, i / 3);
+  }
+  EXPECT_LT(kernels.back().end, timestamp());
+}
+
+TEST_P(Graphs, BranchesOverlapOnStreamsOfTheirOwn) {
+  CUgraphNode root = graph.spin(kSpan);
+  graph.spin(kSpan, {graph.empty({graph.spin(9 * kSpan, {root}), graph.spin(kSpan, {root})})});
+  trace();
+  launch(graph.instantiate());
+  const auto kernels = inbox.kernels();
+  ASSERT_EQ(kernels.size(), 4);
+  EXPECT_EQ(kernels[1].start, kernels[2].start);
+  EXPECT_NE(kernels[1].streamId, kernels[2].streamId);
+  EXPECT_EQ(kernels[3].streamId, kernels[0].streamId);
+  expectSpan(kernels[3], kSpan);
+}
+
+TEST_P(Graphs, AHostNodeIsNotRunTime) {
+  int calls = 0;
+  CUgraphNodeParams host{.type = CU_GRAPH_NODE_TYPE_HOST,
+                         .host{[](void* count) { ++*static_cast<int*>(count); }, &calls}};
+  CUgraphNode node = nullptr;
+  ASSERT_OK(cuGraphAddNode(&node, graph.handle, nullptr, nullptr, 0, &host));
+  graph.spin(kSpan, {node});
+  trace();
+  launch(graph.instantiate());
+  expectSpan(inbox.kernels().at(0), kSpan);
+  EXPECT_EQ(calls, 1);
+}
+
+TEST_P(Graphs, TracedAndUntracedLaunchesTakeTurnsAcrossStreams) {
+  graph.spin(kBacklog);
+  CUgraphExec executable = graph.instantiate();
+  CUstream last = otherStream();
+  const uint64_t start = timestamp();
+  ASSERT_OK(cuGraphLaunch(executable, otherStream()));
+  trace();
+  ASSERT_OK(cuGraphLaunch(executable, otherStream()));
+  ASSERT_OK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  ASSERT_OK(cuGraphLaunch(executable, last));
+  ASSERT_OK(cuStreamSynchronize(last));
+  EXPECT_GE(timestamp() - start, 3 * kBacklog);
+  expectSpan(inbox.kernels().at(0), kBacklog);
+}
+
+TEST_P(Graphs, AnUpdateChangesOnlyLaterLaunches) {
+  CUgraphNode first = graph.kernel(1);
+  CUgraphNode second = graph.kernel(2, {first});
+  CUgraphExec executable = graph.instantiate();
+  const Graph other(gpu);
+  other.kernel(5, {other.kernel(4)});
+  const CUDA_KERNEL_NODE_PARAMS wider = incrementParams(gpu, 3);
+  ASSERT_OK(gpu.spin(kBacklog));
+  trace();
+  launch(executable);
+  ASSERT_OK(cuGraphExecKernelNodeSetParams(executable, first, &wider));
+  launch(executable);
+  ASSERT_OK(cuGraphNodeSetEnabled(executable, second, 0));
+  launch(executable);
+  ASSERT_OK(update(executable, other));
+  launch(executable);
+  ASSERT_OK(cuGraphNodeSetEnabled(executable, second, 1));
+  launch(executable);
+  EXPECT_EQ(widths(), (std::vector{1, 2, 3, 2, 3, 4, 4, 5}));
+  EXPECT_EQ(increments(), 8);
+}
+
+TEST_P(Graphs, TheTwinRunsWithUpdatedArguments) {
+  CUgraphNode node = graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  const Graph other(gpu);
+  other.kernel(1);
+  trace();
+  launch(executable);
+  gpu.count = 0;
+  const CUDA_KERNEL_NODE_PARAMS idle = incrementParams(gpu, 1);
+  ASSERT_OK(cuGraphExecKernelNodeSetParams(executable, node, &idle));
+  launch(executable);
+  EXPECT_EQ(increments(), 1);
+  ASSERT_OK(update(executable, other));
+  launch(executable);
+  EXPECT_EQ(increments(), 2);
+}
+
+TEST_P(Graphs, AChangeToTheSourceGraphIsNoUpdate) {
+  CUgraphNode node = graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  const CUDA_KERNEL_NODE_PARAMS wider = incrementParams(gpu, 2);
+  ASSERT_OK(cuGraphKernelNodeSetParams(node, &wider));
+  graph.kernel(3, {node});
+  trace();
+  launch(executable);
+  EXPECT_EQ(widths(), std::vector{1});
+  EXPECT_EQ(support::nodesOf(graph.handle).size(), 2);
+}
+
+TEST_P(Graphs, ANodeUpdateThatCannotBePairedStopsTheTwin) {
+  CUgraphNode lone = graph.kernel(1);
+  graph.kernel(3, {graph.kernel(2)});
+  const Graph other(gpu);
+  CUgraphNode root = other.kernel(2);
+  other.kernel(1);
+  other.kernel(3, {root});
+  CUgraphExec executable = graph.instantiate();
+  ASSERT_OK(update(executable, other));
+  ASSERT_OK(cuGraphNodeSetEnabled(executable, lone, 0));
+  expectTimedAsAWhole(executable, "which of its nodes replaces which");
+  EXPECT_EQ(increments(), 2);
+}
+
+TEST_P(Graphs, OneThatCannotBeClonedRunsUnchanged) {
+  CUgraphNodeParams allocation{.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC};
+  CUgraphNode node = nullptr;
+  ASSERT_OK(cuGraphAddNode(&node, graph.handle, nullptr, nullptr, 0, &allocation));
+  graph.kernel(1, {node});
+  expectTimedAsAWhole(graph.instantiate(), "conditional, memory or device-updatable nodes");
+  EXPECT_EQ(increments(), 1);
+}
+
+TEST_P(Graphs, OneForDeviceLaunchRunsUnchanged) {
+  graph.kernel(1);
+  CUgraphExec executable = nullptr;
+  ASSERT_OK(cuGraphInstantiateWithFlags(&executable, graph.handle,
+                                        CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH));
+  expectTimedAsAWhole(executable, "launched from the device");
+}
+
+TEST_P(Graphs, ATwinThatFailsLeavesTheProgramsOwnLaunch) {
+  graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  simFail("cuGraphUpload", CUDA_ERROR_OUT_OF_MEMORY, 1);
+  expectTimedAsAWhole(executable, "could not be launched (CUDA_ERROR_OUT_OF_MEMORY)");
+  launch(executable);
+  EXPECT_STREQ(inbox.kernels().at(1).name, "increment");
+  EXPECT_EQ(increments(), 2);
+}
+
+TEST_P(Graphs, AForcedFlushGivesUnfinishedNodesWithoutTimes) {
+  graph.kernel(2, {graph.spin(kEndless)});
+  trace();
+  launch(graph.instantiate());
+  ASSERT_OK(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+  const auto kernels = inbox.delivered<Kernel>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  ASSERT_EQ(kernels.size(), 2);
+  EXPECT_EQ(kernels[1].gridX, 2);
+  EXPECT_EQ(kernels[1].end, 0);
+}
+
+TEST_P(Graphs, OneClientCanHaveNodesAndAnotherWholeGraphs) {
+  graph.spin(kSpan, {graph.spin(kSpan)});
+  trace();
+  TracecupClient second = 0;
+  ASSERT_OK(tracecupCreateClient(&second));
+  ASSERT_OK(tracecupSetCurrentClient(second, nullptr));
+  Inbox wholes;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_GRAPH_TRACE});
+  launch(graph.instantiate());
+  EXPECT_EQ(wholes.kernels().size(), 0);
+  EXPECT_EQ(wholes.delivered<CUpti_ActivityGraphTrace2>(CUPTI_ACTIVITY_KIND_GRAPH_TRACE).size(), 1);
+  ASSERT_OK(tracecupSetCurrentClient(TRACECUP_CLASSIC_CLIENT, nullptr));
+  EXPECT_EQ(inbox.kernels().size(), 2);
+}
+
+TEST_P(Graphs, ClonesGoWithTheirExecutable) {
+  graph.kernel(1);
+  trace();
+  const size_t before = simGraphCount();
+  CUgraphExec executable = graph.instantiate();
+  launch(executable);
+  ASSERT_OK(update(executable, graph));
+  launch(executable);
+  ASSERT_OK(cuGraphExecDestroy(executable));
+  EXPECT_EQ(simGraphCount(), before);
+}
+
+TEST(GraphSettings, CloningCanBeTurnedOff) {
+  const Setting off("TRACECUP_CLONE_GRAPHS", "0");
+  support::Workspace gpu;
+  Inbox inbox;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  const Graph graph(gpu);
+  graph.kernel(1);
+  ASSERT_OK(cuGraphLaunch(graph.instantiate(), gpu.stream));
+  EXPECT_STREQ(inbox.kernels().at(0).name, kWhole);
+  EXPECT_EQ(simCallCount("cuGraphClone"), 0);
+  EXPECT_EQ(diagnosticCount("TRACECUP_CLONE_GRAPHS is 0"), 1);
+}
+
+}  // namespace
