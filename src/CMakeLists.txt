@@ -58,6 +58,9 @@ target_include_directories(tracecup_core SYSTEM PRIVATE
 set_source_files_properties(base/log.cpp PROPERTIES
   COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "-O1;-fno-lto")
 target_compile_options(tracecup_core PRIVATE -fvisibility=hidden -ffunction-sections)
+tracecup_precompile_headers(tracecup_core fmt/core.h)
+set_source_files_properties(base/log.cpp ${generated}/driver_wrappers.cpp
+  ${generated}/runtime_wrappers.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # The command-line tool prints it too.
 add_library(tracecup_support_table STATIC api/support_table.cpp)
@@ -67,6 +70,7 @@ target_link_libraries(tracecup_support_table PRIVATE cuda_headers)
 
 add_library(cupti SHARED ${api_sources} ${generated}/stubs.cpp)
 add_dependencies(cupti generated_sources)
+tracecup_precompile_headers(cupti fmt/core.h)
 set_target_properties(cupti PROPERTIES SOVERSION ${CUDA_MAJOR})
 target_compile_definitions(cupti PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cupti PRIVATE tracecup_core tracecup_support_table PUBLIC cuda_headers)

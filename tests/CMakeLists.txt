@@ -22,6 +22,7 @@ function(add_test_folder folder)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main test_support ${ARGN})
   target_compile_options(${folder}_tests PRIVATE -Wno-deprecated-declarations -Wno-sign-compare)
+  tracecup_precompile_headers(${folder}_tests gtest/gtest.h)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
     PROPERTIES TIMEOUT 60 ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_driver>)
 endfunction()
