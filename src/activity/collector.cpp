@@ -14,6 +14,20 @@ namespace {
 // The collector calls the driver, where it may be held up by a thread that waits for this one.
 constexpr std::chrono::seconds kLongestWaitForLock(2);
 constexpr std::chrono::microseconds kPollInterval(20);
+// For each full ring, which is thousands of calls. A client that is slower still loses records.
+constexpr Nanoseconds kLongestWaitForClient = 4 * kMillisecond;
+
+void commitAll() {
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) Outbox::of(slot).commit();
+}
+
+void letClientsCatchUp() {
+  const Nanoseconds deadline = hostNow() + kLongestWaitForClient;
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    while (Outbox::of(slot).isBehind() && hostNow() < deadline)
+      std::this_thread::sleep_for(kPollInterval);
+  }
+}
 
 }  // namespace
 
@@ -56,16 +70,21 @@ void Collector::collectWhile(const PendingWork::Filter& awaited, Nanoseconds pat
 }
 
 bool Collector::makeRoom(ThreadRing& ring) {
+  letClientsCatchUp();
   const auto lock = lockBriefly();
   if (!lock) return false;
   drain(ring);
   // The worker may be stuck in a client's callback, and events must still be recycled.
   pending_.sendFinished(PendingWork::Order::kAwaitEarlier);
+  commitAll();
   return true;
 }
 
 void Collector::releaseUnfinished(ClientSlot client) {
-  if (const auto lock = lockBriefly()) pending_.sendUnfinished(client);
+  const auto lock = lockBriefly();
+  if (!lock) return;
+  pending_.sendUnfinished(client);
+  commitAll();
 }
 
 void Collector::startClock(ClientSlot client) {
@@ -88,23 +107,21 @@ bool Collector::collectLocked(PendingWork::Order order) {
   for (const auto& ring : rings) busy |= drain(*ring);
   busy |= !pending_.isEmpty();
   pending_.sendFinished(order);
+  commitAll();
   return busy;
 }
 
 bool Collector::drain(ThreadRing& ring) {
-  return ring.ring.drain([&](std::span<const std::byte> entry) {
-    EntryType type{};
-    std::memcpy(&type, entry.data(), sizeof type);
-    const auto body = entry.subspan(sizeof type);
-    if (type == EntryType::kGpuWork) {
+  return ring.ring.drain([&](const std::byte* entry) {
+    const EntryHeader header = EntryHeader::of(entry);
+    if (header.type == EntryType::kGpuWork) {
       GpuWork work;
-      std::memcpy(static_cast<void*>(&work), body.data(), body.size());
+      std::memcpy(static_cast<void*>(&work), entry + sizeof header, header.size - sizeof header);
       pending_.add(work);
     } else {
-      Envelope envelope;
-      std::memcpy(&envelope, body.data(), sizeof envelope);
-      Outbox::of(envelope.client).add(envelope, body.subspan(sizeof envelope));
+      Outbox::of(header.client).add(header, entry);
     }
+    return header.size;
   });
 }
 

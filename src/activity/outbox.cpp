@@ -73,18 +73,6 @@ class Outbox::Turn {
 
 Outbox& Outbox::of(ClientSlot slot) { return *perProcess<Outboxes>().bySlot[slot]; }
 
-void Outbox::add(const Envelope& envelope, std::span<const std::byte> record) {
-  if (envelope.generation != recording_.generation()) return;
-  std::unique_lock lock(mutex_);
-  if (queued_.size() >= kMaxWaitingBytes) {
-    lock.unlock();
-    return countDropped(1, "the client's buffer callbacks are too slow to keep up");
-  }
-  const auto header = bytesOf(envelope);
-  queued_.insert(queued_.end(), header.begin(), header.end());
-  queued_.insert(queued_.end(), record.begin(), record.end());
-}
-
 void Outbox::countDropped(size_t records, const char* cause) {
   dropped_ += records;
   warn(formatted("activity records were dropped: {}", cause), records);
@@ -97,10 +85,17 @@ bool Outbox::awaitsPeriod() {
   const Nanoseconds now = hostNow();
   if (periodStart_ == 0) periodStart_ = now;
   // A long period must not cost records.
-  const bool mayWait = !queued_.empty() && queued_.size() < kMaxWaitingBytes / 4 && !flushIsOwed_;
+  const size_t waiting = queue_.waitingBytes();
+  const bool mayWait = waiting != 0 && waiting < EntryQueue::kMostBytes / 4 && !flushIsOwed_;
   if (mayWait && now - periodStart_ < period) return true;
   periodStart_ = 0;
   return false;
+}
+
+bool Outbox::canDeliverMuch() {
+  if (queue_.waitingBlocks() <= 1 || recording_.deliveryPeriod != 0) return false;
+  const std::lock_guard lock(mutex_);
+  return turnHolder_ == std::thread::id();
 }
 
 void Outbox::deliver() {
@@ -214,22 +209,30 @@ bool Outbox::nextBuffer() {
 }
 
 void Outbox::writeQueued() {
-  writing_.clear();
-  {
-    const std::lock_guard lock(mutex_);
-    writing_.swap(queued_);
-  }
   refused_ = false;
-  for (std::span<const std::byte> rest = writing_; !rest.empty();) {
-    Envelope envelope;
-    CUpti_Activity record{};
-    std::memcpy(&envelope, rest.data(), sizeof envelope);
-    std::memcpy(&record, rest.data() + sizeof envelope, sizeof record);
-    const size_t size = recordSize(record.kind);
-    if (envelope.generation == recording_.generation()) {
-      write(envelope, rest.subspan(sizeof envelope, size));
+  // Only what waits now, so that a flush ends however fast the records come.
+  for (size_t blocks = queue_.waitingBlocks(); blocks != 0; --blocks) {
+    std::unique_ptr<EntryQueue::Block> block = queue_.take();
+    writeEntries(block->entries());
+    queue_.recycle(std::move(block));
+  }
+}
+
+void Outbox::writeEntries(std::span<const std::byte> entries) {
+  while (!entries.empty()) {
+    const EntryHeader header = EntryHeader::of(entries.data());
+    const auto body = entries.subspan(sizeof header, header.size - sizeof header);
+    entries = entries.subspan(header.size);
+    if (header.generation != recording_.generation()) continue;
+    if (header.type == EntryType::kRecordWithIds) {
+      Envelope envelope;
+      std::memcpy(&envelope, body.data(), sizeof envelope);
+      write(envelope, body.subspan(sizeof envelope));
+    } else if (current_.generation == header.generation && current_.buffer.fits(body.size(), 1)) {
+      current_.buffer.append(body);
+    } else {
+      write({header.client, header.generation}, body);
     }
-    rest = rest.subspan(sizeof envelope + size);
   }
 }
 

@@ -12,7 +12,8 @@
 #include <vector>
 
 #include "activity/client_buffer.h"
-#include "activity/envelope.h"
+#include "activity/entry.h"
+#include "activity/entry_queue.h"
 #include "activity/recording.h"
 #include "base/prefetch.h"
 
@@ -20,15 +21,28 @@ namespace tracecup::activity {
 
 class Outbox {
  public:
-  // Records that wait for a slow client beyond this are dropped.
-  static constexpr size_t kMaxWaitingBytes = size_t{64} << 20U;
-
   static Outbox& of(ClientSlot slot);
 
   explicit Outbox(Recording& recording) : recording_(recording) {}
 
-  // Queues a record. Never calls the client.
-  void add(const Envelope& envelope, std::span<const std::byte> record);
+  // For the collector. These queue a record and never call the client. Only what has been committed
+  // is delivered.
+  void add(const Envelope& envelope, std::span<const std::byte> record) {
+    if (std::byte* room = append(EntryHeader::of(envelope, record)))
+      writeEntry(room, envelope, record);
+  }
+  void add(const EntryHeader& header, const std::byte* entry) {
+    if (std::byte* room = append(header)) std::memcpy(room, entry, header.size);
+  }
+  void commit() { queue_.commit(); }
+
+  // Whether records come faster than the client takes them.
+  bool isBehind() const {
+    return queue_.waitingBytes() > EntryQueue::kComfortableBytes && recording_.deliveryPeriod == 0;
+  }
+
+  // Whether deliver() would find more to do than a pass usually brings.
+  bool canDeliverMuch();
 
   // Asks for a buffer unless one is held, since some clients skip their last flush if none is.
   void ensureBufferRequested() {
@@ -60,6 +74,13 @@ class Outbox {
     uint32_t generation = 0;
   };
 
+  std::byte* append(const EntryHeader& header) {
+    if (header.generation != recording_.generation()) return nullptr;
+    std::byte* room = queue_.append(header.size);
+    if (room == nullptr) countDropped(1, "the client's buffer callbacks are too slow to keep up");
+    return room;
+  }
+
   [[gnu::cold, gnu::noinline]] void requestSpareBuffer();
   int otherThreadsBorrowing() const;
   Loan borrow();
@@ -67,6 +88,7 @@ class Outbox {
   void giveBack(Loan& loan);
   bool nextBuffer();
   void writeQueued();
+  void writeEntries(std::span<const std::byte> entries);
   void write(const Envelope& envelope, std::span<const std::byte> record);
   void writeExternalIds(const Envelope& envelope);
   uint64_t& explainedEntry(const Envelope& envelope);
@@ -76,18 +98,18 @@ class Outbox {
   std::atomic<bool> requested_ = false;
   std::atomic<size_t> dropped_ = 0;
 
+  alignas(kCacheLine) EntryQueue queue_;
+
   alignas(kCacheLine) std::mutex mutex_;
   std::condition_variable changed_;
   std::thread::id turnHolder_;
-  std::vector<std::byte> queued_;
   std::vector<Loan> spares_;
   int borrowing_ = 0;
   bool flushIsOwed_ = false;
   Nanoseconds periodStart_ = 0;  // 0 while nothing waits.
 
   // For the holder of the turn.
-  std::vector<std::byte> writing_;
-  Loan current_;
+  alignas(kCacheLine) Loan current_;
   bool refused_ = false;
   // The calls whose external ids are in the current buffer: a cache, whose misses only repeat them.
   std::vector<uint64_t> explained_;

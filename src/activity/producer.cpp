@@ -8,21 +8,10 @@
 #include "activity/lifetime.h"
 #include "activity/outbox.h"
 #include "activity/worker.h"
-#include "base/per_thread.h"
 #include "timing/bracket.h"
 #include "timing/timeline.h"
 
 namespace tracecup::activity {
-namespace {
-
-constexpr const char* kRingFull = "a thread's ring stayed full while the driver was blocked";
-
-// So that a thread which records nothing never gets a ring.
-constinit thread_local bool hasUnpublished = false;
-
-}  // namespace
-
-Producer& Producer::current() { return PerThread<Producer>::get(); }
 
 Producer::Producer() : ring_(Collector::instance().addRing()) {
   [[maybe_unused]] static const bool kAheadOfClients = finishAtExit();
@@ -34,24 +23,19 @@ Producer::~Producer() {
   Worker::instance().wake();
 }
 
-void Producer::add(const Envelope& envelope, std::span<const std::byte> record) {
-  std::byte* body = append(EntryType::kRecord, sizeof envelope + record.size());
-  if (body == nullptr) return Outbox::of(envelope.client).countDropped(1, kRingFull);
-  std::memcpy(body, &envelope, sizeof envelope);
-  std::memcpy(body + sizeof envelope, record.data(), record.size());
-  unpublishedClients_.insert(envelope.client);
-}
-
 void Producer::add(GpuWork& work) {
   // CUDA is up by now, so its own exit handlers are registered.
   [[maybe_unused]] static const bool kAheadOfCuda = finishAtExit();
-  std::byte* body = append(EntryType::kGpuWork, work.usedSize());
+  const EntryHeader header{static_cast<uint16_t>(sizeof header + work.usedSize()),
+                           EntryType::kGpuWork};
+  std::byte* entry = append(header.size);
   for (const GpuWork::Recipient& recipient : work.activeRecipients()) {
     unpublishedClients_.insert(recipient.envelope.client);
-    if (body == nullptr) Outbox::of(recipient.envelope.client).countDropped(1, kRingFull);
+    if (entry == nullptr) countDropped(recipient.envelope.client);
   }
-  if (body != nullptr) {
-    std::memcpy(body, &work, work.usedSize());
+  if (entry != nullptr) {
+    std::memcpy(entry, &header, sizeof header);
+    std::memcpy(entry + sizeof header, &work, work.usedSize());
   } else if (!work.sharesMarkers) {
     delete work.nodes;
     timing::discard(work.markers);
@@ -59,23 +43,17 @@ void Producer::add(GpuWork& work) {
   }
 }
 
-std::byte* Producer::append(EntryType type, size_t size) {
-  std::byte* entry = ring_->ring.append(sizeof type + size);
-  if (entry == nullptr) [[unlikely]] {
-    ring_->ring.publish();
-    if (!Collector::instance().makeRoom(*ring_)) return nullptr;
-    entry = ring_->ring.append(sizeof type + size);
-  }
-  std::memcpy(entry, &type, sizeof type);
-  hasUnpublished = true;
-  return entry + sizeof type;
+std::byte* Producer::appendToFullRing(size_t size) {
+  ring_->ring.publish();
+  return Collector::instance().makeRoom(*ring_) ? ring_->ring.append(size) : nullptr;
 }
 
-void Producer::publishThisThread() {
-  if (std::exchange(hasUnpublished, false)) current().publish();
+void Producer::countDropped(ClientSlot client) {
+  Outbox::of(client).countDropped(1, "a thread's ring stayed full while the driver was blocked");
 }
 
 void Producer::publish() {
+  hasUnpublished = false;
   ring_->ring.publish();
   Worker::instance().wake();
   for (const ClientSlot client : std::exchange(unpublishedClients_, {})) {

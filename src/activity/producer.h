@@ -5,21 +5,29 @@
 #include <memory>
 #include <span>
 
+#include "activity/entry.h"
 #include "activity/gpu_work.h"
 #include "activity/thread_ring.h"
+#include "base/per_thread.h"
 
 namespace tracecup::activity {
 
 class Producer {
  public:
-  static Producer& current();
+  static Producer& current() { return PerThread<Producer>::get(); }
 
   Producer();
   ~Producer();
   Producer(const Producer&) = delete;
   Producer& operator=(const Producer&) = delete;
 
-  void add(const Envelope& envelope, std::span<const std::byte> record);
+  // Inlined, so that the record is copied by a size that is known.
+  [[gnu::always_inline]] void add(const Envelope& envelope, std::span<const std::byte> record) {
+    std::byte* entry = append(EntryHeader::of(envelope, record).size);
+    if (entry == nullptr) return countDropped(envelope.client);
+    writeEntry(entry, envelope, record);
+    unpublishedClients_.insert(envelope.client);
+  }
   void add(GpuWork& work);
 
   // Call before a slow driver call that will be followed by its records.
@@ -27,11 +35,22 @@ class Producer {
 
   // Nothing is delivered before this, so that no record overtakes its call's exit callback. It may
   // ask a client for a buffer, so hold no lock.
-  static void publishThisThread();
+  static void publishThisThread() {
+    if (hasUnpublished) current().publish();
+  }
 
  private:
-  std::byte* append(EntryType type, size_t size);
+  std::byte* append(size_t size) {
+    hasUnpublished = true;
+    std::byte* entry = ring_->ring.append(size);
+    return entry != nullptr ? entry : appendToFullRing(size);
+  }
+  [[gnu::cold, gnu::noinline]] std::byte* appendToFullRing(size_t size);
+  [[gnu::cold, gnu::noinline]] static void countDropped(ClientSlot client);
   void publish();
+
+  // So that a thread which records nothing never gets a ring.
+  static inline constinit thread_local bool hasUnpublished = false;
 
   std::shared_ptr<ThreadRing> ring_;
   ClientSet unpublishedClients_;

@@ -1,18 +1,11 @@
-// What a program's thread and the collector share: a ring, and the form of its entries.
+// What a program's thread and the collector share.
 #pragma once
 
 #include <atomic>
 
-#include "activity/envelope.h"
 #include "activity/ring.h"
 
 namespace tracecup::activity {
-
-// The first eight bytes of an entry.
-enum class EntryType : uint64_t {
-  kRecord,   // An Envelope and a finished record follow.
-  kGpuWork,  // A GpuWork follows, without its unused recipients.
-};
 
 struct ThreadRing {
   // Some milliseconds of launches, which is several passes of the worker.

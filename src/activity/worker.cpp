@@ -24,6 +24,14 @@ constexpr std::chrono::seconds kLongestWaitAtExit(1);
 
 constinit thread_local bool isWorker = false;
 
+// Whether threads have emptied full rings since the last pass, so that the next cannot wait.
+bool isFlooded() {
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    if (Outbox::of(slot).canDeliverMuch()) return true;
+  }
+  return false;
+}
+
 bool runPass() {
   try {
     bool busy = Collector::instance().collect();
@@ -74,7 +82,7 @@ void Worker::run() {
   pthread_setname_np(pthread_self(), "tracecup");
   std::unique_lock lock(mutex_);
   for (int idlePasses = 0; !stopping_;) {
-    changed_.wait_for(lock, kPassInterval, [&] { return stopping_; });
+    if (!isFlooded()) changed_.wait_for(lock, kPassInterval, [&] { return stopping_; });
     if (stopping_) break;
     lock.unlock();
     idlePasses = runPass() ? 0 : idlePasses + 1;

@@ -10,6 +10,7 @@
 #include "callback/subscriber.h"
 #include "driver/driver.h"
 #include "intercept/capture.h"
+#include "intercept/correlation_id.h"
 #include "intercept/driver_start.h"
 #include "intercept/gates.h"
 #include "intercept/startup_errors.h"
@@ -21,14 +22,6 @@ namespace {
 constexpr const char* kOutOfMemory = "a CUDA call was not traced, because memory ran out";
 
 bool isDriver(const ApiFunction& function) { return function.domain == CUPTI_CB_DOMAIN_DRIVER_API; }
-
-uint32_t nextCorrelationId() {
-  static constinit std::atomic<uint32_t> last = 0;
-  uint32_t id = 0;
-  // Relaxed: only uniqueness matters. 0 means "no call", so it is skipped when the count wraps.
-  while (id == 0) id = last.fetch_add(1, std::memory_order_relaxed) + 1;
-  return id;
-}
 
 bool applies(Handler::When when) {
   // A function whose handler is not for always gets here only while something is traced.
@@ -48,7 +41,7 @@ ApiCall::ApiCall(patch::Tag site, const void* params, void* result)
       role_(outer_ != nullptr ? outer_->roleOfInnerCall(function()) : Role::kOutermost) {
   if (driver::insideOwnCall) role_ = Role::kInternal;
   if (role_ == Role::kInternal) return;
-  correlationId_ = outer_ != nullptr ? outer_->correlationId_ : nextCorrelationId();
+  correlationId_ = outer_ != nullptr ? outer_->correlationId_ : correlationIds.take();
   innermost = this;
 }
 

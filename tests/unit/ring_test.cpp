@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <thread>
 #include <vector>
 
@@ -10,15 +11,19 @@ namespace {
 
 using SmallRing = Ring<256>;
 
+// Its first byte is its size.
 bool append(SmallRing& ring, size_t size, uint8_t value) {
   std::byte* entry = ring.append(size);
-  if (entry != nullptr) std::memset(entry, value, size);
-  return entry != nullptr;
+  if (entry == nullptr) return false;
+  std::memset(entry, value, size);
+  entry[0] = static_cast<std::byte>(size);
+  return true;
 }
 
 std::vector<size_t> drainSizes(SmallRing& ring) {
   std::vector<size_t> sizes;
-  ring.drain([&](std::span<const std::byte> entry) { sizes.push_back(entry.size()); });
+  ring.drain(
+      [&](const std::byte* entry) { return sizes.emplace_back(static_cast<size_t>(*entry)); });
   return sizes;
 }
 
@@ -35,11 +40,11 @@ TEST(Ring, ShowsEntriesOnlyOncePublished) {
 TEST(Ring, RefusesWhenFullAndRecoversOnceDrained) {
   SmallRing ring;
   size_t accepted = 0;
-  while (append(ring, 56, 0)) ++accepted;
+  while (append(ring, 64, 0)) ++accepted;
   EXPECT_EQ(accepted, 4);
   ring.publish();
   EXPECT_EQ(drainSizes(ring).size(), 4);
-  EXPECT_TRUE(append(ring, 56, 0));
+  EXPECT_TRUE(append(ring, 64, 0));
 }
 
 TEST(Ring, CarriesEveryEntryWholeBetweenThreads) {
@@ -55,10 +60,12 @@ TEST(Ring, CarriesEveryEntryWholeBetweenThreads) {
   size_t seen = 0;
   size_t wrong = 0;
   while (seen < kEntries) {
-    const bool any = ring.drain([&](std::span<const std::byte> entry) {
-      const std::vector expected(sizeOf(seen), static_cast<std::byte>(seen));
-      wrong += std::equal(entry.begin(), entry.end(), expected.begin(), expected.end()) ? 0 : 1;
+    const bool any = ring.drain([&](const std::byte* entry) {
+      std::vector expected(sizeOf(seen), static_cast<std::byte>(seen));
+      expected[0] = static_cast<std::byte>(expected.size());
+      wrong += std::equal(expected.begin(), expected.end(), entry) ? 0 : 1;
       ++seen;
+      return expected.size();
     });
     if (!any) std::this_thread::yield();
   }
