@@ -1,15 +1,20 @@
-"""Runs clang-tidy on every C++ source of the project, on all cores.
+"""Runs clang-tidy on the project's C and C++ files, on all cores.
 
-Usage: tidy.py CLANG_TIDY BUILD_FOLDER
+Most of its time goes to the headers, so the sources that one target has in one folder are read
+together, as a unity build reads them.
 """
 
+import argparse
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -17,32 +22,83 @@ ROOT = Path(__file__).resolve().parent.parent
 KEPT_OPTION = re.compile(r"-[DI].+|-std=.+")
 
 
-def compiler_options(command: str) -> list[str]:
-    words = shlex.split(command)
+@dataclass(frozen=True)
+class Group:
+    folder: Path
+    target: str
+    suffix: str
+    options: tuple[str, ...]
+
+
+def compiler_options(words: list[str]) -> tuple[str, ...]:
     options = [word for word in words if KEPT_OPTION.fullmatch(word)]
     for word, following in zip(words, words[1:], strict=False):
         if word == "-isystem":
             options += [word, following]
-    return options
+    return tuple(options)
 
 
-def check(tidy: str, source: Path, options: list[str]) -> str:
+def sources_behind(file: Path) -> list[Path]:
+    if file.parent.name != "Unity":
+        return [file]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', file.read_text())]
+
+
+def read_groups(build: Path) -> dict[Group, list[Path]]:
+    groups = defaultdict(list)
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        target = words[words.index("-o") + 1].partition(".dir/")[0]
+        for source in sources_behind(Path(entry["file"])):
+            if not source.is_relative_to(build):
+                group = Group(source.parent, target, source.suffix, compiler_options(words))
+                groups[group].append(source)
+    return groups
+
+
+def select(groups: dict[Group, list[Path]], files: list[Path]) -> dict[Group, list[Path]]:
+    """A header is read with the options of the largest group in the nearest folder."""
+    selected = defaultdict(list)
+    for file in files:
+        owners = [group for group, sources in groups.items() if file in sources]
+        if not owners and (file.suffix != ".h" or not file.exists()):
+            sys.exit(f"{file} is neither a header nor a C or C++ source of this build")
+        nearest = max(
+            owners or groups,
+            key=lambda group: (len(os.path.commonpath([group.folder, file])), len(groups[group])),
+        )
+        selected[nearest].append(file)
+    return selected
+
+
+def check(tidy: str, group: Group, files: list[Path]) -> str:
     """The complaints, or nothing."""
-    headers = f"--header-filter=^{re.escape(str(ROOT))}/(src|include|tests|tools)/"
-    command = [tidy, "--quiet", headers, str(source), "--", "-w", *options]
-    result = subprocess.run(command, capture_output=True, text=True, check=False, cwd=ROOT)
+    with tempfile.NamedTemporaryFile("w", suffix=group.suffix) as unit:
+        unit.writelines(f'#include "{file}"\n' for file in files)
+        unit.flush()
+        ours = f"--header-filter=^{re.escape(str(ROOT))}/(src|include|tests|tools)/"
+        command = [tidy, "--quiet", f"--config-file={ROOT}/.clang-tidy", ours, unit.name]
+        command += ["--", "-w", *group.options]
+        result = subprocess.run(command, capture_output=True, text=True, check=False, cwd=ROOT)
     return "" if result.returncode == 0 else result.stdout or result.stderr
 
 
 def main() -> int:
-    tidy, build = sys.argv[1], Path(sys.argv[2]).resolve()
-    entries = json.loads((build / "compile_commands.json").read_text())
-    jobs = {Path(entry["file"]): compiler_options(entry["command"]) for entry in entries}
-    sources = [source for source in jobs if not source.is_relative_to(build)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clang_tidy")
+    parser.add_argument("build", type=Path, help="a folder that has been built")
+    parser.add_argument("files", type=Path, nargs="*", help="sources and headers; all by default")
+    arguments = parser.parse_args()
+
+    groups = read_groups(arguments.build.resolve())
+    if arguments.files:
+        groups = select(groups, [file.resolve() for file in arguments.files])
+    largest_first = sorted(groups.items(), key=lambda item: -len(item[1]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        reports = list(pool.map(lambda source: check(tidy, source, jobs[source]), sources))
+        reports = list(pool.map(lambda item: check(arguments.clang_tidy, *item), largest_first))
     print("".join(reports), end="")
-    print(f"clang-tidy: {sum(map(bool, reports))} of {len(sources)} files have complaints")
+    count = sum(map(len, groups.values()))
+    print(f"clang-tidy: {count} files in {len(groups)} groups, {sum(map(bool, reports))} failed")
     return 1 if any(reports) else 0
 
 

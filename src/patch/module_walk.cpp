@@ -11,7 +11,7 @@ namespace tracecup::patch {
 namespace {
 
 // Each side gives up after this long, since the other may be waiting for a lock that it holds.
-constexpr Nanoseconds kPatience = kSecond;
+constexpr Nanoseconds kWalkPatience = kSecond;
 
 constinit std::atomic<int> walkingThreads = 0;
 constinit std::atomic<int> forkingThreads = 0;
@@ -23,7 +23,7 @@ int ownWalks() { return walkDepth > 0 ? 1 : 0; }
 void beforeFork() {
   isForking = true;
   ++forkingThreads;
-  const Nanoseconds deadline = hostNow() + kPatience;
+  const Nanoseconds deadline = hostNow() + kWalkPatience;
   while (walkingThreads > ownWalks() && hostNow() < deadline) sched_yield();
 }
 
@@ -47,7 +47,7 @@ ForkDelay::ForkDelay() {
   if (walkDepth++ > 0) return;
   ++walkingThreads;
   if (forkingThreads == 0 || isForking) return;
-  const Nanoseconds deadline = hostNow() + kPatience;
+  const Nanoseconds deadline = hostNow() + kWalkPatience;
   while (forkingThreads > 0 && hostNow() < deadline) {
     --walkingThreads;
     while (forkingThreads > 0 && hostNow() < deadline) sched_yield();

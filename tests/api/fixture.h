@@ -23,6 +23,9 @@ using Call = CUpti_ActivityAPI;
 
 inline constexpr uint64_t kMicrosecond = 1000;
 inline constexpr uint64_t kMillisecond = 1'000'000;
+// A kernel to be timed, and one that keeps its stream busy meanwhile.
+inline constexpr uint64_t kSpan = 10 * kMicrosecond;
+inline constexpr uint64_t kBacklog = 150 * kMillisecond;
 inline constexpr uint64_t kEndless = 3'600'000 * kMillisecond;
 
 // A client's buffer callbacks, and all that they have been given.

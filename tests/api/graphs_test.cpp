@@ -6,8 +6,8 @@ namespace {
 
 using support::Graph;
 
-constexpr uint64_t kSpan = 20 * kMicrosecond;
-constexpr uint64_t kBacklog = 100 * kMillisecond;
+constexpr uint64_t kNodeSpan = 20 * kMicrosecond;
+constexpr uint64_t kGraphBacklog = 100 * kMillisecond;
 constexpr const char* kWhole = "CUDA graph (timed as a whole)";
 
 // The parameter is the timer.
@@ -61,25 +61,26 @@ void expectSpan(const Kernel& kernel, uint64_t span) {
 }
 
 TEST_P(Graphs, EachNodeHasItsOwnTimeInEveryQueuedLaunch) {
-  graph.spin(3 * kSpan, {graph.spin(2 * kSpan, {graph.spin(kSpan)})});
+  graph.spin(3 * kNodeSpan, {graph.spin(2 * kNodeSpan, {graph.spin(kNodeSpan)})});
   CUgraphExec executable = graph.instantiate();
   ASSERT_OK(cuGraphDestroy(graph.handle));
-  ASSERT_OK(gpu.spin(kBacklog));
+  ASSERT_OK(gpu.spin(kGraphBacklog));
   trace();
   for (int i = 0; i < 100; ++i) launch(executable);
   ASSERT_OK(cuGraphExecDestroy(executable));
   const auto kernels = inbox.kernels();
   ASSERT_EQ(kernels.size(), 300);
   for (size_t i = 0; i < kernels.size(); ++i) {
-    expectSpan(kernels[i], (i % 3 + 1) * kSpan);
+    expectSpan(kernels[i], (i % 3 + 1) * kNodeSpan);
     EXPECT_EQ(kernels[i].correlationId - kernels[0].correlationId, i / 3);
   }
   EXPECT_LT(kernels.back().end, timestamp());
 }
 
 TEST_P(Graphs, BranchesOverlapOnStreamsOfTheirOwn) {
-  CUgraphNode root = graph.spin(kSpan);
-  graph.spin(kSpan, {graph.empty({graph.spin(9 * kSpan, {root}), graph.spin(kSpan, {root})})});
+  CUgraphNode root = graph.spin(kNodeSpan);
+  graph.spin(kNodeSpan,
+             {graph.empty({graph.spin(9 * kNodeSpan, {root}), graph.spin(kNodeSpan, {root})})});
   trace();
   launch(graph.instantiate());
   const auto kernels = inbox.kernels();
@@ -87,7 +88,7 @@ TEST_P(Graphs, BranchesOverlapOnStreamsOfTheirOwn) {
   EXPECT_EQ(kernels[1].start, kernels[2].start);
   EXPECT_NE(kernels[1].streamId, kernels[2].streamId);
   EXPECT_EQ(kernels[3].streamId, kernels[0].streamId);
-  expectSpan(kernels[3], kSpan);
+  expectSpan(kernels[3], kNodeSpan);
 }
 
 TEST_P(Graphs, AHostNodeIsNotRunTime) {
@@ -96,15 +97,15 @@ TEST_P(Graphs, AHostNodeIsNotRunTime) {
                          .host{[](void* count) { ++*static_cast<int*>(count); }, &calls}};
   CUgraphNode node = nullptr;
   ASSERT_OK(cuGraphAddNode(&node, graph.handle, nullptr, nullptr, 0, &host));
-  graph.spin(kSpan, {node});
+  graph.spin(kNodeSpan, {node});
   trace();
   launch(graph.instantiate());
-  expectSpan(inbox.kernels().at(0), kSpan);
+  expectSpan(inbox.kernels().at(0), kNodeSpan);
   EXPECT_EQ(calls, 1);
 }
 
 TEST_P(Graphs, TracedAndUntracedLaunchesTakeTurnsAcrossStreams) {
-  graph.spin(kBacklog);
+  graph.spin(kGraphBacklog);
   CUgraphExec executable = graph.instantiate();
   CUstream last = otherStream();
   const uint64_t start = timestamp();
@@ -114,8 +115,8 @@ TEST_P(Graphs, TracedAndUntracedLaunchesTakeTurnsAcrossStreams) {
   ASSERT_OK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
   ASSERT_OK(cuGraphLaunch(executable, last));
   ASSERT_OK(cuStreamSynchronize(last));
-  EXPECT_GE(timestamp() - start, 3 * kBacklog);
-  expectSpan(inbox.kernels().at(0), kBacklog);
+  EXPECT_GE(timestamp() - start, 3 * kGraphBacklog);
+  expectSpan(inbox.kernels().at(0), kGraphBacklog);
 }
 
 TEST_P(Graphs, AnUpdateChangesOnlyLaterLaunches) {
@@ -125,7 +126,7 @@ TEST_P(Graphs, AnUpdateChangesOnlyLaterLaunches) {
   const Graph other(gpu);
   other.kernel(5, {other.kernel(4)});
   const CUDA_KERNEL_NODE_PARAMS wider = incrementParams(gpu, 3);
-  ASSERT_OK(gpu.spin(kBacklog));
+  ASSERT_OK(gpu.spin(kGraphBacklog));
   trace();
   launch(executable);
   ASSERT_OK(cuGraphExecKernelNodeSetParams(executable, first, &wider));
@@ -222,7 +223,7 @@ TEST_P(Graphs, AForcedFlushGivesUnfinishedNodesWithoutTimes) {
 }
 
 TEST_P(Graphs, OneClientCanHaveNodesAndAnotherWholeGraphs) {
-  graph.spin(kSpan, {graph.spin(kSpan)});
+  graph.spin(kNodeSpan, {graph.spin(kNodeSpan)});
   trace();
   TracecupClient second = 0;
   ASSERT_OK(tracecupCreateClient(&second));

@@ -3,9 +3,6 @@
 
 namespace {
 
-constexpr uint64_t kSpan = 10 * kMicrosecond;
-constexpr uint64_t kBacklog = 150 * kMillisecond;
-
 class Stamps : public testing::Test {
  protected:
   Stamps() { Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}); }

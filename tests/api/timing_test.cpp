@@ -8,8 +8,6 @@
 
 namespace {
 
-constexpr uint64_t kBacklog = 150 * kMillisecond;
-constexpr uint64_t kSpan = 10 * kMicrosecond;
 // The simulated GPU's clock drifts, and is tied to the host's anew as the test runs.
 constexpr double kTolerance = 1000;
 

@@ -31,7 +31,7 @@ CUresult run(support::Workspace& w, CUgraphExec executable, int launches = 1) {
   return cuStreamSynchronize(w.stream);
 }
 
-void launches() {
+void graphLaunches() {
   support::Workspace w;
   const Graph chain(w);
   chain.download(16, {chain.kernel(2, {chain.empty({chain.fill(8, {chain.kernel(1)})})})});
@@ -143,7 +143,7 @@ void wholeGraphs() {
   STEP(run(w, labelled(nothing)));
 }
 
-const Scenario kLaunches("graph_launches", launches);
+const Scenario kGraphLaunches("graph_launches", graphLaunches);
 const Scenario kBranches("graph_branches", branches);
 const Scenario kUpdates("graph_updates", updates);
 const Scenario kChildUpdates("graph_child_updates", childUpdates);

@@ -24,12 +24,3 @@ function(tracecup_link_any_driver target)
   target_link_libraries(${target} PRIVATE simulated_driver)
   set_target_properties(${target} PROPERTIES SKIP_BUILD_RPATH ON)
 endfunction()
-
-# Parsing the standard library would take half of the build. clang-tidy reads each source without
-# this, so a missing include is still found.
-function(tracecup_precompile_headers target)
-  set(headers algorithm array atomic chrono condition_variable deque functional map memory mutex
-              optional span string thread unordered_map vector ${ARGN})
-  list(TRANSFORM headers REPLACE ".+" "<\\0>")
-  target_precompile_headers(${target} PRIVATE ${headers})
-endfunction()

@@ -1,0 +1,40 @@
+# Parsing headers and instantiating their templates would take most of the build. A unity build does
+# that once for each folder, and is fastest from scratch. Without it the standard headers are
+# precompiled, which is fastest after an edit to one source.
+
+# Applies to every target in `directory` and below. A source with options of its own stays apart.
+function(tracecup_group_sources_by_folder directory)
+  if(NOT TRACECUP_UNITY)
+    return()
+  endif()
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    list(LENGTH sources count)
+    if(count LESS 2)
+      continue()
+    endif()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory} NORMALIZE)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME folder)
+      set_source_files_properties(${source} DIRECTORY ${directory} PROPERTIES UNITY_GROUP ${folder})
+    endforeach()
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    tracecup_group_sources_by_folder(${child})
+  endforeach()
+endfunction()
+
+function(tracecup_precompile_headers target)
+  if(TRACECUP_UNITY)
+    return()
+  endif()
+  set(headers algorithm array atomic chrono condition_variable deque functional map memory mutex
+              optional span string thread unordered_map vector ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "<\\0>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()
