@@ -22,8 +22,6 @@ if(TRACECUP_BUILD_TESTS)
   tracecup_link_any_driver(tracecup_demo)
 
   if(NVCC)
-    tracecup_add_nvcc_program(${PROJECT_BINARY_DIR}/bin/tracecup_bench bench/bench.cu
-      OPTIONS -O2 -std=c++20 -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:cupti>,$<TARGET_FILE:simulated_driver>
-      DEPENDS cupti simulated_driver)
+    add_subdirectory(bench)
   endif()
 endif()

@@ -76,6 +76,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuGraphInstantiateWithFlags)        \
   X(cuGraphKernelNodeGetAttribute)      \
   X(cuGraphKernelNodeGetParams)         \
+  X(cuGraphKernelNodeSetParams)         \
   X(cuGraphLaunch)                      \
   X(cuGraphMemcpyNodeGetParams)         \
   X(cuGraphMemsetNodeGetParams)         \

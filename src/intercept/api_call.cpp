@@ -13,6 +13,7 @@
 #include "intercept/correlation_id.h"
 #include "intercept/driver_start.h"
 #include "intercept/gates.h"
+#include "intercept/graph_loan.h"
 #include "intercept/startup_errors.h"
 #include "model/stream.h"
 
@@ -59,9 +60,10 @@ bool ApiCall::enter() {
     notifyEnter();
     if (role_ == Role::kOutermost) startRecords();
   }
-  if (!applies(site_.handler.when)) return true;
+  const Handler& handler = site_.handler;
   try {
-    site_.handler.run(*this);
+    if (handler.graphUse != GraphUse::kNone) prepareFor(handler.graphUse);
+    if (applies(handler.when)) handler.run(*this);
   } catch (const std::bad_alloc&) {
     warn(kOutOfMemory);
   }

@@ -3,9 +3,11 @@
 
 #include <cupti.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "patch/hook.h"
 
@@ -14,6 +16,13 @@ namespace tracecup::intercept {
 // One variant of one driver or runtime function.
 struct ApiFunction {
   static constexpr size_t kNoStream = SIZE_MAX;
+
+  bool isNamed(std::initializer_list<std::string_view> prefixes) const {
+    return std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {
+      return std::string_view(name).starts_with(prefix);
+    });
+  }
+  bool isGetter() const { return std::string_view(name).find("Get") != std::string_view::npos; }
 
   CUpti_CallbackDomain domain;
   CUpti_CallbackId id;

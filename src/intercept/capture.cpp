@@ -76,6 +76,8 @@ std::optional<CUstream> streamThatMayCapture(const ApiCall& call) {
 
 }  // namespace
 
+bool anyCaptureIsUnderWay() { return capturesUnderWay != 0; }
+
 void announceCapturedNodes(const ApiCall& call) try {
   if (capturesUnderWay == 0 || call.status() != CUDA_SUCCESS) return;
   const std::optional<CUstream> stream = streamThatMayCapture(call);

@@ -90,26 +90,29 @@ void Executable::dropTwinsIn(const model::Context& context) {
 }
 
 void Executable::giveUpOnAll(const std::string& cause) {
-  for (const auto& executable : allExecutables())
-    executable->follow([&] { executable->giveUp(cause); });
+  for (const auto& executable : allExecutables()) {
+    const std::lock_guard lock(executable->mutex_);
+    if (executable->blueprint_) executable->giveUp(cause);
+  }
 }
 
 Executable::Executable(CUgraphExec handle) : handle_(handle), id_(model::graphIdOf(handle)) {}
 
-Executable::~Executable() {
-  const driver::RelaxedCapture relaxed;
-  giveUp({});
-}
+Executable::~Executable() { giveUp({}); }
 
 void Executable::giveUp(const std::string& cause) {
+  const driver::RelaxedCapture relaxed;
   forgetStandIn();
   twin_.reset();
   blueprint_.reset();
+  noted_ = {};
+  adopted_.reset();
   obstacle_ = cause;
 }
 
 const model::Blueprint* Executable::standIn() {
   const std::lock_guard lock(mutex_);
+  catchUpLocked();
   if (!blueprint_) return nullptr;
   if (!std::exchange(standInIsKnown_, true))
     model::learnStandIn(blueprint_->graph(), id_, blueprint_->nodes(), blueprint_->numbers());
@@ -121,17 +124,12 @@ void Executable::forgetStandIn() {
 }
 
 template <typename Change>
-void Executable::follow(Change change) {
-  const std::lock_guard lock(mutex_);
-  if (!blueprint_) return;
-  const driver::RelaxedCapture relaxed;
-  try {
-    change();
-  } catch (const driver::Error& error) {
-    giveUp(formatted("an update could not be copied ({})", error.what()));
-  } catch (const std::exception& error) {
-    giveUp(error.what());
-  }
+void Executable::follow(Change change) try {
+  if (blueprint_) change();
+} catch (const driver::Error& error) {
+  giveUp(formatted("an update could not be copied ({})", error.what()));
+} catch (const std::exception& error) {
+  giveUp(error.what());
 }
 
 template <typename Change>
@@ -143,9 +141,14 @@ void Executable::passToTwin(Change change) try {
 
 std::optional<size_t> Executable::setParams(CUgraphNode sourceNode,
                                             const CUgraphNodeParams& params) {
+  const std::lock_guard lock(mutex_);
+  catchUpLocked();
   std::optional<size_t> known;
   follow([&] {
     const size_t index = blueprint_->indexOf(sourceNode);
+    // Setting parameters is as safe beside a capture as the program's own call was.
+    std::optional<driver::RelaxedCapture> relaxed;
+    if (twin_ || params.type == CU_GRAPH_NODE_TYPE_GRAPH) relaxed.emplace();
     if (params.type == CU_GRAPH_NODE_TYPE_GRAPH) {
       forgetStandIn();
       twinIsStale_ = true;
@@ -161,6 +164,9 @@ std::optional<size_t> Executable::setParams(CUgraphNode sourceNode,
 }
 
 void Executable::setEnabled(CUgraphNode sourceNode, bool enabled) {
+  const std::lock_guard lock(mutex_);
+  const driver::RelaxedCapture relaxed;
+  catchUpLocked();
   follow([&] {
     const size_t index = blueprint_->indexOf(sourceNode);
     blueprint_->setEnabled(index, enabled);
@@ -169,12 +175,35 @@ void Executable::setEnabled(CUgraphNode sourceNode, bool enabled) {
   });
 }
 
-void Executable::replace(CUgraph source) {
+void Executable::replace(model::GraphVersion source) {
+  const std::lock_guard lock(mutex_);
+  const driver::RelaxedCapture relaxed;
+  if (blueprint_) noted_ = source;
+  adopted_.reset();
+}
+
+void Executable::catchUp() {
+  const std::lock_guard lock(mutex_);
+  catchUpLocked();
+}
+
+void Executable::catchUpLocked() {
+  if (noted_.graph == nullptr) return;
+  const driver::RelaxedCapture relaxed;
   follow([&] {
     forgetStandIn();
-    blueprint_->replace(source);
+    blueprint_->replace(std::exchange(noted_, {}));
     twinIsStale_ = true;
   });
+  adopted_.reset();
+}
+
+bool Executable::adopt(CUgraph graph) {
+  const std::lock_guard lock(mutex_);
+  if (noted_.graph != graph) return false;
+  adopted_.reset(graph);
+  noted_.edition = 0;
+  return true;
 }
 
 void Executable::describeChangedNodes(const model::Context& context) {
@@ -210,6 +239,7 @@ std::unique_ptr<activity::GraphNodes> Executable::launchTwin(timing::ContextTime
                                                              CUstream stream) {
   const std::lock_guard lock(mutex_);
   const driver::InContext inContext(timer.context().handle);
+  catchUpLocked();
   if (blueprint_) prepareTwin(timer);
   std::string cause = obstacle_;
   try {

@@ -13,7 +13,7 @@
 
 namespace tracecup::intercept {
 
-// Set if a function that changes executables could not be patched.
+// Set if a function that changes graphs or executables could not be patched.
 inline constinit std::atomic<bool> graphUpdatesAreUnwatched = false;
 
 // Whatever fails here costs only the nodes' records: the graph is then timed as a whole.
@@ -43,7 +43,13 @@ class Executable {
   // These follow a call that has succeeded. The first returns the node's index, if it is known.
   std::optional<size_t> setParams(CUgraphNode sourceNode, const CUgraphNodeParams& params);
   void setEnabled(CUgraphNode sourceNode, bool enabled);
-  void replace(CUgraph source);
+  // This one only notes the graph, which must stay as it is until catchUp() or adopt().
+  void replace(model::GraphVersion source);
+
+  // Copies the graph that replace() has noted, if any.
+  void catchUp();
+  // For a graph that the program is destroying. True if it is the noted one, which is now ours.
+  bool adopt(CUgraph graph);
 
   // Launches the twin in its place. Null, with a diagnostic, if nothing was launched.
   std::unique_ptr<activity::GraphNodes> launchTwin(timing::ContextTimer& timer, CUstream stream);
@@ -53,6 +59,7 @@ class Executable {
   void follow(Change change);
   template <typename Change>
   void passToTwin(Change change);
+  void catchUpLocked();
   void giveUp(const std::string& cause);
   void forgetStandIn();
   void prepareTwin(timing::ContextTimer& timer);
@@ -66,6 +73,9 @@ class Executable {
   std::optional<model::Blueprint> blueprint_;
   std::string obstacle_ = "it was instantiated before tracecup was loaded";
   bool standInIsKnown_ = false;
+  // The latest update, while the blueprint lacks it.
+  model::GraphVersion noted_;
+  driver::OwnGraph adopted_;
 
   std::optional<timing::Twin> twin_;
   bool twinIsStale_ = true;

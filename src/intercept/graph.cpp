@@ -4,6 +4,7 @@
 
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
+#include "intercept/graph_loan.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_record.h"
 #include "intercept/module_events.h"
@@ -40,12 +41,13 @@ void changeEdges(ApiCall& call, const Params& params, CUpti_CallbackIdResource i
     announceDependency(id, params.hGraph, params.from[i], params.to[i]);
 }
 
-void destroyGraph(CUgraph graph) {
+void destroyGraph(ApiCall& call, CUgraph graph) {
   if (graphsAreWatched && graph != nullptr) {
     model::learnNodesOf(graph);
     announceEndOfGraph(graph);
   }
   model::forgetGraph(graph);
+  if (leaveToBorrower(graph)) call.succeed();
 }
 
 void destroyNode(CUgraphNode node) {
@@ -95,7 +97,7 @@ void addGraphHandlers(Handlers& handlers) {
     if (graphsAreWatched) announceClone(*p.phGraphClone, p.originalGraph);
   });
   handlers.add<cuGraphDestroy_params>(
-      kAlways, [](ApiCall& /*call*/, const auto& p) { destroyGraph(p.hGraph); });
+      kAlways, [](ApiCall& call, const auto& p) { destroyGraph(call, p.hGraph); });
 }
 
 }  // namespace tracecup::intercept

@@ -3,6 +3,7 @@
 
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
+#include "intercept/graph_loan.h"
 #include "intercept/handlers.h"
 
 namespace tracecup::intercept {
@@ -71,9 +72,11 @@ void setParams(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams& pa
   if (index && graphsAreWatched) announceNewParams(*executable, *index);
 }
 
-void update(CUgraphExec handle, CUgraph graph) {
+void update(ApiCall& call, CUgraphExec handle, CUgraph graph) {
+  prepareForUpdate(handle, graph);
+  if (!call.proceed()) return;
   const std::shared_ptr<Executable> executable = Executable::of(handle);
-  executable->replace(graph);
+  lend(graph, executable);
   if (graphsAreWatched) announceUpdate(*executable, graph);
 }
 
@@ -96,9 +99,7 @@ void addGraphUpdateHandlers(Handlers& handlers) {
     if (call.proceed()) Executable::of(p.hGraphExec)->setEnabled(p.hNode, p.isEnabled != 0);
   });
   handlers.add<cuGraphExecUpdate_params, cuGraphExecUpdate_v2_params>(
-      kAlways, [](ApiCall& call, const auto& p) {
-        if (call.proceed()) update(p.hGraphExec, p.hGraph);
-      });
+      kAlways, [](ApiCall& call, const auto& p) { update(call, p.hGraphExec, p.hGraph); });
 }
 
 }  // namespace tracecup::intercept

@@ -1,21 +1,14 @@
 #include "intercept/handlers.h"
 
-#include <algorithm>
-#include <string_view>
-
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "intercept/executable.h"
+#include "intercept/graph_loan.h"
 #include "intercept/submission.h"
 #include "model/stream.h"
 
 namespace tracecup::intercept {
 namespace {
-
-bool startsWithAny(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  return std::any_of(prefixes.begin(), prefixes.end(),
-                     [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
 
 void runUntimed(ApiCall& call) { submitUntimed(call, call.stream()); }
 
@@ -54,24 +47,27 @@ Handlers::Handlers() {
   addSynchronizationHandlers(*this);
 }
 
-bool Handlers::updatesExecutable(const ApiFunction& function) {
-  const std::string_view name = function.name;
-  return startsWithAny(name, {"cuGraphExec", "cuGraphNodeSetEnabled"}) &&
-         name.find("Get") == std::string_view::npos;
+bool Handlers::affectsTwins(const ApiFunction& function) {
+  return function.isNamed({"cuGraph", "cuStreamBeginCapture"}) && !function.isNamed({"cuGraphics"});
 }
 
 Handler Handlers::of(const ApiFunction& function) {
-  static const Handlers kHandlers;
   if (function.domain != CUPTI_CB_DOMAIN_DRIVER_API) return {};
+  Handler handler = meaningOf(function);
+  handler.graphUse = graphUseOf(function);
+  return handler;
+}
+
+Handler Handlers::meaningOf(const ApiFunction& function) {
+  static const Handlers kHandlers;
   if (const Handler& known = kHandlers.byId_.at(function.plainId); known.run != nullptr)
     return known;
 
-  if (updatesExecutable(function)) return {When::kAlways, runUnknownUpdate};
-  const std::string_view name = function.name;
-  if (startsWithAny(name, {"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"})) {
+  if (function.isNamed({"cuGraphExec", "cuGraphNodeSetEnabled"}) && !function.isGetter())
+    return {When::kAlways, runUnknownUpdate};
+  if (function.isNamed({"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"}))
     return {When::kGpuWorkIsTraced, runUntimedAndSaySo};
-  }
-  const bool onlyAsks = startsWithAny(name, {"cuStreamGet", "cuStreamIs"});
+  const bool onlyAsks = function.isNamed({"cuStreamGet", "cuStreamIs"});
   if (function.streamOffset == ApiFunction::kNoStream || onlyAsks) return {};
   return {When::kGpuWorkIsTraced, runUntimed};
 }

@@ -29,14 +29,15 @@ class Handlers {
     byId_.at(id) = {when, run};
   }
 
-  // Whether the function changes an executable graph. Its twin is wrong if such a call is missed.
-  static bool updatesExecutable(const ApiFunction& function);
+  // Whether a twin may be wrong if a call of the function is missed.
+  static bool affectsTwins(const ApiFunction& function);
 
   // Any other function that takes a stream is assumed to put work on it.
   static Handler of(const ApiFunction& function);
 
  private:
   Handlers();
+  static Handler meaningOf(const ApiFunction& function);
 
   std::array<Handler, CUPTI_DRIVER_TRACE_CBID_SIZE> byId_{};
 };

@@ -34,7 +34,8 @@ bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
     Site& site = entry->second;
     site = {function, code.entry, Handlers::of(*function), kernelNameFinder(*function),
             reinterpret_cast<decltype(cudaGetFuncBySymbol)*>(resolveStub)};
-    const bool isGated = site.handler.when != Handler::When::kAlways;
+    const bool isGated =
+        site.handler.when != Handler::When::kAlways && site.handler.graphUse == GraphUse::kNone;
     hooks.push_back({.target = code,
                      .handler = function->wrapper,
                      .gate = isGated ? &anythingIsTraced : nullptr,
@@ -81,7 +82,7 @@ void PatchedModule::reportRefusals(std::span<const patch::Hook> hooks) const {
     const Site& site = *static_cast<const Site*>(hook.tag);
     namesByReason[hook.refusal].push_back(site.function->name);
     if (site.handler.tracksMemory) model::allocatorIsUnwatched = true;
-    if (Handlers::updatesExecutable(*site.function)) graphUpdatesAreUnwatched = true;
+    if (Handlers::affectsTwins(*site.function)) graphUpdatesAreUnwatched = true;
   }
   for (const auto& [reason, names] : namesByReason) {
     const std::string others = names.size() > 1 ? formatted(" and {} more", names.size() - 1) : "";

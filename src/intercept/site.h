@@ -8,6 +8,13 @@ namespace tracecup::intercept {
 
 class ApiCall;
 
+// What a function may do to one of the program's graphs, or to what its nodes refer to.
+enum class GraphUse : uint8_t {
+  kNone,
+  kKeepsShape,  // It changes the parameters of a kernel at most.
+  kAnyChange,
+};
+
 // What a driver function means beyond its callbacks and its API record.
 struct Handler {
   enum class When : uint8_t {
@@ -23,6 +30,8 @@ struct Handler {
   void (*run)(ApiCall&) = nullptr;
   // Without it, the lists of allocations and modules would be wrong.
   bool tracksMemory = false;
+  // Unless this is kNone, every call is seen, whatever `when` is.
+  GraphUse graphUse = GraphUse::kNone;
 };
 
 // One patched entry point. Each copy of the runtime has its own for the same function.

@@ -44,10 +44,12 @@ Nodes translated(Nodes nodes, const Nodes& from, const Nodes& to) {
 
 Blueprint::Blueprint(CUgraph source)
     : graph_(driver::cloneGraph(source)),
-      nodes_(flatNodesOf(graph())),
+      nodes_(nodesOf(graph())),
       sourceNodes_(flatNodesOf(source)),
       numbers_(numbersInCopyOf(source, sourceNodes_)),
-      disabled_(nodes_.size()) {}
+      disabled_(sourceNodes_.size()) {
+  if (nodes_.size() != sourceNodes_.size()) nodes_ = flatNodesOf(graph());
+}
 
 size_t Blueprint::indexOf(CUgraphNode sourceNode) {
   if (sourceIndices_.empty()) {
@@ -64,13 +66,34 @@ Nodes Blueprint::counterpartsIn(CUgraph copy) const {
 
 void Blueprint::setParams(size_t index, CUgraphNodeParams params) {
   const auto set = [&] { driver::check(driver::cuGraphNodeSetParams(nodes_[index], &params)); };
+  if (params.type != CU_GRAPH_NODE_TYPE_KERNEL) origin_ = {};
   if (params.type != CU_GRAPH_NODE_TYPE_GRAPH) return set();
   params.graph = {.graph = params.graph.graph};  // Cloned, whatever ownership the program gave.
   pairAcross(set);
 }
 
-void Blueprint::replace(CUgraph source) {
-  pairAcross([&] { graph_ = driver::cloneGraph(source); });
+void Blueprint::replace(GraphVersion source) {
+  if (source.edition != 0 && source == origin_) return copyKernelParams();
+  pairAcross([&] { graph_ = driver::cloneGraph(source.graph); });
+  origin_ = source;
+  kernelPairs_.clear();
+}
+
+// A quarter of the price of a new clone.
+void Blueprint::copyKernelParams() {
+  if (kernelPairs_.empty()) {
+    const Nodes theirs = flatNodesOf(origin_.graph);
+    const Nodes ours = flatNodesOf(graph());
+    for (size_t i = 0; i < theirs.size(); ++i) {
+      if (typeOf(theirs[i]) == CU_GRAPH_NODE_TYPE_KERNEL)
+        kernelPairs_.emplace_back(theirs[i], ours.at(i));
+    }
+  }
+  for (const auto& [theirs, ours] : kernelPairs_) {
+    CUDA_KERNEL_NODE_PARAMS params{};
+    driver::check(driver::cuGraphKernelNodeGetParams(theirs, &params));
+    driver::check(driver::cuGraphKernelNodeSetParams(ours, &params));
+  }
 }
 
 template <typename Change>

@@ -9,6 +9,14 @@
 
 namespace tracecup::model {
 
+// One state of one of the program's graphs. Two equal ones differ in kernels' parameters at most.
+struct GraphVersion {
+  CUgraph graph = nullptr;
+  uint64_t edition = 0;  // 0 if its edits cannot be told.
+
+  bool operator==(const GraphVersion&) const = default;
+};
+
 // A node is known by its index, which is its place in flatNodesOf() the instantiated graph. The
 // methods throw std::runtime_error, after which the blueprint is of no use.
 class Blueprint {
@@ -32,12 +40,13 @@ class Blueprint {
   void setParams(size_t index, CUgraphNodeParams params);
   void setEnabled(size_t index, bool enabled) { disabled_[index] = !enabled; }
   // Follows cuGraphExecUpdate.
-  void replace(CUgraph source);
+  void replace(GraphVersion source);
 
  private:
   // Re-points `nodes_` after `change`, which may replace nodes but keeps the graph's shape.
   template <typename Change>
   void pairAcross(Change change);
+  void copyKernelParams();
 
   driver::OwnGraph graph_;
   Nodes nodes_;
@@ -47,6 +56,10 @@ class Blueprint {
   std::vector<bool> disabled_;
   // False once an update may have paired nodes otherwise than the driver did.
   bool indicesAreCertain_ = true;
+
+  // What `graph_` was last cloned from, and that graph's kernels beside ours.
+  GraphVersion origin_;
+  std::vector<std::pair<CUgraphNode, CUgraphNode>> kernelPairs_;
 };
 
 }  // namespace tracecup::model

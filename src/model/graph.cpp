@@ -19,6 +19,7 @@ namespace {
 struct Graph {
   uint32_t id = 0;
   uint32_t nodesEver = 0;
+  bool isTopLevel = false;
   std::unordered_set<CUgraphNode> nodes;
 };
 
@@ -86,7 +87,7 @@ void learnNode(CUgraph graph, CUgraphNode node, std::optional<uint32_t> number) 
 void learnNewGraph(GraphHandle graph) {
   withGraphs([&](Graphs& all) {
     all.removeGraph(graph);
-    all.graphFor(graph);
+    all.graphFor(graph).isTopLevel = true;
   });
 }
 
@@ -161,6 +162,13 @@ KnownNode knownNode(CUgraphNode node) {
     // The driver does not tell a node's graph. Those of unknown graphs share the null one.
     if (!all.nodes.contains(node)) all.addNode({node});
     return all.nodes[node];
+  });
+}
+
+bool isTopLevel(CUgraph graph) {
+  return withGraphs([&](Graphs& all) {
+    const auto known = all.graphs.find(graph);
+    return known != all.graphs.end() && known->second.isTopLevel;
   });
 }
 

@@ -45,6 +45,8 @@ void forgetNode(CUgraphNode node);
 uint32_t graphIdOf(GraphHandle graph);
 KnownNode knownNode(CUgraphNode node);
 
+// Whether the program is known to have made it, so that it is no part of another graph.
+bool isTopLevel(CUgraph graph);
 bool isKnownNode(CUgraphNode node);
 // By id. It asks the driver nothing, so the graph may have been destroyed.
 std::vector<KnownNode> knownNodesOf(GraphHandle graph);

@@ -170,6 +170,92 @@ TEST_P(Graphs, AChangeToTheSourceGraphIsNoUpdate) {
   EXPECT_EQ(support::nodesOf(graph.handle).size(), 2);
 }
 
+TEST_P(Graphs, UntracedUpdatesFromNewGraphsCloneNothing) {
+  graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  const size_t graphs = simGraphCount();
+  const size_t clones = simCallCount("cuGraphClone");
+  for (unsigned width = 2; width <= 5; ++width) {
+    const Graph other(gpu);
+    other.kernel(width);
+    ASSERT_OK(update(executable, other));
+    ASSERT_OK(cuGraphDestroy(other.handle));
+  }
+  EXPECT_EQ(simCallCount("cuGraphClone"), clones);
+  EXPECT_EQ(simGraphCount(), graphs + 1);
+  trace();
+  launch(executable);
+  EXPECT_EQ(widths(), std::vector{5});
+}
+
+TEST_P(Graphs, AnUpdateTakesItsGraphAsItIsAtThatMoment) {
+  CUgraphNode node = graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  const size_t clones = simCallCount("cuGraphClone");
+  for (unsigned width = 2; width <= 6; ++width) {
+    ASSERT_OK(update(executable, graph));
+    gpu.count = width == 5 ? 1 : 0;
+    const CUDA_KERNEL_NODE_PARAMS wider = incrementParams(gpu, width);
+    ASSERT_OK(cuGraphKernelNodeSetParams(node, &wider));
+  }
+  EXPECT_EQ(simCallCount("cuGraphClone"), clones + 1);
+  trace();
+  launch(executable);
+  EXPECT_EQ(widths(), std::vector{5});
+  EXPECT_EQ(increments(), 1);
+}
+
+TEST_P(Graphs, AnUpdateFollowsEveryKindOfEdit) {
+  CUgraphNode fill = graph.fill(8, {graph.kernel(1)});
+  CUgraphExec executable = graph.instantiate();
+  ASSERT_OK(update(executable, graph));
+  ASSERT_OK(cuGraphDestroyNode(fill));
+  graph.fill(16, support::nodesOf(graph.handle));
+  ASSERT_OK(update(executable, graph));
+  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMSET});
+  launch(executable);
+  const CUDA_MEMSET_NODE_PARAMS longer = fillParams(gpu, 32);
+  ASSERT_OK(update(executable, graph));
+  ASSERT_OK(cuGraphExecMemsetNodeSetParams(executable, fill, &longer, gpu.context));
+  ASSERT_OK(update(executable, graph));
+  launch(executable);
+  inbox.kernels();
+  const auto fills = inbox.delivered<CUpti_ActivityMemset4>(CUPTI_ACTIVITY_KIND_MEMSET);
+  ASSERT_EQ(fills.size(), 2);
+  EXPECT_EQ(fills[0].bytes, 16);
+  EXPECT_EQ(fills[1].bytes, 16);
+}
+
+TEST_P(Graphs, AFailedUpdateLeavesTheOneBeforeIt) {
+  graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  const Graph fitting(gpu);
+  const Graph longer(gpu);
+  fitting.kernel(2);
+  longer.kernel(4, {longer.kernel(3)});
+  ASSERT_OK(update(executable, fitting));
+  ASSERT_EQ(update(executable, longer), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+  ASSERT_OK(cuGraphDestroy(longer.handle));
+  ASSERT_OK(cuGraphDestroy(fitting.handle));
+  trace();
+  launch(executable);
+  EXPECT_EQ(widths(), std::vector{2});
+}
+
+TEST_P(Graphs, AnUpdateFromAChildGraphOutlivesItsParent) {
+  graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  Graph child(gpu);
+  const Graph parent(gpu);
+  child.kernel(2);
+  child.handle = support::graphOf(parent.child(child));
+  ASSERT_OK(update(executable, child));
+  ASSERT_OK(cuGraphDestroy(parent.handle));
+  trace();
+  launch(executable);
+  EXPECT_EQ(widths(), std::vector{2});
+}
+
 TEST_P(Graphs, ANodeUpdateThatCannotBePairedStopsTheTwin) {
   CUgraphNode lone = graph.kernel(1);
   graph.kernel(3, {graph.kernel(2)});

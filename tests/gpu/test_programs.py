@@ -1,18 +1,13 @@
 """Programs that nvcc built, on a real GPU."""
 
-import sys
-
 import pytest
 
 from support.build import (
-    BUILD,
     LIBRARY,
     NVIDIA_LIBRARY,
     PROGRAMS,
     RECORDER,
-    ROOT,
     TRACECUP,
-    run,
     succeed,
 )
 from support.traces import Trace
@@ -95,6 +90,8 @@ def test_blocking_launches():
         ("awkward_graphs allocating", "3 cudaSuccess", 3, 0),
         ("awkward_graphs disabled", "8 cudaSuccess", 8, 0),
         ("awkward_graphs object", "destroyed, 1 cudaSuccess", 1, 0),
+        ("awkward_graphs updates", "22222 cudaSuccess", 7, 0),
+        ("awkward_graphs outlived", "1 cudaSuccess", 1, 0),
         ("awkward_graphs queue", "100000 cudaSuccess", 100000, 0),
     ],
 )
@@ -114,13 +111,3 @@ def test_the_recorder_runs_on_nvidias_library_too():
     result = on_gpu([PROGRAMS / "saxpy_static"], LD_PRELOAD=preload, TRACECUP_LOG="debug")
     assert "patched" not in result.stderr
     assert Trace("out.pftrace").names("kernel") == [SAXPY] * 3
-
-
-@pytest.mark.parametrize("measure", ["accuracy", "checkpoint", "overhead"])
-def test_benchmark_meets_its_target(measure):
-    compare = [sys.executable, ROOT / "tools/bench/compare.py", measure]
-    result = run(
-        [*compare, "--build", BUILD, "--nvidia", NVIDIA_LIBRARY], simulated=False, timeout=600
-    )
-    print(result.stdout, result.stderr)
-    assert result.returncode == 0

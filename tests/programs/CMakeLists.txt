@@ -1,4 +1,5 @@
 # Programs that the tests in tests/process and tests/gpu run.
+set(with_hopper -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=compute_90)
 set(out ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 tracecup_add_nvcc_program(${out}/saxpy_static saxpy.cu)
 tracecup_add_nvcc_program(${out}/saxpy_shared saxpy.cu
@@ -6,9 +7,10 @@ tracecup_add_nvcc_program(${out}/saxpy_shared saxpy.cu
 tracecup_add_nvcc_program(${out}/graph_launches graph_launches.cu)
 tracecup_add_nvcc_program(${out}/late_load late_load.cu)
 tracecup_add_nvcc_program(${out}/awkward awkward.cu DEPENDS awkward.h)
-tracecup_add_nvcc_program(${out}/awkward_graphs awkward_graphs.cu DEPENDS awkward.h)
+tracecup_add_nvcc_program(${out}/awkward_graphs awkward_graphs.cu DEPENDS awkward.h
+  OPTIONS ${with_hopper})
 tracecup_add_nvcc_program(${out}/awkward_launches awkward_launches.cu DEPENDS awkward.h
-  OPTIONS -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=compute_90)
+  OPTIONS ${with_hopper})
 tracecup_add_nvcc_program(${out}/lazy_checkpoint lazy_checkpoint.cu
   OPTIONS -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:checkpoint> DEPENDS checkpoint)
 

@@ -17,6 +17,15 @@ __global__ void countDown(cudaGraphConditionalHandle handle, int* total) {
   cudaGraphSetConditional(handle, ++*total % 5 != 0 ? 1 : 0);
 }
 
+// Once for each block of its cluster.
+__global__ void addAmount(int* total, int amount) {
+  unsigned blocks = 1;
+#if __CUDA_ARCH__ >= 900
+  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
+#endif
+  if (blockIdx.x == 0) atomicAdd(total, amount * static_cast<int>(blocks));
+}
+
 struct Capture {
   Capture() { cudaStreamCreate(&stream); }
 
@@ -130,6 +139,59 @@ void userObject() {
   printCounter(c.counter);
 }
 
+// Each launch must run the graph as it was at the last update, whatever became of it since.
+void updates() {
+  const Capture c;
+  const auto adding = [&](int amount) {
+    return c.of([&] {
+      cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
+      cluster.val.clusterDim = {2, 1, 1};
+      const cudaLaunchConfig_t config{2, 1, 0, c.stream, &cluster, 1};
+      cudaLaunchKernelEx(&config, addAmount, c.counter, amount);
+    });
+  };
+  cudaGraph_t graph = adding(0);
+  cudaGraphExec_t executable = c.run(graph, 1);
+  cudaGraphExecUpdateResultInfo outcome{};
+  cudaGraphNode_t node = nullptr;
+  size_t count = 1;
+  cudaGraphGetNodes(graph, &node, &count);
+  for (int amount = 1; amount <= 1000; amount *= 10) {
+    cudaGraphExecUpdate(executable, graph, &outcome);
+    void* arguments[] = {const_cast<int**>(&c.counter), &amount};
+    const cudaKernelNodeParams params{reinterpret_cast<void*>(addAmount), 2, 1, 0, arguments};
+    cudaGraphKernelNodeSetParams(node, &params);
+    cudaGraphLaunch(executable, c.stream);
+  }
+  for (const int amount : {1000, 10000}) {
+    cudaGraph_t captured = adding(amount);
+    cudaGraphExecUpdate(executable, captured, &outcome);
+    cudaGraphDestroy(captured);
+    cudaGraphLaunch(executable, c.stream);
+  }
+  printCounter(c.counter);
+}
+
+// The graph of the last update is copied only after its memory and its event have gone.
+void outlived() {
+  const Capture c;
+  int* memory = newCounter();
+  cudaEvent_t event = nullptr;
+  cudaEventCreate(&event);
+  cudaGraph_t graph = c.of([&] {
+    cudaMemsetAsync(memory, 0, sizeof(int), c.stream);
+    cudaMemcpyAsync(c.counter, memory, sizeof(int), cudaMemcpyDefault, c.stream);
+    cudaEventRecordWithFlags(event, c.stream, cudaEventRecordExternal);
+  });
+  cudaGraphExecUpdateResultInfo outcome{};
+  cudaGraphExecUpdate(c.run(graph, 1), graph, &outcome);
+  cudaDeviceSynchronize();
+  cudaFree(memory);
+  cudaEventDestroy(event);
+  c.run(c.of([&] { add<<<1, 1, 0, c.stream>>>(c.counter); }), 1);
+  printCounter(c.counter);
+}
+
 void deepQueue() {
   const Capture c;
   cudaGraph_t graph = c.of([&] {
@@ -144,6 +206,7 @@ void deepQueue() {
 int main(int argc, char** argv) {
   const Situations situations{{"meeting", branchesThatMeet}, {"conditional", conditional},
                               {"allocating", allocating},    {"disabled", disabledKernel},
-                              {"object", userObject},        {"queue", deepQueue}};
+                              {"object", userObject},        {"queue", deepQueue},
+                              {"updates", updates},          {"outlived", outlived}};
   situations.at(argc == 2 ? argv[1] : "")();
 }

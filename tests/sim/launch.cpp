@@ -14,17 +14,25 @@ constexpr int64_t kShortKernel = 2000;
 constexpr int64_t kHostFunctionTime = 100'000;
 constexpr unsigned kMostThreads = 1024;
 
-template <typename T>
-T argument(void** arguments, size_t index) {
-  require(arguments != nullptr);
-  T value;
-  std::memcpy(&value, arguments[index], sizeof(T));
-  return value;
-}
+// Keeps a copy of what a kernel reads, in order, since a node's getter hands its arguments out.
+struct Arguments {
+  template <typename T>
+  T next() {
+    require(given != nullptr);
+    T value;
+    std::memcpy(&value, given[pointers.size()], sizeof(T));
+    pointers.push_back(std::memcpy(&values.at(pointers.size()), &value, sizeof(T)));
+    return value;
+  }
 
-CUgraphNode_st spinNode(void** arguments) {
-  const auto span = argument<CUdeviceptr>(arguments, 0);
-  const auto duration = argument<int64_t>(arguments, 1);
+  void** given = nullptr;
+  std::array<uint64_t, 4> values{};
+  std::vector<void*> pointers;
+};
+
+CUgraphNode_st spinNode(Arguments& arguments) {
+  const auto span = arguments.next<CUdeviceptr>();
+  const auto duration = arguments.next<int64_t>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
             const std::array times{gpuTime(start), gpuTime(start + duration)};
             if (span != 0) std::memcpy(reinterpret_cast<void*>(span), times.data(), sizeof times);
@@ -32,20 +40,20 @@ CUgraphNode_st spinNode(void** arguments) {
           }};
 }
 
-CUgraphNode_st incrementNode(void** arguments) {
-  const std::span data(reinterpret_cast<uint32_t*>(argument<CUdeviceptr>(arguments, 0)),
-                       argument<uint32_t>(arguments, 1));
+CUgraphNode_st incrementNode(Arguments& arguments) {
+  auto* first = arguments.next<uint32_t*>();
+  const std::span data(first, arguments.next<uint32_t>());
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
             for (uint32_t& value : data) ++value;
             return start + kShortKernel + static_cast<int64_t>(data.size() / 100);
           }};
 }
 
-CUgraphNode_st compareNode(void** arguments, unsigned blocks) {
-  const auto* left = argument<const char*>(arguments, 0);
-  const auto* right = argument<const char*>(arguments, 1);
-  auto* flags = argument<uint8_t*>(arguments, 2);
-  const auto bytes = argument<size_t>(arguments, 3);
+CUgraphNode_st compareNode(Arguments& arguments, unsigned blocks) {
+  const auto* left = arguments.next<const char*>();
+  const auto* right = arguments.next<const char*>();
+  auto* flags = arguments.next<uint8_t*>();
+  const auto bytes = arguments.next<size_t>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
             for (size_t block = 0; block < blocks; ++block) {
               if (std::memcmp(left + block * bytes, right + block * bytes, bytes) != 0)
@@ -55,35 +63,35 @@ CUgraphNode_st compareNode(void** arguments, unsigned blocks) {
           }};
 }
 
-CUgraphNode_st stampNode(void** arguments) {
-  auto* word = argument<uint64_t*>(arguments, 0);
+CUgraphNode_st stampNode(Arguments& arguments) {
+  auto* word = arguments.next<uint64_t*>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
             storeStamp(word, start);
             return start;
           }};
 }
 
-CUgraphNode_st countedStampNode(void** arguments) {
-  auto* count = argument<uint32_t*>(arguments, 0);
-  auto* ring = argument<uint64_t*>(arguments, 1);
-  const auto mask = argument<uint32_t>(arguments, 2);
+CUgraphNode_st countedStampNode(Arguments& arguments) {
+  auto* count = arguments.next<uint32_t*>();
+  auto* ring = arguments.next<uint64_t*>();
+  const auto mask = arguments.next<uint32_t>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
             storeStamp(ring + ((*count)++ & mask), start);
             return start;
           }};
 }
 
-CUgraphNode_st publishNode(void** arguments) {
-  const auto* from = argument<const uint64_t*>(arguments, 0);
-  auto* to = argument<uint64_t*>(arguments, 1);
-  const auto words = argument<uint32_t>(arguments, 2);
+CUgraphNode_st publishNode(Arguments& arguments) {
+  const auto* from = arguments.next<const uint64_t*>();
+  auto* to = arguments.next<uint64_t*>();
+  const auto words = arguments.next<uint32_t>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
             std::copy_n(from, words, to);
             return start;
           }};
 }
 
-CUgraphNode_st behaviourOf(const std::string& name, void** arguments, unsigned blocks) {
+CUgraphNode_st behaviourOf(const std::string& name, Arguments& arguments, unsigned blocks) {
   if (name.ends_with("spin")) return spinNode(arguments);
   if (name == "tracecup_compare") return compareNode(arguments, blocks);
   if (name == "tracecup_stamp") return stampNode(arguments);
@@ -119,8 +127,12 @@ CUgraphNode_st kernelNode(const CUDA_KERNEL_NODE_PARAMS& p) {
   const unsigned threads = p.blockDimX * p.blockDimY * p.blockDimZ;
   require(blocks != 0 && threads != 0 && threads <= kMostThreads);
   CUfunction function = p.func != nullptr ? p.func : reinterpret_cast<CUfunction>(p.kern);
-  CUgraphNode_st node = behaviourOf(state().functions[function].name, p.kernelParams, blocks);
+  const auto arguments = std::make_shared<Arguments>();
+  arguments->given = p.kernelParams;
+  CUgraphNode_st node = behaviourOf(state().functions[function].name, *arguments, blocks);
+  node.run = [run = node.run, keptAlive = arguments](int64_t start) { return run(start); };
   node.kernel = p;
+  node.kernel.kernelParams = arguments->pointers.data();
   return node;
 }
 

@@ -31,7 +31,7 @@ struct CUgraphNode_st {
   // Runs the node from the given time, and returns when it ends.
   std::function<int64_t(int64_t start)> run;
   CUgraph child = nullptr;
-  // What the getters give. A kernel's arguments are in `run` alone.
+  // What the getters give. `run` owns a kernel's arguments.
   CUDA_KERNEL_NODE_PARAMS kernel{};
   CUDA_MEMCPY3D copy{};
   CUDA_MEMSET_NODE_PARAMS fill{};

@@ -1,4 +1,4 @@
-// The Checkpoint API of the libcheckpoint.so that lies beside whichever libcupti is loaded.
+// The Checkpoint API of the libcheckpoint.so that lies beside a libcupti.
 #pragma once
 
 #include <cupti_checkpoint.h>
@@ -20,8 +20,7 @@ inline std::string loadedCuptiPath() {
 class CheckpointLibrary {
   using Function = CUptiResult (*)(CUpti_Checkpoint*);
 
-  static Function find(const char* name) {
-    std::string path = loadedCuptiPath();
+  static Function find(std::string path, const char* name) {
     path.replace(path.rfind('/') + 1, std::string::npos, "libcheckpoint.so");
     void* library = dlopen(path.c_str(), RTLD_NOW);
     if (library == nullptr) throw std::runtime_error("cannot load " + path);
@@ -29,9 +28,14 @@ class CheckpointLibrary {
   }
 
  public:
-  const Function save = find("cuptiCheckpointSave");
-  const Function restore = find("cuptiCheckpointRestore");
-  const Function free = find("cuptiCheckpointFree");
+  explicit CheckpointLibrary(const std::string& cupti = loadedCuptiPath())
+      : save(find(cupti, "cuptiCheckpointSave")),
+        restore(find(cupti, "cuptiCheckpointRestore")),
+        free(find(cupti, "cuptiCheckpointFree")) {}
+
+  const Function save;
+  const Function restore;
+  const Function free;
 };
 
 }  // namespace tracecup::bench

@@ -1,0 +1,142 @@
+#include "bench/client.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "bench/harness.h"
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a function's name.
+#define LOADED(name) reinterpret_cast<decltype(&name)>(findFunction(libraryPath, #name))
+
+namespace tracecup::bench {
+namespace {
+
+constexpr size_t kBufferBytes = size_t{1} << 20U;
+constexpr std::array kKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                            CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_RUNTIME,
+                            CUPTI_ACTIVITY_KIND_DRIVER};
+
+std::string libraryPath;
+decltype(&cuptiActivityGetNextRecord) nextRecord = nullptr;
+CUpti_SubscriberHandle subscriber = nullptr;
+size_t callbackCount = 0;
+
+std::mutex mutex;
+// Reused, so that page faults are not counted against the library.
+std::vector<uint8_t*> spareBuffers;
+Records recordUse = Records::kCount;
+Counts counts;
+std::vector<Work> keptWork;
+std::unordered_map<uint32_t, uint64_t> callStarts;
+
+void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
+  const std::lock_guard lock(mutex);
+  if (spareBuffers.empty())
+    spareBuffers.push_back(static_cast<uint8_t*>(std::malloc(kBufferBytes)));
+  *buffer = spareBuffers.back();
+  spareBuffers.pop_back();
+  *size = kBufferBytes;
+  *maxRecords = 0;
+}
+
+template <typename Record>
+void noteWork(const CUpti_Activity* record) {
+  const auto& typed = *reinterpret_cast<const Record*>(record);
+  ++counts.work;
+  if (recordUse == Records::kKeep)
+    keptWork.push_back({typed.start, typed.end, typed.correlationId});
+}
+
+void noteCall(const CUpti_Activity* record) {
+  const auto& call = *reinterpret_cast<const CUpti_ActivityAPI*>(record);
+  ++counts.calls;
+  if (recordUse == Records::kKeep) callStarts[call.correlationId] = call.start;
+}
+
+void completeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
+                    size_t validSize) {
+  const std::lock_guard lock(mutex);
+  for (CUpti_Activity* record = nullptr; nextRecord(buffer, validSize, &record) == CUPTI_SUCCESS;) {
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+      noteWork<CUpti_ActivityKernel9>(record);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+      noteWork<CUpti_ActivityMemcpy5>(record);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+      noteWork<CUpti_ActivityMemset4>(record);
+    } else {
+      noteCall(record);
+    }
+  }
+  spareBuffers.push_back(buffer);
+}
+
+void countCallback(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
+                   const void* /*data*/) {
+  ++callbackCount;
+}
+
+}  // namespace
+
+void* findFunction(const std::string& library, const char* name) {
+  void* handle = dlopen(library.c_str(), RTLD_NOW);
+  void* function = handle != nullptr ? dlsym(handle, name) : nullptr;
+  if (function == nullptr) throw std::runtime_error("found no " + (name + (" in " + library)));
+  return function;
+}
+
+void loadLibrary(const std::string& path) {
+  libraryPath = path;
+  nextRecord = LOADED(cuptiActivityGetNextRecord);
+  const bool isOurs = dlsym(dlopen(path.c_str(), RTLD_NOW), "tracecupGetVersion") != nullptr;
+  report("is tracecup", {isOurs ? 1.0 : 0.0});
+}
+
+void startRecords(Records use) {
+  recordUse = use;
+  check(LOADED(cuptiActivityRegisterCallbacks)(requestBuffer, completeBuffer));
+  for (const CUpti_ActivityKind kind : kKinds) check(LOADED(cuptiActivityEnable)(kind));
+}
+
+void stopRecords() {
+  for (const CUpti_ActivityKind kind : kKinds) check(LOADED(cuptiActivityDisable)(kind));
+}
+
+void startCallbacks() {
+  check(LOADED(cuptiSubscribe)(&subscriber, countCallback, nullptr));
+  for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API})
+    check(LOADED(cuptiEnableDomain)(1, subscriber, domain));
+}
+
+size_t stopCallbacks() {
+  check(LOADED(cuptiUnsubscribe)(subscriber));
+  return std::exchange(callbackCount, 0);
+}
+
+Counts takeCounts() {
+  size_t dropped = 0;
+  check(LOADED(cuptiActivityFlushAll)(0));
+  check(LOADED(cuptiActivityGetNumDroppedRecords)(nullptr, 0, &dropped));
+  const std::lock_guard lock(mutex);
+  counts.dropped = dropped;
+  return std::exchange(counts, {});
+}
+
+std::vector<Work> takeWork(size_t expected) {
+  check(cuCtxSynchronize());
+  if (takeCounts().work != expected) throw std::runtime_error("GPU records are missing");
+  const std::lock_guard lock(mutex);
+  std::vector<Work> work = std::exchange(keptWork, {});
+  for (Work& each : work) each.callStart = callStarts.at(each.correlationId);
+  callStarts.clear();
+  std::sort(work.begin(), work.end(),
+            [](const Work& a, const Work& b) { return a.correlationId < b.correlationId; });
+  return work;
+}
+
+}  // namespace tracecup::bench

@@ -1,0 +1,49 @@
+// The one CUPTI client that both libraries are measured with. It loads its library itself, so that
+// a process can first be measured without any.
+#pragma once
+
+#include <cupti.h>
+
+#include <string>
+#include <vector>
+
+namespace tracecup::bench {
+
+// A kernel, copy or memset.
+struct Work {
+  double duration() const { return static_cast<double>(end - start); }
+
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint32_t correlationId = 0;
+  uint64_t callStart = 0;
+};
+
+// Throws if the library or the function is missing.
+void* findFunction(const std::string& library, const char* name);
+
+// Also reports which library it is.
+void loadLibrary(const std::string& path);
+
+enum class Records { kCount, kKeep };
+
+// Of API calls, kernels, copies and memsets.
+void startRecords(Records use);
+void stopRecords();
+
+// For every API call, at its entry and its exit. The second returns how many came.
+void startCallbacks();
+size_t stopCallbacks();
+
+struct Counts {
+  size_t calls = 0;
+  size_t work = 0;
+  size_t dropped = 0;
+};
+
+// Each flushes, and gives what has come since the last time.
+Counts takeCounts();
+// In the order of submission. Throws unless there are as many as expected.
+std::vector<Work> takeWork(size_t expected);
+
+}  // namespace tracecup::bench

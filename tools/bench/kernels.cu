@@ -1,0 +1,71 @@
+#include "bench/harness.h"
+#include "bench/kernels.h"
+
+namespace tracecup::bench {
+namespace {
+
+__device__ uint64_t now() {
+  uint64_t time = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}
+
+__device__ Span waitFor(uint64_t nanoseconds) {
+  Span span{now(), 0};
+  do {
+    span.end = now();
+  } while (span.end - span.start < nanoseconds);
+  return span;
+}
+
+__global__ void spinKernel(uint64_t nanoseconds, Span* span) {
+  const Span own = waitFor(nanoseconds);
+  if (span != nullptr) *span = own;
+}
+
+__global__ void overlappingKernel(uint64_t nanoseconds, Span* span) {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+  const uint64_t start = waitFor(nanoseconds / 2).start;
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+  *span = {start, waitFor(nanoseconds / 2).end};
+}
+
+}  // namespace
+
+void spin(cudaStream_t stream, uint64_t nanoseconds, Span* span) {
+  spinKernel<<<1, 32, 0, stream>>>(nanoseconds, span);
+}
+
+void spinEverywhere(cudaStream_t stream, uint64_t nanoseconds) {
+  int blocks = 0;
+  int threads = 0;
+  check(cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, spinKernel));
+  spinKernel<<<blocks, threads, 0, stream>>>(nanoseconds, nullptr);
+}
+
+void spinOverlapping(cudaStream_t stream, uint64_t nanoseconds, Span* span) {
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{1, 32, 0, stream, &early, 1};
+  check(cudaLaunchKernelEx(&config, overlappingKernel, nanoseconds, span));
+}
+
+cudaGraph_t captureChain(cudaStream_t stream, size_t count, uint64_t nanoseconds) {
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (size_t i = 0; i < count; ++i) spin(stream, nanoseconds);
+  check(cudaStreamEndCapture(stream, &graph));
+  return graph;
+}
+
+cudaStream_t newStream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream));
+  return stream;
+}
+
+}  // namespace tracecup::bench
