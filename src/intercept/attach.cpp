@@ -1,5 +1,7 @@
 #include "intercept/attach.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -147,17 +149,26 @@ void scan(Modules modules) {
   }
 }
 
+// A module is listed before it is relocated, and to call it then would crash. dladdr waits for the
+// dlopen calls of other threads to end.
+void awaitLoader() {
+  Dl_info unused{};
+  dladdr(&scannedVersion, &unused);
+}
+
 void scanIfChanged() noexcept {
   const int savedErrno = errno;
   try {
-    if (patch::moduleListVersion() != scannedVersion) {
-      patch::withModulesPinned([](Modules modules) {
-        // Allocators and sanitizers call dlsym from inside the functions that a scan uses.
-        static constinit bool scanning = false;
-        if (scanning) return;
-        const ScopedValue guard(scanning, true);
+    // Allocators and sanitizers call dlsym from inside the functions that a scan uses.
+    static constinit thread_local bool scanning = false;
+    for (uint64_t version = 0;
+         !scanning && (version = patch::moduleListVersion()) != scannedVersion;) {
+      const ScopedValue guard(scanning, true);
+      awaitLoader();
+      patch::withModulesPinned([&](Modules modules) {
+        if (patch::moduleListVersion() != version) return;
         scan(modules);
-        scannedVersion = patch::moduleListVersion();
+        scannedVersion = version;
       });
     }
   } catch (const std::exception& error) {
@@ -188,7 +199,7 @@ void watchLoads(Modules modules) {
 
 // A driver may hand out other addresses than it exports, and the runtime calls only those.
 void patchLookups() {
-  if (driver::cuGetProcAddress.address == nullptr || lookupsArePatched.exchange(true)) return;
+  if (driver::cuGetProcAddress.address == nullptr || lookupsArePatched) return;
   std::vector<Match> matches;
   for (const ApiFunction& function : driverFunctions()) {
     void* address = nullptr;
@@ -209,6 +220,8 @@ void patchLookups() {
         if (!inModule.empty() && patched.describes(module)) patched.wrap(inModule);
       }
     }
+    // Only now, or another thread would go on to call an address that is not patched yet.
+    lookupsArePatched = true;
   });
 }
 

@@ -1,7 +1,5 @@
 #include "patch/thread_pause.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -10,41 +8,56 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <charconv>
 #include <climits>
 #include <csignal>
-#include <cstdio>
 #include <cstring>
-#include <string_view>
+#include <memory>
 #include <vector>
 
 #include "base/clock.h"
+#include "patch/thread_states.h"
 
 namespace tracecup::patch {
 namespace {
 
 // A runnable thread needs a turn on a CPU to take the signal, which is slow on a loaded machine.
-constexpr Nanoseconds kPatience = 2 * kSecond;
+constexpr Nanoseconds kPatienceWithThreads = 2 * kSecond;
 // A thread that blocks the signal gets this long to unblock it or fall asleep.
 constexpr Nanoseconds kPatienceWhileBlocked = 20 * kMillisecond;
 constexpr size_t kMaxSignalled = 4096;
+// Threads that wake on timers can keep the process from ever being seen still.
+constexpr int kMostQuietPasses = 8;
+// The C library's own. Only its brief critical sections block it, and our handler.
+constexpr int kReservedSignal = 32;
+
+struct Moves {
+  std::vector<arch::MovedInstruction> instructions;
+  const Moves* earlier = nullptr;
+};
 
 // Shared with the signal handler.
 constinit std::atomic<int> holding = 0;
 constinit std::atomic<int> inHandler = 0;
-constinit std::span<const arch::MovedInstruction> movedInstructions;
+constinit const Moves* currentMoves = nullptr;
+// Those of the pauses that ended before every thread had taken its signal. Never freed.
+constinit std::atomic<const Moves*> overdueMoves = nullptr;
+
+void resumeInCopy(const Moves* moves, ucontext_t& context) {
+  for (; moves != nullptr; moves = moves->earlier) {
+    for (const auto& [from, to] : moves->instructions) {
+      if (from == arch::programCounter(context)) arch::setProgramCounter(context, to);
+    }
+  }
+}
 
 void park(int /*signal*/, siginfo_t* /*info*/, void* interrupted) {
   const int savedErrno = errno;
   ++inHandler;
-  if (holding != 0) {
-    while (holding != 0) syscall(SYS_futex, &holding, FUTEX_WAIT_PRIVATE, 1, nullptr, nullptr, 0);
-    auto& context = *static_cast<ucontext_t*>(interrupted);
-    for (const auto& instruction : movedInstructions) {
-      if (instruction.from != arch::programCounter(context)) continue;
-      arch::setProgramCounter(context, instruction.to);
-    }
-  }
+  const bool isInTime = holding != 0;
+  while (isInTime && holding != 0)
+    syscall(SYS_futex, &holding, FUTEX_WAIT_PRIVATE, 1, nullptr, nullptr, 0);
+  resumeInCopy(isInTime ? currentMoves : overdueMoves.load(),
+               *static_cast<ucontext_t*>(interrupted));
   --inHandler;
   errno = savedErrno;
 }
@@ -58,102 +71,86 @@ int claimSignal() {
     if (action.sa_sigaction == park) return signal;
     if (action.sa_handler != SIG_DFL) continue;
     action.sa_sigaction = park;
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
-    sigfillset(&action.sa_mask);
+    // Go's threads have no room for a handler on their own stacks.
+    action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+    // Not sigfillset, which leaves out the reserved signal.
+    std::memset(&action.sa_mask, 0xFF, sizeof action.sa_mask);
     if (sigaction(signal, &action, nullptr) == 0) return signal;
   }
   return 0;
-}
-
-struct ThreadStatus {
-  bool running = false;
-  uint64_t blockedSignals = 0;
-};
-
-ThreadStatus readStatus(int taskDirectory, const char* thread) {
-  std::array<char, 4096> buffer{};
-  std::snprintf(buffer.data(), buffer.size(), "%s/status", thread);
-  const int file = openat(taskDirectory, buffer.data(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return {};
-  const ssize_t length = read(file, buffer.data(), buffer.size());
-  close(file);
-  const std::string_view text(buffer.data(), static_cast<size_t>(std::max<ssize_t>(length, 0)));
-
-  ThreadStatus status;
-  status.running = text.find("\nState:\tR") != std::string_view::npos;
-  constexpr std::string_view kBlocked = "\nSigBlk:\t";
-  if (const size_t field = text.find(kBlocked); field != std::string_view::npos) {
-    std::from_chars(&text[field] + kBlocked.size(), text.end(), status.blockedSignals, 16);
-  }
-  return status;
 }
 
 class Pause {
  public:
   // Allocates everything now, while no thread is parked.
   explicit Pause(std::span<const arch::MovedInstruction> moved)
-      : tasks_(opendir("/proc/self/task")) {
+      : moves_(new Moves{{moved.begin(), moved.end()}, overdueMoves}) {
     signalled_.reserve(kMaxSignalled);
-    movedInstructions = moved;
+    currentMoves = moves_.get();
     holding = 1;
   }
-
   ~Pause() {
     holding = 0;
     syscall(SYS_futex, &holding, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
     while (inHandler != 0) sched_yield();
-    if (tasks_ != nullptr) closedir(tasks_);
   }
-
   Pause(const Pause&) = delete;
   Pause& operator=(const Pause&) = delete;
 
-  // A parked thread sleeps, so the goal is a pass that finds no other thread running.
+  // A parked thread sleeps, so the goal is a moment at which no other thread runs. One pass cannot
+  // show that: a thread may wake one that has been looked at, and fall asleep before its own turn.
   bool parkRunningThreads() {
-    if (tasks_ == nullptr) return false;
+    if (!threads_.areReadable()) return false;
     const Nanoseconds start = hostNow();
-    for (;;) {
+    uint64_t lastFingerprint = 0;
+    for (int quietPasses = 0;;) {
       const Pass pass = signalRunningThreads();
-      if (!pass.awaited && !pass.unreachable) return true;
-      if (hostNow() - start > (pass.awaited ? kPatience : kPatienceWhileBlocked)) return false;
+      quietPasses = pass.awaited || pass.unreachable ? 0 : quietPasses + 1;
+      const bool isStill = quietPasses > 1 && pass.fingerprint == lastFingerprint;
+      if (isStill || quietPasses == kMostQuietPasses) return true;
+      lastFingerprint = pass.fingerprint;
+      if (quietPasses != 0) continue;
+      if (hostNow() - start > (pass.awaited ? kPatienceWithThreads : kPatienceWhileBlocked)) {
+        // A thread that has been signalled runs the handler before anything else, however late.
+        overdueMoves = moves_.release();
+        return !pass.unreachable;
+      }
       sched_yield();
     }
   }
 
  private:
   struct Pass {
-    bool awaited = false;
-    bool unreachable = false;
+    bool awaited = false;      // Some thread will be parked soon.
+    bool unreachable = false;  // Some thread runs, and has not been signalled.
+    uint64_t fingerprint = 0;  // Changes if any thread has run and gone back to sleep.
   };
 
   Pass signalRunningThreads() {
     Pass pass;
-    rewinddir(tasks_);
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this thread's own.
-    while (const dirent* entry = readdir(tasks_)) {
-      pid_t thread = 0;
-      std::from_chars(entry->d_name, entry->d_name + std::strlen(entry->d_name), thread);
-      if (thread == 0 || thread == self_) continue;
-      const ThreadStatus status = readStatus(dirfd(tasks_), entry->d_name);
-      if (!status.running) continue;
-      const bool known =
-          std::find(signalled_.begin(), signalled_.end(), thread) != signalled_.end();
-      (known || sendSignal(thread, status) ? pass.awaited : pass.unreachable) = true;
+    while (const std::optional<ThreadState> thread = threads_.next()) {
+      pass.fingerprint += thread->id + thread->switches;
+      if (thread->isAsleep) continue;
+      const bool isSignalled =
+          std::find(signalled_.begin(), signalled_.end(), thread->id) != signalled_.end() ||
+          sendSignal(*thread);
+      // Such as a thread that is starting, or is on its way out of the last pause.
+      pass.awaited |= isSignalled || thread->blocks(kReservedSignal);
+      pass.unreachable |= !isSignalled;
     }
     return pass;
   }
 
-  bool sendSignal(pid_t thread, const ThreadStatus& status) {
+  bool sendSignal(const ThreadState& thread) {
     if (signal_ == 0) signal_ = claimSignal();
-    if (signal_ == 0 || signalled_.size() == kMaxSignalled) return false;
-    if ((status.blockedSignals >> static_cast<unsigned>(signal_ - 1) & 1U) != 0) return false;
-    signalled_.push_back(thread);
-    syscall(SYS_tgkill, getpid(), thread, signal_);
+    if (signal_ == 0 || signalled_.size() == kMaxSignalled || thread.blocks(signal_)) return false;
+    if (syscall(SYS_tgkill, getpid(), thread.id, signal_) != 0) return false;
+    signalled_.push_back(thread.id);
     return true;
   }
 
-  DIR* tasks_;
-  pid_t self_ = gettid();
+  std::unique_ptr<const Moves> moves_;
+  ThreadStates threads_;
   int signal_ = 0;
   std::vector<pid_t> signalled_;
 };

@@ -1,0 +1,115 @@
+// Patches the driver's own functions over and over while 16 threads call them. It runs on whichever
+// driver the library path gives.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+#include <thread>
+
+#include "base/diagnostics.h"
+#include "patch/hook.h"
+
+namespace tracecup::patch {
+namespace {
+
+// A driver function whose one parameter points at its result.
+class Query {
+ public:
+  Query(void* driver, const char* name) : entry_(static_cast<uint8_t*>(dlsym(driver, name))) {
+    std::memcpy(&pristine_, entry_, sizeof pristine_);
+    EXPECT_EQ(call(entry_, &expected_), CUDA_SUCCESS) << name;
+  }
+
+  bool answersRightly() const {
+    uint64_t result = 0;
+    return call(entry_, &result) == CUDA_SUCCESS && result == expected_;
+  }
+
+  Hook hook() {
+    return {.target = {entry_},
+            .handler = reinterpret_cast<void*>(&handle),
+            .tag = this,
+            .original = &original_};
+  }
+
+  // The library never does this. It is safe, as no thread can be in the middle of a jump.
+  void unpatch() const {
+    uint8_t* page = entry_ - reinterpret_cast<uintptr_t>(entry_) % getpagesize();
+    const size_t size = entry_ + sizeof pristine_ - page;
+    ASSERT_EQ(mprotect(page, size, PROT_READ | PROT_WRITE | PROT_EXEC), 0);
+    *reinterpret_cast<volatile uint64_t*>(entry_) = pristine_;
+    ASSERT_EQ(mprotect(page, size, PROT_READ | PROT_EXEC), 0);
+  }
+
+  // One store must replace its start whole.
+  bool isAligned() const { return reinterpret_cast<uintptr_t>(entry_) % 64 <= 56; }
+
+  static inline thread_local uint64_t diverted = 0;
+
+ private:
+  static CUresult call(void* code, uint64_t* result) {
+    return reinterpret_cast<CUresult (*)(uint64_t*)>(code)(result);
+  }
+
+  static CUresult handle(Tag tag, uint64_t* result) {
+    ++diverted;
+    return call(std::atomic_ref(tag.as<Query>().original_), result);
+  }
+
+  uint8_t* entry_;
+  uint64_t pristine_ = 0;
+  uint64_t expected_ = 0;
+  void* original_ = nullptr;
+};
+
+TEST(AnyDriver, IsPatchedThousandsOfTimesWhileSixteenThreadsCallIt) {
+  constexpr int kRounds = 2000;
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  ASSERT_NE(driver, nullptr);
+  ASSERT_EQ(reinterpret_cast<decltype(&cuInit)>(dlsym(driver, "cuInit"))(0), CUDA_SUCCESS);
+  std::vector<Query> queries;
+  for (const char* name :
+       {"cuCtxGetCurrent", "cuDeviceGetCount", "cuDriverGetVersion", "cuModuleGetLoadingMode"})
+    queries.emplace_back(driver, name);
+  std::erase_if(queries, [](const Query& query) { return !query.isAligned(); });
+  ASSERT_FALSE(queries.empty());
+
+  std::atomic<bool> stop = false;
+  std::atomic<uint64_t> wrong = 0;
+  std::atomic<uint64_t> calls = 0;
+  std::atomic<uint64_t> diverted = 0;
+  std::array<std::thread, 16> callers;
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
+      constexpr size_t kBurst = 64;
+      // Without the yield, the patching thread would get little time on a small machine.
+      for (; !stop; std::this_thread::yield()) {
+        for (size_t i = 0; i < kBurst; ++i)
+          if (!queries[i % queries.size()].answersRightly()) ++wrong;
+        calls += kBurst;
+      }
+      diverted += Query::diverted;
+    });
+  }
+  for (int round = 0; round < kRounds && !HasFailure(); ++round) {
+    std::vector<Hook> hooks(queries.size());
+    for (size_t i = 0; i < queries.size(); ++i) hooks[i] = queries[i].hook();
+    install(hooks);
+    for (const Hook& hook : hooks) EXPECT_EQ(hook.refusal, "");
+    for (const Query& query : queries) query.unpatch();
+  }
+  stop = true;
+  for (std::thread& caller : callers) caller.join();
+
+  std::printf("%zu calls, %zu of them diverted\n", calls.load(), diverted.load());
+  EXPECT_EQ(wrong, 0);
+  EXPECT_TRUE(0 < diverted && diverted < calls);
+  EXPECT_FALSE(diagnosticAt(0)) << diagnosticAt(0)->message;
+}
+
+}  // namespace
+}  // namespace tracecup::patch
