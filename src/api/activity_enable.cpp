@@ -44,6 +44,7 @@ CUptiResult setKind(CUpti_ActivityKind kind, bool enabled) {
   if (result != CUPTI_SUCCESS) return result;
   client.recording().setKind(kind, enabled);
   intercept::updateGates();
+  if (enabled && kind == CUPTI_ACTIVITY_KIND_MARKER) intercept::nvtx::admitNewRanges(client.slot());
   return CUPTI_SUCCESS;
 }
 

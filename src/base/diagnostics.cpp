@@ -11,16 +11,25 @@
 namespace tracecup {
 namespace {
 
+constexpr size_t kMostMessages = 1000;
+constexpr std::string_view kPastLimit =
+    "there are over 1000 different diagnostics; the rest are only counted";
+
 struct Diagnostics {
   std::mutex mutex;
   std::vector<Diagnostic> entries;
 };
 
-bool countIsFirst(Severity severity, std::string_view message, uint64_t count) {
+// Past the limit, it replaces a new message.
+bool countIsFirst(Severity severity, std::string_view& message, uint64_t count) {
   auto& [mutex, entries] = perProcess<Diagnostics>();
   const std::lock_guard lock(mutex);
-  const auto known = std::find_if(entries.begin(), entries.end(),
-                                  [&](const Diagnostic& each) { return each.message == message; });
+  auto known = std::find_if(entries.begin(), entries.end(),
+                            [&](const Diagnostic& each) { return each.message == message; });
+  if (known == entries.end() && entries.size() >= kMostMessages) {
+    message = kPastLimit;
+    known = entries.begin() + kMostMessages;
+  }
   if (known != entries.end()) {
     known->count += count;
     return false;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "base/thread_identity.h"
 #include "intercept/audience.h"
 #include "intercept/nvtx_text.h"
@@ -15,9 +16,28 @@ namespace {
 constinit std::atomic<uint64_t> lastId = 0;
 constinit std::array<std::atomic<uint64_t>, kMaxClients> lastSkippedId{};
 
-struct Stacks {
-  std::unordered_map<nvtxDomainHandle_t, std::vector<nvtxRangeId_t>> byDomain;
+constexpr uint64_t kUnsettled = UINT64_MAX;
+constexpr size_t kMostNestedRanges = size_t{1} << 20U;
+
+struct Stack {
+  std::vector<nvtxRangeId_t> ids;
+  // The ranges past the limit, which have no records.
+  size_t excess = 0;
 };
+
+struct Stacks {
+  std::unordered_map<nvtxDomainHandle_t, Stack> byDomain;
+};
+
+// The start and the end of a range ask the same question, so a client gets both or neither.
+Audience audienceOf(uint64_t id) {
+  Audience audience(CUPTI_ACTIVITY_KIND_MARKER);
+  audience.keepIf([&](const activity::Recording& client) {
+    if (lastSkippedId[client.slot()] == kUnsettled) admitNewRanges(client.slot());
+    return id > lastSkippedId[client.slot()];
+  });
+  return audience;
+}
 
 void setPayload(const nvtxEventAttributes_t& attributes, activity::MarkerDataRecord& record) {
   const auto& payload = attributes.payload;
@@ -73,7 +93,7 @@ void reportMarker(const Audience& audience, CUpti_ActivityFlag moment, uint64_t 
 
 uint64_t begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain, const Annotation& annotation) {
   const uint64_t id = ++lastId;
-  if (const Audience audience{CUPTI_ACTIVITY_KIND_MARKER}) {
+  if (const Audience audience = audienceOf(id)) {
     reportMarker(audience, moment, id, domainOf(domain), messageOf(annotation.attributes()));
   }
   if (annotation.hasData() && isWanted(CUPTI_ACTIVITY_KIND_MARKER_DATA)) {
@@ -110,29 +130,38 @@ nvtxRangeId_t startRange(nvtxDomainHandle_t domain, const Annotation& annotation
 }
 
 void endRange(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
-  Audience audience(CUPTI_ACTIVITY_KIND_MARKER);
-  audience.keepIf(
-      [&](const activity::Recording& client) { return id > lastSkippedId[client.slot()]; });
-  reportMarker(audience, CUPTI_ACTIVITY_FLAG_MARKER_END, id, domainOf(domain), nullptr);
+  reportMarker(audienceOf(id), CUPTI_ACTIVITY_FLAG_MARKER_END, id, domainOf(domain), nullptr);
 }
 
 int pushRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
-  const nvtxRangeId_t id = startRange(domain, annotation);
-  std::vector<nvtxRangeId_t>& stack = PerThread<Stacks>::get().byDomain[domain];
-  stack.push_back(id);
-  return static_cast<int>(stack.size()) - 1;
+  auto& [ids, excess] = PerThread<Stacks>::get().byDomain[domain];
+  if (ids.size() < kMostNestedRanges) {
+    ids.push_back(startRange(domain, annotation));
+  } else {
+    ++excess;
+    if (isWanted(CUPTI_ACTIVITY_KIND_MARKER))
+      warn(
+          "NVTX ranges nested over a million deep are not recorded; pop each range that is pushed");
+  }
+  return static_cast<int>(ids.size() + excess) - 1;
 }
 
 int popRange(nvtxDomainHandle_t domain) {
-  std::vector<nvtxRangeId_t>& stack = PerThread<Stacks>::get().byDomain[domain];
-  if (stack.empty()) return -1;
-  const nvtxRangeId_t id = stack.back();
-  stack.pop_back();
-  const auto depth = static_cast<int>(stack.size());
+  auto& [ids, excess] = PerThread<Stacks>::get().byDomain[domain];
+  if (ids.empty()) return -1;
+  if (excess != 0) return static_cast<int>(ids.size() + --excess);
+  const nvtxRangeId_t id = ids.back();
+  ids.pop_back();
+  const auto depth = static_cast<int>(ids.size());
   endRange(domain, id);
   return depth;
 }
 
-void skipOpenRanges(ClientSlot client) { lastSkippedId[client] = lastId.load(); }
+void skipOpenRanges(ClientSlot client) { lastSkippedId[client] = kUnsettled; }
+
+void admitNewRanges(ClientSlot client) {
+  uint64_t unsettled = kUnsettled;
+  lastSkippedId[client].compare_exchange_strong(unsettled, lastId);
+}
 
 }  // namespace tracecup::intercept::nvtx

@@ -33,5 +33,7 @@ int popRange(nvtxDomainHandle_t domain);
 
 // Call before a client turns MARKER on, so that it gets no end of a range whose start it missed.
 void skipOpenRanges(ClientSlot client);
+// Call once it is enabled. Only from here on is every thread sure to record a range's start.
+void admitNewRanges(ClientSlot client);
 
 }  // namespace tracecup::intercept::nvtx

@@ -30,13 +30,15 @@ void appendUtf8(char32_t point, std::string& text) {
 
 }  // namespace
 
-const char* keep(const char* text) { return text != nullptr ? intern(text) : nullptr; }
+const char* keep(const char* text) {
+  return text != nullptr ? internName(NameKind::kAnnotation, text) : nullptr;
+}
 
 const char* keep(const wchar_t* text) {
   if (text == nullptr) return nullptr;
   std::string narrow;
   for (; *text != 0; ++text) appendUtf8(static_cast<char32_t>(*text), narrow);
-  return intern(narrow);
+  return internName(NameKind::kAnnotation, narrow);
 }
 
 const char* messageOf(const nvtxEventAttributes_t& attributes) {

@@ -42,7 +42,7 @@ Function identify(CUfunction handle) {
   function.isLibraryKernel =
       driver::cuKernelGetName(&name, reinterpret_cast<CUkernel>(handle)) == CUDA_SUCCESS;
   if (function.isLibraryKernel || driver::cuFuncGetName(&name, handle) == CUDA_SUCCESS) {
-    function.name = intern(name);
+    function.name = internName(NameKind::kSymbol, name);
   }
   if (function.isLibraryKernel) {
     driver::cuKernelGetLibrary(&function.library, reinterpret_cast<CUkernel>(handle));

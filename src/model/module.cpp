@@ -94,7 +94,7 @@ Variables variablesOf(const Module& module, const Context& context) {
   const driver::InContext inContext(context.handle);
   Variables variables;
   for (const std::string& name : contents.variables) {
-    Variable variable{intern(name), 0, 0};
+    Variable variable{internName(NameKind::kSymbol, name), 0, 0};
     const CUresult result = lookUp(module, variable);
     // Compiling PTX removes the variables that nothing uses.
     const bool wasRemoved = result == CUDA_ERROR_NOT_FOUND && contents.form == kPtx;
