@@ -83,6 +83,8 @@ bool Collector::makeRoom(ThreadRing& ring) {
 void Collector::releaseUnfinished(ClientSlot client) {
   const auto lock = lockBriefly();
   if (!lock) return;
+  // Since the caller's pass, the worker may have held finished work back for earlier work.
+  pending_.sendFinished(PendingWork::Order::kAtOnce);
   pending_.sendUnfinished(client);
   commitAll();
 }

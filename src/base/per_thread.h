@@ -30,13 +30,15 @@ class PerThread {
   };
 
   struct Key {
-    Key() { pthread_key_create(&value, destroy); }
     pthread_key_t value{};
+    // A program can use them all up. Then each T outlives its thread.
+    bool isValid = pthread_key_create(&value, destroy) == 0;
   };
 
   [[gnu::cold, gnu::noinline]] static void create(Slot& slot) {
     slot = {new T(), forkDepth.load()};
-    pthread_setspecific(perProcess<Key>().value, slot.instance);
+    if (const Key& key = perProcess<Key>(); key.isValid)
+      pthread_setspecific(key.value, slot.instance);
   }
 
   static void destroy(void* instance) {

@@ -19,6 +19,17 @@ struct Streams {
   std::map<Key, KnownStream> byKey;
 };
 
+// A thread's own streams end with it, without a call that we could see.
+struct OwnStreams {
+  ~OwnStreams() {
+    auto& [mutex, byKey] = perProcess<Streams>();
+    const std::lock_guard lock(mutex);
+    for (const Key& key : keys) byKey.erase(key);
+  }
+
+  std::vector<Key> keys;
+};
+
 Key keyOf(CUstream handle) {
   if (!isBuiltIn(handle)) return {handle, nullptr, 0};
   return {handle, currentContext(),
@@ -36,6 +47,7 @@ std::optional<KnownStream> knownStream(CUstream handle) {
   }
   const std::optional<Stream> stream = executesWork(handle) ? describeStream(handle) : std::nullopt;
   if (!stream) return std::nullopt;
+  if (handle == CU_STREAM_PER_THREAD) PerThread<OwnStreams>::get().keys.push_back(key);
   KnownStream known{*stream, handle};
   const driver::RelaxedCapture relaxed;
   driver::cuStreamGetPriority(handle, &known.priority);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/diagnostics.h"
+
 namespace tracecup::timing {
 namespace {
 
@@ -42,6 +44,8 @@ void ClockMap::add(const Sample& sample) {
     const auto passed = static_cast<double>(sample.host - samples_.back().host);
     const double surprise = std::abs(ticksBetween(samples_.back(), sample) / rate_ - passed);
     restart = surprise > kSmallestStep + passed * kLargestDrift;
+    if (restart && surprise > kSampleInterval)
+      warn("a client's clock was set; GPU work around that moment may have the other side's times");
   }
   if (restart) origin_ = sample;
 
