@@ -15,6 +15,7 @@ target_include_directories(test_support INTERFACE . ${PROJECT_SOURCE_DIR}/tools)
 add_subdirectory(sim)
 add_subdirectory(conformance)
 add_subdirectory(programs)
+add_subdirectory(fuzz)
 
 # CTest gives each test a process of its own, and the tests count on that.
 function(add_test_folder folder)
@@ -23,8 +24,10 @@ function(add_test_folder folder)
   target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main test_support ${ARGN})
   target_compile_options(${folder}_tests PRIVATE -Wno-deprecated-declarations -Wno-sign-compare)
   tracecup_precompile_headers(${folder}_tests gtest/gtest.h)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
-    PROPERTIES TIMEOUT 60 ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_driver>)
+  # As an emulator, because listing the tests needs a driver too.
+  set_target_properties(${folder}_tests PROPERTIES
+    CROSSCOMPILING_EMULATOR "env;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/sim")
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 60)
 endfunction()
 
 add_test_folder(unit tracecup_core)
@@ -32,6 +35,13 @@ add_test_folder(api checkpoint cupti simulated_driver fake_runtime nvtx_from_c
                 tracecup_support_table ${CMAKE_DL_LIBS})
 add_test_folder(clients cupti simulated_driver fake_runtime ${CMAKE_DL_LIBS})
 target_sources(clients_tests PRIVATE api/fixture.cpp)
+add_test_folder(hazards checkpoint cupti simulated_driver conformance_account fake_runtime ${CMAKE_DL_LIBS})
+target_sources(hazards_tests PRIVATE api/fixture.cpp)
+target_include_directories(hazards_tests PRIVATE ../src)
+# They also run on a GPU, where the simulated driver's controls are missing and never called.
+set_target_properties(hazards_tests PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib")
+target_link_options(hazards_tests PRIVATE LINKER:-z,lazy)
 
 # For the tests that pytest runs.
 file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT

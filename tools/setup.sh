@@ -52,7 +52,7 @@ install_test_tools() {
   if command -v apt-cache >/dev/null && ! apt-cache show clang-tidy-14 >/dev/null 2>&1; then
     suffix=
   fi
-  install_packages "clang-format$suffix" "clang-tidy$suffix"
+  install_packages "clang-format$suffix" "clang-tidy$suffix" "clang$suffix" "libclang-rt$suffix-dev"
   install_python_tools
 }
 

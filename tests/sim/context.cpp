@@ -5,11 +5,7 @@
 namespace sim {
 namespace {
 
-// A raw pointer, because calls can come after a thread's destructors have run.
-std::vector<CUcontext>& contextStack() {
-  thread_local auto* const kStack = new std::vector<CUcontext>;
-  return *kStack;
-}
+std::vector<CUcontext>& contextStack() { return thisThread().contextStack; }
 
 CUctx_st& primaryOf(CUdevice device) {
   require(device >= 0 && device < kDevices, CUDA_ERROR_INVALID_DEVICE);

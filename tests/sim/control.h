@@ -10,8 +10,17 @@ extern "C" {
 // The next `times` calls of a function, by its exported name, return `result` and do nothing.
 void simFail(const char* function, CUresult result, int times);
 
-// How often a function has been called, by its exported name.
+// The same, once `skipped` more calls have worked.
+void simFailLater(const char* function, int skipped, CUresult result, int times);
+
+// This thread's calls of a function are neither counted nor failed, until it names another or null.
+void simSpare(const char* function);
+
+// How often a function has been called, by its exported name. Null stands for all of them.
 uint64_t simCallCount(const char* function);
+
+// Gives device 0 a compute capability, such as 90 for 9.0.
+void simSetCapability(int capability);
 
 // Moves the GPU's clock ahead, as if that much time had passed.
 void simAdvanceGpuClock(int64_t nanoseconds);

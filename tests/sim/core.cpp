@@ -1,6 +1,7 @@
 // The lock, the clocks and fault injection.
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -12,14 +13,36 @@ namespace {
 
 struct Function {
   uint64_t calls = 0;
+  int successesLeft = 0;
   int failuresLeft = 0;
   CUresult failure = CUDA_SUCCESS;
 };
+
+uint64_t allCalls = 0;
+thread_local const char* sparedFunction = nullptr;
 
 Function& functionNamed(std::string_view name) {
   static auto* const kFunctions = new std::map<std::string, Function, std::less<>>;
   const auto found = kFunctions->find(name);
   return found != kFunctions->end() ? found->second : (*kFunctions)[std::string(name)];
+}
+
+// Counts a call, and gives the failure that a test has planned for it.
+CUresult admit(std::string_view name) {
+  if (sparedFunction != nullptr && name == sparedFunction) return CUDA_SUCCESS;
+  Function& function = functionNamed(name);
+  ++function.calls;
+  ++allCalls;
+  if (function.failuresLeft == 0 || function.successesLeft-- > 0) return CUDA_SUCCESS;
+  --function.failuresLeft;
+  return function.failure;
+}
+
+bool usesGpu(std::string_view name) {
+  const std::array prefixes{"cuCtxSynchronize", "cuEvent", "cuGraph",
+                            "cuLaunch",         "cuMem",   "cuStream"};
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
 void storeDueStamps() {
@@ -48,13 +71,9 @@ State& state() {
 
 CUresult call(const std::function<void()>& body, Needs needs, const char* name) {
   const std::lock_guard lock(state().mutex);
-  Function& function = functionNamed(name);
-  ++function.calls;
-  if (function.failuresLeft > 0) {
-    --function.failuresLeft;
-    return function.failure;
-  }
+  if (const CUresult planned = admit(name); planned != CUDA_SUCCESS) return planned;
   if (needs == Needs::kInit && !state().initialised) return CUDA_ERROR_NOT_INITIALIZED;
+  if (state().faulted && usesGpu(name)) return CUDA_ERROR_ILLEGAL_ADDRESS;
   CUresult result = CUDA_SUCCESS;
   try {
     body();
@@ -99,14 +118,26 @@ void waitUntil(int64_t time) {
 using namespace sim;
 
 void simFail(const char* function, CUresult result, int times) {
+  simFailLater(function, 0, result, times);
+}
+
+void simSpare(const char* function) { sparedFunction = function; }
+
+void simFailLater(const char* function, int skipped, CUresult result, int times) {
   const std::lock_guard lock(state().mutex);
+  functionNamed(function).successesLeft = skipped;
   functionNamed(function).failure = result;
   functionNamed(function).failuresLeft = times;
 }
 
 uint64_t simCallCount(const char* function) {
   const std::lock_guard lock(state().mutex);
-  return functionNamed(function).calls;
+  return function != nullptr ? functionNamed(function).calls : allCalls;
+}
+
+void simSetCapability(int capability) {
+  const std::lock_guard lock(state().mutex);
+  state().capabilities[0] = capability;
 }
 
 void simAdvanceGpuClock(int64_t nanoseconds) {

@@ -91,14 +91,15 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   const std::map<CUdevice_attribute, int> meaningful{
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device == 0 ? 9 : 8},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device == 0 ? 0 : 6},
       {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
       {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, 0},
       {CU_DEVICE_ATTRIBUTE_NUMA_CONFIG, 0},
   };
   return answer(value, [&] {
     checkDevice(device);
+    const int capability = state().capabilities.at(device);
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return capability / 10;
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return capability % 10;
     // Each of the others has its own value, so that a test can tell them apart.
     return meaningful.contains(attribute) ? meaningful.at(attribute) : 1024 + 32 * attribute;
   });

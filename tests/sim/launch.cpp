@@ -44,7 +44,8 @@ CUgraphNode_st incrementNode(Arguments& arguments) {
   auto* first = arguments.next<uint32_t*>();
   const std::span data(first, arguments.next<uint32_t>());
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
-            for (uint32_t& value : data) ++value;
+            state().faulted |= data.data() == nullptr;
+            for (uint32_t& value : data.first(state().faulted ? 0 : data.size())) ++value;
             return start + kShortKernel + static_cast<int64_t>(data.size() / 100);
           }};
 }

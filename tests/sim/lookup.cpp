@@ -60,6 +60,8 @@ SIM_PER_THREAD_VARIANT(cuStreamSynchronize, _ptsz)
 
 CUresult cuGetProcAddress(const char* name, void** address, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* status) {
+  // Only to count it and to let it fail: dlsym must not run under the lock.
+  if (const CUresult planned = call([] {}, Needs::kNothing)) return planned;
   *address = lookUp(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
   if (status != nullptr) {
     *status =

@@ -171,9 +171,12 @@ struct Allocation {
 struct State {
   std::mutex mutex;
   bool initialised = false;
+  // A kernel has written through a null pointer.
+  bool faulted = false;
   uint64_t lastContextId = 0;
   uint64_t lastStreamId = 0;
   int64_t gpuClockOffset = 0;
+  std::array<int, kDevices> capabilities{90, 86};
   std::array<CUcontext, kDevices> primaryContexts{};
   Handles<CUctx_st> contexts;
   Handles<CUstream_st> streams;
@@ -190,6 +193,14 @@ struct State {
 };
 
 State& state();
+
+struct ThreadState {
+  std::vector<CUcontext> contextStack;
+  // By the context's id, which is never reused.
+  std::map<uint64_t, CUstream> perThreadStreams;
+};
+
+ThreadState& thisThread();
 
 // Set while a _ptsz or _ptds variant runs.
 inline thread_local bool perThreadDefault = false;

@@ -24,9 +24,7 @@ CUstream_st* captureOrderedWith(const CUstream_st& stream) {
 }
 
 CUstream_st& perThreadStream() {
-  // Context ids are never reused.
-  thread_local auto* const kByContext = new std::map<uint64_t, CUstream>;
-  CUstream& stream = (*kByContext)[currentContext().id];
+  CUstream& stream = thisThread().perThreadStreams[currentContext().id];
   if (stream == nullptr) stream = createStream(currentContext(), CU_STREAM_DEFAULT);
   return *stream;
 }

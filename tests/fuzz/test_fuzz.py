@@ -1,0 +1,58 @@
+"""A short run of each libFuzzer target. FUZZ_SECONDS makes it a long one."""
+
+import os
+import platform
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.build import PROGRAMS, succeed
+from support.variants import build_variant
+
+SECONDS = int(os.environ.get("FUZZ_SECONDS", "0"))
+
+
+def fat_binaries():
+    return [path.read_bytes() for path in sorted(PROGRAMS.glob("*.fatbin"))]
+
+
+def elf_files():
+    unpacked = (PROGRAMS / "driver_calls_none.fatbin").read_bytes()
+    return [unpacked[unpacked.index(b"\x7fELF") :], (PROGRAMS / "libinjection.so").read_bytes()]
+
+
+def module_images():
+    return [*fat_binaries(), elf_files()[0], b".global .align 4 .b8 a[2] = {1, 2}, b;"]
+
+
+def prologues():
+    """A frame, a relative operand, a conditional branch, a call and a jump."""
+    starts = ["554889e54156", "f30f1efa488b0510000000", "85ff7406b807000000", "50e820000000", "e9"]
+    return [bytes.fromhex(start) + b"\x90" * 4 + b"\xc3" for start in starts]
+
+
+# Each target's seeds, and how many inputs its short run has.
+TARGETS = {
+    "elf": (elf_files, 10_000),
+    "image": (module_images, 10_000),
+}
+if platform.machine() == "x86_64":
+    TARGETS["prologue"] = (prologues, 50_000)
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_no_input_breaks_the_parser(name):
+    compiler = shutil.which("clang++-14") or "clang++"
+    built = build_variant("fuzz", "tests/fuzz", [f"{name}_fuzzer"], CMAKE_CXX_COMPILER=compiler)
+    seeds, runs = TARGETS[name]
+    Path("corpus").mkdir()
+    for index, seed in enumerate(seeds()):
+        Path(f"corpus/{index}").write_bytes(seed)
+
+    length = [f"-max_total_time={SECONDS}"] if SECONDS else [f"-runs={runs}", "-seed=1"]
+    command = [built / f"{name}_fuzzer", *length, f"-artifact_prefix={built}/", "corpus"]
+    log = succeed(command, timeout=SECONDS + 300).stderr
+    first, last = (int(re.search(rf"{stage}.* ft: (\d+)", log)[1]) for stage in ("INITED", "DONE"))
+    assert last > first, "the fuzzer must reach something that its seeds do not"
