@@ -1,15 +1,24 @@
-add_library(tracecup_trace STATIC trace/reader.cpp trace/writer.cpp)
-target_include_directories(tracecup_trace PUBLIC .)
-target_include_directories(tracecup_trace SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+foreach(folder trace recorder report cli)
+  file(GLOB ${folder}_sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+endforeach()
 
-add_library(tracecup_recorder SHARED
-            recorder/recorder.cpp recorder/recording.cpp recorder/translator.cpp)
+add_library(tracecup_trace STATIC ${trace_sources})
+target_include_directories(tracecup_trace PUBLIC .)
+target_include_directories(tracecup_trace SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_compile_options(tracecup_trace PRIVATE -fvisibility=hidden -ffunction-sections)
+
+add_library(tracecup_recorder SHARED ${recorder_sources})
 target_link_libraries(tracecup_recorder PRIVATE cupti tracecup_trace Threads::Threads)
 tracecup_link_self_contained(tracecup_recorder ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_library(tracecup_report STATIC ${report_sources})
+target_include_directories(tracecup_report SYSTEM PRIVATE ${SQLITE_INCLUDE_DIR})
+target_link_libraries(tracecup_report PUBLIC tracecup_trace tracecup_format
+                      PRIVATE ${SQLITE_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(tracecup_report PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
+
 add_executable(tracecup ${cli_sources})
-target_link_libraries(tracecup PRIVATE tracecup_trace tracecup_support_table CLI11::CLI11 tracecup_format)
+target_link_libraries(tracecup PRIVATE tracecup_report tracecup_support_table CLI11::CLI11)
 target_compile_definitions(tracecup PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}"
                            TRACECUP_LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:cupti>")
 # Most of its build time would go to optimising the parser.

@@ -54,6 +54,7 @@ install_test_tools() {
   fi
   install_packages "clang-format$suffix" "clang-tidy$suffix" "clang$suffix" "libclang-rt$suffix-dev"
   install_python_tools
+  install_packages openmpi-bin
 }
 
 is_usable_toolkit() {

@@ -91,9 +91,11 @@ def test_another_tool_keeps_nvtx(through):
     assert settings_under(through(), **tool) == SETTINGS | tool
 
 
-def test_run_points_only_a_programs_own_profilers_at_the_library():
-    settings = settings_under([TRACECUP, "run", "--"])
-    assert settings == {name: SETTINGS[name] for name in ("LD_PRELOAD", "TRITON_CUPTI_LIB_PATH")}
+@pytest.mark.parametrize(("sources", "more"), [("cuda", []), ("nvtx", ["NVTX_INJECTION64_PATH"])])
+def test_run_points_only_a_programs_own_profilers_and_its_sources_at_the_library(sources, more):
+    names = ["LD_PRELOAD", "TRITON_CUPTI_LIB_PATH", *more]
+    settings = settings_under([TRACECUP, "run", "-t", sources, "--"])
+    assert settings == {name: SETTINGS[name] for name in names}
 
 
 def test_run_and_exec_nest_either_way():

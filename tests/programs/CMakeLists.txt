@@ -24,6 +24,10 @@ target_link_libraries(injection PRIVATE cupti)
 add_executable(host host.cpp)
 target_link_libraries(host PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 
+add_executable(annotated annotated.cpp)
+target_link_libraries(annotated PRIVATE test_support ${CMAKE_DL_LIBS})
+tracecup_link_any_driver(annotated)
+
 foreach(mode none speed size)
   tracecup_add_nvcc_program(${out}/driver_calls_${mode}.fatbin driver_calls.cu
     OPTIONS -fatbin -arch=sm_80 --compress-mode=${mode} -Xfatbin -compress-all)

@@ -35,6 +35,13 @@ def recording_command(program, *options):
     return [find_nsys(), "profile", *trace, *options, *program]
 
 
+def nsys_report(name, database="out.sqlite", *, command="stats"):
+    """The rows of one report of `nsys stats`, or of one rule of `nsys analyze`."""
+    options = ["-r", name, "--format", "csv:mem=B", "--output", "-", "--quiet"]
+    printed = succeed([find_nsys(), command, *options, database], simulated=False).stdout
+    return list(csv.DictReader(printed.strip().splitlines()))
+
+
 def imported(recorded, scratch):
     """The report, which nsys leaves unmade where its importer cannot run."""
     report = recorded.folder / f"{RECORDING}.nsys-rep"

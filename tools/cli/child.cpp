@@ -1,13 +1,17 @@
 #include "cli/child.h"
 
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
+#include <cstring>
+#include <utility>
 
 #include "cli/command.h"
+#include "trace/format.h"
 
 namespace tracecup::cli {
 namespace {
@@ -17,7 +21,7 @@ constexpr int kKilledBase = 128;
 sigset_t watchedSignals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
+  for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM}) {
     sigaddset(&signals, signal);
   }
   return signals;
@@ -36,20 +40,39 @@ int spawn(const std::vector<std::string>& command, const sigset_t& mask, pid_t& 
   return error;
 }
 
-int waitForwardingSignals(pid_t child, const sigset_t& watched) {
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
+int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions options) {
+  constexpr uint64_t kSecond = 1'000'000'000;
+  for (;;) {
+    int status = 0;
+    // Others are orphans that this process has adopted.
+    const pid_t ended = waitpid(options.waitsForAll ? -1 : child, &status, WNOHANG);
+    if (ended == child || ended < 0) return status;
+    if (ended > 0) continue;
+    const uint64_t now = trace::now();
+    if (options.signal != 0 && now >= options.signalTime)
+      kill(child, std::exchange(options.signal, 0));
+    const uint64_t left = options.signalTime - now;
+    const timespec timeout{static_cast<time_t>(left / kSecond), static_cast<long>(left % kSecond)};
     siginfo_t info{};
-    const int signal = sigwaitinfo(&watched, &info);
+    const int signal = sigtimedwait(&watched, &info, options.signal != 0 ? &timeout : nullptr);
     // The terminal signals the whole process group, so the child has those already.
     if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL) kill(child, signal);
   }
-  return status;
+}
+
+// Any signal but SIGCHLD ends the wait, and leaves them running.
+void waitForOrphans(const sigset_t& watched) {
+  for (pid_t ended = 0; ended >= 0;) {
+    ended = waitpid(-1, nullptr, WNOHANG);
+    const int signal = ended == 0 ? sigwaitinfo(&watched, nullptr) : 0;
+    if (signal > 0 && signal != SIGCHLD) return;
+  }
 }
 
 }  // namespace
 
-ChildResult runChild(const std::vector<std::string>& command) {
+ChildResult runChild(const std::vector<std::string>& command, const ChildOptions& options) {
+  if (options.waitsForAll) prctl(PR_SET_CHILD_SUBREAPER, 1);
   // An inherited SIG_IGN would make the kernel discard the child's status.
   std::signal(SIGCHLD, SIG_DFL);
   const sigset_t watched = watchedSignals();
@@ -60,11 +83,12 @@ ChildResult runChild(const std::vector<std::string>& command) {
   if (const int error = spawn(command, original, child); error != 0) {
     return {false, reportCannotRun(command[0], error)};
   }
-  const int status = waitForwardingSignals(child, watched);
+  const int status = waitForwardingSignals(child, watched, options);
+  if (options.waitsForAll) waitForOrphans(watched);
   pthread_sigmask(SIG_SETMASK, &original, nullptr);
   if (WIFEXITED(status)) return {true, WEXITSTATUS(status)};
-  std::fprintf(stderr, "tracecup: %s was ended by signal %d\n", command[0].c_str(),
-               WTERMSIG(status));
+  std::fprintf(stderr, "tracecup: %s was ended by signal %d (%s)\n", command[0].c_str(),
+               WTERMSIG(status), strsignal(WTERMSIG(status)));  // NOLINT(concurrency-mt-unsafe)
   return {true, kKilledBase + WTERMSIG(status)};
 }
 

@@ -1,9 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace tracecup::cli {
+
+struct ChildOptions {
+  // Also wait for the processes that it leaves behind.
+  bool waitsForAll = false;
+  // Unless it is 0, this signal is sent at that time of the wall clock.
+  int signal = 0;
+  uint64_t signalTime = 0;
+};
 
 struct ChildResult {
   bool started = false;
@@ -12,6 +21,6 @@ struct ChildResult {
 };
 
 // Runs a command to its end. Signals that ask this process to stop go to the command instead.
-ChildResult runChild(const std::vector<std::string>& command);
+ChildResult runChild(const std::vector<std::string>& command, const ChildOptions& options = {});
 
 }  // namespace tracecup::cli

@@ -2,20 +2,132 @@
 #include <cstdio>
 #include <span>
 
+#include "cli/convert.h"
 #include "cli/env.h"
 #include "cli/exec.h"
 #include "cli/run.h"
 #include "cli/support.h"
+#include "report/statistics.h"
 
 namespace {
 
+using namespace tracecup::cli;
+using Words = std::vector<std::string>;
+
 // The words after `--`, which must be all that the subcommand has left unparsed.
-std::vector<std::string> commandOf(const CLI::App& subcommand, std::span<char*> rest,
-                                   const std::string& usage) {
+Words commandOf(const CLI::App& subcommand, std::span<char*> rest, const std::string& usage) {
   const auto extras = subcommand.remaining();
   if (rest.size() >= 2 && extras.empty()) return {rest.begin() + 1, rest.end()};
   throw std::runtime_error((extras.empty() ? "no program was given" : "unexpected " + extras[0]) +
                            "; use: " + usage + " -- PROGRAM [ARGUMENT...]");
+}
+
+// As with nsys, the program may follow the options directly.
+Words commandOfRun(const CLI::App& run, std::span<char*> rest) {
+  const Words extras = run.remaining();
+  if (extras.empty() || extras[0].starts_with('-'))
+    return commandOf(run, rest, "tracecup run [OPTIONS]");
+  return {rest.data() - extras.size(), rest.data() + rest.size()};
+}
+
+// nsys takes `-f true`, where a flag takes `--force=true`. Returns the words as the parser wants
+// them, last first, and as many as there were: the program's own are found by their count.
+Words wordsToParse(std::span<char*> given) {
+  Words words;
+  for (const std::string word : given) {
+    const bool followsFlag =
+        !words.empty() && (words.back() == "-f" || words.back() == "--force-overwrite");
+    if (followsFlag && (word == "true" || word == "false")) {
+      words.back() = "--force=" + word;
+      words.push_back(words.back());
+    } else {
+      words.push_back(word);
+    }
+  }
+  return {words.rbegin(), words.rend()};
+}
+
+void addForce(CLI::App& command, bool& overwrite) {
+  command.add_flag("-f,--force,--force-overwrite", overwrite, "Replace the file if it exists");
+}
+
+// Those that scripts for nsys commonly have. Only a value that asks for something is worth a note.
+void acceptOptionsOfNsys(CLI::App& command, Words& ignored) {
+  const auto accept = [&](const std::string& names, const std::string& harmless) {
+    const auto note = [&ignored, names, harmless](const std::string& value) {
+      if (value != harmless) ignored.push_back(names.substr(names.find("--")) + "=" + value);
+    };
+    command.add_option_function<std::string>(names, note)->group("");
+  };
+  for (const char* names : {"-s,--sample", "--cpuctxsw", "-b,--backtrace", "--cudabacktrace",
+                            "--gpu-metrics-devices"}) {
+    accept(names, "none");
+  }
+  for (const char* names : {"--cuda-memory-usage", "--python-sampling"}) accept(names, "false");
+  for (const char* names : {"-w,--show-output", "--trace-fork-before-exec"}) accept(names, "true");
+  accept("--cuda-graph-trace", "node");
+}
+
+CLI::App* addRun(CLI::App& app, RunOptions& options) {
+  CLI::App& run = *app.add_subcommand(
+      "run", "Run a program, write a trace for Perfetto and print a summary to standard error");
+  const auto add = [&](const char* names, auto& value, const char* type, const char* help) {
+    return run.add_option(names, value, help)->type_name(type);
+  };
+  add("-o,--output", options.output, "FILE",
+      "The trace (default: PROGRAM.N.pftrace), with %p, %h, %r and %q{VARIABLE}");
+  addForce(run, options.overwrite);
+  add("-t,--trace", options.sources, "LIST", "What to trace (default: cuda,nvtx)");
+  add("-y,--delay", options.delay, "SECONDS", "Begin to record this long after the start");
+  add("-d,--duration", options.duration, "SECONDS", "Record for this long");
+  add("--kill", options.kill, "SIGNAL", "After --duration, send sigterm, sigkill or a number");
+  add("-c,--capture-range", options.captureRange, "", "What begins and ends recording")
+      ->transform(CLI::IsMember({"none", "cudaProfilerApi", "nvtx"}, CLI::ignore_case));
+  add("-p,--nvtx-capture", options.nvtxCapture, "NAME[@DOMAIN]", "The NVTX range to capture");
+  add("--capture-range-end", options.captureRangeEnd, "WHAT",
+      "stop (the default), repeat, repeat:N or none");
+  add("--wait", options.wait, "", "With all, also wait for processes that it leaves behind")
+      ->check(CLI::IsMember({"primary", "all"}));
+  run.add_option_function<bool>(
+         "--stats", [&options](bool on) { options.printsTables = on; },
+         "Print tables before the diagnostics (default: true, but for ranks after the first)")
+      ->type_name("true|false");
+  acceptOptionsOfNsys(run, options.ignored);
+  run.footer("Put the program and its arguments last: tracecup run [OPTIONS] [--] PROGRAM...");
+  return run.prefix_command();
+}
+
+CLI::App* addConverter(CLI::App& app, const char* name, const char* help, const char* output,
+                       ConvertOptions& options) {
+  CLI::App* command = app.add_subcommand(name, help);
+  command->add_option("TRACE", options.traces, "Several are read as one timeline")
+      ->type_name("")
+      ->required();
+  command->add_option("-o,--output", options.output, output)->type_name("FILE");
+  addForce(*command, options.overwrite);
+  return command;
+}
+
+CLI::App* addStats(CLI::App& app, ConvertOptions& options) {
+  CLI::App* stats = addConverter(app, "stats", "Print time by kernel, copy, call and NVTX range",
+                                 "The default is standard output", options);
+  stats->add_option("--format", options.format, "The default is text, or the output's extension")
+      ->check(CLI::IsMember({"text", "csv", "json"}));
+  const auto& ids = tracecup::report::kTableIds;
+  stats->add_option("-r,--report", options.reports, "The tables to print (default: all)")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::IsMember(Words(ids.begin(), ids.end())));
+  return stats;
+}
+
+CLI::App* addExport(CLI::App& app, ConvertOptions& options) {
+  CLI::App* command =
+      addConverter(app, "export", "Convert to Perfetto, Chrome's JSON or the SQLite of nsys",
+                   "The default is the trace's name with the type's extension", options);
+  command->add_option("-t,--type", options.format, "The default follows the output's extension")
+      ->check(CLI::IsMember({"perfetto", "chrome", "sqlite"}));
+  return command;
 }
 
 }  // namespace
@@ -25,15 +137,14 @@ int main(int argc, char** argv) try {
   app.set_version_flag("--version", "tracecup " TRACECUP_VERSION);
   app.require_subcommand(1);
 
-  tracecup::cli::RunOptions run;
-  CLI::App* runCommand = app.add_subcommand(
-      "run", "Run a program, write a trace for Perfetto and print a summary to standard error");
-  runCommand->add_option("-o,--output", run.output, "The trace file (default: PROGRAM.N.pftrace)")
-      ->type_name("FILE");
-  runCommand->add_flag("-f,--force", run.overwrite, "Replace the file if it exists");
-  runCommand->footer(
-      "Put the program and its arguments last: tracecup run [OPTIONS] -- PROGRAM...");
-  runCommand->allow_extras();
+  RunOptions runOptions;
+  ConvertOptions convert;
+  const CLI::App* runCommand = addRun(app, runOptions);
+  const CLI::App* statsCommand = addStats(app, convert);
+  const CLI::App* exportCommand = addExport(app, convert);
+  CLI::App* mergeCommand = addConverter(app, "merge", "Join the traces of many ranks or runs",
+                                        "The joined trace", convert);
+  mergeCommand->get_option("--output")->required();
 
   CLI::App* execCommand = app.add_subcommand(
       "exec", "Run a program so that PyTorch, JAX, Proton, NVTX and nsys use tracecup");
@@ -50,22 +161,31 @@ int main(int argc, char** argv) try {
 
   // The program's own arguments are split off here, so that the parser cannot reinterpret them.
   char** const end = argv + argc;
-  char** const separator =
-      std::find_if(argv, end, [](const char* word) { return word == std::string("--"); });
-  CLI11_PARSE(app, static_cast<int>(separator - argv), argv);
-  if (supportCommand->parsed()) return tracecup::cli::printSupport(name);
+  const bool runsProgram =
+      argc > 1 && std::set<std::string>{"run", "exec", "env"}.contains(argv[1]);
+  char** const separator = runsProgram ? std::find(argv, end, std::string("--")) : end;
+  try {
+    app.parse(wordsToParse({argv + 1, separator}));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw std::runtime_error(error.what() + std::string("; see --help"));
+  }
   const std::span rest(separator, end);
-  if (envCommand->parsed()) {
-    if (!rest.empty()) throw std::runtime_error("env runs no program; use tracecup exec");
-    tracecup::cli::printEnv();
-    return 0;
+
+  if (runCommand->parsed()) {
+    runOptions.command = commandOfRun(*runCommand, rest);
+    return run(runOptions);
   }
-  if (execCommand->parsed()) {
-    return tracecup::cli::exec(commandOf(*execCommand, rest, "tracecup exec"));
-  }
-  run.command = commandOf(*runCommand, rest, "tracecup run [-o FILE] [-f]");
-  return tracecup::cli::run(run);
+  if (statsCommand->parsed()) return printStats(convert);
+  if (exportCommand->parsed()) return exportTraces(convert);
+  if (mergeCommand->parsed()) return mergeTraces(convert);
+  if (supportCommand->parsed()) return printSupport(name);
+  if (execCommand->parsed()) return exec(commandOf(*execCommand, rest, "tracecup exec"));
+  if (!rest.empty()) throw std::runtime_error("env runs no program; use tracecup exec");
+  printEnv();
+  return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tracecup: error: %s\n", error.what());
-  return tracecup::cli::kOwnFailure;
+  return kOwnFailure;
 }

@@ -1,60 +1,114 @@
 #include "cli/run.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/format.h"
-#include "cli/child.h"
 #include "cli/environment.h"
+#include "cli/output_file.h"
+#include "cli/scratch_file.h"
 #include "cli/summary.h"
-#include "trace/format.h"
-#include "trace/writer.h"
+#include "trace/file.h"
+#include "trace/file_name.h"
+#include "trace/vocabulary.h"
 
 namespace tracecup::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::path chooseOutput(const RunOptions& options) {
-  if (options.output.empty()) {
-    const std::string program = fs::path(options.command[0]).filename();
-    for (int number = 1;; ++number) {
-      const fs::path path = formatted("{}.{}.pftrace", program, number);
-      if (!fs::exists(path)) return fs::absolute(path);
-    }
+// Where the name differs between processes, each makes its own file. Returns the path otherwise.
+std::string prepareOutput(const trace::Run& run) {
+  const trace::FileName name = trace::expandPattern(run.pattern);
+  const bool isKnown = !name.hasPid && name.unsetVariables.empty();
+  if (isKnown) checkReplaceable(name.path, run.replacesFiles);
+  if (isKnown && !name.variesByRank) {
+    if (trace::claimFile(name.path, run)) return name.path;
+    throw std::runtime_error(formatted("{} exists; add --force to replace it", name.path));
   }
-  const fs::path path = options.output;
-  if (fs::exists(path) && !fs::is_regular_file(path)) {
-    throw std::runtime_error(formatted("{} is not a regular file", options.output));
-  }
-  if (fs::exists(path) && !fs::is_empty(path) && !options.overwrite) {
-    throw std::runtime_error(formatted("{} exists; add --force to replace it", options.output));
-  }
-  return fs::absolute(path);
+  const fs::path folder = fs::path(name.path).parent_path();
+  const std::string folderPattern = fs::path(run.pattern).parent_path();
+  const trace::FileName folderName = trace::expandPattern(folderPattern);
+  if (!folderName.unsetVariables.empty() && !folderName.variesByRank)
+    throw std::runtime_error(folderName.unsetVariables[0] + " is not set, and -o needs it");
+  if (!folderName.variesByRank && access(folder.c_str(), W_OK | X_OK) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write in " + folder.string());
+  return "";
 }
 
-void startRecorderInChildren(const fs::path& output) {
-  applySettings({{"TRACECUP_OUTPUT", output}, {trace::kStartedVariable, output}});
-  // Warnings come with the summary, not mixed into the program's output.
-  setenv("TRACECUP_LOG", "error", 0);  // NOLINT(concurrency-mt-unsafe): one thread.
+std::string defaultPattern(const std::string& program, int number) {
+  return trace::absolutePattern(
+      formatted("{}.{}.pftrace", trace::asPattern(fs::path(program).filename().string()), number));
+}
+
+// Takes the first number that is free, even if other runs are looking for one too.
+std::string prepareDefaultOutput(const std::string& program, trace::Run& run) {
+  trace::Run careful = run;
+  careful.replacesFiles = false;
+  for (int number = 1;; ++number) {
+    run.pattern = defaultPattern(program, number);
+    const std::string ofRanks = trace::patternForRanks(run.pattern);
+    if (fs::exists(trace::expandPattern(ofRanks).path)) continue;
+    if (run.rank >= 0) {
+      run.pattern = ofRanks;
+      return prepareOutput(run);
+    }
+    std::string path = trace::expandPattern(run.pattern).path;
+    if (!fs::exists(path) && trace::claimFile(path, careful)) return path;
+  }
+}
+
+// Of the settings of `tracecup exec`, nsys's is left out, and NVTX's unless the run needs it.
+void pointAtLibrary(std::vector<Setting> settings, const trace::Run& run,
+                    report::Findings& findings) {
+  const auto isForNvtx = [](const Setting& each) { return each.variable.starts_with("NVTX_"); };
+  if (!run.tracesNvtx && run.trigger != trace::Trigger::kNvtx) {
+    std::erase_if(settings, isForNvtx);
+  } else if (std::none_of(settings.begin(), settings.end(), isForNvtx)) {
+    findings.diagnose(trace::kWarning,
+                      "NVTX is not traced, because NVTX_INJECTION64_PATH names another tool");
+  }
+  std::erase_if(settings, [](const Setting& each) { return each.variable.starts_with("NSYS_"); });
+  applySettings(settings);
 }
 
 }  // namespace
 
 int run(const RunOptions& options) {
-  applySettings(inProcessSettings());
-  const fs::path output = chooseOutput(options);
-  trace::Writer::beginTrace(output);
-  startRecorderInChildren(output);
+  const std::vector<Setting> settings = allClientSettings();
+  trace::Run run = trace::Run::begin(options.output.empty() ? "." : options.output);
+  report::Findings findings;
+  applyOptions(options, run, findings);
+  const ChildOptions waiting = childOptions(options, run);
+  pointAtLibrary(settings, run, findings);
+  const std::string ownFile =
+      options.output.empty() ? prepareDefaultOutput(options.command[0], run) : prepareOutput(run);
 
-  const ChildResult child = runChild(options.command);
+  const ScratchFile news;
+  run.newsFile = news.path();
+  if (run.newsFile.empty()) {
+    findings.diagnose(trace::kWarning,
+                      "no temporary file could be made, so this summary leaves out the files that "
+                      "ranks write; set TMPDIR");
+  }
+  run.bequeath();
+  // Warnings come with the summary, not mixed into the program's output.
+  setenv("TRACECUP_LOG", "error", 0);  // NOLINT(concurrency-mt-unsafe): one thread.
+
+  const ChildResult child = runChild(options.command, waiting);
   if (!child.started) {
-    fs::remove(output);
+    if (!ownFile.empty()) fs::remove(ownFile);
     return child.status;
   }
-  std::fprintf(stderr, "\n%sTrace: %s (open it at https://ui.perfetto.dev)\n",
-               summarise(output).c_str(), output.c_str());
+  // A closed pipe must not replace the program's status.
+  std::signal(SIGPIPE, SIG_IGN);
+  const bool withTables = options.printsTables.value_or(run.rank <= 0);
+  std::fprintf(stderr, "\n%s", summarise(run, ownFile, withTables, std::move(findings)).c_str());
   return child.status;
 }
 

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <string>
+#include <vector>
+
+#include "report/findings.h"
+#include "trace/run.h"
 
 namespace tracecup::cli {
 
-// Tables of time by kernel, copy and API call, then the diagnostics. Damage to the file becomes a
-// diagnostic too.
-std::string summarise(const std::string& tracePath);
+// What a run ends with: tables, diagnostics, and where the trace is. `ownFile` is the one that the
+// tool made, if it made one; the files of ranks are added to it. Failures become diagnostics.
+std::string summarise(const trace::Run& run, const std::string& ownFile, bool withTables,
+                      report::Findings findings);
 
 }  // namespace tracecup::cli

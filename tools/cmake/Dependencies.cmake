@@ -8,6 +8,9 @@ find_path(CAPSTONE_INCLUDE_DIR capstone/capstone.h REQUIRED)
 find_library(CAPSTONE_ARCHIVE libcapstone.a REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(SQLITE_INCLUDE_DIR sqlite3.h REQUIRED)
+find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
 
 # For a library that lives in other people's processes: it brings its own hidden C++ library, and
 # stays loaded because patches and exit handlers point into it. libgcc_s stays shared, since a

@@ -4,14 +4,15 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <stdexcept>
 
+#include "recorder/nvtx_watch.h"
 #include "recorder/own_client.h"
-#include "recorder/recording.h"
-#include "trace/format.h"
+#include "recorder/session.h"
+#include "trace/file.h"
+#include "trace/file_name.h"
+#include "trace/vocabulary.h"
 
 namespace tracecup::recorder {
 namespace {
@@ -19,23 +20,20 @@ namespace {
 constexpr size_t kBufferSize = size_t{1} << 20U;
 
 // Never freed, because CUDA calls can come from static destructors.
-const std::string* tracePath = nullptr;
-Recording* recording = nullptr;
-// Set in the process that created the file: it alone says so if the trace stays empty.
-pid_t creator = 0;
-uintmax_t emptySize = 0;
+const trace::Run* run = nullptr;
+Session* session = nullptr;
+NvtxWatch* nvtxWatch = nullptr;
 
-template <typename Action>
-void reportingErrors(Action action) noexcept {
-  try {
-    action();
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "tracecup: error: %s\n", error.what());
-  }
-}
+// Set in the process that created the file: it alone says so if the trace stays empty.
+struct Created {
+  pid_t pid;
+  std::string path;
+  uintmax_t size;
+};
+const Created* created = nullptr;
 
 void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
-  reportingErrors([] { recording->begin(); });
+  reportingErrors([] { session->wake(); });
   *buffer = static_cast<uint8_t*>(std::malloc(kBufferSize));
   *size = kBufferSize;
   *maxRecords = 0;
@@ -43,75 +41,93 @@ void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
 
 void completeBuffer(CUcontext /*context*/, uint32_t /*streamId*/, uint8_t* buffer, size_t /*size*/,
                     size_t validSize) {
-  reportingErrors([&] { recording->addBuffer(buffer, validSize); });
+  reportingErrors([&] { session->recording().addBuffer(buffer, validSize); });
   std::free(buffer);
+}
+
+// The runtime's function calls the driver's, and only the first of the two has any effect.
+void onProfilerCall(const CUpti_CallbackData& call) {
+  const bool starts = std::string_view(call.functionName).find("Start") != std::string_view::npos;
+  if (starts && call.callbackSite == CUPTI_API_EXIT) session->beginCapture();
+  if (!starts && call.callbackSite == CUPTI_API_ENTER) session->endCapture();
+}
+
+void onCallback(void* /*userData*/, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*/,
+                const void* data) {
+  reportingErrors([&] {
+    session->wake();
+    if (domain == CUPTI_CB_DOMAIN_NVTX) {
+      nvtxWatch->onCall(*session, *static_cast<const CUpti_NvtxData*>(data));
+    } else if (domain != CUPTI_CB_DOMAIN_RESOURCE) {
+      onProfilerCall(*static_cast<const CUpti_CallbackData*>(data));
+    }
+  });
+}
+
+void subscribe() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  checkCupti(cuptiSubscribe(&subscriber, onCallback, nullptr));
+  if (run->tracesNvtx || run->trigger == trace::Trigger::kNvtx)
+    checkCupti(cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_NVTX));
+  const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    checkCupti(cuptiEnableCallback(1, subscriber, domain, id));
+  };
+  // If the delay is over by then, the capture begins before the first context does.
+  if (run->from != 0) enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  if (run->trigger != trace::Trigger::kProfilerApi) return;
+  enable(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+  enable(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+  enable(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStart_v4000);
+  enable(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStop_v4000);
 }
 
 void finish() {
   reportingErrors([] {
-    recording->end();
+    session->end();
     std::error_code ignored;
-    if (getpid() != creator || std::filesystem::file_size(*tracePath, ignored) != emptySize) return;
-    std::fprintf(stderr, "tracecup: warning: %s is empty: %s\n", tracePath->c_str(),
+    if (created == nullptr || getpid() != created->pid ||
+        std::filesystem::file_size(created->path, ignored) != created->size) {
+      return;
+    }
+    std::fprintf(stderr, "tracecup: warning: %s is empty: %s\n", created->path.c_str(),
                  trace::kWhyEmpty);
   });
 }
 
-// The parent's locks and thread do not exist in a forked child.
-void restartInChild() {
-  reportingErrors([] { recording = new Recording(*tracePath); });
-}
-
-bool isEndOf(std::string_view path, std::string_view relative) {
-  return path.ends_with("/" + std::string(relative));
-}
-
 // The first process replaces the file. Its descendants append, from whatever folder they are in.
-void openTrace(const char* output) {
-  const char* started = secure_getenv(trace::kStartedVariable);
-  // A shell may pass on the relative path that it was given, whatever setenv has done since.
-  const bool joins =
-      started != nullptr && (std::string_view(started) == output || isEndOf(started, output));
-  tracePath = new std::string(joins ? started : std::filesystem::absolute(output).string());
-  if (joins) return;
-  trace::Writer::beginTrace(*tracePath);
-  creator = getpid();
+trace::Run beginRun(const char* output) {
+  trace::Run begun = trace::Run::begin(output);
+  const std::string path = trace::expandPattern(begun.pattern).path;
+  trace::claimFile(path, begun);
   std::error_code ignored;
-  emptySize = std::filesystem::file_size(*tracePath, ignored);
-  // NOLINTBEGIN(concurrency-mt-unsafe): a preloaded library starts before any thread does.
-  setenv("TRACECUP_OUTPUT", tracePath->c_str(), 1);
-  setenv(trace::kStartedVariable, tracePath->c_str(), 1);
-  // NOLINTEND(concurrency-mt-unsafe)
+  created = new Created{getpid(), path, std::filesystem::file_size(path, ignored)};
+  begun.bequeath();
+  return begun;
 }
 
-void check(CUptiResult result) {
-  if (result == CUPTI_SUCCESS) return;
-  const char* name = "an unknown error";
-  cuptiGetResultString(result, &name);
-  throw std::runtime_error(std::string("the program runs untraced: CUPTI answered ") + name);
-}
-
-void startTracing() {
+void startSession() {
   const AsOwnClient client;
-  check(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
-  check(cuptiActivityRegisterCallbacks(requestBuffer, completeBuffer));
-  for (const CUpti_ActivityKind kind :
-       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_RUNTIME,
-        CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_OVERHEAD}) {
-    check(cuptiActivityEnable(kind));
-  }
+  checkCupti(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
+  nvtxWatch = new NvtxWatch(*run);
+  session = new Session(*run);
+  pthread_atfork([] { nvtxWatch->mutex().lock(); }, [] { nvtxWatch->mutex().unlock(); },
+                 [] {
+                   nvtxWatch->mutex().unlock();
+                   reportingErrors([] { session = new Session(*run, *session); });
+                 });
+  std::atexit(finish);
+  checkCupti(cuptiActivityRegisterCallbacks(requestBuffer, completeBuffer));
+  session->enable();
+  subscribe();
 }
 
 __attribute__((constructor)) void onLoad() {
   const char* output = secure_getenv("TRACECUP_OUTPUT");
   if (output == nullptr || *output == '\0') return;
   reportingErrors([&] {
-    openTrace(output);
-    recording = new Recording(*tracePath);
-    pthread_atfork(nullptr, nullptr, restartInChild);
-    std::atexit(finish);
-    startTracing();
+    std::optional<trace::Run> inherited = trace::Run::inherited(output);
+    run = new trace::Run(inherited ? std::move(*inherited) : beginRun(output));
+    startSession();
   });
 }
 

@@ -1,48 +1,32 @@
 #include "recorder/recording.h"
 
-#include <csignal>
+#include <unistd.h>
+
 #include <cstdio>
 #include <system_error>
+#include <utility>
 
 #include "recorder/own_client.h"
-#include "trace/format.h"
+#include "trace/file.h"
+#include "trace/file_name.h"
+#include "trace/vocabulary.h"
 
 namespace tracecup::recorder {
 namespace {
 
-// Bounds what a process loses if it is killed, or ends without running its exit handlers.
-constexpr std::chrono::milliseconds kFlushInterval(250);
+// CUPTI's ids of ranges count from 1.
+constexpr uint32_t kTriggerId = 0;
 
 }  // namespace
 
-void Recording::begin() {
-  const std::lock_guard lock(mutex_);
-  if (begun_ || ending_) return;
-  begun_ = true;
+Recording::Recording(const trace::Run& run) : run_(run), writer_(trace::thisProcess(), run.id) {
+  const trace::FileName name = trace::expandPattern(run.patternOfThisProcess());
+  path_ = name.path;
   addMark(trace::kProcessBegan);
-  writeChunk();
-
-  // The thread inherits this mask, so that it takes none of the program's signals.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  try {
-    flusher_ = std::thread([this] { flushPeriodically(); });
-  } catch (const std::system_error&) {
-    addDiagnostic("no thread could be started, so records are written only at exit", false, 1);
+  for (const std::string& variable : name.unsetVariables) {
+    addDiagnostic(trace::kNote, variable + " is not set, so a file's name has \"unset\" for it");
   }
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-}
-
-void Recording::flushPeriodically() {
-  const AsOwnClient client;
-  std::unique_lock lock(mutex_);
-  while (!endingChanged_.wait_for(lock, kFlushInterval, [&] { return ending_; })) {
-    lock.unlock();
-    cuptiActivityFlushAll(0);
-    lock.lock();
-  }
+  write();
 }
 
 void Recording::addBuffer(uint8_t* buffer, size_t validSize) {
@@ -50,52 +34,110 @@ void Recording::addBuffer(uint8_t* buffer, size_t validSize) {
   CUpti_Activity* record = nullptr;
   while (cuptiActivityGetNextRecord(buffer, validSize, &record) == CUPTI_SUCCESS) {
     translator_.add(*record);
+    hasNewRecords_ = true;
   }
-  writeChunk();
+  write();
+}
+
+void Recording::addDiagnostic(std::string_view severity, std::string_view message) {
+  const std::lock_guard lock(mutex_);
+  writer_.add(trace::diagnosticEvent(severity, message, trace::now()));
+}
+
+void Recording::beginCapture(std::optional<Range> trigger) {
+  const std::lock_guard lock(mutex_);
+  addMark(trace::kCaptureBegan);
+  if (trigger) ranges_.begin(kTriggerId, std::move(*trigger));
+}
+
+void Recording::endCapture(bool byTrigger, bool isLast) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t now = trace::now();
+  if (byTrigger) ranges_.end(kTriggerId, now, static_cast<uint32_t>(gettid()));
+  ranges_.endAll(now);
+  addMark(trace::kCaptureEnded);
+  awaitsLastRecords_ = hasNewRecords_ = isLast;
+  write();
+}
+
+void Recording::catchUp() {
+  const std::lock_guard lock(mutex_);
+  ranges_.writeLasting();
+  addLibraryDiagnostics(false);
+  // The GPU may still be running what the capture submitted.
+  if (!std::exchange(hasNewRecords_, false) && std::exchange(awaitsLastRecords_, false)) {
+    addLibraryDiagnostics(true);
+    addMark(trace::kCaptureComplete);
+  }
+  write();
 }
 
 void Recording::end() {
-  std::unique_lock lock(mutex_);
-  ending_ = true;
-  endingChanged_.notify_all();
-  lock.unlock();
-  if (flusher_.joinable()) flusher_.join();
-  const AsOwnClient client;
-  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  size_t dropped = 0;
-  cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
-
-  lock.lock();
-  if (tracecupGetDiagnostic != nullptr) {
-    TracecupDiagnostic diagnostic{};
-    for (size_t i = 0; tracecupGetDiagnostic(i, &diagnostic) == CUPTI_SUCCESS; ++i) {
-      addDiagnostic(diagnostic.message, diagnostic.isError != 0, diagnostic.count);
-    }
-  }
-  if (dropped > 0) addDiagnostic("records are missing from this trace", true, dropped);
-  if (lostChunks_ > 0) addDiagnostic("buffers of records could not be written", true, lostChunks_);
-  if (begun_) addMark(trace::kProcessEnded);
-  writeChunk();
+  const std::lock_guard lock(mutex_);
+  ranges_.endAll(trace::now());
+  addLibraryDiagnostics(true);
+  addMark(trace::kProcessEnded);
+  write();
 }
 
-void Recording::addDiagnostic(const char* message, bool isError, uint64_t count) {
-  writer_.add(writer_.processTrack(),
-              {trace::category::kDiagnostic,
-               message,
-               trace::now(),
-               0,
-               {{"severity", isError ? "error" : "warning"}, {"count", count}}});
+// Without repeats, one that recurs is written once and counted later.
+void Recording::addLibraryDiagnostics(bool withRepeats) {
+  const auto add = [&](bool isError, const char* message, uint64_t count) {
+    if (count == 0) return;
+    writer_.add(trace::diagnosticEvent(isError ? trace::kError : trace::kWarning, message,
+                                       trace::now(), count));
+  };
+  TracecupDiagnostic each{};
+  for (size_t index = 0;
+       tracecupGetDiagnostic != nullptr && tracecupGetDiagnostic(index, &each) == CUPTI_SUCCESS;
+       ++index) {
+    if (index == diagnosticCounts_.size()) diagnosticCounts_.push_back(0);
+    uint64_t& written = diagnosticCounts_[index];
+    if (written == 0 || withRepeats)
+      add(each.isError != 0, each.message, each.count - std::exchange(written, each.count));
+  }
+  size_t dropped = 0;
+  cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+  add(true, "records are missing from this trace", dropped);
 }
 
 void Recording::addMark(std::string_view name) {
-  writer_.add(writer_.processTrack(), {trace::category::kMeta, name, trace::now()});
+  writer_.add({trace::Category::kMeta, name, trace::now()});
 }
 
-void Recording::writeChunk() {
+// The program is running by now, so a name that is taken cannot be refused.
+void Recording::claimFile() {
+  const std::string wanted = path_;
+  for (int number = 1; !trace::claimFile(path_, run_); ++number) {
+    path_ = trace::withSuffix(wanted, "." + std::to_string(number));
+  }
+  hasFile_ = true;
+  run_.report(trace::Run::News::kFile, path_);
+  if (path_ == wanted) return;
+  writer_.add(trace::diagnosticEvent(
+      trace::kNote, wanted + " exists, so " + path_ + " was written; add --force to replace files",
+      trace::now()));
+}
+
+void Recording::write() {
+  if (writer_.size() == 0) return;
   try {
-    writer_.appendChunkTo(path_);
+    if (!hasFile_) claimFile();
+    if (lostWrites_ > 0) {
+      writer_.add(trace::diagnosticEvent(trace::kError, "buffers of records could not be written",
+                                         trace::now(), lostWrites_));
+    }
+    trace::appendToFile(path_, writer_.take());
+    lostWrites_ = 0;
   } catch (const std::system_error& error) {
-    if (lostChunks_++ == 0) std::fprintf(stderr, "tracecup: error: %s\n", error.what());
+    writer_.take();
+    writer_.forgetDescriptions();
+    ++lostWrites_;
+    if (std::exchange(hasFailed_, true)) return;
+    const std::string message =
+        std::string(error.what()) + "; the program runs on, and what was written before is kept";
+    std::fprintf(stderr, "tracecup: error: %s\n", message.c_str());
+    run_.report(trace::Run::News::kFailure, message);
   }
 }
 

@@ -1,42 +1,54 @@
 #pragma once
 
-#include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <string>
-#include <thread>
+#include <vector>
 
 #include "recorder/translator.h"
-#include "trace/writer.h"
+#include "trace/run.h"
 
 namespace tracecup::recorder {
 
-// One process's part of the trace. A process that never uses CUDA writes nothing and starts no
-// thread.
+// One process's part of the trace, and the file that it goes to. Safe from any thread.
 class Recording {
  public:
-  explicit Recording(std::string path) : path_(std::move(path)) {}
+  // Reads the file's name and the rank from the environment as it is now.
+  explicit Recording(const trace::Run& run);
 
-  // Call when the first record is on its way. Later calls do nothing.
-  void begin();
   void addBuffer(uint8_t* buffer, size_t validSize);
-  // Writes the last records and the diagnostics.
+  void addDiagnostic(std::string_view severity, std::string_view message);
+  void noteStartEnd(uint32_t id) { ranges_.noteStartEnd(id); }
+
+  // `trigger` is the NVTX range that does it, if one does. It began too early to have a record.
+  void beginCapture(std::optional<Range> trigger);
+  // `byTrigger` ends that range. All others are cut short.
+  void endCapture(bool byTrigger, bool isLast);
+
+  // Call regularly, after a flush. Writes what would otherwise be known only at the end.
+  void catchUp();
   void end();
 
  private:
-  void flushPeriodically();
-  void addDiagnostic(const char* message, bool isError, uint64_t count);
   void addMark(std::string_view name);
-  void writeChunk();
+  void addLibraryDiagnostics(bool withRepeats);
+  void claimFile();
+  void write();
 
-  const std::string path_;
+  const trace::Run& run_;
+  std::string path_;
+  bool hasFile_ = false;
   std::mutex mutex_;
   trace::Writer writer_;
-  Translator translator_{writer_};
-  bool begun_ = false;
-  bool ending_ = false;
-  uint64_t lostChunks_ = 0;
-  std::condition_variable endingChanged_;
-  std::thread flusher_;
+  Ranges ranges_{writer_};
+  Translator translator_{writer_, ranges_};
+  // How much of each of the library's diagnostics has been written.
+  std::vector<uint64_t> diagnosticCounts_;
+  // Since the last one that succeeded.
+  uint64_t lostWrites_ = 0;
+  bool hasFailed_ = false;
+  bool hasNewRecords_ = false;
+  bool awaitsLastRecords_ = false;
 };
 
 }  // namespace tracecup::recorder

@@ -1,68 +1,33 @@
 #include "recorder/translator.h"
 
-#include <cxxabi.h>
+#include <fstream>
 
-#include <array>
-#include <cstdlib>
-#include <memory>
-
-#include "trace/format.h"
+#include "recorder/record_text.h"
 
 namespace tracecup::recorder {
 namespace {
 
-namespace category = trace::category;
-
-template <size_t Size>
-std::string nameAt(const std::array<const char*, Size>& names, size_t index) {
-  return names[index < Size ? index : 0];
-}
-
-std::string memoryName(size_t kind) {
-  return nameAt(std::array{"unknown", "pageable", "pinned", "device", "array", "managed",
-                           "device variable", "managed variable"},
-                kind);
-}
-
-std::string directionName(size_t kind) {
-  return nameAt(std::array{"Copy", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD",
-                           "HtoH", "PtoP"},
-                kind);
-}
-
-std::string extent(int32_t x, int32_t y, int32_t z) {
-  return std::to_string(x) + "x" + std::to_string(y) + "x" + std::to_string(z);
-}
-
-// Callback names of the runtime end in the version that introduced them: cudaMalloc_v3020.
-std::string_view withoutVersion(std::string_view name) { return name.substr(0, name.rfind("_v")); }
-
-bool submitsWork(std::string_view function) {
-  const auto has = [&](const char* part) { return function.find(part) != std::string_view::npos; };
-  return has("Launch") || has("Memcpy") || has("Memset");
-}
-
-std::string_view overheadName(CUpti_ActivityOverheadKind kind) {
-  switch (kind) {
-    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH:
-      return "buffer flush";
-    case CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST:
-      return "buffer request";
-    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE:
-      return "profiler set-up";
-    default:
-      return "other overhead";
-  }
-}
+using trace::Category;
+using trace::Event;
+using trace::Number;
+using trace::Text;
 
 template <typename Record>
 const Record& as(const CUpti_Activity& record) {
   return reinterpret_cast<const Record&>(record);
 }
 
+const char* orEmpty(const char* text) { return text != nullptr ? text : ""; }
+
+void addAttributes(const CUpti_ActivityMarkerData& record, Range* range) {
+  if (range == nullptr) return;
+  if ((record.flags & CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB) != 0) range->color = record.color;
+  range->category = record.category;
+  range->payload = payloadText(record.payloadKind, record.payload);
+}
+
 }  // namespace
 
-// Newer layouts only add fields at the end, so these are read from any library since CUDA 12.
 void Translator::add(const CUpti_Activity& record) {
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
@@ -76,82 +41,163 @@ void Translator::add(const CUpti_Activity& record) {
     case CUPTI_ACTIVITY_KIND_DRIVER:
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       return addCall(as<CUpti_ActivityAPI>(record));
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      waits_[as<CUpti_ActivitySynchronization>(record).correlationId] =
+          as<CUpti_ActivitySynchronization>(record);
+      return;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
-      return addOverhead(as<CUpti_ActivityOverhead3>(record));
+      return addOverhead(as<CUpti_ActivityOverhead>(record));
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+      return addDevice(as<CUpti_ActivityDevice4>(record));
+    case CUPTI_ACTIVITY_KIND_CONTEXT:
+      deviceOfContext_[as<CUpti_ActivityContext>(record).contextId] =
+          as<CUpti_ActivityContext>(record).deviceId;
+      return;
+    case CUPTI_ACTIVITY_KIND_NAME:
+      return addName(as<CUpti_ActivityName>(record));
+    case CUPTI_ACTIVITY_KIND_MARKER:
+      return addMarker(as<CUpti_ActivityMarker2>(record));
+    case CUPTI_ACTIVITY_KIND_MARKER_DATA:
+      return addAttributes(as<CUpti_ActivityMarkerData>(record),
+                           ranges_.find(as<CUpti_ActivityMarkerData>(record).id));
     default:
       return;
   }
 }
 
 template <typename Record>
-void Translator::addGpuWork(const Record& record, trace::Event event) {
+void Translator::addGpuWork(const Record& record, Event& event) {
   event.start = record.end != 0 ? record.start : latestCall_;
   event.end = record.end;
-  event.arguments.insert(event.arguments.end(), {{"correlation", uint64_t{record.correlationId}},
-                                                 {"device", uint64_t{record.deviceId}},
-                                                 {"context", uint64_t{record.contextId}},
-                                                 {"stream", uint64_t{record.streamId}}});
-  writer_.add(writer_.streamTrack(record.deviceId, record.streamId), event, record.correlationId);
+  event.numbers.set(Number::kCorrelation, record.correlationId);
+  event.numbers.set(Number::kDevice, record.deviceId);
+  event.numbers.set(Number::kContext, record.contextId);
+  event.numbers.set(Number::kStream, record.streamId);
+  if (record.graphId != 0) {
+    event.numbers.set(Number::kGraph, record.graphId);
+    event.numbers.set(Number::kGraphNode, record.graphNodeId);
+  }
+  writer_.add(event);
 }
 
 void Translator::addKernel(const CUpti_ActivityKernel9& record) {
-  const auto shared = static_cast<uint64_t>(record.staticSharedMemory) + record.dynamicSharedMemory;
-  addGpuWork(record, {.category = category::kKernel,
-                      .name = demangled(record.name),
-                      .arguments = {{"grid", extent(record.gridX, record.gridY, record.gridZ)},
-                                    {"block", extent(record.blockX, record.blockY, record.blockZ)},
-                                    {"registers", uint64_t{record.registersPerThread}},
-                                    {"shared_bytes", shared}}});
+  const std::string_view symbol = orEmpty(record.name);
+  const std::string grid = extentText(record.gridX, record.gridY, record.gridZ);
+  const std::string block = extentText(record.blockX, record.blockY, record.blockZ);
+  const auto dynamic = static_cast<uint64_t>(record.dynamicSharedMemory);
+  Event event{Category::kKernel, demangled(symbol)};
+  event.texts.set(Text::kGrid, grid);
+  event.texts.set(Text::kBlock, block);
+  if (event.name != symbol) event.texts.set(Text::kSymbol, symbol);
+  event.numbers.set(Number::kRegisters, record.registersPerThread);
+  event.numbers.set(Number::kSharedBytes, record.staticSharedMemory + dynamic);
+  if (dynamic != 0) event.numbers.set(Number::kDynamicSharedBytes, dynamic);
+  addGpuWork(record, event);
 }
 
 template <typename Record>
 void Translator::addCopy(const Record& record) {
-  const std::string name = directionName(record.copyKind) + " (" + memoryName(record.srcKind) +
-                           " to " + memoryName(record.dstKind) + ")";
-  addGpuWork(record, {category::kCopy, name, 0, 0, {{"bytes", uint64_t{record.bytes}}}});
+  const std::string name = copyName(record.copyKind, record.srcKind, record.dstKind);
+  Event event{Category::kCopy, name};
+  event.numbers.set(Number::kBytes, record.bytes);
+  if constexpr (requires { record.srcDeviceId; }) {
+    event.numbers.set(Number::kSourceDevice, record.srcDeviceId);
+    event.numbers.set(Number::kDestinationDevice, record.dstDeviceId);
+  }
+  addGpuWork(record, event);
 }
 
 void Translator::addMemset(const CUpti_ActivityMemset4& record) {
-  const std::string name = "Memset (" + memoryName(record.memoryKind) + ")";
-  addGpuWork(record,
-             {.category = category::kMemset,
-              .name = name,
-              .arguments = {{"bytes", uint64_t{record.bytes}}, {"value", uint64_t{record.value}}}});
+  const std::string name = memsetName(record.memoryKind);
+  Event event{Category::kMemset, name};
+  event.numbers.set(Number::kBytes, record.bytes);
+  event.numbers.set(Number::kValue, record.value);
+  addGpuWork(record, event);
 }
 
 void Translator::addCall(const CUpti_ActivityAPI& record) {
-  const bool isDriver = record.kind == CUPTI_ACTIVITY_KIND_DRIVER;
-  const char* name = nullptr;
-  cuptiGetCallbackName(isDriver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
-                       record.cbid, &name);
-  if (name == nullptr) name = "unknown function";
+  nameThreadOnce(record.threadId);
   latestCall_ = record.end;
-  const trace::Event event{
-      isDriver ? category::kDriver : category::kRuntime,
-      isDriver ? name : withoutVersion(name),
-      record.start,
-      record.end,
-      {{"correlation", uint64_t{record.correlationId}}, {"result", uint64_t{record.returnValue}}}};
-  writer_.add(writer_.threadTrack(record.threadId), event,
-              submitsWork(name) ? record.correlationId : 0);
+  Event event{record.kind == CUPTI_ACTIVITY_KIND_DRIVER ? Category::kDriver : Category::kRuntime,
+              callName(record), record.start, record.end};
+  event.numbers.set(Number::kThread, record.threadId);
+  event.numbers.set(Number::kCorrelation, record.correlationId);
+  event.numbers.set(Number::kResult, record.returnValue);
+  if (!waits_.empty()) addWait(event);
+  writer_.add(event);
 }
 
-void Translator::addOverhead(const CUpti_ActivityOverhead3& record) {
-  const bool onThread = record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD;
-  writer_.add(onThread ? writer_.threadTrack(record.objectId.pt.threadId) : writer_.processTrack(),
-              {category::kOverhead, overheadName(record.overheadKind), record.start, record.end});
+void Translator::addWait(Event& call) {
+  const auto found = waits_.extract(static_cast<uint32_t>(call.numbers[Number::kCorrelation]));
+  if (!found) return;
+  const CUpti_ActivitySynchronization& wait = found.mapped();
+  constexpr uint32_t kNone = CUPTI_SYNCHRONIZATION_INVALID_VALUE;
+  call.texts.set(Text::kWait, waitName(wait.type));
+  call.numbers.set(Number::kContext, wait.contextId);
+  if (const auto device = deviceOfContext_.find(wait.contextId); device != deviceOfContext_.end())
+    call.numbers.set(Number::kDevice, device->second);
+  if (wait.streamId != kNone) call.numbers.set(Number::kStream, wait.streamId);
+  if (wait.cudaEventId != kNone) call.numbers.set(Number::kEvent, wait.cudaEventId);
 }
 
-const std::string& Translator::demangled(const char* name) {
-  const std::string given = name != nullptr ? name : "";
-  std::string& known = demangled_[given];
-  if (!known.empty()) return known;
-  // Without this test a kernel named "f" would come out as the type "float".
-  const bool isMangled = given.starts_with("_Z");
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      isMangled ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr) : nullptr, std::free);
-  known = plain ? plain.get() : given;
-  return known;
+void Translator::addOverhead(const CUpti_ActivityOverhead& record) {
+  Event event{Category::kOverhead, overheadName(record.overheadKind), record.start, record.end};
+  if (record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD) {
+    nameThreadOnce(record.objectId.pt.threadId);
+    event.numbers.set(Number::kThread, record.objectId.pt.threadId);
+  }
+  writer_.add(event);
+}
+
+void Translator::addDevice(const CUpti_ActivityDevice4& record) {
+  const std::string uuid = uuidText(record.isMigEnabled != 0 ? record.migUuid : record.uuid);
+  Event event{Category::kDevice, orEmpty(record.name), trace::now()};
+  event.numbers.set(Number::kDevice, record.id);
+  event.numbers.set(Number::kMultiprocessors, record.numMultiprocessors);
+  event.numbers.set(Number::kBytes, record.globalMemorySize);
+  event.texts.set(Text::kUuid, uuid);
+  writer_.add(event);
+}
+
+void Translator::addName(const CUpti_ActivityName& record) {
+  Event event{Category::kName, orEmpty(record.name), trace::now()};
+  if (record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD) {
+    namedThreads_.insert(record.objectId.pt.threadId);
+    event.numbers.set(Number::kThread, record.objectId.pt.threadId);
+  } else if (record.objectKind == CUPTI_ACTIVITY_OBJECT_STREAM) {
+    event.numbers.set(Number::kDevice, record.objectId.dcs.deviceId);
+    event.numbers.set(Number::kStream, record.objectId.dcs.streamId);
+  } else {
+    return;
+  }
+  writer_.add(event);
+}
+
+// With the name that the system has for it, if it still runs.
+void Translator::nameThreadOnce(uint32_t threadId) {
+  if (!namedThreads_.insert(threadId).second) return;
+  std::string name;
+  if (!std::getline(std::ifstream("/proc/self/task/" + std::to_string(threadId) + "/comm"), name))
+    return;
+  Event event{Category::kName, name, trace::now()};
+  event.numbers.set(Number::kThread, threadId);
+  writer_.add(event);
+}
+
+void Translator::addMarker(const CUpti_ActivityMarker2& record) {
+  const uint32_t thread = record.objectId.pt.threadId;
+  nameThreadOnce(thread);
+  if ((record.flags & CUPTI_ACTIVITY_FLAG_MARKER_END) != 0)
+    return ranges_.end(record.id, record.timestamp, thread);
+  Range range{orEmpty(record.name), orEmpty(record.domain), record.timestamp, thread};
+  if ((record.flags & CUPTI_ACTIVITY_FLAG_MARKER_START) != 0)
+    return ranges_.begin(record.id, std::move(range));
+  ranges_.mark(record.id, std::move(range));
+}
+
+const std::string& Translator::demangled(std::string_view symbol) {
+  if (const auto found = demangled_.find(symbol); found != demangled_.end()) return found->second;
+  return demangled_.emplace(symbol, demangle(std::string(symbol))).first->second;
 }
 
 }  // namespace tracecup::recorder

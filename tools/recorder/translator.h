@@ -4,31 +4,44 @@
 
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "recorder/ranges.h"
 #include "trace/writer.h"
 
 namespace tracecup::recorder {
 
-// Turns activity records into the events of a trace.
+// Turns activity records into the events of a trace. Newer layouts of a record only add fields at
+// the end, so the ones here are read from any library since CUDA 12.
 class Translator {
  public:
-  explicit Translator(trace::Writer& writer) : writer_(writer) {}
+  Translator(trace::Writer& writer, Ranges& ranges) : writer_(writer), ranges_(ranges) {}
 
   void add(const CUpti_Activity& record);
 
  private:
   template <typename Record>
-  void addGpuWork(const Record& record, trace::Event event);
+  void addGpuWork(const Record& record, trace::Event& event);
   template <typename Record>
   void addCopy(const Record& record);
   void addKernel(const CUpti_ActivityKernel9& record);
   void addMemset(const CUpti_ActivityMemset4& record);
   void addCall(const CUpti_ActivityAPI& record);
-  void addOverhead(const CUpti_ActivityOverhead3& record);
-  const std::string& demangled(const char* name);
+  void addWait(trace::Event& call);
+  void addOverhead(const CUpti_ActivityOverhead& record);
+  void addDevice(const CUpti_ActivityDevice4& record);
+  void addName(const CUpti_ActivityName& record);
+  void addMarker(const CUpti_ActivityMarker2& record);
+  void nameThreadOnce(uint32_t threadId);
+  const std::string& demangled(std::string_view symbol);
 
   trace::Writer& writer_;
-  std::unordered_map<std::string, std::string> demangled_;
+  Ranges& ranges_;
+  std::unordered_map<std::string, std::string, trace::TextHash, std::equal_to<>> demangled_;
+  std::unordered_set<uint32_t> namedThreads_;
+  std::unordered_map<uint32_t, uint32_t> deviceOfContext_;
+  // By correlation id. Each becomes a part of its call's event, whose record follows it.
+  std::unordered_map<uint32_t, CUpti_ActivitySynchronization> waits_;
   // Work without times is drawn as an instant here, just after the last call that was seen.
   uint64_t latestCall_ = trace::now();
 };

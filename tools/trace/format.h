@@ -2,34 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace tracecup::trace {
 
-inline constexpr uint64_t kFormatVersion = 1;
-
-// Names the file that this process's ancestors have begun, so that it appends and does not replace.
-inline constexpr const char* kStartedVariable = "TRACECUP_OUTPUT_STARTED";
-
-inline constexpr const char* kWhyEmpty =
-    "no CUDA call was seen. Either the program does not use CUDA, or no CUDA driver was found "
-    "(libcuda.so.1), or the program is statically linked or set-user-id and so ignores LD_PRELOAD";
-
-namespace category {
-inline constexpr std::string_view kKernel = "kernel";
-inline constexpr std::string_view kCopy = "copy";
-inline constexpr std::string_view kMemset = "memset";
-inline constexpr std::string_view kRuntime = "runtime";
-inline constexpr std::string_view kDriver = "driver";
-inline constexpr std::string_view kOverhead = "overhead";
-inline constexpr std::string_view kDiagnostic = "diagnostic";
-// Marks that describe the trace itself, under the names below.
-inline constexpr std::string_view kMeta = "tracecup";
-}  // namespace category
-
-inline constexpr std::string_view kTraceBegan = "trace began";
-inline constexpr std::string_view kProcessBegan = "recording began";
-inline constexpr std::string_view kProcessEnded = "recording ended";
+inline constexpr uint32_t kFormatVersion = 2;
 
 // Field numbers from Perfetto's perfetto_trace.proto.
 namespace field {
@@ -41,7 +20,9 @@ enum Packet : uint32_t {
   kInternedData = 12,
   kSequenceFlags = 13,
   kTrackDescriptor = 60,
+  kOrigin = 9901,  // Ours, which Perfetto skips.
 };
+enum Origin : uint32_t { kOriginPid = 1, kBegan, kProgram, kHost, kRank, kRanks };
 enum TrackDescriptor : uint32_t {
   kUuid = 1,
   kTrackName = 2,
@@ -49,7 +30,7 @@ enum TrackDescriptor : uint32_t {
   kThread = 4,
   kParent = 5
 };
-enum ProcessOrThread : uint32_t { kPid = 1, kTid = 2, kProcessName = 6 };
+enum ProcessOrThread : uint32_t { kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6 };
 enum TrackEvent : uint32_t {
   kCategoryIid = 3,
   kAnnotation = 4,
@@ -58,12 +39,61 @@ enum TrackEvent : uint32_t {
   kTrackUuid = 11,
   kFlowId = 47,
 };
-enum Annotation : uint32_t { kAnnotationNameIid = 1, kUintValue = 3, kStringValue = 6 };
-enum InternedData : uint32_t { kCategories = 1, kEventNames = 2, kAnnotationNames = 3 };
+enum Annotation : uint32_t {
+  kAnnotationNameIid = 1,
+  kUintValue = 3,
+  kStringValue = 6,
+  kStringValueIid = 17
+};
+enum InternedData : uint32_t {
+  kCategories = 1,
+  kEventNames = 2,
+  kAnnotationNames = 3,
+  kAnnotationStrings = 29
+};
 enum InternedString : uint32_t { kIid = 1, kText = 2 };
 }  // namespace field
 
 enum EventType : uint32_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3 };
 enum SequenceFlag : uint32_t { kStateCleared = 1, kNeedsState = 2 };
+
+// A track's uuid is its process's id, its kind in two bits, and this many bits of its own.
+inline constexpr unsigned kTrackIdBits = 40;
+inline constexpr uint32_t kProcessIdLimit = 1U << 22U;
+enum class TrackKind : uint8_t { kProcess, kThread, kNamed };
+
+// Far above anything the writer makes, and low enough that a damaged length cannot exhaust memory.
+inline constexpr uint32_t kLargestChunk = 64U << 20U;
+
+// The packet that precedes each chunk.
+struct Frame {
+  // A packet of 47 bytes: Perfetto's synchronisation marker, then 24 bytes in our field 9900.
+  static constexpr std::string_view kStart{
+      "\x0A\x2F"
+      "\xA2\x02\x10\x82\x47\x7A\x76\xB2\x8D\x42\xBA\x81\xDC\x33\x32\x6D\x57\xA0\x79"
+      "\xE2\xEA\x04\x18"};
+  static constexpr size_t kSize = kStart.size() + 24;
+
+  // Returns the frame and the chunk.
+  static std::string around(std::string_view chunk, uint64_t run);
+  // Nothing unless the bytes start with a whole frame.
+  static std::optional<Frame> parse(std::string_view bytes);
+  bool matches(std::string_view chunk) const;
+
+  uint32_t version = kFormatVersion;
+  uint32_t size = 0;
+  // The same in all files that one run writes.
+  uint64_t run = 0;
+  uint64_t checksum = 0;
+};
+
+// For tables of names, which can be thousands of characters long.
+struct TextHash {
+  using is_transparent = void;
+  size_t operator()(std::string_view text) const;
+};
+
+// The wall clock, in nanoseconds.
+uint64_t now();
 
 }  // namespace tracecup::trace

@@ -1,54 +1,29 @@
 #include "trace/writer.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <chrono>
 #include <protozero/pbf_writer.hpp>
-#include <system_error>
 #include <utility>
 
-#include "trace/format.h"
+#include "trace/file_name.h"
+#include "trace/vocabulary.h"
 
 namespace tracecup::trace {
 namespace {
 
 using namespace field;
 
-enum TrackKind : uint64_t { kProcessTrack, kThreadTrack, kStreamTrack };
+// Damage costs a whole chunk, and each chunk repeats its names.
+constexpr size_t kChunkSize = 512U << 10U;
+// Keeps a chunk readable whatever the program calls its ranges.
+constexpr size_t kLongestText = 1U << 20U;
 
 void addText(protozero::pbf_writer& message, uint32_t tag, std::string_view text) {
-  message.add_string(tag, text.data(), text.size());
-}
-
-// Returns 0 or an errno.
-int appendWhole(int file, std::string_view bytes) {
-  // Held until the file is closed, so that cutting off a failed write takes no other process's.
-  while (flock(file, LOCK_EX) != 0 && errno == EINTR) {
-  }
-  const off_t before = lseek(file, 0, SEEK_END);
-  while (!bytes.empty()) {
-    const ssize_t written = write(file, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) {
-      const int error = errno;
-      [[maybe_unused]] const int ignored = ftruncate(file, before);
-      return error;
-    }
-    bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
-  }
-  return 0;
+  message.add_string(tag, text.data(), std::min(text.size(), kLongestText));
 }
 
 }  // namespace
-
-uint64_t now() {
-  const std::chrono::nanoseconds time = std::chrono::system_clock::now().time_since_epoch();
-  return static_cast<uint64_t>(time.count());
-}
-
-Writer::Writer() : processId_(static_cast<uint32_t>(getpid())) {}
 
 template <typename Fill>
 void Writer::addPacket(Fill fill) {
@@ -56,55 +31,62 @@ void Writer::addPacket(Fill fill) {
   Message file(chunk_);
   Message packet(file, kPacket);
   // Sequence 1 belongs to Perfetto's own service.
-  packet.add_uint32(kSequenceId, processId_ + 1);
+  packet.add_uint32(kSequenceId, process_.id + 1);
   packet.add_uint32(kSequenceFlags, isFirst ? kStateCleared | kNeedsState : kNeedsState);
   fill(packet);
 }
 
-template <typename Describe>
-Writer::Track Writer::describeOnce(uint64_t kind, uint64_t id, Describe describe) {
-  // A process id has at most 22 bits.
-  const Track track = uint64_t{processId_} << 42U | kind << 40U | id;
-  if (!described_.insert(track).second) return track;
+void Writer::beginChunk() {
+  addPacket([&](Message& packet) {
+    Message origin(packet, kOrigin);
+    origin.add_uint32(kOriginPid, process_.pid);
+    origin.add_uint64(kBegan, process_.began);
+    addText(origin, kProgram, process_.name);
+    addText(origin, kHost, process_.host);
+    if (!process_.rank) return;
+    origin.add_uint32(kRank, process_.rank->index);
+    origin.add_uint32(kRanks, process_.rank->count);
+  });
+}
+
+void Writer::seal() {
+  if (!chunk_.empty()) sealed_ += Frame::around(chunk_, run_);
+  chunk_.clear();
+  interned_ = {};
+}
+
+std::string Writer::take() {
+  seal();
+  return std::exchange(sealed_, {});
+}
+
+uint64_t Writer::uuidOf(const Track& track) const {
+  return (uint64_t{process_.id} << 2U | static_cast<uint64_t>(track.kind)) << kTrackIdBits |
+         track.id;
+}
+
+void Writer::describe(Track& track) {
+  if (std::exchange(track.described, true)) return;
   addPacket([&](Message& packet) {
     Message descriptor(packet, kTrackDescriptor);
-    descriptor.add_uint64(kUuid, track);
-    describe(descriptor);
-  });
-  return track;
-}
-
-Writer::Track Writer::processTrack() {
-  return describeOnce(kProcessTrack, 0, [&](Message& descriptor) {
-    Message process(descriptor, kProcess);
-    process.add_uint32(kPid, processId_);
-    process.add_string(kProcessName, program_invocation_short_name);
-  });
-}
-
-Writer::Track Writer::threadTrack(uint32_t threadId) {
-  return describeOnce(kThreadTrack, threadId, [&](Message& descriptor) {
-    Message thread(descriptor, kThread);
-    thread.add_uint32(kPid, processId_);
-    thread.add_uint32(kTid, threadId);
+    descriptor.add_uint64(kUuid, uuidOf(track));
+    if (track.kind == TrackKind::kProcess) {
+      Message process(descriptor, kProcess);
+      process.add_uint32(kPid, process_.id);
+      addText(process, kProcessName, process_.label());
+    } else if (track.kind == TrackKind::kThread) {
+      Message thread(descriptor, kThread);
+      thread.add_uint32(kPid, process_.id);
+      thread.add_uint64(kTid, track.id);
+      if (!track.name.empty()) addText(thread, kThreadName, track.name);
+    } else {
+      descriptor.add_uint64(kParent, uuidOf(tracks_.process()));
+      addText(descriptor, kTrackName, track.name);
+    }
   });
 }
 
-Writer::Track Writer::streamTrack(uint32_t deviceId, uint32_t streamId) {
-  const Track parent = processTrack();
-  const uint64_t id = uint64_t{deviceId & 0xFFU} << 32U | streamId;
-  return describeOnce(kStreamTrack, id, [&](Message& descriptor) {
-    descriptor.add_uint64(kParent, parent);
-    descriptor.add_string(
-        kTrackName, "GPU " + std::to_string(deviceId) + " stream " + std::to_string(streamId));
-  });
-}
-
-uint64_t Writer::intern(uint32_t table, std::string_view text) {
-  auto& known = interned_.at(table);
-  if (const auto found = known.find(text); found != known.end()) return found->second;
-  const uint64_t iid = known.size() + 1;
-  known.emplace(text, iid);
+uint64_t Writer::define(uint32_t table, uint64_t iid, std::string_view text) {
   addPacket([&](Message& packet) {
     Message data(packet, kInternedData);
     Message entry(data, table);
@@ -114,62 +96,90 @@ uint64_t Writer::intern(uint32_t table, std::string_view text) {
   return iid;
 }
 
-void Writer::add(Track track, const Event& event, uint32_t correlationId) {
+uint64_t Writer::intern(uint32_t table, Strings& known, std::string_view text) {
+  if (const auto found = known.find(text); found != known.end()) return found->second;
+  known.emplace(text, known.size() + 1);
+  return define(table, known.size(), text);
+}
+
+void Writer::addWithArguments(const Event& event, const Track& track, EventType type) {
+  auto numbers = event.numbers;
+  if (track.kind == TrackKind::kThread) numbers.erase(Number::kThread);
+
   // Interning writes packets of its own, so it must be done before this one is open.
-  const uint64_t category = intern(kCategories, event.category);
-  const uint64_t name = intern(kEventNames, event.name);
-  for (const Argument& argument : event.arguments) intern(kAnnotationNames, argument.name);
+  const auto defineKey = [&](uint64_t& iid, std::string_view key) {
+    if (iid == 0) iid = define(kAnnotationNames, ++interned_.keyCount, key);
+  };
+  std::array<uint64_t, kTextNames.size()> values{};
+  numbers.forEach(
+      [&](size_t key, uint64_t) { defineKey(interned_.numberKeys[key], kNumberNames[key]); });
+  event.texts.forEach([&](size_t key, std::string_view value) {
+    defineKey(interned_.textKeys[key], kTextNames[key]);
+    values[key] = intern(kAnnotationStrings, interned_.values, value);
+  });
+  const auto index = static_cast<size_t>(event.category);
+  uint64_t& category = interned_.categories[index];
+  if (category == 0)
+    category = define(kCategories, ++interned_.categoryCount, kCategoryNames[index]);
+  const uint64_t name = intern(kEventNames, interned_.names, event.name);
 
   addPacket([&](Message& packet) {
-    packet.add_uint64(kTimestamp, event.start);
-    Message begin(packet, kTrackEvent);
-    begin.add_uint32(kType, event.end != 0 ? kSliceBegin : kInstant);
-    begin.add_uint64(kTrackUuid, track);
-    begin.add_uint64(kCategoryIid, category);
-    begin.add_uint64(kNameIid, name);
-    if (correlationId != 0) begin.add_fixed64(kFlowId, uint64_t{processId_} << 32U | correlationId);
-    for (const Argument& argument : event.arguments) {
-      Message annotation(begin, kAnnotation);
-      annotation.add_uint64(kAnnotationNameIid, intern(kAnnotationNames, argument.name));
-      if (const auto* number = std::get_if<uint64_t>(&argument.value)) {
-        annotation.add_uint64(kUintValue, *number);
-      } else {
-        annotation.add_string(kStringValue, std::get<std::string>(argument.value));
-      }
+    packet.add_uint64(kTimestamp, type == kSliceEnd ? event.end : event.start);
+    Message message(packet, kTrackEvent);
+    message.add_uint32(kType, type);
+    message.add_uint64(kTrackUuid, uuidOf(track));
+    message.add_uint64(kCategoryIid, category);
+    message.add_uint64(kNameIid, name);
+    if (const auto id = static_cast<uint32_t>(numbers[Number::kCorrelation]);
+        id != 0 && (event.isGpuWork() || event.submitsWork())) {
+      message.add_fixed64(kFlowId, uint64_t{process_.id} << 32U | id);
     }
+    const auto annotate = [&](uint64_t key, uint32_t tag, uint64_t value) {
+      Message annotation(message, kAnnotation);
+      annotation.add_uint64(kAnnotationNameIid, key);
+      annotation.add_uint64(tag, value);
+    };
+    numbers.forEach([&](size_t key, uint64_t value) {
+      annotate(interned_.numberKeys[key], kUintValue, value);
+    });
+    event.texts.forEach([&](size_t key, std::string_view) {
+      annotate(interned_.textKeys[key], kStringValueIid, values[key]);
+    });
   });
+}
+
+void Writer::add(const Event& event) {
+  if (chunk_.size() >= kChunkSize) seal();
+  if (chunk_.empty()) beginChunk();
+  Track& track = tracks_.of(event);
+  describe(tracks_.process());
+  describe(track);
+  if (event.part != Part::kWhole) {
+    return addWithArguments(event, track, event.part == Part::kEnd ? kSliceEnd : kSliceBegin);
+  }
+  addWithArguments(event, track, event.end != 0 ? kSliceBegin : kInstant);
   if (event.end == 0) return;
   addPacket([&](Message& packet) {
-    packet.add_uint64(kTimestamp, event.end);
+    packet.add_uint64(kTimestamp, std::max(event.end, event.start));
     Message end(packet, kTrackEvent);
     end.add_uint32(kType, kSliceEnd);
-    end.add_uint64(kTrackUuid, track);
+    end.add_uint64(kTrackUuid, uuidOf(track));
   });
 }
 
-void Writer::appendChunkTo(const std::string& path) { writeChunk(path, 0); }
-
-void Writer::beginTrace(const std::string& path) {
-  Writer writer;
-  writer.add(writer.processTrack(),
-             {category::kMeta, kTraceBegan, now(), 0, {{"format_version", kFormatVersion}}});
-  writer.writeChunk(path, O_CREAT | O_TRUNC);
+Process thisProcess() {
+  const auto pid = static_cast<uint32_t>(getpid());
+  return {pid, pid, now(), program_invocation_short_name, hostName(), rankInEnvironment()};
 }
 
-// Opened for each chunk, because the program may close any descriptor and reuse its number.
-void Writer::writeChunk(const std::string& path, int flags) {
-  const std::string chunk = std::exchange(chunk_, {});
-  interned_ = {};
-  if (chunk.empty()) return;
-  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666);
-  const int error = file < 0 ? errno : appendWhole(file, chunk);
-  if (file >= 0) {
-    flock(file, LOCK_UN);  // A child forked meanwhile would otherwise keep the lock.
-    close(file);
-  }
-  if (error == 0) return;
-  described_.clear();
-  throw std::system_error(error, std::generic_category(), "cannot write " + path);
+std::string traceHeader(uint64_t run, uint64_t began) {
+  Process process = thisProcess();
+  process.rank.reset();
+  Writer writer(process, run);
+  Event mark{Category::kMeta, kTraceBegan, began};
+  mark.numbers.set(Number::kVersion, kFormatVersion);
+  writer.add(mark);
+  return writer.take();
 }
 
 }  // namespace tracecup::trace

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <map>
-#include <set>
 #include <string>
+#include <unordered_map>
 
 #include "trace/event.h"
+#include "trace/tracks.h"
 
 namespace protozero {
 template <typename Buffer>
@@ -15,45 +14,56 @@ class basic_pbf_writer;
 
 namespace tracecup::trace {
 
-// Encodes one process's events in chunks. Each chunk is appended to the file in a single write, so
-// several processes can share a file, and one that is killed leaves only whole chunks.
+// Encodes one process's events in chunks, each of which can be read without the others.
 class Writer {
  public:
-  using Track = uint64_t;
+  Writer(Process process, uint64_t run) : process_(std::move(process)), run_(run) {}
 
-  Writer();
+  void add(const Event& event);
 
-  Track processTrack();
-  Track threadTrack(uint32_t threadId);
-  Track streamTrack(uint32_t deviceId, uint32_t streamId);
-
-  // Perfetto draws an arrow between events that have the same non-zero `correlationId`.
-  void add(Track track, const Event& event, uint32_t correlationId = 0);
-
-  // Throws std::system_error. The chunk is gone either way.
-  void appendChunkTo(const std::string& path);
-
-  // Replaces the file with an empty trace. Throws std::system_error.
-  static void beginTrace(const std::string& path);
+  size_t size() const { return sealed_.size() + chunk_.size(); }
+  // The whole chunks of all that was added since the last call.
+  std::string take();
+  // Call if what was taken could not be stored.
+  void forgetDescriptions() { tracks_.forgetDescriptions(); }
 
  private:
   using Message = protozero::basic_pbf_writer<std::string>;
+  using Strings = std::unordered_map<std::string, uint64_t, TextHash, std::equal_to<>>;
+
+  // Ids count from 1 in each table of each chunk.
+  struct Interned {
+    Strings names;
+    Strings values;
+    std::array<uint64_t, kCategoryNames.size()> categories{};
+    std::array<uint64_t, kNumberNames.size()> numberKeys{};
+    std::array<uint64_t, kTextNames.size()> textKeys{};
+    uint64_t categoryCount = 0;
+    uint64_t keyCount = 0;
+  };
 
   template <typename Fill>
   void addPacket(Fill fill);
-  template <typename Describe>
-  Track describeOnce(uint64_t kind, uint64_t id, Describe describe);
-  uint64_t intern(uint32_t table, std::string_view text);
-  void writeChunk(const std::string& path, int flags);
+  void beginChunk();
+  void seal();
+  uint64_t uuidOf(const Track& track) const;
+  void describe(Track& track);
+  uint64_t define(uint32_t table, uint64_t iid, std::string_view text);
+  uint64_t intern(uint32_t table, Strings& known, std::string_view text);
+  void addWithArguments(const Event& event, const Track& track, EventType type);
 
-  uint32_t processId_;
+  Process process_;
+  uint64_t run_;
+  Tracks tracks_;
+  Interned interned_;
   std::string chunk_;
-  std::set<Track> described_;
-  // By InternedData's field number. Every chunk starts afresh.
-  std::array<std::map<std::string, uint64_t, std::less<>>, 4> interned_;
+  std::string sealed_;
 };
 
-// The wall clock, in nanoseconds.
-uint64_t now();
+// This process, as of now.
+Process thisProcess();
+
+// The first chunk of a file.
+std::string traceHeader(uint64_t run, uint64_t began);
 
 }  // namespace tracecup::trace

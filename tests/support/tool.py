@@ -1,0 +1,65 @@
+"""Drives the command-line tool."""
+
+import json
+import shlex
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, contextmanager
+
+from support.build import BUILD, PROGRAMS, ROOT, TRACECUP, inherited_environment, run, succeed
+
+OUT = "out.pftrace"
+ANNOTATED = PROGRAMS / "annotated"
+SAMPLES = {version: ROOT / f"tests/process/format_{version}.trace" for version in (1, 2)}
+
+
+def annotated(script):
+    """The command for a script of the verbs in tests/programs/annotated.cpp."""
+    return [ANNOTATED, *(shlex.split(script) if isinstance(script, str) else script)]
+
+
+def record(script, *options, **variables):
+    """Traces the script into OUT, and returns the summary."""
+    command = [TRACECUP, "run", "-o", OUT, *options, "--", *annotated(script)]
+    return succeed(command, **variables).stderr
+
+
+@contextmanager
+def recording(script, *options):
+    """The tool, once the script has reached its `pause`. A line on its input lets it go on."""
+    command = [TRACECUP, "run", "-o", OUT, *options, "--", *annotated(script)]
+    environment = inherited_environment() | {"LD_LIBRARY_PATH": str(BUILD / "sim")}
+    environment.pop("CUDA_VISIBLE_DEVICES", None)
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as tool:
+        assert tool.stdout.readline() == "paused\n"
+        yield tool
+
+
+def stats(*traces):
+    return json.loads(succeed([TRACECUP, "stats", "--format", "json", *(traces or [OUT])]).stdout)
+
+
+def counts(rows):
+    return {row["name"]: row["count"] for row in rows}
+
+
+def await_in_file(*texts):
+    """Waits until the trace that is being written holds these names."""
+    deadline = time.monotonic() + 60
+    while not all(
+        text in run([TRACECUP, "export", "-t", "chrome", "-o", "-", OUT]).stdout for text in texts
+    ):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def grids(trace):
+    """The number of blocks of each kernel, by which a script numbers its launches."""
+    return [int(kernel.arguments["grid"].split("x")[0]) for kernel in trace.of("kernel")]
+
+
+def query(database, sql):
+    with closing(sqlite3.connect(database)) as connection:
+        return connection.execute(sql).fetchall()

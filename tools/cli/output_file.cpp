@@ -1,0 +1,83 @@
+#include "cli/output_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "base/format.h"
+
+namespace tracecup::cli {
+namespace {
+
+constinit std::atomic<const char*> removedIfInterrupted = nullptr;
+
+void removeAndEnd(int signal) {
+  if (const char* path = removedIfInterrupted) unlink(path);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+void checkReplaceable(const std::string& path, bool overwrite) {
+  if (!std::filesystem::exists(path)) return;
+  if (!std::filesystem::is_regular_file(path))
+    throw std::runtime_error(formatted("{} is not a regular file", path));
+  if (!overwrite && !std::filesystem::is_empty(path))
+    throw std::runtime_error(formatted("{} exists; add --force to replace it", path));
+}
+
+OutputFile::OutputFile(std::string path, bool overwrite)
+    : path_(std::move(path)), file_(STDOUT_FILENO) {
+  // So that a write beyond `ulimit -f` fails with a message.
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (path_ == "-") return;
+  checkReplaceable(path_, overwrite);
+  // Through a link, as a write would go.
+  if (std::filesystem::is_symlink(path_)) path_ = std::filesystem::weakly_canonical(path_);
+  const std::string partial =
+      std::filesystem::absolute(formatted("{}.{}.partial", path_, getpid()));
+  file_ = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file_ < 0) fail();
+  partial_ = partial;
+  removedIfInterrupted = partial_.c_str();
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, removeAndEnd) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+OutputFile::~OutputFile() {
+  if (partial_.empty()) return;
+  if (file_ >= 0) close(file_);
+  unlink(partial_.c_str());
+  removedIfInterrupted = nullptr;
+}
+
+void OutputFile::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail();
+    bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
+  }
+}
+
+void OutputFile::commit() {
+  if (partial_.empty()) return;
+  // A network's file system may say only now that it is full.
+  if (close(std::exchange(file_, -1)) != 0 || rename(partial_.c_str(), path_.c_str()) != 0) fail();
+  removedIfInterrupted = nullptr;
+  partial_.clear();
+}
+
+void OutputFile::fail() const {
+  const int error = errno;
+  throw std::system_error(error, std::generic_category(),
+                          "cannot write " + (path_ == "-" ? "to standard output" : path_));
+}
+
+}  // namespace tracecup::cli

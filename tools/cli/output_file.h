@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+namespace tracecup::cli {
+
+// Throws unless the path is free, or is a regular file that is empty or may be replaced.
+void checkReplaceable(const std::string& path, bool overwrite);
+
+// A file that takes its name only once it is whole. "-" is standard output.
+class OutputFile {
+ public:
+  OutputFile(std::string path, bool overwrite);
+  // Removes it, unless it was committed.
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  // Where it is meanwhile. Empty for standard output.
+  const std::string& partialPath() const { return partial_; }
+  void write(std::string_view bytes) const;
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  std::string partial_;
+  int file_;
+};
+
+}  // namespace tracecup::cli

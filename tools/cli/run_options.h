@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/child.h"
+#include "report/findings.h"
+#include "trace/run.h"
+
+namespace tracecup::cli {
+
+// As they were given. Names and values are those of `nsys profile`.
+struct RunOptions {
+  std::string output;
+  bool overwrite = false;
+  std::string sources = "cuda,nvtx";
+  double delay = 0;
+  double duration = 0;
+  std::string captureRange = "none";
+  std::string nvtxCapture;
+  std::string captureRangeEnd;
+  std::string kill = "none";
+  std::string wait = "primary";
+  std::optional<bool> printsTables;
+  // Options of nsys's that ask for something which tracecup lacks.
+  std::vector<std::string> ignored;
+  std::vector<std::string> command;
+};
+
+// Sets what is recorded and when, and notes what was asked for in vain. Throws for a bad value.
+void applyOptions(const RunOptions& options, trace::Run& run, report::Findings& findings);
+
+ChildOptions childOptions(const RunOptions& options, const trace::Run& run);
+
+}  // namespace tracecup::cli

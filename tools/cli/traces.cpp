@@ -1,0 +1,99 @@
+#include "cli/traces.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <memory>
+#include <system_error>
+
+#include "report/text.h"
+
+namespace tracecup::cli {
+namespace {
+
+class ProgressBar {
+ public:
+  explicit ProgressBar(uint64_t total) : total_(isatty(STDERR_FILENO) != 0 ? total : 0) {}
+  ~ProgressBar() {
+    if (percent_ >= 0) std::fputs("\r\033[K", stderr);
+  }
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void show(uint64_t done) {
+    if (total_ == 0 || done == done_) return;
+    done_ = done;
+    const auto percent = static_cast<int>(100 * std::min(done, total_) / total_);
+    if (percent == percent_) return;
+    percent_ = percent;
+    constexpr int kWidth = 40;
+    std::fprintf(stderr, "\r[%-*s] %3d%% of %s", kWidth,
+                 std::string(percent * kWidth / 100, '#').c_str(), percent,
+                 report::sizeText(total_).c_str());
+  }
+
+ private:
+  uint64_t total_;
+  uint64_t done_ = 0;
+  int percent_ = -1;
+};
+
+std::unique_ptr<std::FILE, int (*)(std::FILE*)> openTrace(const std::string& path) {
+  std::FILE* file = std::fopen(path.c_str(), "rbe");
+  if (file == nullptr)
+    throw std::system_error(errno, std::generic_category(), "cannot open " + path);
+  return {file, std::fclose};
+}
+
+}  // namespace
+
+std::vector<std::string> readTraces(const std::vector<std::string>& paths,
+                                    const trace::Timeline::Visit& visit) {
+  uint64_t total = 0;
+  for (const std::string& path : paths) {
+    std::error_code isUnknown;
+    const uintmax_t size = std::filesystem::file_size(path, isUnknown);
+    total += isUnknown ? 0 : size;
+  }
+  std::vector<std::string> damage;
+  const trace::Reader* current = nullptr;
+  uint64_t done = 0;
+  std::optional<ProgressBar> progress(total);
+  trace::Timeline timeline([&](const trace::Process& process, const trace::Event& event) {
+    progress->show(done + current->bytesRead());
+    visit(process, event);
+  });
+  for (const std::string& path : paths) {
+    const auto file = openTrace(path);
+    trace::Reader reader(file.get(), path);
+    current = &reader;
+    if (std::string found = timeline.read(reader); !found.empty())
+      damage.push_back(std::move(found));
+    done += reader.bytesRead();
+  }
+  progress.reset();
+  if (const size_t repeated = timeline.repeatedProcesses(); repeated > 0) {
+    std::fprintf(stderr, "tracecup: note: %s in more than one file, and read once\n",
+                 report::counted(repeated, "process is", "processes are").c_str());
+  }
+  return damage;
+}
+
+int reportDamage(const std::vector<std::string>& damage) {
+  for (const std::string& each : damage)
+    std::fprintf(stderr, "tracecup: error: %s\n", each.c_str());
+  return damage.empty() ? 0 : kDamagedInput;
+}
+
+uint64_t originOf(const std::vector<std::string>& paths) {
+  uint64_t origin = UINT64_MAX;
+  for (const std::string& path : paths) {
+    // It is read twice.
+    if (std::filesystem::is_other(path)) throw std::runtime_error(path + " is not a regular file");
+    origin = std::min(origin, trace::Reader(openTrace(path).get(), path).next()->start);
+  }
+  return origin;
+}
+
+}  // namespace tracecup::cli

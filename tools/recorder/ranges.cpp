@@ -1,0 +1,118 @@
+#include "recorder/ranges.h"
+
+#include <utility>
+
+#include "trace/vocabulary.h"
+
+namespace tracecup::recorder {
+namespace {
+
+using trace::Number;
+using trace::Text;
+
+trace::Event instantOf(const Range& range) {
+  trace::Event event{trace::Category::kNvtx, range.name, range.start};
+  event.numbers.set(Number::kThread, range.thread);
+  if (!range.domain.empty()) event.texts.set(Text::kDomain, range.domain);
+  if (!range.payload.empty()) event.texts.set(Text::kPayload, range.payload);
+  if (range.color) event.numbers.set(Number::kColor, *range.color);
+  if (range.category != 0) event.numbers.set(Number::kNvtxCategory, range.category);
+  return event;
+}
+
+trace::Event sliceOf(const Range& range) {
+  trace::Event event = instantOf(range);
+  event.texts.set(Text::kStyle, range.isStartEnd ? trace::kStartEnd : trace::kPushPop);
+  return event;
+}
+
+}  // namespace
+
+void Ranges::noteStartEnd(uint32_t id) {
+  const std::lock_guard lock(startEndMutex_);
+  startEndIds_.insert(id);
+}
+
+void Ranges::learnStyle(uint32_t id, Range& range) {
+  const std::lock_guard lock(startEndMutex_);
+  range.isStartEnd |= startEndIds_.erase(id) != 0;
+}
+
+void Ranges::mark(uint32_t id, Range mark) {
+  writeMark();
+  lastMark_.emplace(id, std::move(mark));
+}
+
+void Ranges::writeMark() {
+  if (lastMark_) writer_.add(instantOf(lastMark_->second));
+  lastMark_.reset();
+}
+
+void Ranges::begin(uint32_t id, Range range) { open_[id] = {std::move(range)}; }
+
+Range* Ranges::find(uint32_t id) {
+  if (lastMark_ && lastMark_->first == id) return &lastMark_->second;
+  const auto found = open_.find(id);
+  return found != open_.end() ? &found->second.range : nullptr;
+}
+
+trace::Event Ranges::endOf(uint32_t id, Open& open, uint64_t time) {
+  learnStyle(id, open.range);
+  trace::Event event = sliceOf(open.range);
+  event.end = std::max(time, event.start);
+  if (open.isWritten) {
+    event.part = trace::Part::kEnd;
+    event.numbers.set(Number::kRange, id);
+  }
+  return event;
+}
+
+void Ranges::end(uint32_t id, uint64_t time, uint32_t thread) {
+  const auto found = open_.find(id);
+  if (found == open_.end()) {
+    // Each thread's records come apart, so an end can overtake the beginning from another thread.
+    earlyEnds_[id] = {time, thread};
+    return;
+  }
+  trace::Event event = endOf(id, found->second, time);
+  if (thread != found->second.range.thread) event.numbers.set(Number::kEndThread, thread);
+  writer_.add(event);
+  open_.erase(found);
+}
+
+void Ranges::settleEarlyEnds() {
+  for (auto next = earlyEnds_.begin(); next != earlyEnds_.end();) {
+    auto& [id, early] = *next;
+    const bool hasBegun = open_.contains(id);
+    if (hasBegun) end(id, early.time, early.thread);
+    // One that waits this long belongs to a range from before the capture.
+    next = hasBegun || std::exchange(early.hasLasted, true) ? earlyEnds_.erase(next) : ++next;
+  }
+}
+
+void Ranges::writeLasting() {
+  writeMark();
+  settleEarlyEnds();
+  for (auto& [id, open] : open_) {
+    if (!std::exchange(open.hasLasted, true) || std::exchange(open.isWritten, true)) continue;
+    learnStyle(id, open.range);
+    trace::Event event = sliceOf(open.range);
+    event.part = trace::Part::kBeginning;
+    event.numbers.set(Number::kRange, id);
+    writer_.add(event);
+  }
+}
+
+void Ranges::endAll(uint64_t time) {
+  writeMark();
+  settleEarlyEnds();
+  // The innermost first, as they would have ended.
+  while (!open_.empty()) {
+    const auto last = open_.extract(std::prev(open_.end()));
+    trace::Event event = endOf(last.key(), last.mapped(), time);
+    event.numbers.set(Number::kUnfinished, 1);
+    writer_.add(event);
+  }
+}
+
+}  // namespace tracecup::recorder

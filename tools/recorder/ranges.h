@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "trace/writer.h"
+
+namespace tracecup::recorder {
+
+// An NVTX range or mark.
+struct Range {
+  std::string name;
+  std::string domain;
+  uint64_t start = 0;
+  uint32_t thread = 0;
+  bool isStartEnd = false;
+  std::string payload;
+  std::optional<uint32_t> color;
+  uint32_t category = 0;
+};
+
+// Joins the beginning, the attributes and the end of each range, which come as separate records.
+class Ranges {
+ public:
+  explicit Ranges(trace::Writer& writer) : writer_(writer) {}
+
+  // Records do not say how a range began. Unlike the rest, this is safe from any thread.
+  void noteStartEnd(uint32_t id);
+
+  void mark(uint32_t id, Range mark);
+  void begin(uint32_t id, Range range);
+  // For its attributes to be filled in. Null if it is unknown.
+  Range* find(uint32_t id);
+  void end(uint32_t id, uint64_t time, uint32_t thread);
+
+  // Writes the beginning of each range that was open at the last call too.
+  void writeLasting();
+  // As unfinished.
+  void endAll(uint64_t time);
+
+ private:
+  struct Open {
+    Range range;
+    bool hasLasted = false;
+    bool isWritten = false;
+  };
+
+  struct EarlyEnd {
+    uint64_t time = 0;
+    uint32_t thread = 0;
+    bool hasLasted = false;
+  };
+
+  void writeMark();
+  void settleEarlyEnds();
+  void learnStyle(uint32_t id, Range& range);
+  trace::Event endOf(uint32_t id, Open& open, uint64_t time);
+
+  trace::Writer& writer_;
+  std::map<uint32_t, Open> open_;
+  std::map<uint32_t, EarlyEnd> earlyEnds_;
+  // It waits for its attributes, which come next if it has any.
+  std::optional<std::pair<uint32_t, Range>> lastMark_;
+  std::mutex startEndMutex_;
+  std::unordered_set<uint32_t> startEndIds_;
+};
+
+}  // namespace tracecup::recorder

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "trace/event.h"
+
+namespace tracecup::report {
+
+struct Finding {
+  std::string severity;
+  std::string message;
+  uint64_t count = 0;
+};
+
+// What a trace holds, what it lacks, and whether that matters.
+class Findings {
+ public:
+  void add(const trace::Process& process, const trace::Event& event);
+  void diagnose(std::string_view severity, std::string_view message, uint64_t count = 1);
+
+  // Whether any process used CUDA or NVTX, and whether anything of that was recorded.
+  bool hasProcesses() const { return !processes_.empty(); }
+  bool hasRecords() const;
+  uint64_t captures() const { return captures_; }
+
+  // Errors first.
+  std::vector<Finding> list() const;
+  std::string text() const;
+
+ private:
+  uint64_t countOf(trace::Category category) const {
+    return counts_[static_cast<size_t>(category)];
+  }
+  std::string tracedText() const;
+
+  std::array<uint64_t, trace::kCategoryNames.size()> counts_{};
+  uint64_t captures_ = 0;
+  uint64_t unfinishedRanges_ = 0;
+  std::set<uint32_t> processes_;
+  std::set<uint32_t> unfinished_;
+  // By seriousness and message.
+  std::map<std::pair<size_t, std::string>, uint64_t> diagnostics_;
+};
+
+}  // namespace tracecup::report

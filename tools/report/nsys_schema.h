@@ -1,0 +1,64 @@
+// The tables that Nsight Systems exports, as far as a trace can fill them.
+#pragma once
+
+#include <array>
+
+#include "report/database.h"
+
+namespace tracecup::report {
+
+// As in its exports, a table of events exists only if it has rows.
+struct NsysSchema {
+  explicit NsysSchema(const std::string& path);
+
+  Database database;
+  SqlTable strings{database, "StringIds", "id:KEY value:TEXT"};
+  SqlTable processes{database, "PROCESSES", "globalPid pid name:TEXT hostname:TEXT rank"};
+  SqlTable threads{database, "ThreadNames", "nameId -priority globalTid"};
+  SqlTable gpus{database, "TARGET_INFO_GPU", "id name:TEXT uuid:TEXT totalMemory smCount"};
+  SqlTable session{database, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs"};
+  SqlTable kernels{
+      database, "CUPTI_ACTIVITY_KIND_KERNEL",
+      "start end deviceId contextId -greenContextId streamId correlationId globalPid "
+      "demangledName shortName mangledName registersPerThread gridX gridY gridZ "
+      "blockX blockY blockZ staticSharedMemory dynamicSharedMemory graphNodeId graphId"};
+  SqlTable copies{database, "CUPTI_ACTIVITY_KIND_MEMCPY",
+                  "start end deviceId contextId -greenContextId streamId correlationId globalPid "
+                  "bytes copyKind srcKind dstKind srcDeviceId dstDeviceId graphNodeId"};
+  SqlTable memsets{database, "CUPTI_ACTIVITY_KIND_MEMSET",
+                   "start end deviceId contextId -greenContextId streamId correlationId globalPid "
+                   "value bytes graphNodeId memKind"};
+  SqlTable waits{database, "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
+                 "start end deviceId contextId -greenContextId streamId correlationId globalPid "
+                 "syncType eventId"};
+  SqlTable calls{database, "CUPTI_ACTIVITY_KIND_RUNTIME",
+                 "start end eventClass globalTid correlationId nameId returnValue -callchainId"};
+  SqlTable nvtx{database, "NVTX_EVENTS",
+                "start end eventType -rangeId category color text:TEXT globalTid endGlobalTid "
+                "-textId domainId uint64Value int64Value doubleValue:REAL -jsonText:TEXT"};
+  SqlTable overhead{database, "PROFILER_OVERHEAD", "start end globalTid nameId returnValue"};
+  SqlTable diagnostics{database, "DIAGNOSTIC_EVENT", "timestamp severity text:TEXT globalPid"};
+};
+
+enum NvtxEventType : int64_t {
+  kNvtxMark = 34,
+  kNvtxPushPop = 59,
+  kNvtxStartEnd = 60,
+  kNvtxDomainCreate = 75
+};
+
+// From the name of a copy, such as "HtoD (pageable to device)", or of a memset.
+struct MemoryKinds {
+  int64_t direction;
+  int64_t source;
+  int64_t destination;
+};
+MemoryKinds memoryKindsOf(std::string_view name);
+
+// From a text such as "64x1x1".
+std::array<int64_t, 3> extentOf(std::string_view text);
+
+// "void ns::add<int>(int*)" is "add".
+std::string_view shortNameOf(std::string_view kernel);
+
+}  // namespace tracecup::report

@@ -1,0 +1,148 @@
+#include "report/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <tuple>
+
+#include "base/format.h"
+
+namespace tracecup::report {
+namespace {
+
+using trace::Category;
+using trace::Number;
+using trace::Text;
+
+void setPercents(std::vector<Row>& rows) {
+  double whole = 0;
+  for (const Row& row : rows) whole += static_cast<double>(row.total);
+  for (Row& row : rows) row.percent = 100 * static_cast<double>(row.total) / std::max(whole, 1.0);
+}
+
+}  // namespace
+
+void Statistics::add(const trace::Process& process, const trace::Event& event) {
+  if (event.isGpuWork()) {
+    addTo(event.category == Category::kKernel ? kernels_ : copies_, event.name, event);
+    if (event.end != 0) gpuOf(process, event).work.emplace_back(event.start, event.end);
+  } else if (event.isCall()) {
+    addTo(calls_, event.name, event);
+  } else if (event.category == Category::kNvtx && event.end != 0) {
+    const std::string_view domain = event.texts[Text::kDomain];
+    addTo(ranges_, domain.empty() ? event.name : formatted("{}:{}", domain, event.name), event);
+  } else if (event.category == Category::kDevice) {
+    gpuOf(process, event);
+  }
+}
+
+void Statistics::addTo(Groups& groups, std::string_view name, const trace::Event& event) {
+  const std::string_view grid = event.texts[Text::kGrid];
+  const std::string_view block = event.texts[Text::kBlock];
+  auto found = groups.find(name);
+  if (found == groups.end())
+    found =
+        groups.emplace(name, Group{.grid = std::string(grid), .block = std::string(block)}).first;
+  Group& group = found->second;
+  group.bytes += event.numbers[Number::kBytes];
+  group.hasOneShape &= group.grid == grid && group.block == block;
+  if (event.end != 0) {
+    group.durations.push_back(event.end - event.start);
+  } else {
+    ++group.untimed;
+  }
+}
+
+Statistics::Gpu& Statistics::gpuOf(const trace::Process& process, const trace::Event& event) {
+  const uint64_t ordinal = event.numbers[Number::kDevice];
+  Gpu*& gpu = gpuByOrdinal_[{process.id, ordinal}];
+  if (gpu != nullptr) return *gpu;
+  const bool isDescribed = event.category == Category::kDevice;
+  const std::string_view uuid = event.texts[Text::kUuid];
+  gpu = &gpus_[{process.host, isDescribed ? std::string(uuid) : std::to_string(ordinal)}];
+  if (gpu->label.empty()) {
+    gpu->host = process.host;
+    gpu->label = isDescribed ? formatted("GPU {} ({}, {})", ordinal, event.name, uuid.substr(0, 8))
+                             : formatted("GPU {}", ordinal);
+  }
+  return *gpu;
+}
+
+Row Statistics::rowOf(const std::string& name, Group& group) {
+  std::vector<uint64_t> durations = std::move(group.durations);
+  Row row{name, durations.size() + group.untimed, group.untimed};
+  row.bytes = group.bytes;
+  if (!group.grid.empty())
+    row.shape = group.hasOneShape ? group.grid + " / " + group.block : "various";
+  if (durations.empty()) return row;
+
+  const auto count = static_cast<double>(durations.size());
+  row.total = std::accumulate(durations.begin(), durations.end(), uint64_t{0});
+  row.mean = (row.total + durations.size() / 2) / durations.size();
+  const auto [least, most] = std::minmax_element(durations.begin(), durations.end());
+  row.least = *least;
+  row.most = *most;
+  double squares = 0;
+  for (const uint64_t each : durations) {
+    const double difference = static_cast<double>(each) - static_cast<double>(row.total) / count;
+    squares += difference * difference;
+  }
+  row.deviation = static_cast<uint64_t>(std::round(std::sqrt(squares / std::max(count - 1, 1.0))));
+  const auto middle = durations.begin() + static_cast<ptrdiff_t>(durations.size() / 2);
+  std::nth_element(durations.begin(), middle, durations.end());
+  const bool isEven = durations.size() % 2 == 0;
+  row.median =
+      std::midpoint(isEven ? *std::max_element(durations.begin(), middle) : *middle, *middle);
+  return row;
+}
+
+std::vector<Row> Statistics::rowsOf(Groups& groups) {
+  std::vector<Row> rows;
+  for (auto& [name, group] : groups) rows.push_back(rowOf(name, group));
+  std::sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
+    return std::tie(b.total, a.name) < std::tie(a.total, b.name);
+  });
+  setPercents(rows);
+  return rows;
+}
+
+// A GPU is busy while any of its streams is, and idle in the gaps between its first and last work.
+std::vector<Row> Statistics::gpuRows() {
+  std::vector<Row> rows;
+  for (auto& [key, gpu] : gpus_) {
+    auto& work = gpu.work;
+    if (work.empty()) continue;
+    if (!std::is_sorted(work.begin(), work.end())) std::sort(work.begin(), work.end());
+    Group busy;
+    Group idle;
+    auto [from, until] = work.front();
+    for (; !work.empty(); work.pop_front()) {
+      const auto [start, end] = work.front();
+      if (start > until) {
+        busy.durations.push_back(until - from);
+        idle.durations.push_back(start - until);
+        from = start;
+      }
+      until = std::max(until, end);
+    }
+    busy.durations.push_back(until - from);
+    const bool hasOneHost = gpus_.begin()->second.host == gpus_.rbegin()->second.host;
+    const std::string label = hasOneHost ? gpu.label : gpu.label + " on " + gpu.host;
+    std::vector<Row> pair{rowOf(label + " busy", busy), rowOf(label + " idle", idle)};
+    setPercents(pair);
+    rows.insert(rows.end(), pair.begin(), pair.end());
+  }
+  return rows;
+}
+
+std::vector<Table> Statistics::tables() {
+  std::vector<Table> tables;
+  tables.push_back({kTableIds[0], "Kernels", "Grid / block", rowsOf(kernels_)});
+  tables.push_back({kTableIds[1], "Copies and memsets", "Size", rowsOf(copies_)});
+  tables.push_back({kTableIds[2], "API calls", "", rowsOf(calls_)});
+  tables.push_back({kTableIds[3], "NVTX ranges", "", rowsOf(ranges_)});
+  tables.push_back({kTableIds[4], "GPU busy and idle", "", gpuRows()});
+  return tables;
+}
+
+}  // namespace tracecup::report

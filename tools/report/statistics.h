@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/event.h"
+#include "trace/format.h"
+
+namespace tracecup::report {
+
+// Times are in nanoseconds, and are of the events that have times.
+struct Row {
+  std::string name;
+  uint64_t count = 0;
+  uint64_t untimed = 0;
+  uint64_t total = 0;
+  double percent = 0;
+  uint64_t mean = 0;
+  uint64_t median = 0;
+  uint64_t least = 0;
+  uint64_t most = 0;
+  uint64_t deviation = 0;
+  uint64_t bytes = 0;
+  // A kernel's grid and block.
+  std::string shape;
+};
+
+struct Table {
+  std::string_view id;
+  std::string_view title;
+  std::string_view detailTitle;
+  std::vector<Row> rows;
+};
+
+inline constexpr std::array<std::string_view, 5> kTableIds{"kernels", "copies", "api", "nvtx",
+                                                           "gpu"};
+
+// Medians and idle time are exact, which costs 8 bytes an event and 16 more for GPU work.
+class Statistics {
+ public:
+  void add(const trace::Process& process, const trace::Event& event);
+  // In the order of kTableIds. Call it once.
+  std::vector<Table> tables();
+
+ private:
+  struct Group {
+    std::vector<uint64_t> durations;
+    uint64_t untimed = 0;
+    uint64_t bytes = 0;
+    std::string grid;
+    std::string block;
+    bool hasOneShape = true;
+  };
+  using Groups = std::unordered_map<std::string, Group, trace::TextHash, std::equal_to<>>;
+
+  struct Gpu {
+    std::string label;
+    std::string host;
+    std::deque<std::pair<uint64_t, uint64_t>> work;
+  };
+
+  static void addTo(Groups& groups, std::string_view name, const trace::Event& event);
+  static Row rowOf(const std::string& name, Group& group);
+  static std::vector<Row> rowsOf(Groups& groups);
+  Gpu& gpuOf(const trace::Process& process, const trace::Event& event);
+  std::vector<Row> gpuRows();
+
+  Groups kernels_;
+  Groups copies_;
+  Groups calls_;
+  Groups ranges_;
+  // By host and UUID, since each process numbers the GPUs in its own way.
+  std::map<std::pair<std::string, std::string>, Gpu> gpus_;
+  std::map<std::pair<uint32_t, uint64_t>, Gpu*> gpuByOrdinal_;
+};
+
+}  // namespace tracecup::report

@@ -1,0 +1,20 @@
+// The ways of printing statistics.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/findings.h"
+#include "report/statistics.h"
+
+namespace tracecup::report {
+
+// A brief one has the first rows, fewer columns, and the start of each name.
+std::string tablesAsText(const std::vector<Table>& tables, bool brief);
+
+// One table, with a column that says which report a row belongs to.
+std::string tablesAsCsv(const std::vector<Table>& tables);
+
+std::string tablesAsJson(const std::vector<Table>& tables, const std::vector<Finding>& findings);
+
+}  // namespace tracecup::report

@@ -1,0 +1,178 @@
+#include "trace/decoder.h"
+
+#include <protozero/pbf_reader.hpp>
+#include <utility>
+
+#include "trace/format.h"
+#include "trace/vocabulary.h"
+
+namespace tracecup::trace {
+namespace {
+
+using namespace field;
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+
+constexpr uint32_t varint(uint32_t tag) {
+  return protozero::tag_and_type(tag, pbf_wire_type::varint);
+}
+constexpr uint32_t nested(uint32_t tag) {
+  return protozero::tag_and_type(tag, pbf_wire_type::length_delimited);
+}
+
+std::string_view textOf(pbf_reader& message) {
+  const protozero::data_view view = message.get_view();
+  return {view.data(), view.size()};
+}
+
+uint64_t numberIn(pbf_reader message, uint32_t tag) {
+  return message.next(tag, pbf_wire_type::varint) ? message.get_uint64() : 0;
+}
+
+std::string_view textIn(pbf_reader message, uint32_t tag) {
+  return message.next(tag, pbf_wire_type::length_delimited) ? textOf(message) : "";
+}
+
+template <typename Table>
+const auto& entryOf(const Table& table, uint64_t iid) {
+  if (iid == 0 || iid > table.size()) throw ReadError("an event refers to a missing name");
+  return table[iid - 1];
+}
+
+}  // namespace
+
+Event* Decoder::add(std::string_view packet) try {
+  uint32_t sequence = 0;
+  uint64_t timestamp = 0;
+  // The writer puts a packet's fields in this order.
+  for (pbf_reader message(packet.data(), packet.size()); message.next();) {
+    switch (message.tag_and_type()) {
+      case varint(kSequenceId):
+        sequence = message.get_uint32();
+        break;
+      case varint(kSequenceFlags):
+        if ((message.get_uint32() & kStateCleared) != 0) beginChunk(sequence);
+        break;
+      case varint(kTimestamp):
+        timestamp = message.get_uint64();
+        break;
+      case nested(kOrigin):
+        readOrigin(message.get_message());
+        break;
+      case nested(kTrackDescriptor):
+        readDescriptor(message.get_message());
+        break;
+      case nested(kInternedData):
+        readInterned(message.get_message());
+        break;
+      case nested(kTrackEvent):
+        return readEvent(message.get_message(), timestamp);
+      default:
+        message.skip();
+    }
+  }
+  return nullptr;
+} catch (const protozero::exception&) {
+  throw ReadError("a packet is damaged");
+}
+
+void Decoder::beginChunk(uint32_t sequence) {
+  ++chunk_;
+  process_ = {sequence - 1, sequence - 1};
+  categories_.clear();
+  keys_.clear();
+  names_.clear();
+  values_.clear();
+  awaitsEnd_ = false;
+}
+
+void Decoder::readOrigin(pbf_reader origin) {
+  process_.pid = static_cast<uint32_t>(numberIn(origin, kOriginPid));
+  process_.began = numberIn(origin, kBegan);
+  process_.name = textIn(origin, kProgram);
+  process_.host = textIn(origin, kHost);
+  const Rank rank{static_cast<uint32_t>(numberIn(origin, kRank)),
+                  static_cast<uint32_t>(numberIn(origin, kRanks))};
+  if (rank.index < rank.count) process_.rank = rank;
+}
+
+void Decoder::readDescriptor(pbf_reader descriptor) {
+  if (process_.name.empty() && descriptor.next(kProcess, pbf_wire_type::length_delimited)) {
+    process_.name = textIn(descriptor.get_message(), kProcessName);
+  }
+}
+
+void Decoder::readInterned(pbf_reader data) {
+  while (data.next()) {
+    if (data.wire_type() != pbf_wire_type::length_delimited) throw ReadError("a name is damaged");
+    const uint32_t table = data.tag();
+    const pbf_reader entry = data.get_message();
+    const std::string_view text = textIn(entry, kText);
+    const auto append = [&](auto& entries, auto value) {
+      if (numberIn(entry, kIid) != entries.size() + 1) throw ReadError("a name is out of order");
+      entries.emplace_back(value);
+    };
+    if (table == kCategories) append(categories_, indexIn(kCategoryNames, text));
+    if (table == kEventNames) append(names_, text);
+    if (table == kAnnotationStrings) append(values_, text);
+    if (table == kAnnotationNames)
+      append(keys_, Key{indexIn(kNumberNames, text), indexIn(kTextNames, text)});
+  }
+}
+
+Event* Decoder::readEvent(pbf_reader message, uint64_t timestamp) {
+  // Beyond this a time would not fit the signed numbers of other formats.
+  if (timestamp == 0 || timestamp > INT64_MAX) throw ReadError("an event has no valid time");
+  const uint64_t type = numberIn(message, kType);
+  if (std::exchange(awaitsEnd_, false)) {
+    if (type != kSliceEnd || timestamp < event_.start) throw ReadError("a slice has no valid end");
+    event_.end = timestamp;
+    return &event_;
+  }
+
+  event_ = {.start = timestamp};
+  size_t category = kCategoryNames.size();
+  while (message.next()) {
+    const uint32_t key = message.tag_and_type();
+    if (key == nested(kAnnotation)) {
+      readArgument(message.get_message());
+    } else if (key == varint(kCategoryIid)) {
+      category = entryOf(categories_, message.get_uint64());
+    } else if (key == varint(kNameIid)) {
+      event_.name = entryOf(names_, message.get_uint64());
+    } else if (key == varint(kTrackUuid)) {
+      const uint64_t uuid = message.get_uint64();
+      if ((uuid >> kTrackIdBits & 3U) == static_cast<uint64_t>(TrackKind::kThread))
+        event_.numbers.set(Number::kThread, static_cast<uint32_t>(uuid));
+    } else {
+      message.skip();
+    }
+  }
+  if (category == kCategoryNames.size()) throw ReadError("an event is of an unknown category");
+  event_.category = static_cast<Category>(category);
+  if (type == kInstant) return &event_;
+  if (event_.numbers.has(Number::kRange)) {
+    event_.part = type == kSliceBegin ? Part::kBeginning : Part::kEnd;
+    if (event_.part == Part::kEnd) event_.end = timestamp;
+    return &event_;
+  }
+  if (type != kSliceBegin) throw ReadError("a slice ends before it begins");
+  awaitsEnd_ = true;
+  return nullptr;
+}
+
+void Decoder::readArgument(pbf_reader message) {
+  const bool isNamed = message.next(kAnnotationNameIid, pbf_wire_type::varint);
+  const Key key = entryOf(keys_, isNamed ? message.get_uint64() : 0);
+  if (!message.next()) return;
+  const uint32_t kind = message.tag_and_type();
+  if (kind == varint(kUintValue) && key.number < kNumberNames.size()) {
+    event_.numbers.set(static_cast<Number>(key.number), message.get_uint64());
+  } else if (kind == varint(kStringValueIid) && key.text < kTextNames.size()) {
+    event_.texts.set(static_cast<Text>(key.text), entryOf(values_, message.get_uint64()));
+  } else if (kind == nested(kStringValue) && key.text < kTextNames.size()) {
+    event_.texts.set(static_cast<Text>(key.text), inlineValues_[key.text] = textOf(message));
+  }
+}
+
+}  // namespace tracecup::trace

@@ -1,0 +1,138 @@
+#include "trace/file_name.h"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <stdexcept>
+
+namespace tracecup::trace {
+namespace {
+
+struct Launcher {
+  const char* rank;
+  const char* count;
+  const char* witness;
+};
+
+// One launcher often starts another, so the innermost comes first: torchrun, Open MPI, MPICH and
+// its kin, anything else that starts PyTorch's ranks, and srun.
+constexpr std::array<Launcher, 5> kLaunchers{{
+    {"RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_SIZE"},
+    {"PMI_RANK", "PMI_SIZE", "PMI_SIZE"},
+    {"RANK", "WORLD_SIZE", "WORLD_SIZE"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS"},
+}};
+
+std::optional<uint32_t> numberInVariable(const char* name) {
+  const char* text = secure_getenv(name);
+  if (text == nullptr) return std::nullopt;
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text, text + std::strlen(text), number);
+  return error == std::errc() && *end == '\0' ? std::optional(number) : std::nullopt;
+}
+
+// Takes what follows "%q", and returns how much of that it used.
+size_t expandVariable(std::string_view rest, FileName& name) {
+  const size_t close = rest.find('}');
+  if (!rest.starts_with('{') || close == rest.npos || close == 1) {
+    throw std::runtime_error("%q in a file's name needs a variable in braces, as in %q{RANK}");
+  }
+  const std::string variable(rest.substr(1, close - 1));
+  const char* value = secure_getenv(variable.c_str());
+  if (value == nullptr) name.unsetVariables.push_back(variable);
+  name.path += value != nullptr ? value : "unset";
+  name.variesByRank |= variable.ends_with("RANK") || variable.ends_with("PROCID");
+  return close + 1;
+}
+
+bool hasNumber(const std::string& path, uint32_t number) {
+  const std::string name = std::filesystem::path(path).filename();
+  constexpr const char* kDigits = "0123456789";
+  for (size_t at = name.find_first_of(kDigits); at != name.npos;
+       at = name.find_first_of(kDigits, name.find_first_not_of(kDigits, at))) {
+    const std::string_view before = std::string_view(name).substr(0, at);
+    const bool standsAlone = at == 0 || std::strchr("._-", before.back()) != nullptr;
+    if ((standsAlone || before.ends_with("rank")) && std::strtoul(&name[at], nullptr, 10) == number)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string hostName() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::optional<Rank> rankInEnvironment() {
+  for (const Launcher& launcher : kLaunchers) {
+    const auto index = numberInVariable(launcher.rank);
+    const auto count = numberInVariable(launcher.count);
+    if (index && count && *index<*count&& * count> 1 && numberInVariable(launcher.witness))
+      return Rank{*index, *count};
+  }
+  return std::nullopt;
+}
+
+FileName expandPattern(std::string_view pattern) {
+  FileName name;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    const char code = pattern[at] == '%' && at + 1 < pattern.size() ? pattern[++at] : '\0';
+    switch (code) {
+      case '\0':
+      case '%':
+        name.path += pattern[at];
+        break;
+      case 'p':
+        name.path += std::to_string(getpid());
+        name.hasPid = name.variesByRank = true;
+        break;
+      case 'h':
+        name.path += hostName();
+        break;
+      case 'r':
+        name.path += std::to_string(rankInEnvironment().value_or(Rank()).index);
+        name.variesByRank = true;
+        break;
+      case 'q':
+        at += expandVariable(pattern.substr(at + 1), name);
+        break;
+      default:
+        name.path += pattern.substr(at - 1, 2);
+    }
+  }
+  return name;
+}
+
+std::string asPattern(std::string_view text) {
+  std::string pattern;
+  for (const char each : text) pattern.append(each == '%' ? 2 : 1, each);
+  return pattern;
+}
+
+std::string absolutePattern(const std::string& pattern) {
+  if (expandPattern(pattern).path.starts_with('/')) return pattern;
+  return std::filesystem::path(asPattern(std::filesystem::current_path().string())) / pattern;
+}
+
+std::string withSuffix(std::string path, std::string_view suffix) {
+  const std::string extension = std::filesystem::path(path).extension();
+  return path.insert(path.size() - extension.size(), suffix);
+}
+
+std::string patternForRanks(const std::string& pattern) {
+  return expandPattern(pattern).variesByRank ? pattern : withSuffix(pattern, ".rank%r");
+}
+
+std::string patternForRun(const std::string& pattern) {
+  const std::optional<Rank> rank = rankInEnvironment();
+  return !rank || hasNumber(pattern, rank->index) ? pattern : patternForRanks(pattern);
+}
+
+}  // namespace tracecup::trace

@@ -1,0 +1,44 @@
+// Which file a process writes. A name may hold %p, %h, %r, %q{VARIABLE} and %%.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/event.h"
+
+namespace tracecup::trace {
+
+std::string hostName();
+
+// What mpirun, torchrun or srun says of this process. Nothing in a job of one.
+std::optional<Rank> rankInEnvironment();
+
+struct FileName {
+  std::string path;
+  // Each of these stands as "unset" in the path.
+  std::vector<std::string> unsetVariables;
+  bool hasPid = false;
+  // Whether the ranks of a job get different paths.
+  bool variesByRank = false;
+};
+
+// For this process. Throws std::runtime_error for a %q without its braces.
+FileName expandPattern(std::string_view pattern);
+
+// The pattern that expands to the text.
+std::string asPattern(std::string_view text);
+
+// The pattern that names the same file from any folder.
+std::string absolutePattern(const std::string& pattern);
+
+// "a/b.pftrace" with ".1" becomes "a/b.1.pftrace".
+std::string withSuffix(std::string path, std::string_view suffix);
+
+// The pattern with ".rank%r", unless it varies by rank already.
+std::string patternForRanks(const std::string& pattern);
+
+// As that, for the process that begins a run. A name with the rank's number is taken to be its own.
+std::string patternForRun(const std::string& pattern);
+
+}  // namespace tracecup::trace
