@@ -2,7 +2,7 @@
 
 #include <cupti.h>
 
-#include <cstring>
+#include "activity/entry.h"
 
 namespace tracecup::activity {
 
@@ -15,7 +15,7 @@ bool ClientBuffer::fits(size_t bytes, size_t records) const {
 }
 
 void ClientBuffer::append(std::span<const std::byte> record) {
-  std::memcpy(start_ + used_, record.data(), record.size());
+  copyBytes<sizeof(CUpti_ActivityAPI)>(start_ + used_, record.data(), record.size());
   used_ += record.size();
   ++records_;
 }

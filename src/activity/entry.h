@@ -36,6 +36,16 @@ struct EntryHeader {
   uint32_t generation;
 };
 
+// Nearly all entries of a flood are API records, and a copy of a known size needs no call.
+template <size_t UsualSize>
+void copyBytes(void* to, const void* from, size_t size) {
+  if (size == UsualSize) {
+    std::memcpy(to, from, UsualSize);
+  } else {
+    std::memcpy(to, from, size);
+  }
+}
+
 inline void writeEntry(std::byte* entry, const Envelope& envelope,
                        std::span<const std::byte> record) {
   const EntryHeader header = EntryHeader::of(envelope, record);

@@ -37,8 +37,10 @@ class EntryQueue {
     if (filling_ == nullptr || filling_->used + size > kBlockBytes) [[unlikely]] {
       if (!startBlock()) return nullptr;
     }
+    std::byte* entry = &filling_->bytes[filling_->used];
+    prefetchAheadOf(entry);
     filling_->used += size;
-    return &filling_->bytes[filling_->used - size];
+    return entry;
   }
   void commit();
 

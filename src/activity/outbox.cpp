@@ -222,6 +222,7 @@ void Outbox::writeEntries(std::span<const std::byte> entries) {
   while (!entries.empty()) {
     const EntryHeader header = EntryHeader::of(entries.data());
     const auto body = entries.subspan(sizeof header, header.size - sizeof header);
+    prefetchAheadOf(entries.data());
     entries = entries.subspan(header.size);
     if (header.generation != recording_.generation()) continue;
     if (header.type == EntryType::kRecordWithIds) {

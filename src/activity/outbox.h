@@ -15,6 +15,7 @@
 #include "activity/entry.h"
 #include "activity/entry_queue.h"
 #include "activity/recording.h"
+#include "activity/records.h"
 #include "base/prefetch.h"
 
 namespace tracecup::activity {
@@ -32,7 +33,8 @@ class Outbox {
       writeEntry(room, envelope, record);
   }
   void add(const EntryHeader& header, const std::byte* entry) {
-    if (std::byte* room = append(header)) std::memcpy(room, entry, header.size);
+    if (std::byte* room = append(header))
+      copyBytes<sizeof header + sizeof(ApiRecord)>(room, entry, header.size);
   }
   void commit() { queue_.commit(); }
 

@@ -33,6 +33,7 @@ class Ring {
   std::byte* append(size_t size) {
     if (!hasRoom(size)) return nullptr;
     std::byte* entry = &bytes_[written_ % Capacity];
+    prefetchAheadOf(entry);
     written_ += size;
     return entry;
   }

@@ -32,9 +32,18 @@ bool isFlooded() {
   return false;
 }
 
+// In a flood the threads collect their own records, and would only wait for this one's lock.
+bool isTimeToCollect() {
+  static constinit thread_local Nanoseconds last = 0;
+  const Nanoseconds now = hostNow();
+  if (now - last < std::chrono::nanoseconds(kPassInterval).count() && isFlooded()) return false;
+  last = now;
+  return true;
+}
+
 bool runPass() {
   try {
-    bool busy = Collector::instance().collect();
+    bool busy = !isTimeToCollect() || Collector::instance().collect();
     for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
       if (Outbox::of(slot).awaitsPeriod()) {
         busy = true;

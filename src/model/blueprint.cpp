@@ -14,6 +14,7 @@ constexpr const char* kUnpaired = "an update does not show which of its nodes re
 struct PairingOrder {
   explicit PairingOrder(CUgraph graph) {
     add(graph);
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
     for (size_t i = 0; i < nodes.size(); ++i) {
       if (CUgraph child = childOf(nodes[i])) add(child);
     }

@@ -83,7 +83,7 @@ Nodes withAncestors(const Nodes& nodes, bool (*isLeftOut)(CUgraphNode)) {
   std::unordered_set<CUgraphNode> seen;
   std::vector<Visit> stack;
   const auto push = [&](const Nodes& next) {
-    for (auto each = next.rbegin(); each != next.rend(); ++each) stack.push_back({*each, false});
+    for (size_t i = next.size(); i-- > 0;) stack.push_back({next[i], false});
   };
   for (push(nodes); !stack.empty();) {
     const auto [node, isReturn] = stack.back();

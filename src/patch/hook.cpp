@@ -32,19 +32,13 @@ class WritableCode {
     }
     std::sort(pages_.begin(), pages_.end());
     pages_.erase(std::unique(pages_.begin(), pages_.end()), pages_.end());
-    for (uint8_t* page : pages_) {
-      if (mprotect(page, pageSize(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
-        error_ = errno;
-        return;
-      }
-      // Take the copy-on-write fault now, to keep the pause of the other threads short.
-      std::atomic_ref(*page).fetch_or(0);
-    }
+    error_ = protect(PROT_READ | PROT_WRITE | PROT_EXEC);
+    if (error_ != 0) return;
+    // Take the copy-on-write faults now, to keep the pause of the other threads short.
+    for (uint8_t* page : pages_) std::atomic_ref(*page).fetch_or(0);
   }
 
-  ~WritableCode() {
-    for (uint8_t* page : pages_) mprotect(page, pageSize(), PROT_READ | PROT_EXEC);
-  }
+  ~WritableCode() { protect(PROT_READ | PROT_EXEC); }
 
   WritableCode(const WritableCode&) = delete;
   WritableCode& operator=(const WritableCode&) = delete;
@@ -55,6 +49,17 @@ class WritableCode {
   static size_t pageSize() { return static_cast<size_t>(getpagesize()); }
   static uint8_t* pageOf(uint8_t* address) {
     return address - reinterpret_cast<uintptr_t>(address) % pageSize();
+  }
+
+  // A call for each run of pages. Returns 0 or an errno.
+  int protect(int access) const {
+    int error = 0;
+    for (size_t first = 0, end = 0; first < pages_.size(); first = end) {
+      for (end = first + 1; end < pages_.size() && pages_[end] == pages_[end - 1] + pageSize();)
+        ++end;
+      if (mprotect(pages_[first], (end - first) * pageSize(), access) != 0) error = errno;
+    }
+    return error;
   }
 
   std::vector<uint8_t*> pages_;

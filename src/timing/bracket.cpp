@@ -52,7 +52,8 @@ bool Bracket::considerStamps(bool overlapsPrevious) {
   launcher_ = alone_ ? timeline_->stampLauncher(handle_) : nullptr;
   if (launcher_ == nullptr) return false;
   markers_.overlaps = overlapsPrevious;
-  backlogged_ = launcher_->isBacklogged();
+  // Any other marker would end the overlap, so this takes a stamp as soon as the GPU is behind.
+  backlogged_ = launcher_->isBacklogged() || (overlapsPrevious && timeline_->isBehind());
   return !(backlogged_ && chained_);
 }
 
@@ -134,6 +135,7 @@ Markers Bracket::close() {
     markers_.shared |= !alone_ || timeline_->position() != position_;
   if ((markers_.after != nullptr || markers_.stamps != nullptr) && !markers_.shared) {
     timeline_->tail = {position_, markers_.thread, markers_.markerReturn};
+    timeline_->noteEnd(markers_);
   } else {
     timeline_->disturb();
   }

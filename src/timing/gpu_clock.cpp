@@ -13,6 +13,8 @@ constexpr Nanoseconds kRefreshInterval = 10 * kMillisecond;
 // Elapsed times are 32-bit floats: at this distance from the base they step by 30 ns.
 constexpr Nanoseconds kOldestBase = 500 * kMillisecond;
 constexpr Nanoseconds kLongestWatch = 200 * kMicrosecond;
+// Another process can hold the GPU for milliseconds, and any tie is far better than none.
+constexpr Nanoseconds kLongestFirstWatch = 20 * kMillisecond;
 // The first observation runs on cold caches, and any one may be interrupted.
 constexpr int kObservations = 4;
 constexpr Nanoseconds kShortestRateWindow = 50 * kMillisecond;
@@ -62,14 +64,16 @@ bool GpuClock::isHeldUp() {
 }
 
 void GpuClock::tieStamps(OwnKernels& kernels) try {
-  if (stampsAreTied_ || base_.event == nullptr || isHeldUp()) return;
+  // An anchor that is held up must not delay the first tie. The stream keeps them in order.
+  const bool isUrgent = !base_.gpuTime && failuresToAllow_ > 0 && stream() != nullptr;
+  if (stampsAreTied_ || base_.event == nullptr || (isHeldUp() && !isUrgent)) return;
   if (!tieWord_) tieWord_.emplace(kernels.pinnedMemory, 1);
   uint64_t* word = tieWord_->words();
   void* argument = &word;
   for (int i = 0; i < kObservations; ++i) {
     driver::check(
         driver::cuLaunchKernel(kernels.stamp, 1, 1, 1, 1, 1, 1, 0, stream_, &argument, nullptr));
-    const std::optional<Anchor> observed = observe();
+    const std::optional<Anchor> observed = observe(!stampsAreTied_);
     if (!observed) return;
     const Elapsed since = elapsed(base_.event, observed->event);
     events_.giveBack(observed->event);
@@ -100,12 +104,13 @@ CUresult GpuClock::health() {
   return status == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : status;
 }
 
-std::optional<GpuClock::Anchor> GpuClock::observe() {
+std::optional<GpuClock::Anchor> GpuClock::observe(bool isFirst) {
   CUevent event = events_.take();
   if (event == nullptr) return std::nullopt;
   CUresult status = driver::cuEventRecord(event, stream_);
   if (status == CUDA_SUCCESS) {
-    const Nanoseconds deadline = hostNow() + kLongestWatch;
+    const bool isPatient = isFirst && failuresToAllow_ > 0;
+    const Nanoseconds deadline = hostNow() + (isPatient ? kLongestFirstWatch : kLongestWatch);
     Nanoseconds now = 0;
     // Only a query that began after the deadline counts, as this thread may have been preempted.
     bool isLast = false;
@@ -115,9 +120,10 @@ std::optional<GpuClock::Anchor> GpuClock::observe() {
       now = hostNow();
     } while (status == CUDA_ERROR_NOT_READY && !isLast);
     if (status == CUDA_SUCCESS) return Anchor{event, now};
+    if (isPatient) --failuresToAllow_;
   }
   if (status == CUDA_ERROR_NOT_READY) {
-    heldUp_ = event;
+    events_.giveBack(std::exchange(heldUp_, event));
   } else {
     events_.giveBack(event);
   }
@@ -128,7 +134,7 @@ std::optional<GpuClock::Anchor> GpuClock::observe() {
 std::optional<GpuClock::Anchor> GpuClock::observeTightest() {
   std::optional<Anchor> best;
   for (int i = 0; i < kObservations; ++i) {
-    std::optional<Anchor> next = observe();
+    std::optional<Anchor> next = observe(!anchored_ && !best);
     if (!next) break;
     if (best) {
       const Elapsed between = elapsed(best->event, next->event);

@@ -29,8 +29,8 @@ class GpuClock {
 
   GpuClock(CUcontext context, EventPool& events) : context_(context), events_(events) {}
 
-  // Ties a new base to the host's clock, if the last one is stale. It never waits for the program's
-  // work: if our stream is held up behind it, the old base stays.
+  // Ties a new base to the host's clock, if the last one is stale. If our stream is held up
+  // behind the program's work, the old base stays. Only the first few tries wait, for 20 ms.
   void refresh();
 
   // `earliest` is a time before which the event cannot have finished.
@@ -42,8 +42,7 @@ class GpuClock {
   // False while times rest on a guess, because no base could be tied to the host's clock.
   bool isAnchored() const { return anchored_; }
 
-  // Learns the base's time on the GPU's clock, unless that is known. Like refresh(), it never
-  // waits for the program's work.
+  // Learns the base's time on the GPU's clock, unless that is known. It waits as refresh() does.
   void tieStamps(OwnKernels& kernels);
   // False while the next two rest on an old tie or on a guess.
   bool stampsAreTied() const { return stampsAreTied_; }
@@ -66,7 +65,7 @@ class GpuClock {
   };
 
   bool isHeldUp();
-  std::optional<Anchor> observe();
+  std::optional<Anchor> observe(bool isFirst);
   std::optional<Anchor> observeTightest();
   void adopt(const Anchor& observed);
   void updateRate(double gpuElapsed, Nanoseconds hostTime);
@@ -78,6 +77,8 @@ class GpuClock {
   Anchor base_;
   bool anchored_ = false;
   Nanoseconds lastAttempt_ = 0;
+  // Of long watches, since the stream may be held up behind work that never ends.
+  int failuresToAllow_ = 3;
 
   std::optional<Arena::Block> tieWord_;
   bool stampsAreTied_ = false;

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/per_thread.h"
-#include "driver/driver.h"
+#include "driver/scopes.h"
 
 namespace tracecup::timing {
 namespace {
@@ -109,6 +109,13 @@ void Timeline::reconsiderStamps(OwnKernels& kernels, CUstream handle) {
     timer_.noteUseOfStamps();
     launcher_ = timer_.launchers().take(kernels, handle);
   }
+}
+
+bool Timeline::isBehind() const {
+  const auto& [event, stamps] = ends_[endCount_ % ends_.size()];
+  if (event == nullptr) return stamps != nullptr && stamps->isAwaited();
+  const driver::RelaxedCapture relaxed;
+  return driver::cuEventQuery(event) == CUDA_ERROR_NOT_READY;
 }
 
 void Timeline::breakAll() { ++epoch; }

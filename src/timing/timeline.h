@@ -2,12 +2,14 @@
 // the two. A timeline tracks that for one stream.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <vector>
 
 #include "model/stream.h"
 #include "timing/context_timer.h"
+#include "timing/markers.h"
 #include "timing/stream_lock.h"
 
 namespace tracecup::timing {
@@ -58,6 +60,12 @@ class Timeline {
   // For each kernel launch, under the lock. Null while events must time the stream's kernels.
   StampLauncher* stampLauncher(CUstream handle);
 
+  // Under the lock too. The second says whether the GPU is a few operations behind the host.
+  void noteEnd(const Markers& markers) {
+    ends_[endCount_++ % ends_.size()] = {markers.after, markers.stamps};
+  }
+  bool isBehind() const;
+
   // Keeps two threads' operations and markers from interleaving. Also guards the next two.
   StreamLock lock;
   Tail tail;
@@ -69,6 +77,10 @@ class Timeline {
   model::Stream stream_;
   ContextTimer& timer_;
   std::atomic<uint64_t> disturbances_ = 0;
+
+  // These may have been reused since, which costs only a worse choice of timer.
+  std::array<std::pair<CUevent, const StampPair*>, 3> ends_{};
+  size_t endCount_ = 0;
 
   StampLauncher* launcher_ = nullptr;
   // Setting stamps up costs some launches' time, which a short-lived stream would not win back.

@@ -12,10 +12,11 @@ namespace {
 std::vector<bool> correctLateMarks(const TwinPlan& plan, Nanoseconds shortest,
                                    std::vector<Nanoseconds>& times) {
   std::vector<bool> late(times.size());
-  for (auto work = plan.work.rbegin(); work != plan.work.rend(); ++work) {
-    for (const uint32_t mark : work->startMarks) {
-      if (times[mark] < times[work->mark]) continue;
-      times[mark] = times[work->mark] - shortest;
+  for (size_t i = plan.work.size(); i-- > 0;) {
+    const TwinPlan::Work& work = plan.work[i];
+    for (const uint32_t mark : work.startMarks) {
+      if (times[mark] < times[work.mark]) continue;
+      times[mark] = times[work.mark] - shortest;
       late[mark] = true;
     }
   }

@@ -57,7 +57,7 @@ INSTANTIATE_TEST_SUITE_P(Timer, Graphs, testing::Values("stamp", "event"),
                          [](const auto& each) { return each.param; });
 
 void expectSpan(const Kernel& kernel, uint64_t span) {
-  EXPECT_NEAR(kernel.end - kernel.start, span + sim::kDispatch, sim::kDispatch + span / 1000);
+  EXPECT_NEAR(kernel.end - kernel.start, span + sim::kDispatch, sim::kDispatch + 0.001 * span);
 }
 
 TEST_P(Graphs, EachNodeHasItsOwnTimeInEveryQueuedLaunch) {

@@ -32,8 +32,8 @@ class Nsys : public testing::Test {
     CUpti_ActivityUnifiedMemoryCounterConfig counter{
         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,
         CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, 0, 1};
-    EXPECT_OK(cuptiActivityConfigureUnifiedMemoryCounter(&counter, 1));
-    Inbox::enable({CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER});
+    // It reports this refusal, and goes on.
+    EXPECT_EQ(cuptiActivityConfigureUnifiedMemoryCounter(&counter, 1), CUPTI_ERROR_NOT_SUPPORTED);
   }
 
   // Each event is "call work".
@@ -107,7 +107,7 @@ class Nsys : public testing::Test {
                    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_OVERHEAD,
                    CUPTI_ACTIVITY_KIND_OPENACC_DATA, CUPTI_ACTIVITY_KIND_OPENACC_LAUNCH,
                    CUPTI_ACTIVITY_KIND_OPENACC_OTHER, CUPTI_ACTIVITY_KIND_CUDA_EVENT});
-    EXPECT_OK(cuptiActivityEnableCudaEventDeviceTimestamps(0));
+    EXPECT_EQ(cuptiActivityEnableCudaEventDeviceTimestamps(0), CUPTI_ERROR_NOT_SUPPORTED);
     Inbox::enable({CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
                    CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API, CUPTI_ACTIVITY_KIND_JIT});
   }

@@ -16,9 +16,10 @@ constexpr size_t kBatch = 5'000;
 constexpr size_t kBatches = 40;
 constexpr std::chrono::milliseconds kFloodTime(300);
 
+// The cheapest of calls, which shares nothing between threads.
 void callDriver() {
-  CUdevice device = 0;
-  cuCtxGetDevice(&device);
+  int version = 0;
+  cuDriverGetVersion(&version);
 }
 
 void callRuntime() {
@@ -50,7 +51,6 @@ Flood flood(size_t threadCount) {
   std::vector<std::thread> threads;
   while (threads.size() < threadCount) {
     threads.emplace_back([&] {
-      startDriver();
       ready.arrive_and_wait();
       for (; !stop; calls += kBatch) {
         for (size_t i = 0; i < kBatch; ++i) callDriver();
@@ -88,7 +88,7 @@ void measureCalls(const std::string& library) {
   stopRecords();
   if (takeCounts().calls < 2 * kBatches * kBatch) throw std::runtime_error("records are missing");
 
-  startCallbacks();
+  startCallbacks(call == callRuntime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API);
   report("callbacks", {mean(measure()) - bare});
   if (stopCallbacks() < 4 * kBatches * kBatch) throw std::runtime_error("callbacks are missing");
   report("after", {median(measure()) - bare});

@@ -107,10 +107,9 @@ void stopRecords() {
   for (const CUpti_ActivityKind kind : kKinds) check(LOADED(cuptiActivityDisable)(kind));
 }
 
-void startCallbacks() {
+void startCallbacks(CUpti_CallbackDomain domain) {
   check(LOADED(cuptiSubscribe)(&subscriber, countCallback, nullptr));
-  for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API})
-    check(LOADED(cuptiEnableDomain)(1, subscriber, domain));
+  check(LOADED(cuptiEnableDomain)(1, subscriber, domain));
 }
 
 size_t stopCallbacks() {

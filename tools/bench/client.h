@@ -31,8 +31,8 @@ enum class Records { kCount, kKeep };
 void startRecords(Records use);
 void stopRecords();
 
-// For every API call, at its entry and its exit. The second returns how many came.
-void startCallbacks();
+// For every call of the domain, at its entry and its exit. The second returns how many came.
+void startCallbacks(CUpti_CallbackDomain domain);
 size_t stopCallbacks();
 
 struct Counts {

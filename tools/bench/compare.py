@@ -14,7 +14,8 @@ from typing import Any
 import targets
 from figures import Figures, markdown
 from publish import publish
-from runs import NEED_NO_GPU, NVIDIAS, OURS, ROUNDS, Runner
+from results import NVIDIAS, OURS
+from runs import NEED_NO_GPU, ROUNDS, Runner
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
@@ -50,7 +51,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
             if not device and name not in NEED_NO_GPU:
                 raise RuntimeError(f"{name} needs a GPU")
             runner.take(name)
-        except (RuntimeError, subprocess.TimeoutExpired) as error:
+        except (OSError, RuntimeError, subprocess.TimeoutExpired) as error:
             failures.append(str(error))
     return {"machine": describe_machine(device), "failures": failures, "results": runner.results}
 

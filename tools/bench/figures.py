@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import median
 
-from runs import NVIDIAS, OURS, Results
+from results import NVIDIAS, OURS, Results
 
 
 @dataclass(frozen=True)

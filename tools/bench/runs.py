@@ -7,10 +7,9 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-# By library and by "measure/name": each run's samples.
-Results = dict[str, dict[str, list[list[float]]]]
+from results import NVIDIAS, OURS, Results
+from torch_turns import measure_pytorch
 
-OURS, NVIDIAS = "tracecup", "nvidia"
 # How many runs of each library a measure takes.
 ROUNDS = {
     "calls": 5,
@@ -39,39 +38,26 @@ class Runner:
 
     def take(self, measure: str) -> None:
         print(f"Measuring {measure}", file=sys.stderr, flush=True)
-        names = [OURS] if measure in OURS_ALONE else list(self.libraries)
-        turns = names * (self.rounds or ROUNDS[measure])
+        rounds = self.rounds or ROUNDS[measure]
         if measure == "pytorch":
-            self.take_pytorch(turns)
-            return
-        for name in turns:
-            self.finish(measure, name, self.start([self.program, measure, self.libraries[name]]))
+            for library, name, sample in measure_pytorch(
+                self.libraries[OURS], self.environment, rounds
+            ):
+                self.results[library][f"{measure}/{name}"].append([sample])
+        else:
+            for library in rounds * ([OURS] if measure in OURS_ALONE else list(self.libraries)):
+                self.run_once(measure, library)
 
-    def take_pytorch(self, turns: list[str]) -> None:
-        python = os.environ.get("TORCH_PYTHON", "python3")
-        command: list[str | Path] = [python, "-B", Path(__file__).with_name("torch_steps.py")]
-        processes = []
-        for name in turns:
-            # Otherwise PyTorch uses the copy of NVIDIA's library that it came with.
-            preload = {"LD_PRELOAD": str(self.libraries[OURS])} if name == OURS else {}
-            processes.append((name, self.start(command, **preload)))
-            if name == OURS:
-                processes.append((name, self.start([*command, self.libraries[OURS]])))
-        for _, process in processes:
-            assert process.stdout
-            process.stdout.readline()
-        for name, process in processes:
-            self.finish("pytorch", name, process)
-
-    def start(self, command: list[str | Path], **variables: str) -> subprocess.Popen[str]:
-        pipe, environment = subprocess.PIPE, self.environment | variables
-        return subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True)
-
-    def finish(self, measure: str, library: str, process: subprocess.Popen[str]) -> None:
-        output, _ = process.communicate("\n", timeout=SECONDS_ALLOWED)
+    def run_once(self, measure: str, library: str) -> None:
+        command: list[str | Path] = [self.program, measure, self.libraries[library]]
+        process = subprocess.run(
+            command, env=self.environment, stdout=subprocess.PIPE, timeout=SECONDS_ALLOWED
+        )
         if process.returncode != 0:
             raise RuntimeError(f"{measure} failed on {self.libraries[library]}")
-        samples = {k: v for line in output.splitlines() for k, v in json.loads(line).items()}
+        samples = {
+            k: v for line in process.stdout.splitlines() for k, v in json.loads(line).items()
+        }
         if samples.pop("is tracecup") != [library == OURS]:
             raise RuntimeError(f"another library answered where {library}'s was asked for")
         for name, values in samples.items():

@@ -5,7 +5,7 @@ from statistics import median
 
 import figures as units
 from figures import Figures, Row
-from runs import NVIDIAS, OURS
+from results import NVIDIAS, OURS
 
 LAUNCH_BOUND = {
     "adds": "1,000 small adds",

@@ -1,14 +1,11 @@
 # mypy: disable-error-code="import-not-found, no-any-return, no-untyped-call, import-untyped"
-"""Times five PyTorch workloads before, during and after a profile, and prints lines of JSON.
-
-It prepares them, prints an empty line and waits for one, so that several can start together and
-then be measured in turn. With a library's path as its argument, it loads that in place of a profile.
-"""
+"""Five PyTorch workloads, run as the lines of JSON on standard input ask."""
 
 import ctypes
 import json
 import sys
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from statistics import median
@@ -71,67 +68,61 @@ def resnet_replay() -> Step:
     return lambda: (graph.replay(), model, image)
 
 
-# With the number of steps that are timed.
-LAUNCH_BOUND = {adds: 30, gpt2_forward: 30, resnet_training: 15}
-WORKLOADS = LAUNCH_BOUND | {resnet_replay: 100, gpt2_training: 7}
+WORKLOADS = (adds, gpt2_forward, resnet_training, resnet_replay, gpt2_training)
+TURN_NANOSECONDS = 20_000_000
 
 
-def report(name: str, samples: list[float]) -> None:
-    print(json.dumps({name: samples}))
-
-
-def step_time(step: Step, count: int) -> float:
-    """The median, after two steps of warming up."""
-    times = []
-    for _ in range(2 + count):
+def step_time(step: Step) -> float:
+    """The median of a few steps. The first is left out, since another process has just run."""
+    times: list[int] = []
+    while len(times) < 2 or sum(times) < TURN_NANOSECONDS:
         start = time.perf_counter_ns()
         step()
         torch.cuda.synchronize()
         times.append(time.perf_counter_ns() - start)
-    return median(times[2:])
+    return median(times[1:])
 
 
-def profiled_step_time(name: str, step: Step, count: int) -> float:
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        result = step_time(step, count)
-    durations = defaultdict(list)
-    for event in profile.profiler.kineto_results.events():
-        if event.device_type() == torch.autograd.DeviceType.CUDA:
-            durations[event.name()].append(event.duration_ns())
-    report(f"operations {name}", [sum(map(len, durations.values())) / (2 + count)])
-    for kernel, samples in durations.items():
-        if not kernel.startswith(("Memcpy", "Memset")):
-            report(f"kernel {name} {kernel}", [median(samples)])
-    return result
+class Commands:
+    """Each answers with what JSON can hold."""
+
+    def __init__(self) -> None:
+        self.steps = {make.__name__: make() for make in WORKLOADS}
+        self.library = ctypes.CDLL(None)
+
+    def time(self, workload: str) -> float:
+        return step_time(self.steps[workload])
+
+    def start(self) -> None:
+        self.profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+        self.profile.start()
+
+    def stop(self) -> dict[str, float]:
+        """The median duration for each kernel name."""
+        self.profile.stop()
+        durations = defaultdict(list)
+        for event in self.profile.profiler.kineto_results.events():
+            on_gpu = event.device_type() == torch.autograd.DeviceType.CUDA
+            if on_gpu and not event.name().startswith(("Memcpy", "Memset")):
+                durations[event.name()].append(event.duration_ns())
+        return {name: median(samples) for name, samples in durations.items()}
+
+    def load(self, path: str) -> int:
+        start = time.perf_counter_ns()
+        self.library = ctypes.CDLL(path)
+        return time.perf_counter_ns() - start
+
+    def has_tracecup(self) -> bool:
+        return hasattr(self.library, "tracecupGetVersion")
 
 
 def main() -> None:
-    late_library = sys.argv[1] if len(sys.argv) > 1 else None
-    counts = LAUNCH_BOUND if late_library else WORKLOADS
-    steps = {make.__name__: (make(), count) for make, count in counts.items()}
-    for name, (step, _) in steps.items():
-        # That one needs too much memory to be run by all at once.
-        if name != "gpt2_training":
-            step_time(step, 1)
-    torch.cuda.empty_cache()
-    print(flush=True)
-    input()
-
-    bare = {name: step_time(*each) for name, each in steps.items()}
-    if late_library:
-        start = time.perf_counter_ns()
-        library = ctypes.CDLL(late_library)
-        report("load", [time.perf_counter_ns() - start])
-    else:
-        library = ctypes.CDLL(None)
-        for name, each in steps.items():
-            report(f"bare {name}", [bare[name]])
-            report(f"traced {name}", [profiled_step_time(name, *each) / bare[name] - 1])
-    for name, each in steps.items():
-        report(
-            f"{'loaded' if late_library else 'after'} {name}", [step_time(*each) / bare[name] - 1]
-        )
-    report("is tracecup", [hasattr(library, "tracecupGetVersion")])
+    warnings.simplefilter("ignore")
+    transformers.logging.set_verbosity_error()
+    commands = Commands()
+    for line in sys.stdin:
+        name, *arguments = json.loads(line)
+        print(json.dumps(getattr(commands, name)(*arguments)), flush=True)
 
 
 if __name__ == "__main__":

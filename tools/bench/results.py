@@ -1,0 +1,6 @@
+"""The form in which samples are kept."""
+
+OURS, NVIDIAS = "tracecup", "nvidia"
+
+# By library and by "measure/name": each run's samples.
+Results = dict[str, dict[str, list[list[float]]]]

@@ -1,0 +1,105 @@
+"""Measures what a profile adds to PyTorch's step time.
+
+A machine's speed drifts by more than the targets allow, and NVIDIA's library cannot be turned off
+again. So live processes take short turns, and each is held against a control that is never
+profiled. That ratio is then divided by what it was at the start.
+"""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from results import NVIDIAS, OURS
+
+# The first is given tracecup when its steps have been timed, and is never profiled either.
+LATE, CONTROL = "late", "control"
+# In each block. The blocks give the spread.
+TURNS = {"adds": 6, "gpt2_forward": 6, "resnet_training": 4, "resnet_replay": 3, "gpt2_training": 1}
+# It leaves room on the GPU for three processes.
+LARGE = "gpt2_training"
+
+# The library, the figure's name and one sample.
+Sample = tuple[str, str, float]
+
+
+class Worker:
+    def __init__(self, cleanup: ExitStack, environment: dict[str, str]) -> None:
+        python = os.environ.get("TORCH_PYTHON", "python3")
+        command = [python, "-B", str(Path(__file__).with_name("torch_steps.py"))]
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(
+            command, env=environment, stdin=pipe, stdout=pipe, text=True
+        )
+        cleanup.callback(self.process.wait)
+        cleanup.callback(self.process.kill)
+
+    def send(self, *command: str) -> None:
+        print(json.dumps(command), file=self.process.stdin, flush=True)
+
+    def answer(self) -> Any:
+        if self.process.stdout and (line := self.process.stdout.readline()):
+            return json.loads(line)
+        raise RuntimeError(
+            "a PyTorch process failed; TORCH_PYTHON needs torchvision and transformers"
+        )
+
+    def ask(self, *command: str) -> Any:
+        self.send(*command)
+        return self.answer()
+
+
+def take_turns(workers: dict[str, Worker], workload: str, blocks: int) -> dict[str, list[float]]:
+    """Each one's step time for each block: the control's itself, and the others' as ratios to it."""
+    names = [name for name in workers if name != LATE or workload != LARGE]
+    for name in names:
+        workers[name].send("time", workload)
+    for name in names:
+        workers[name].answer()
+    found: dict[str, list[float]] = {name: [] for name in names}
+    for _ in range(blocks):
+        turns = [
+            {n: workers[n].ask("time", workload) for n in names} for _ in range(TURNS[workload])
+        ]
+        for name in names:
+            found[name].append(
+                median(t[name] / (1 if name == CONTROL else t[CONTROL]) for t in turns)
+            )
+    return found
+
+
+def measure_pytorch(library: Path, environment: dict[str, str], blocks: int) -> Iterator[Sample]:
+    with ExitStack() as cleanup:
+        # Without a preload, PyTorch uses the copy of NVIDIA's library that it came with.
+        workers = {name: Worker(cleanup, environment) for name in (CONTROL, NVIDIAS, LATE)}
+        workers[OURS] = Worker(cleanup, environment | {"LD_PRELOAD": str(library)})
+        before = {workload: take_turns(workers, workload, blocks) for workload in TURNS}
+
+        def changes(
+            workload: str, among: dict[str, Worker], states: dict[str, str]
+        ) -> Iterator[Sample]:
+            now = take_turns(among, workload, blocks)
+            for name in now.keys() & states.keys():
+                for ratio in now[name]:
+                    change = ratio / median(before[workload][name]) - 1
+                    yield NVIDIAS if name == NVIDIAS else OURS, f"{states[name]} {workload}", change
+
+        yield OURS, "load", workers[LATE].ask("load", str(library))
+        if any(w.ask("has_tracecup") != (n in (OURS, LATE)) for n, w in workers.items()):
+            raise RuntimeError("a PyTorch process has another library than was asked for")
+        profiled = {NVIDIAS: "traced", OURS: "traced"}
+        for workload in TURNS:
+            yield OURS, f"bare {workload}", median(before[workload][CONTROL])
+            for name in profiled:
+                workers[name].ask("start")
+            yield from changes(workload, workers, profiled | {LATE: "loaded"})
+            for name in profiled:
+                for kernel, duration in workers[name].ask("stop").items():
+                    yield name, f"kernel {workload} {kernel}", duration
+        others = {name: worker for name, worker in workers.items() if name != LATE}
+        for workload in TURNS:
+            yield from changes(workload, others, {NVIDIAS: "after", OURS: "after"})
