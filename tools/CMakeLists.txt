@@ -17,18 +17,30 @@ target_link_libraries(tracecup_report PUBLIC tracecup_trace tracecup_format
                       PRIVATE ${SQLITE_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tracecup_report PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
 
+# Most of the tool's build time would go to optimising the parser. It is linked last, because the
+# linker keeps the first copy of each inline function, and these would make conversions slow.
+add_library(tracecup_parser STATIC cli/main.cpp)
+target_include_directories(tracecup_parser PRIVATE .)
+target_link_libraries(tracecup_parser PRIVATE CLI11::CLI11)
+target_compile_definitions(tracecup_parser PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
+target_compile_options(tracecup_parser PRIVATE -O0)
+
+list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
 add_executable(tracecup ${cli_sources})
-target_link_libraries(tracecup PRIVATE tracecup_report tracecup_support_table CLI11::CLI11)
-target_compile_definitions(tracecup PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}"
-                           TRACECUP_LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:cupti>")
-# Most of its build time would go to optimising the parser.
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(tracecup PRIVATE tracecup_report tracecup_trace tracecup_format
+                      tracecup_support_table tracecup_parser)
+target_compile_definitions(tracecup PRIVATE TRACECUP_LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:cupti>")
 add_dependencies(tracecup tracecup_recorder)
 
 if(TRACECUP_BUILD_TESTS)
   add_executable(tracecup_demo demo/demo.cpp)
   target_include_directories(tracecup_demo PRIVATE .)
   tracecup_link_any_driver(tracecup_demo)
+
+  add_executable(tracecup_make_trace bench/conversion/make_trace.cpp)
+  target_link_libraries(tracecup_make_trace PRIVATE tracecup_trace)
+  set_target_properties(tracecup_make_trace PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
   if(NVCC)
     add_subdirectory(bench)

@@ -11,10 +11,20 @@ from pathlib import Path
 import pytest
 
 from support.build import TRACECUP, run, succeed
-from support.tool import OUT, SAMPLES, annotated, await_in_file, counts, record, recording, stats
+from support.tool import (
+    FRAME,
+    FRAME_SIZE,
+    OUT,
+    SAMPLES,
+    annotated,
+    await_in_file,
+    counts,
+    record,
+    recording,
+    stats,
+)
 from support.traces import Trace, write_trace
 
-FRAME = b"\x0a\x2f\xa2\x02\x10\x82\x47\x7a\x76"
 CATEGORIES = ("kernel", "copy", "memset", "runtime", "driver", "nvtx", "overhead", "diagnostic")
 
 
@@ -129,7 +139,7 @@ def kernels_in_damaged(data):
 
 def test_a_changed_bit_is_noticed_anywhere_and_costs_one_chunk(chunks):
     whole = b"".join(chunks)
-    in_a_frame = [*range(0, 49, 4), *range(len(chunks[0]), len(chunks[0]) + 49, 4)]
+    in_a_frame = [*range(0, FRAME_SIZE, 4), *range(len(chunks[0]), len(chunks[0]) + FRAME_SIZE, 4)]
     for place in [*in_a_frame, *random.Random(1).sample(range(len(whole)), 15)]:
         data = bytearray(whole)
         data[place] ^= 0x10

@@ -25,7 +25,8 @@ class ChromeExporter : public Exporter {
     if (!std::exchange(layout.tracks.process().described, true)) describe(process);
     trace::Track& track = layout.tracks.of(event);
     const uint64_t tid = layout.tidOf(track);
-    if (!std::exchange(track.described, true)) describe(process, track, tid, event.isGpuWork());
+    if (!std::exchange(track.described, true))
+      describe(process, track, tid, event.category != trace::Category::kNvtx);
     if (event.category != trace::Category::kName) addEvent(process, event, track, tid);
     if (out_.size() < kMostHeld) return;
     sink_(out_);

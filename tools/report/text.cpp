@@ -38,9 +38,13 @@ bool isControl(char32_t point) { return point < 0x20 || (point >= 0x7F && point 
 // Copies plain ASCII, which is nearly all there is, and hands over every other character.
 template <typename Append>
 void appendEach(std::string& out, std::string_view text, Append append) {
-  const auto isSpecial = [](unsigned char c) {
-    return c < 0x20 || c >= 0x7F || c == '"' || c == '\\';
-  };
+  static constexpr auto kIsSpecial = [] {
+    std::array<bool, 256> table{};
+    for (size_t c = 0; c < table.size(); ++c)
+      table[c] = c < 0x20 || c >= 0x7F || c == '"' || c == '\\';
+    return table;
+  }();
+  const auto isSpecial = [](unsigned char c) { return kIsSpecial[c]; };
   while (!text.empty()) {
     const auto plain =
         static_cast<size_t>(std::find_if(text.begin(), text.end(), isSpecial) - text.begin());

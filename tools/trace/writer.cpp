@@ -23,6 +23,15 @@ void addText(protozero::pbf_writer& message, uint32_t tag, std::string_view text
   message.add_string(tag, text.data(), std::min(text.size(), kLongestText));
 }
 
+// Without a nested writer, which would cost more than all else that an event needs.
+void annotate(protozero::pbf_writer& event, uint64_t key, uint32_t tag, uint64_t value) {
+  std::array<char, 4 * protozero::max_varint_length> bytes{};
+  size_t size = 0;
+  for (const uint64_t each : {uint64_t{kAnnotationNameIid} << 3U, key, uint64_t{tag} << 3U, value})
+    size += protozero::add_varint_to_buffer(&bytes[size], each);
+  event.add_bytes(kAnnotation, bytes.data(), size);
+}
+
 }  // namespace
 
 template <typename Fill>
@@ -134,16 +143,11 @@ void Writer::addWithArguments(const Event& event, const Track& track, EventType 
         id != 0 && (event.isGpuWork() || event.submitsWork())) {
       message.add_fixed64(kFlowId, uint64_t{process_.id} << 32U | id);
     }
-    const auto annotate = [&](uint64_t key, uint32_t tag, uint64_t value) {
-      Message annotation(message, kAnnotation);
-      annotation.add_uint64(kAnnotationNameIid, key);
-      annotation.add_uint64(tag, value);
-    };
     numbers.forEach([&](size_t key, uint64_t value) {
-      annotate(interned_.numberKeys[key], kUintValue, value);
+      annotate(message, interned_.numberKeys[key], kUintValue, value);
     });
     event.texts.forEach([&](size_t key, std::string_view) {
-      annotate(interned_.textKeys[key], kStringValueIid, values[key]);
+      annotate(message, interned_.textKeys[key], kStringValueIid, values[key]);
     });
   });
 }
