@@ -57,6 +57,10 @@ union GpuRecord {
 
 // 0 for a kind that this library never writes.
 constexpr size_t recordSize(CUpti_ActivityKind kind) {
+  // A branch and not the table, so that a walk over API records need not wait for each size.
+  if (kind == CUPTI_ACTIVITY_KIND_DRIVER || kind == CUPTI_ACTIVITY_KIND_RUNTIME) [[likely]] {
+    return sizeof(ApiRecord);
+  }
   switch (kind) {
     case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
@@ -69,9 +73,6 @@ constexpr size_t recordSize(CUpti_ActivityKind kind) {
       return sizeof(MemsetRecord);
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
       return sizeof(GraphRecord);
-    case CUPTI_ACTIVITY_KIND_DRIVER:
-    case CUPTI_ACTIVITY_KIND_RUNTIME:
-      return sizeof(ApiRecord);
     case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
       return sizeof(ExternalIdRecord);
     case CUPTI_ACTIVITY_KIND_OVERHEAD:

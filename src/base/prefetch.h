@@ -18,7 +18,7 @@ inline void prefetchForWriting(const void* start, size_t size) {
 // For a stream of small writes into memory that another core has read. Without it, the next atomic
 // operation waits for each line to arrive.
 inline void prefetchAheadOf(const void* position) {
-  constexpr size_t kDistance = 16 * kCacheLine;
+  constexpr size_t kDistance = 32 * kCacheLine;
   __builtin_prefetch(
       reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(position) + kDistance), 1);
 }

@@ -57,6 +57,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuFuncGetAttribute)                 \
   X(cuFuncGetModule)                    \
   X(cuFuncGetName)                      \
+  X(cuFuncGetParamInfo)                 \
   X(cuGetErrorName)                     \
   X(cuGetProcAddress)                   \
   X(cuGraphAddDependencies)             \
@@ -90,6 +91,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuKernelGetAttribute)               \
   X(cuKernelGetLibrary)                 \
   X(cuKernelGetName)                    \
+  X(cuKernelGetParamInfo)               \
   X(cuLaunchKernel)                     \
   X(cuLaunchKernelEx)                   \
   X(cuLibraryGetGlobal)                 \

@@ -32,27 +32,19 @@ bool applies(Handler::When when) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): see PerClient.
-ApiCall::ApiCall(patch::Tag site, const void* params, void* result)
-    : site_(site.as<const Site>()),
-      params_(params),
-      result_(result),
-      outer_(innermost),
-      callbackDepth_(callback::callbackDepth),
-      role_(outer_ != nullptr ? outer_->roleOfInnerCall(function()) : Role::kOutermost) {
-  if (driver::insideOwnCall) role_ = Role::kInternal;
-  if (role_ == Role::kInternal) return;
-  correlationId_ = outer_ != nullptr ? outer_->correlationId_ : correlationIds.take();
-  innermost = this;
-}
-
 ApiCall::Role ApiCall::roleOfInnerCall(const ApiFunction& inner) const {
   if (callback::callbackDepth != callbackDepth_) return Role::kOutermost;
   return isDriver(inner) && !isDriver(function()) ? Role::kNested : Role::kInternal;
 }
 
 bool ApiCall::enter() {
+  role_ = outer_ != nullptr ? outer_->roleOfInnerCall(function()) : Role::kOutermost;
+  if (driver::insideOwnCall) role_ = Role::kInternal;
   if (role_ == Role::kInternal) return true;
+  callbackDepth_ = callback::callbackDepth;
+  correlationId_ = outer_ != nullptr ? outer_->correlationId_ : correlationIds.take();
+  innermost = this;
+
   // Relaxed: the next call will do as well.
   const bool isEarly = awaitsDriverStart.load(std::memory_order_relaxed) && !lookForDriverStart();
   // NVIDIA's library reports no call of a driver that has not started, so clients expect none.
@@ -60,6 +52,10 @@ bool ApiCall::enter() {
     notifyEnter();
     if (role_ == Role::kOutermost) startRecords();
   }
+  return site_.handler.isEmpty() || runHandler();
+}
+
+bool ApiCall::runHandler() {
   const Handler& handler = site_.handler;
   try {
     if (handler.graphUse != GraphUse::kNone) prepareFor(handler.graphUse);
@@ -106,8 +102,8 @@ void ApiCall::notifyEnter() {
   for (const ClientSlot client : clientsWithApiCallbacks.load()) {
     const callback::Subscriber& subscriber = callback::Subscriber::of(client);
     if (!subscriber.wants(function().domain, function().id)) continue;
-    if (notified_.isEmpty() && site_.kernelName != nullptr)
-      kernelName_ = site_.kernelName(site_, params_);
+    if (notified_.isEmpty())
+      kernelName_ = site_.kernelName != nullptr ? site_.kernelName(site_, params_) : nullptr;
     notified_.insert(client);
     clients_[client].subscription = subscriber.handle();
     clients_[client].correlationData = 0;

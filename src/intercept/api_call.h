@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "base/client_slot.h"
+#include "callback/subscriber.h"
+#include "intercept/gates.h"
 #include "intercept/site.h"
 
 namespace tracecup::intercept {
@@ -19,15 +21,26 @@ namespace tracecup::intercept {
 // mispredicted return: the driver's own depth overflows the processor's return stack.
 class ApiCall {
  public:
-  [[gnu::noinline]] ApiCall(patch::Tag site, const void* params, void* result);
+  // The function itself, for a driver call inside another that nothing has to see. Otherwise null.
+  static void* shortcut(patch::Tag tag) {
+    const Site& site = tag.as<const Site>();
+    const bool isUnseen = innermost != nullptr &&
+                          innermost->callbackDepth_ == callback::callbackDepth &&
+                          site.handler.isEmpty() && !nestedCallsAreWatched;
+    return isUnseen ? site.original : nullptr;
+  }
+
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): enter() does the rest.
+  ApiCall(patch::Tag site, const void* params, void* result)
+      : site_(site.as<const Site>()), params_(params), result_(result), outer_(innermost) {}
   ~ApiCall() { innermost = outer_; }
   ApiCall(const ApiCall&) = delete;
   ApiCall& operator=(const ApiCall&) = delete;
 
   // False if a handler has made the call.
-  [[gnu::noinline]] bool enter();
+  [[gnu::noinline, gnu::flatten]] bool enter();
   void* original() const { return site_.original; }
-  [[gnu::noinline]] void leave();
+  [[gnu::noinline, gnu::flatten]] void leave();
 
   // For records that no CUDA call made. Inside a call they are published when that returns.
   static void publishUnlessInside();
@@ -86,7 +99,8 @@ class ApiCall {
 
   Role roleOfInnerCall(const ApiFunction& inner) const;
   void notifyEnter();
-  [[gnu::noinline]] void notify(ClientSlot client, CUpti_ApiCallbackSite site);
+  void notify(ClientSlot client, CUpti_ApiCallbackSite site);
+  [[gnu::noinline]] bool runHandler();
   void startRecords();
   void finishRecords();
 
@@ -102,8 +116,8 @@ class ApiCall {
   // Only a client that saw the enter callback sees the exit one.
   ClientSet notified_;
   ClientSet recording_;
-  uint32_t correlationId_ = 0;
-  const char* kernelName_ = nullptr;
+  uint32_t correlationId_;
+  const char* kernelName_;
   std::array<PerClient, kMaxClients> clients_;
 };
 

@@ -71,6 +71,9 @@ patch::Functions runtimeSymbols(const patch::Module& module) {
   if (module.soname().starts_with("libcudart")) return module.exportedFunctions(kRuntimePrefixes);
   // A static copy loads the driver itself. Reading every symbol table would take too long.
   if (!module.imports("dlopen") || module.imports("cudaGetLastError")) return {};
+  // The runtime needs these too, which few of the other large libraries do.
+  const bool isProgram = *module.path() == '\0';
+  if (!isProgram && !module.imports("mkfifo") && !module.imports("dlvsym")) return {};
   patch::Functions symbols = module.exportedFunctions(kRuntimePrefixes);
   if (auto internal = module.internalFunctions(kRuntimePrefixes)) {
     symbols.merge(*internal);

@@ -8,6 +8,7 @@
 #include "base/per_process.h"
 #include "base/settings.h"
 #include "driver/scopes.h"
+#include "intercept/gates.h"
 #include "intercept/node_record.h"
 #include "model/graph.h"
 
@@ -127,7 +128,9 @@ template <typename Change>
 void Executable::follow(Change change) try {
   if (blueprint_) change();
 } catch (const driver::Error& error) {
-  giveUp(formatted("an update could not be copied ({})", error.what()));
+  giveUp(blueprint_->graph() == nullptr
+             ? whyNotCloned(error)
+             : formatted("an update could not be copied ({})", error.what()));
 } catch (const std::exception& error) {
   giveUp(error.what());
 }
@@ -153,7 +156,9 @@ std::optional<size_t> Executable::setParams(CUgraphNode sourceNode,
       forgetStandIn();
       twinIsStale_ = true;
     }
-    blueprint_->setParams(index, params);
+    // A callback may read the node, and a twin means that it will be read soon.
+    if (twin_ || graphsAreWatched || !blueprint_->saveKernel(index, params))
+      blueprint_->setParams(index, params);
     if (twin_ && !twinIsStale_) {
       anyChanged_ = changed_[index] = true;
       passToTwin([&](timing::Twin& twin) { twin.setParams(index, params); });
@@ -178,6 +183,8 @@ void Executable::setEnabled(CUgraphNode sourceNode, bool enabled) {
 void Executable::replace(model::GraphVersion source) {
   const std::lock_guard lock(mutex_);
   const driver::RelaxedCapture relaxed;
+  // Nodes keep the places that they have in the instantiated graph, so that one is never skipped.
+  if (blueprint_ && blueprint_->graph() == nullptr) catchUpLocked();
   if (blueprint_) noted_ = source;
   adopted_.reset();
 }
@@ -226,6 +233,7 @@ void Executable::prepareTwin(timing::ContextTimer& timer) try {
     twin_.emplace(timer, flags_);
     twinIsStale_ = true;
   }
+  blueprint_->applySavedKernels();
   if (twinIsStale_) changed_.assign(blueprint_->nodes().size(), true);
   if (twinIsStale_ || anyChanged_) describeChangedNodes(timer.context());
   if (std::exchange(twinIsStale_, false)) twin_->match(*blueprint_);

@@ -19,7 +19,7 @@ inline constinit std::atomic<bool> graphUpdatesAreUnwatched = false;
 // Whatever fails here costs only the nodes' records: the graph is then timed as a whole.
 class Executable {
  public:
-  // For one that has just been instantiated.
+  // For one that has just been instantiated. Follow it with replace(), for that same source.
   static std::shared_ptr<Executable> learn(CUgraphExec handle, CUgraph source,
                                            unsigned long long flags);
   // Learns one that is older than the library on first sight.

@@ -80,6 +80,8 @@ void updateGates() {
                       resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED) ||
                       resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
   graphsAreWatched = anyGraphCallbackIsWatched();
+  nestedCallsAreWatched = graphsAreWatched || awaitsDriverStart ||
+                          !subscribersTo({CUPTI_CB_DOMAIN_DRIVER_API}).isEmpty();
   clientsWithApiCallbacks = withCallbacks;
   clientsWithRecords = withRecords;
   anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty() || modulesAreWatched ||

@@ -15,6 +15,8 @@ inline constinit std::atomic<bool> gpuWorkIsTraced = false;
 inline constinit std::atomic<bool> eventsAreWatched = false;
 inline constinit std::atomic<bool> modulesAreWatched = false;
 inline constinit std::atomic<bool> graphsAreWatched = false;
+// Whether a driver call that a runtime call makes matters even if it has no handler.
+inline constinit std::atomic<bool> nestedCallsAreWatched = true;
 inline constinit std::atomic<ClientSet> clientsWithApiCallbacks;
 inline constinit std::atomic<ClientSet> clientsWithRecords;
 

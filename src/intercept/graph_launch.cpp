@@ -2,6 +2,7 @@
 #include "activity/recording.h"
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
+#include "intercept/graph_loan.h"
 #include "intercept/handlers.h"
 #include "intercept/submission.h"
 
@@ -19,6 +20,7 @@ template <typename Params>
 void instantiate(ApiCall& call, const Params& params) {
   if (!call.proceed()) return;
   const auto executable = Executable::learn(*params.phGraphExec, params.hGraph, flagsOf(params));
+  lend(params.hGraph, executable);
   if (graphsAreWatched) announceNewExecutable(*executable, params.hGraph);
 }
 

@@ -30,7 +30,8 @@ GraphUse graphUseOf(const ApiFunction& function) {
                         "cuGraphExecDestroy", "cuGraphExecUpdate"}) ||
       function.plainId == CUPTI_DRIVER_TRACE_CBID_cuGraphDestroy)
     return GraphUse::kNone;
-  if (function.isNamed({"cuGraphExec", "cuGraphKernelNodeSetParams", "cuGraphNodeSetEnabled"}) ||
+  if (function.isNamed({"cuGraphExec", "cuGraphInstantiate", "cuGraphKernelNodeSetParams",
+                        "cuGraphNodeSetEnabled"}) ||
       (function.isNamed({"cuGraph"}) && function.isGetter()))
     return GraphUse::kKeepsShape;
   const bool changes = function.isNamed({"cuGraph", "cuStreamBeginCaptureToGraph", "cuModuleUnload",

@@ -25,6 +25,8 @@ struct Handler {
     kAlways,
   };
 
+  bool isEmpty() const { return run == nullptr && graphUse == GraphUse::kNone; }
+
   When when = When::kNever;
   // If it does not call ApiCall::proceed(), the function runs after it.
   void (*run)(ApiCall&) = nullptr;

@@ -5,6 +5,7 @@
 namespace tracecup::intercept {
 
 // If a call's result shows that CUDA cannot start, says why the trace will have no GPU work.
-[[gnu::cold, gnu::noinline]] void explainStartupError(const ApiFunction& function, uint32_t status);
+[[gnu::cold, gnu::noinline]] [[gnu::cold, gnu::noinline]] void explainStartupError(
+    const ApiFunction& function, uint32_t status);
 
 }  // namespace tracecup::intercept

@@ -1,6 +1,7 @@
 #include "model/blueprint.h"
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 
 #include "model/graph.h"
@@ -44,12 +45,16 @@ Nodes translated(Nodes nodes, const Nodes& from, const Nodes& to) {
 }  // namespace
 
 Blueprint::Blueprint(CUgraph source)
-    : graph_(driver::cloneGraph(source)),
-      nodes_(nodesOf(graph())),
-      sourceNodes_(flatNodesOf(source)),
+    : sourceNodes_(flatNodesOf(source)),
       numbers_(numbersInCopyOf(source, sourceNodes_)),
       disabled_(sourceNodes_.size()) {
-  if (nodes_.size() != sourceNodes_.size()) nodes_ = flatNodesOf(graph());
+  // The driver could not clone it, and to keep it in the program's place would keep its memory.
+  for (CUgraphNode node : sourceNodes_) {
+    const CUgraphNodeType type = typeOf(node);
+    if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
+        type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+      throw driver::Error(CUDA_ERROR_NOT_SUPPORTED);
+  }
 }
 
 size_t Blueprint::indexOf(CUgraphNode sourceNode) {
@@ -68,14 +73,37 @@ Nodes Blueprint::counterpartsIn(CUgraph copy) const {
 void Blueprint::setParams(size_t index, CUgraphNodeParams params) {
   const auto set = [&] { driver::check(driver::cuGraphNodeSetParams(nodes_[index], &params)); };
   if (params.type != CU_GRAPH_NODE_TYPE_KERNEL) origin_ = {};
+  if (!saved_.empty()) saved_[index].forget();
   if (params.type != CU_GRAPH_NODE_TYPE_GRAPH) return set();
+  applySavedKernels();
   params.graph = {.graph = params.graph.graph};  // Cloned, whatever ownership the program gave.
   pairAcross(set);
 }
 
+bool Blueprint::saveKernel(size_t index, const CUgraphNodeParams& params) {
+  if (params.type != CU_GRAPH_NODE_TYPE_KERNEL) return false;
+  CUDA_KERNEL_NODE_PARAMS kernel{};
+  static_assert(sizeof kernel == sizeof params.kernel);
+  std::memcpy(&kernel, &params.kernel, sizeof kernel);
+  saved_.resize(nodes_.size());
+  return saved_[index].save(kernel);
+}
+
+void Blueprint::applySavedKernels() {
+  for (size_t index = 0; index < saved_.size(); ++index) saved_[index].applyTo(nodes_[index]);
+  saved_.clear();
+}
+
 void Blueprint::replace(GraphVersion source) {
+  saved_.clear();
   if (source.edition != 0 && source == origin_) return copyKernelParams();
-  pairAcross([&] { graph_ = driver::cloneGraph(source.graph); });
+  if (graph_) {
+    pairAcross([&] { graph_ = driver::cloneGraph(source.graph); });
+  } else {
+    graph_ = driver::cloneGraph(source.graph);
+    nodes_ = nodesOf(graph());
+    if (nodes_.size() != sourceNodes_.size()) nodes_ = flatNodesOf(graph());
+  }
   origin_ = source;
   kernelPairs_.clear();
 }

@@ -6,6 +6,7 @@
 
 #include "driver/handles.h"
 #include "model/graph_shape.h"
+#include "model/saved_kernel.h"
 
 namespace tracecup::model {
 
@@ -21,6 +22,7 @@ struct GraphVersion {
 // methods throw std::runtime_error, after which the blueprint is of no use.
 class Blueprint {
  public:
+  // It has no graph until the first replace(), which must be given that same source.
   explicit Blueprint(CUgraph source);
 
   CUgraph graph() const { return graph_.get(); }
@@ -38,6 +40,9 @@ class Blueprint {
   Nodes counterpartsIn(CUgraph copy) const;
 
   void setParams(size_t index, CUgraphNodeParams params);
+  // Far cheaper, but graph() has them only after applySavedKernels(). False if nothing was done.
+  bool saveKernel(size_t index, const CUgraphNodeParams& params);
+  void applySavedKernels();
   void setEnabled(size_t index, bool enabled) { disabled_[index] = !enabled; }
   // Follows cuGraphExecUpdate.
   void replace(GraphVersion source);
@@ -54,6 +59,7 @@ class Blueprint {
   std::vector<uint32_t> numbers_;
   std::unordered_map<CUgraphNode, size_t> sourceIndices_;
   std::vector<bool> disabled_;
+  std::vector<SavedKernel> saved_;  // By index, or empty.
   // False once an update may have paired nodes otherwise than the driver did.
   bool indicesAreCertain_ = true;
 

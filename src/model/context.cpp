@@ -6,7 +6,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "base/per_thread.h"
+#include "base/per_process.h"
 #include "driver/scopes.h"
 
 namespace tracecup::model {
@@ -34,7 +34,9 @@ std::optional<Context> describe(CUcontext handle) {
   return Context{handle, static_cast<uint32_t>(id), device};
 }
 
-const Context* findOrLearn(CUcontext handle) {
+constinit thread_local LastContext lastContext;
+
+[[gnu::cold, gnu::noinline]] const Context* findOrLearn(CUcontext handle) {
   auto& [mutex, storage, live] = perProcess<Contexts>();
   {
     const std::lock_guard lock(mutex);
@@ -53,7 +55,7 @@ const Context* findOrLearn(CUcontext handle) {
 
 const Context* contextOf(CUcontext handle) {
   if (handle == nullptr) return nullptr;
-  LastContext& last = PerThread<LastContext>::get();
+  LastContext& last = lastContext;
   const uint64_t epoch = handleEpoch;
   if (last.epoch != epoch || last.context == nullptr || last.context->handle != handle) {
     last = {findOrLearn(handle), epoch};

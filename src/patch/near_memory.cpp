@@ -6,18 +6,27 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
-#include <memory>
+#include <mutex>
 #include <vector>
+
+#include "base/clock.h"
+#include "base/per_process.h"
 
 namespace tracecup::patch {
 namespace {
 
 constexpr uintptr_t kLowestMappable = 0x10000;
+constexpr Nanoseconds kGapsLifetime = 100 * kMillisecond;
 
-// One free place in each gap of the address space, best first.
-std::vector<uintptr_t> freePlaces(uintptr_t target, size_t size, size_t reach) {
-  std::vector<uintptr_t> below;
-  std::vector<uintptr_t> above;
+struct Gap {
+  uintptr_t start;
+  uintptr_t end;
+
+  bool operator==(const Gap&) const = default;
+};
+
+std::vector<Gap> readGaps() {
+  std::vector<Gap> gaps;
   FILE* maps = std::fopen("/proc/self/maps", "re");
   if (maps == nullptr) return {};
   uintptr_t gapStart = kLowestMappable;
@@ -25,18 +34,51 @@ std::vector<uintptr_t> freePlaces(uintptr_t target, size_t size, size_t reach) {
   uintptr_t end = 0;
   // NOLINTNEXTLINE(cert-err34-c): the kernel writes these numbers.
   while (std::fscanf(maps, "%" SCNxPTR "-%" SCNxPTR "%*[^\n]", &start, &end) == 2) {
-    if (start >= gapStart + size) {
-      if (start <= target && target - (start - size) <= reach) below.push_back(start - size);
-      if (gapStart > target && gapStart + size - target <= reach) above.push_back(gapStart);
-    }
+    if (start > gapStart) gaps.push_back({gapStart, start});
     gapStart = std::max(gapStart, end);
   }
   std::fclose(maps);
-  // Below comes first, because the heap grows into the gap above an executable.
-  std::reverse(below.begin(), below.end());
-  below.insert(below.end(), above.begin(), above.end());
-  return below;
+  return gaps;
 }
+
+// A hint and not MAP_FIXED: the kernel chooses elsewhere if the place is taken.
+std::span<uint8_t> tryPlace(uintptr_t place, uintptr_t target, size_t size, size_t reach) {
+  void* mapped = mmap(reinterpret_cast<void*>(place), size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return {};
+  const auto start = reinterpret_cast<uintptr_t>(mapped);
+  if (std::max(start + size, target) - std::min(start, target) <= reach)
+    return {static_cast<uint8_t*>(mapped), size};
+  munmap(mapped, size);
+  return {};
+}
+
+// Shrinks the gap that it uses. Those below come first, because the heap grows into the gap above
+// an executable.
+std::span<uint8_t> tryGaps(std::vector<Gap>& gaps, uintptr_t target, size_t size, size_t reach) {
+  for (size_t i = gaps.size(); i-- > 0;) {
+    Gap& gap = gaps[i];
+    if (gap.end > target || gap.end - gap.start < size || target - (gap.end - size) > reach)
+      continue;
+    gap.end -= size;
+    if (const auto memory = tryPlace(gap.end, target, size, reach); !memory.empty()) return memory;
+  }
+  for (Gap& gap : gaps) {
+    if (gap.start <= target || gap.end - gap.start < size || gap.start + size - target > reach)
+      continue;
+    gap.start += size;
+    if (const auto memory = tryPlace(gap.start - size, target, size, reach); !memory.empty())
+      return memory;
+  }
+  return {};
+}
+
+// Reading the gaps takes milliseconds in a large process, and one scan patches several modules.
+struct KnownGaps {
+  std::mutex mutex;
+  std::vector<Gap> gaps;
+  Nanoseconds readAt = 0;
+};
 
 }  // namespace
 
@@ -44,23 +86,27 @@ std::span<uint8_t> mapNear(const void* address, size_t size, size_t reach) {
   const auto page = static_cast<size_t>(getpagesize());
   size = (size + page - 1) / page * page;
   const auto target = reinterpret_cast<uintptr_t>(address);
-  std::vector<uintptr_t> places = freePlaces(target, size, reach);
-  // Guesses, for when /proc is not mounted or another thread took those places.
-  for (size_t distance = size; distance < reach && distance < target; distance += distance / 2) {
-    places.push_back((target - distance) / page * page);
+  auto& [mutex, gaps, readAt] = perProcess<KnownGaps>();
+  const std::lock_guard lock(mutex);
+  const Nanoseconds now = readClock(CLOCK_MONOTONIC);
+  const std::vector<Gap> untried = gaps;
+  const bool areRecent =
+      now - readAt < kGapsLifetime && std::none_of(gaps.begin(), gaps.end(), [&](const Gap& gap) {
+        return gap.start <= target && target < gap.end;
+      });
+  std::span<uint8_t> memory;
+  if (areRecent) memory = tryGaps(gaps, target, size, reach);
+  // Unless there was no gap to try.
+  if (memory.empty() && !(areRecent && gaps == untried)) {
+    gaps = readGaps();
+    readAt = now;
+    memory = tryGaps(gaps, target, size, reach);
   }
-  for (const uintptr_t place : places) {
-    // A hint and not MAP_FIXED: the kernel chooses elsewhere if the place is taken.
-    void* mapped = mmap(reinterpret_cast<void*>(place), size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) continue;
-    const auto start = reinterpret_cast<uintptr_t>(mapped);
-    if (std::max(start + size, target) - std::min(start, target) <= reach) {
-      return {static_cast<uint8_t*>(mapped), size};
-    }
-    munmap(mapped, size);
-  }
-  return {};
+  // Guesses, for when /proc is not mounted or those places have been taken.
+  for (size_t distance = size; memory.empty() && distance < std::min(reach, target);
+       distance += distance / 2)
+    memory = tryPlace((target - distance) / page * page, target, size, reach);
+  return memory;
 }
 
 }  // namespace tracecup::patch

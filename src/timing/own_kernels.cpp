@@ -1,5 +1,6 @@
 #include "timing/own_kernels.h"
 
+#include <array>
 #include <string>
 
 #include "driver/error.h"
@@ -16,8 +17,9 @@ constexpr const char* kWaitingTarget = ".version 7.8\n.target sm_90";
 constexpr const char* kPlainTarget = ".version 6.0\n.target sm_50";
 
 // A stamp lets the next kernel launch early if that asks to, as it would have after the last one.
-constexpr const char* kWait = "griddepcontrol.launch_dependents; griddepcontrol.wait;";
-constexpr std::string_view kWaitHere = "/* wait */";
+constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kWaitingInstructions{
+    {{"/* release */", "griddepcontrol.launch_dependents;"},
+     {"/* wait */", "griddepcontrol.wait;"}}};
 
 constexpr const char* kKernels = R"(
 .address_size 64
@@ -40,25 +42,45 @@ again:
 .visible .entry tracecup_stamp(.param .u64 word) {
   .reg .u64 %word, %now;
   ld.param.u64 %word, [word];
-  /* wait */
+  /* release */ /* wait */
   mov.u64 %now, %globaltimer;
   st.global.u64 [%word], %now;
   ret;
 }
 
-.visible .entry tracecup_stamp_next(.param .u64 count, .param .u64 ring, .param .u32 mask) {
+// It reads the clock only when the count has arrived, and then lets the next kernel start, so that
+// no access to memory is timed. The count is never odd.
+.visible .entry tracecup_stamp_start(.param .u64 count, .param .u64 ring, .param .u32 mask) {
   .reg .u64 %count, %word, %now;
   .reg .u32 %taken, %index;
+  .reg .pred %odd;
   ld.param.u64 %count, [count];
   ld.volatile.global.u32 %taken, [%count];
-  /* wait */
-  mov.u64 %now, %globaltimer;
+  setp.eq.u32 %odd, %taken, 1;
+  @%odd ret;
   ld.param.u32 %index, [mask];
   and.b32 %index, %index, %taken;
   ld.param.u64 %word, [ring];
   mad.wide.u32 %word, %index, 8, %word;
+  mov.u64 %now, %globaltimer;
+  /* release */
   st.global.u64 [%word], %now;
-  add.u32 %taken, %taken, 1;
+  ret;
+}
+
+.visible .entry tracecup_stamp_end(.param .u64 count, .param .u64 ring, .param .u32 mask) {
+  .reg .u64 %count, %word, %now;
+  .reg .u32 %taken, %index;
+  /* release */ /* wait */
+  mov.u64 %now, %globaltimer;
+  ld.param.u64 %count, [count];
+  ld.volatile.global.u32 %taken, [%count];
+  ld.param.u32 %index, [mask];
+  and.b32 %index, %index, %taken;
+  ld.param.u64 %word, [ring];
+  mad.wide.u32 %word, %index, 8, %word;
+  st.global.u64 [%word+8], %now;
+  add.u32 %taken, %taken, 2;
   st.global.u32 [%count], %taken;
   ret;
 }
@@ -88,13 +110,16 @@ next:
 OwnKernels::OwnKernels(CUdevice device)
     : stampsCanWait(model::capabilityOf(device) >= kFirstCapabilityThatWaits) {
   std::string text = std::string(stampsCanWait ? kWaitingTarget : kPlainTarget) + kKernels;
-  for (size_t at = 0; stampsCanWait && (at = text.find(kWaitHere)) != std::string::npos;)
-    text.replace(at, kWaitHere.size(), kWait);
+  for (const auto& [place, instruction] : kWaitingInstructions) {
+    for (size_t at = 0; stampsCanWait && (at = text.find(place)) != std::string::npos;)
+      text.replace(at, place.size(), instruction);
+  }
   CUmodule module = nullptr;
   check(driver::cuModuleLoadData(&module, text.c_str()));
   check(driver::cuModuleGetFunction(&spin, module, "tracecup_spin"));
   check(driver::cuModuleGetFunction(&stamp, module, "tracecup_stamp"));
-  check(driver::cuModuleGetFunction(&stampNext, module, "tracecup_stamp_next"));
+  check(driver::cuModuleGetFunction(&stampStart, module, "tracecup_stamp_start"));
+  check(driver::cuModuleGetFunction(&stampEnd, module, "tracecup_stamp_end"));
   check(driver::cuModuleGetFunction(&publish, module, "tracecup_publish"));
 }
 
@@ -105,10 +130,11 @@ CUgraphNode addKernel(CUgraph graph, const CUDA_KERNEL_NODE_PARAMS& kernel,
   return node;
 }
 
-void addEdge(CUgraph graph, CUgraphNode from, CUgraphNode to, bool waitsItself) {
+void addEdge(CUgraph graph, CUgraphNode from, CUgraphNode to, Edge kind) {
   CUgraphEdgeData edge{};
-  if (waitsItself) {
-    edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+  if (kind != Edge::kAfterEnd) {
+    edge.from_port = kind == Edge::kAfterStart ? CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER
+                                               : CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
     edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
   }
   check(driver::cuGraphAddDependencies(graph, &from, &to, &edge, 1));

@@ -21,10 +21,11 @@ struct OwnKernels {
   // GPUs also have a clock that is fine enough for single launches.
   bool stampsCanWait;
 
-  CUfunction spin = nullptr;       // (uint64_t span[2], uint64_t nanoseconds)
-  CUfunction stamp = nullptr;      // (uint64_t* word)
-  CUfunction stampNext = nullptr;  // (uint32_t* count, uint64_t* ring, uint32_t mask)
-  CUfunction publish = nullptr;    // (uint64_t* from, uint64_t* to, uint32_t words)
+  CUfunction spin = nullptr;        // (uint64_t span[2], uint64_t nanoseconds)
+  CUfunction stamp = nullptr;       // (uint64_t* word)
+  CUfunction stampStart = nullptr;  // (uint32_t* count, uint64_t* ring, uint32_t mask)
+  CUfunction stampEnd = nullptr;    // The same. It moves the count on to the next pair of words.
+  CUfunction publish = nullptr;     // (uint64_t* from, uint64_t* to, uint32_t words)
 
   Arena deviceMemory{Arena::Place::kDevice};
   Arena pinnedMemory{Arena::Place::kPinned};
@@ -35,10 +36,16 @@ inline CUDA_KERNEL_NODE_PARAMS oneBlock(CUfunction function, void** arguments,
   return {function, 1, 1, 1, threads, 1, 1, 0, arguments, nullptr, nullptr, nullptr};
 }
 
+// When a node may start. A stamp that starts early waits for the end itself.
+enum class Edge : uint8_t {
+  kAfterEnd,
+  kAfterRelease,  // Once the kernel before it says so, or has ended.
+  kAfterStart,    // Once all blocks of that kernel have started.
+};
+
 // These throw driver::Error.
 CUgraphNode addKernel(CUgraph graph, const CUDA_KERNEL_NODE_PARAMS& kernel,
                       std::span<const CUgraphNode> after = {});
-// With `waitsItself`, `to` is a stamp that is launched early.
-void addEdge(CUgraph graph, CUgraphNode from, CUgraphNode to, bool waitsItself = false);
+void addEdge(CUgraph graph, CUgraphNode from, CUgraphNode to, Edge kind = Edge::kAfterEnd);
 
 }  // namespace tracecup::timing

@@ -34,11 +34,13 @@ void StampLauncher::buildGraph() try {
   uint64_t* ring = enclosed_.words();
   uint32_t mask = StampRing::kWords - 1;
   std::array<void*, 3> arguments{&count, &ring, &mask};
-  const CUDA_KERNEL_NODE_PARAMS stamp = oneBlock(kernels_.stampNext, arguments.data());
-  CUgraphNode start = addKernel(graph_.get(), stamp);
-  // The middle one only holds the place of the program's kernel.
-  kernelNode_ = addKernel(graph_.get(), stamp, {&start, 1});
-  addEdge(graph_.get(), kernelNode_, addKernel(graph_.get(), stamp), true);
+  CUgraphNode start = addKernel(graph_.get(), oneBlock(kernels_.stampStart, arguments.data()));
+  // It only holds the place of the program's kernel.
+  kernelNode_ = addKernel(graph_.get(), oneBlock(kernels_.stampStart, arguments.data()));
+  CUgraphNode end = addKernel(graph_.get(), oneBlock(kernels_.stampEnd, arguments.data()));
+  // With plain edges, what it takes to start a kernel on a cold GPU would be timed twice.
+  addEdge(graph_.get(), start, kernelNode_, Edge::kAfterRelease);
+  addEdge(graph_.get(), kernelNode_, end, Edge::kAfterStart);
   executable_ = driver::instantiate(graph_.get());
 } catch (const driver::Error& error) {
   explain(error);
@@ -52,6 +54,8 @@ StampPair* StampLauncher::enclose(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstrea
   }
   StampPair* pair = executable_ ? enclosed_.take() : nullptr;
   if (pair == nullptr) return nullptr;
+  // Nothing orders the two stamps' writes. Relaxed: as in take().
+  pair->start.store(StampPair::kAwaited, std::memory_order_relaxed);
   // This refuses what a launch would, and the caller's launch then gives the program its error.
   CUresult result = driver::cuGraphExecKernelNodeSetParams(executable_.get(), kernelNode_, &kernel);
   if (result == CUDA_SUCCESS) result = driver::cuGraphLaunch(executable_.get(), stream);

@@ -15,7 +15,7 @@ struct StampPair {
   static constexpr uint64_t kFree = 0;
   static constexpr uint64_t kAwaited = 1;
 
-  bool isAwaited() const { return end == kAwaited; }
+  bool isAwaited() const { return end == kAwaited || start == kAwaited; }
   // Pairs with the load in StampRing::take(): the times are read before they are overwritten.
   void release() { end.store(kFree, std::memory_order_release); }
 
@@ -45,7 +45,11 @@ class StampRing {
   }
 
   // For a pair whose launch has failed.
-  void putBack() { (*pairs_)[--taken_ % kPairs].release(); }
+  void putBack() {
+    StampPair& pair = (*pairs_)[--taken_ % kPairs];
+    pair.start = 0;
+    pair.release();
+  }
 
   bool isDrained() const {
     return std::all_of(pairs_->begin(), pairs_->end(),

@@ -63,7 +63,7 @@ Twin::Marked Twin::mark(const model::Blueprint& blueprint) {
         if (!waitsItself) {
           for (CUgraphNode next : model::dependentsOf(after)) addEdge(graph, added, next);
         }
-        addEdge(graph, after, added, waitsItself);
+        addEdge(graph, after, added, waitsItself ? Edge::kAfterRelease : Edge::kAfterEnd);
         return !waitsItself;
       });
   marked.marks[TwinPlan::kFirstMark] = addMark(top, TwinPlan::kFirstMark);

@@ -170,35 +170,59 @@ TEST_P(Graphs, AChangeToTheSourceGraphIsNoUpdate) {
   EXPECT_EQ(support::nodesOf(graph.handle).size(), 2);
 }
 
-TEST_P(Graphs, UntracedUpdatesFromNewGraphsCloneNothing) {
+TEST_P(Graphs, UntracedUpdatesCloneOnlyTheInstantiatedGraph) {
   graph.kernel(1);
   CUgraphExec executable = graph.instantiate();
   const size_t graphs = simGraphCount();
-  const size_t clones = simCallCount("cuGraphClone");
   for (unsigned width = 2; width <= 5; ++width) {
     const Graph other(gpu);
     other.kernel(width);
     ASSERT_OK(update(executable, other));
     ASSERT_OK(cuGraphDestroy(other.handle));
   }
-  EXPECT_EQ(simCallCount("cuGraphClone"), clones);
-  EXPECT_EQ(simGraphCount(), graphs + 1);
+  EXPECT_EQ(simCallCount("cuGraphClone"), 1);
+  EXPECT_EQ(simGraphCount(), graphs + 2);
   trace();
   launch(executable);
   EXPECT_EQ(widths(), std::vector{5});
 }
 
+TEST_P(Graphs, AGraphThatIsDestroyedAfterItsInstantiationIsKeptAndNotCloned) {
+  graph.kernel(1);
+  const size_t others = simGraphCount() - 1;
+  CUgraphExec executable = graph.instantiate();
+  ASSERT_OK(cuGraphDestroy(graph.handle));
+  ASSERT_OK(cuGraphExecDestroy(executable));
+  EXPECT_EQ(simCallCount("cuGraphClone"), 0);
+  EXPECT_EQ(simGraphCount(), others);
+}
+
+TEST_P(Graphs, UntracedChangesToAKernelAreKeptForTheTwin) {
+  CUgraphNode node = graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  for (const uint32_t count : {1, 0}) {
+    gpu.count = count;
+    const CUDA_KERNEL_NODE_PARAMS params = incrementParams(gpu, 3 - count);
+    ASSERT_OK(cuGraphExecKernelNodeSetParams(executable, node, &params));
+  }
+  gpu.count = 1;
+  EXPECT_EQ(simCallCount("cuGraphNodeSetParams"), 0);
+  trace();
+  launch(executable);
+  EXPECT_EQ(widths(), std::vector{3});
+  EXPECT_EQ(increments(), 0);
+}
+
 TEST_P(Graphs, AnUpdateTakesItsGraphAsItIsAtThatMoment) {
   CUgraphNode node = graph.kernel(1);
   CUgraphExec executable = graph.instantiate();
-  const size_t clones = simCallCount("cuGraphClone");
   for (unsigned width = 2; width <= 6; ++width) {
     ASSERT_OK(update(executable, graph));
     gpu.count = width == 5 ? 1 : 0;
     const CUDA_KERNEL_NODE_PARAMS wider = incrementParams(gpu, width);
     ASSERT_OK(cuGraphKernelNodeSetParams(node, &wider));
   }
-  EXPECT_EQ(simCallCount("cuGraphClone"), clones + 1);
+  EXPECT_EQ(simCallCount("cuGraphClone"), 1);
   trace();
   launch(executable);
   EXPECT_EQ(widths(), std::vector{5});

@@ -72,12 +72,13 @@ CUgraphNode_st stampNode(Arguments& arguments) {
           }};
 }
 
-CUgraphNode_st countedStampNode(Arguments& arguments) {
+CUgraphNode_st countedStampNode(Arguments& arguments, bool isEnd) {
   auto* count = arguments.next<uint32_t*>();
   auto* ring = arguments.next<uint64_t*>();
   const auto mask = arguments.next<uint32_t>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
-            storeStamp(ring + ((*count)++ & mask), start);
+            storeStamp(ring + (*count & mask) + (isEnd ? 1 : 0), start);
+            if (isEnd) *count += 2;
             return start;
           }};
 }
@@ -96,7 +97,8 @@ CUgraphNode_st behaviourOf(const std::string& name, Arguments& arguments, unsign
   if (name.ends_with("spin")) return spinNode(arguments);
   if (name == "tracecup_compare") return compareNode(arguments, blocks);
   if (name == "tracecup_stamp") return stampNode(arguments);
-  if (name == "tracecup_stamp_next") return countedStampNode(arguments);
+  if (name.starts_with("tracecup_stamp_"))
+    return countedStampNode(arguments, name.ends_with("end"));
   if (name == "tracecup_publish") return publishNode(arguments);
   if (name == "increment") return incrementNode(arguments);
   return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) { return start + kShortKernel; }};

@@ -164,6 +164,16 @@ CUresult cuFuncGetName(const char** name, CUfunction function) {
   return answer(name, [&] { return asFunction(function).name.c_str(); });
 }
 
+// Only the demo's kernels are described.
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
+  return answer(size, [&] {
+    const std::string& name = asFunction(function).name;
+    require(index < 2 && (name == "spin" || name == "increment"));
+    *offset = index * sizeof(uint64_t);
+    return name == "increment" && index == 1 ? sizeof(uint32_t) : sizeof(uint64_t);
+  });
+}
+
 CUresult cuKernelGetName(const char** name, CUkernel kernel) {
   return answer(name, [&] { return asKernel(kernel).name.c_str(); });
 }

@@ -13,7 +13,7 @@ namespace tracecup::bench {
 namespace {
 
 constexpr size_t kBatch = 5'000;
-constexpr size_t kBatches = 40;
+constexpr size_t kBatches = 100;
 constexpr std::chrono::milliseconds kFloodTime(300);
 
 // The cheapest of calls, which shares nothing between threads.
@@ -77,10 +77,10 @@ void measureCalls(const std::string& library) {
     const OnOneCore pinned;
     return timesPerCall(call);
   };
-  const double bare = median(measure());
+  const double bare = lowestDecile(measure());
   loadLibrary(library);
   report("bare", {bare});
-  report("loaded", {median(measure()) - bare});
+  report("loaded", {lowestDecile(measure()) - bare});
 
   // The mean, so that what a library does only now and then counts too.
   startRecords(Records::kCount);
@@ -91,7 +91,7 @@ void measureCalls(const std::string& library) {
   startCallbacks(call == callRuntime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API);
   report("callbacks", {mean(measure()) - bare});
   if (stopCallbacks() < 4 * kBatches * kBatch) throw std::runtime_error("callbacks are missing");
-  report("after", {median(measure()) - bare});
+  report("after", {lowestDecile(measure()) - bare});
 }
 
 void measureRing(const std::string& library) {

@@ -11,7 +11,7 @@ namespace tracecup::bench {
 namespace {
 
 constexpr size_t kNodes = 500;
-constexpr size_t kRounds = 60;
+constexpr size_t kRounds = 100;
 
 // Each loop's round returns the time of its calls. They are the driver's, so that the runtime's
 // share does not flatter the ratio.
@@ -22,13 +22,23 @@ class Loops {
     check(cuGraphGetNodes(graph_, nodes_.data(), &count));
     check(cuGraphKernelNodeGetParams(nodes_[0], &params_));
     params_.kernelParams = arguments_.data();
-    check(cuGraphInstantiateWithFlags(&executable_, graph_, 0));
+    executable_ = instantiate(graph_);
   }
 
-  double instantiate() {
+  double instantiateNewCapture() {
+    CUgraph captured = captureChain(stream_, kNodes, 0);
     return nanosecondsOf([&] {
-      CUgraphExec made = nullptr;
-      check(cuGraphInstantiateWithFlags(&made, graph_, 0));
+      CUgraphExec made = instantiate(captured);
+      check(cuGraphDestroy(captured));
+      check(cuGraphExecDestroy(made));
+    });
+  }
+
+  // Using the graph again is what forces a clone.
+  double instantiateKeptGraph() {
+    return nanosecondsOf([&] {
+      CUgraphExec made = instantiate(graph_);
+      check(cuGraphKernelNodeSetParams(nodes_[0], &params_));
       check(cuGraphExecDestroy(made));
     });
   }
@@ -58,6 +68,12 @@ class Loops {
   }
 
  private:
+  static CUgraphExec instantiate(CUgraph graph) {
+    CUgraphExec made = nullptr;
+    check(cuGraphInstantiateWithFlags(&made, graph, 0));
+    return made;
+  }
+
   void update(CUgraph graph) {
     CUgraphExecUpdateResultInfo outcome{};
     check(cuGraphExecUpdate(executable_, graph, &outcome));
@@ -77,13 +93,14 @@ std::map<std::string, double> timeLoops(cudaStream_t stream) {
   const OnOneCore pinned;
   Loops loops(stream);
   std::map<std::string, double> times;
-  for (const auto& [name, round] : {std::pair{"instantiate", &Loops::instantiate},
+  for (const auto& [name, round] : {std::pair{"instantiate", &Loops::instantiateNewCapture},
+                                    {"keep", &Loops::instantiateKeptGraph},
                                     {"set", &Loops::setEachNode},
                                     {"edit", &Loops::updateFromEditedGraph},
                                     {"capture", &Loops::updateFromNewCapture}}) {
     Samples samples;
     while (samples.size() < kRounds) samples.push_back(std::invoke(round, loops));
-    times[name] = median(samples);
+    times[name] = lowestDecile(samples);
   }
   return times;
 }

@@ -13,6 +13,11 @@ double median(Samples samples) {
   return samples.at(samples.size() / 2);
 }
 
+double lowestDecile(Samples samples) {
+  std::sort(samples.begin(), samples.end());
+  return samples.at(samples.size() / 10);
+}
+
 double mean(const Samples& samples) {
   return std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
 }

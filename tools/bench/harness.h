@@ -27,6 +27,8 @@ double nanosecondsOf(Work work) {
 }
 
 double median(Samples samples);
+// For costs that never vary: whatever else the machine does only makes some samples longer.
+double lowestDecile(Samples samples);
 double mean(const Samples& samples);
 
 // Prints one line of JSON. Times are in nanoseconds, and sizes in bytes.

@@ -46,7 +46,8 @@ def nothing_enabled(figures: Figures) -> Iterator[Row]:
                 0.01
             )
     loops = {
-        "instantiate": "Instantiating and destroying a graph",
+        "instantiate": "Instantiating a new capture, then destroying both",
+        "keep": "Instantiating a graph that is kept, then destroying the executable",
         "set": "Setting each node of an executable graph",
         "edit": "Editing each node of a graph, then updating from it",
         "capture": "Updating from a new capture, then destroying that",

@@ -26,9 +26,12 @@ def wrapper(function: Function) -> list[str]:
             f"  *static_cast<CUresult*>(result_) = {pointer}(original_)({unpacked});",
             "}",
         ]
+    forward = f"{pointer}(original_)({', '.join(members)})"
+    shortcut = f"  if (void* original_ = ApiCall::shortcut(tag_)) return {forward};"
     return [
         *lines,
         f"{function.result} wrap_{name}(patch::Tag tag_{signature}) {{",
+        *([shortcut] if function.domain == "DRIVER" else []),
         f"  [[maybe_unused]] const {params} params_{{{', '.join(members)}}};",
         f"  {function.result} result_{{}};",
         f"  ApiCall call_(tag_, {'&params_' if members else 'nullptr'}, &result_);",
