@@ -54,7 +54,8 @@ def stubs(functions: list[Row]) -> str:
             )
         elif row.status == ACCEPTED and row.name.startswith("cupti"):
             lines.append(
-                f'extern "C" long {row.name}() {{ return tracecup::api::acceptCall("{row.name}"); }}'
+                f'extern "C" long {row.name}() '
+                f'{{ return tracecup::api::acceptCall("{row.name}"); }}'
             )
     return "\n".join(lines) + "\n"
 

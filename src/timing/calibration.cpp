@@ -145,7 +145,7 @@ class Bench {
   // Enclosed and followed kernels come in turns of one and two, behind a long one.
   StampCalibration measureStamps(StampLauncher& launcher, Nanoseconds dispatch) {
     std::array<StampPair*, kSamples + 1> pairs{};
-    launch(0, kBacklog);
+    launch(0, 2 * kBacklog);
     for (size_t slot = 0; slot <= kSamples; ++slot) {
       if (slot % 3 != 0) launch(slot, kSpin);
       pairs[slot] =

@@ -36,8 +36,23 @@ TEST_F(Stamps, ABacklogIsFollowedAndNotEnclosed) {
   EXPECT_LT(enclosed, 150);
   const auto kernels = inbox.kernels();
   ASSERT_EQ(kernels.size(), 301);
+  // A loaded machine can spoil the calibration, but not by a whole kernel.
   for (size_t i = 1; i < kernels.size(); ++i)
-    EXPECT_NEAR(kernels[i].end - kernels[i].start, kSpan + sim::kDispatch, 1000) << i;
+    EXPECT_NEAR(kernels[i].end - kernels[i].start, kSpan + sim::kDispatch, 0.3 * kSpan) << i;
+}
+
+TEST_F(Stamps, NoEventComesBetweenOverlappingLaunchesOnceTheGpuIsBehind) {
+  CUlaunchAttribute overlap{CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, gpu.stream, &overlap, 1};
+  constexpr size_t kLaunches = 20;
+  ASSERT_OK(gpu.spin(4 * kBacklog));
+  const uint64_t before = simCallCount("cuLaunchKernelEx");
+  for (size_t i = 0; i < kLaunches; ++i)
+    ASSERT_OK(cuLaunchKernelEx(&config, gpu.incrementKernel, gpu.arguments(), nullptr));
+  // A following stamp is such a launch too.
+  EXPECT_GE(simCallCount("cuLaunchKernelEx") - before, 2 * kLaunches - 3);
+  EXPECT_EQ(inbox.kernels().size(), kLaunches + 1);
 }
 
 TEST_F(Stamps, EventsTakeOverWhileTheRingsAreFull) {

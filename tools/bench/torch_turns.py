@@ -54,7 +54,7 @@ class Worker:
 
 
 def take_turns(workers: dict[str, Worker], workload: str, blocks: int) -> dict[str, list[float]]:
-    """Each one's step time for each block: the control's itself, and the others' as ratios to it."""
+    """For each block: the control's step time, and the others' as ratios to it."""
     names = [name for name in workers if name != LATE or workload != LARGE]
     for name in names:
         workers[name].send("time", workload)
