@@ -2,6 +2,7 @@
 
 import base64
 import lzma
+import socket
 from collections import Counter
 from pathlib import Path
 
@@ -27,12 +28,14 @@ def runs(tmp_path_factory):
     train = [PYTHON, "-B", SCRIPT]
     tool = [TRACECUP, "run", "-o", OUT]
     torchrun = [PYTHON, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     commands = {
         "untraced": train,
         "whole": [*tool, "-t", "cuda,nvtx,osrt,cudnn,cublas", *train],
         "profiler_api": [*tool, "-c", "cudaProfilerApi", *train],
         "nvtx": [*tool, "-c", "nvtx", "-p", STEPS[3], *train],
-        "torchrun": [*tool, *torchrun, "--master-addr=127.0.0.1", "--master-port=29617", SCRIPT],
+        "torchrun": [*tool, *torchrun, "--master-addr=127.0.0.1", f"--master-port={port}", SCRIPT],
     }
     return run_together(tmp_path_factory, "tool", commands)
 
