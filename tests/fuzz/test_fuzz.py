@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.build import PROGRAMS, succeed
+from support.tool import FRAME, FRAME_SIZE, SAMPLES
 from support.variants import build_variant
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", "0"))
@@ -33,10 +34,23 @@ def prologues():
     return [bytes.fromhex(start) + b"\x90" * 4 + b"\xc3" for start in starts]
 
 
+def traces():
+    """Files of each format, and the contents of single chunks, which the target frames itself."""
+    first, second = (path.read_bytes() for path in SAMPLES.values())
+    chunks = [chunk[FRAME_SIZE - len(FRAME) :] for chunk in second.split(FRAME)[1:]]
+    small = [chunk for chunk in chunks if len(chunk) < 1000]
+    return [
+        first[:2000],
+        second[:2000],
+        *(b"c" + chunk[:2000] for chunk in [*chunks, b"".join(small)]),
+    ]
+
+
 # Each target's seeds, and how many inputs its short run has.
 TARGETS = {
     "elf": (elf_files, 10_000),
     "image": (module_images, 10_000),
+    "trace": (traces, 2_000),
 }
 if platform.machine() == "x86_64":
     TARGETS["prologue"] = (prologues, 50_000)

@@ -26,6 +26,7 @@ OPTIONS = [
     "--no-proxy-server",
     "--log-level=3",
 ]
+NO_DESKTOP = {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SYSTEM", "SESSION")}
 VIEWER = Path(os.environ.get("TRACE_VIEWER", "/usr/share/go-1.19/src/cmd/trace/static"))
 SHOW = """
     window.model = new tr.Model();
@@ -111,7 +112,7 @@ def chromium():
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=home,
-            env={"HOME": home, "PATH": os.defpath},
+            env={"HOME": home, "PATH": os.defpath, **NO_DESKTOP},
             **user,
         ) as process:
             try:
