@@ -14,6 +14,9 @@ namespace tracecup::driver {
 // Set while one of our own calls runs, in case the driver calls back through a patched function.
 inline constinit thread_local bool insideOwnCall = false;
 
+// Gives a diagnostic if the failure is a surprise, and the entry's callers go on without a word.
+[[gnu::cold]] void explainFailure(const void* entry, CUresult result) noexcept;
+
 template <typename Signature>
 struct Entry;
 
@@ -23,7 +26,9 @@ struct Entry<CUresult(Arguments...)> {
     auto* function = reinterpret_cast<CUresult (*)(Arguments...)>(address.load());
     if (function == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
     const ScopedValue own(insideOwnCall, true);
-    return function(arguments...);
+    const CUresult result = function(arguments...);
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) explainFailure(this, result);
+    return result;
   }
 
   // Null when there is no driver, or it is too old to have the function.
@@ -40,6 +45,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuCtxGetStreamPriorityRange)        \
   X(cuCtxPopCurrent)                    \
   X(cuCtxPushCurrent)                   \
+  X(cuCtxSetCurrent)                    \
   X(cuCtxSynchronize)                   \
   X(cuDeviceGetAttribute)               \
   X(cuDeviceGetCount)                   \

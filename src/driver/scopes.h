@@ -8,14 +8,22 @@ namespace tracecup::driver {
 // Without this, many calls would end a stream capture that any thread holds in global mode.
 class RelaxedCapture {
  public:
-  RelaxedCapture() : exchanged_(cuThreadExchangeStreamCaptureMode(&mode_) == CUDA_SUCCESS) {}
+  RelaxedCapture() : exchanged_(exchange()) {}
   ~RelaxedCapture() {
-    if (exchanged_) cuThreadExchangeStreamCaptureMode(&mode_);
+    if (exchanged_) exchange();
   }
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
 
  private:
+  // The program's capture is at stake, so it is tried twice.
+  bool exchange() {
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      if (cuThreadExchangeStreamCaptureMode(&mode_) == CUDA_SUCCESS) return true;
+    }
+    return false;
+  }
+
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   bool exchanged_;
 };
@@ -26,7 +34,9 @@ class InContext {
   explicit InContext(CUcontext context) : status_(cuCtxPushCurrent(context)) {}
   ~InContext() {
     CUcontext popped = nullptr;
-    if (status_ == CUDA_SUCCESS) cuCtxPopCurrent(&popped);
+    // The program must get its own context back, and setting none is another way to pop.
+    if (status_ == CUDA_SUCCESS && cuCtxPopCurrent(&popped) != CUDA_SUCCESS)
+      cuCtxSetCurrent(nullptr);
   }
   InContext(const InContext&) = delete;
   InContext& operator=(const InContext&) = delete;

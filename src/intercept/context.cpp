@@ -86,7 +86,7 @@ void retainPrimary(ApiCall& call, const cuDevicePrimaryCtxRetain_params& params)
     const bool wasActive = model::isPrimaryContextActive(params.dev);
     if (!call.proceed()) return;
     if (primary.retains || !wasActive) primary.retains = primary.retains.value_or(0) + 1;
-    if (!wasActive) created = adoptNewContext(*params.pctx);
+    if (!wasActive) primary.latest = created = adoptNewContext(*params.pctx);
   }
   announce(call, created);
 }

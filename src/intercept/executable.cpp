@@ -114,7 +114,10 @@ void Executable::giveUp(const std::string& cause) {
 const model::Blueprint* Executable::standIn() {
   const std::lock_guard lock(mutex_);
   catchUpLocked();
-  if (!blueprint_) return nullptr;
+  if (!blueprint_) {
+    warn(formatted("the nodes of an executable graph have no callbacks, because {}", obstacle_));
+    return nullptr;
+  }
   if (!std::exchange(standInIsKnown_, true))
     model::learnStandIn(blueprint_->graph(), id_, blueprint_->nodes(), blueprint_->numbers());
   return &*blueprint_;

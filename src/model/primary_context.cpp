@@ -30,8 +30,12 @@ bool isPrimaryContextActive(CUdevice device) {
 const Context* activePrimaryContext(CUdevice device) {
   // Retaining is the only way to get the handle. It would create an inactive context.
   CUcontext handle = nullptr;
-  if (!isPrimaryContextActive(device)) return nullptr;
-  if (driver::cuDevicePrimaryCtxRetain(&handle, device) != CUDA_SUCCESS) return nullptr;
+  if (!isPrimaryContextActive(device) ||
+      driver::cuDevicePrimaryCtxRetain(&handle, device) != CUDA_SUCCESS) {
+    // The driver may only have failed to say. To miss a context's end is to read its freed stamps.
+    const Context* latest = primaryContextOf(device).latest;
+    return latest != nullptr && isAlive(*latest) ? latest : nullptr;
+  }
   const Context* context = contextOf(handle);
   driver::cuDevicePrimaryCtxRelease(device);
   return context;

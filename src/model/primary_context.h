@@ -4,6 +4,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 
@@ -16,6 +17,8 @@ struct PrimaryContext {
   std::mutex mutex;
   // Unknown if the context is older than the library.
   std::optional<int> retains;
+  // The last one that the library saw created.
+  std::atomic<const Context*> latest = nullptr;
 };
 
 PrimaryContext& primaryContextOf(CUdevice device);
