@@ -1,5 +1,6 @@
 #include "activity/collector.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <thread>
@@ -16,6 +17,8 @@ constexpr std::chrono::seconds kLongestWaitForLock(2);
 constexpr std::chrono::microseconds kPollInterval(20);
 // For each full ring, which is thousands of calls. A client that is slower still loses records.
 constexpr Nanoseconds kLongestWaitForClient = 4 * kMillisecond;
+
+constexpr ptrdiff_t kMostEndedRings = 64;
 
 void commitAll() {
   for (ClientSlot slot = 0; slot < kMaxClients; ++slot) Outbox::of(slot).commit();
@@ -36,8 +39,13 @@ Collector& Collector::instance() { return perProcess<Collector>(); }
 std::shared_ptr<ThreadRing> Collector::addRing() {
   // Not make_shared, which would zero the ring and so touch all of its pages.
   std::shared_ptr<ThreadRing> ring(new ThreadRing);  // NOLINT(modernize-make-shared)
-  const std::lock_guard lock(ringsMutex_);
+  std::unique_lock lock(ringsMutex_);
   rings_.push_back(ring);
+  const auto ended = std::count_if(rings_.begin(), rings_.end(),
+                                   [](const auto& each) { return each->threadEnded.load(); });
+  lock.unlock();
+  // The worker may be stuck in a client's callback while threads come and go.
+  if (ended > kMostEndedRings) collect();
   return ring;
 }
 

@@ -1,5 +1,7 @@
 #include "activity/outbox.h"
 
+#include <cxxabi.h>
+
 #include <algorithm>
 #include <bit>
 #include <chrono>
@@ -23,6 +25,17 @@ constexpr size_t kExplainedCalls = size_t{1} << 15U;
 constexpr std::chrono::seconds kLongestWaitForTurn(5);
 
 constinit thread_local const Outbox* borrowingFor = nullptr;
+
+// An exception would take the waiting records with it, uncounted, or end the worker's process.
+template <typename Callback>
+void callClient(ClientSlot slot, Callback callback) try {
+  const ScopedValue client(currentClient, slot);
+  callback();
+} catch (const abi::__forced_unwind&) {
+  throw;  // The thread is being cancelled.
+} catch (...) {
+  warn("one of the client's buffer callbacks threw an exception");
+}
 
 struct Outboxes {
   Outboxes() {
@@ -146,13 +159,8 @@ void Outbox::requestSpareBuffer() {
     if (recording_.requestBuffer == nullptr || requested_.exchange(true)) return;
     ++borrowing_;
   }
-  Loan loan;
-  try {
-    const ScopedValue borrowing(borrowingFor, this);
-    loan = borrow();
-  } catch (const std::exception&) {
-    warn("the client's buffer request callback threw an exception");
-  }
+  const ScopedValue borrowing(borrowingFor, this);
+  const Loan loan = borrow();
   const std::lock_guard lock(mutex_);
   if (loan.buffer) spares_.push_back(loan);
   --borrowing_;
@@ -170,10 +178,7 @@ Outbox::Loan Outbox::borrow() {
   size_t size = 0;
   size_t maxRecords = 0;
   const uint64_t began = recording_.now();
-  {
-    const ScopedValue client(currentClient, recording_.slot());
-    request(&start, &size, &maxRecords);
-  }
+  callClient(recording_.slot(), [&] { request(&start, &size, &maxRecords); });
   loan.buffer = ClientBuffer(start, size, maxRecords);
   // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
   if (recording_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
@@ -188,8 +193,9 @@ void Outbox::giveBack(Loan& loan) {
   const Loan returned = std::exchange(loan, {});
   if (!returned.buffer) return;
   const ClientBuffer& buffer = returned.buffer;
-  const ScopedValue client(currentClient, recording_.slot());
-  returned.complete(nullptr, 0, buffer.start(), buffer.size(), buffer.validSize());
+  callClient(recording_.slot(), [&] {
+    returned.complete(nullptr, 0, buffer.start(), buffer.size(), buffer.validSize());
+  });
 }
 
 bool Outbox::nextBuffer() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "activity/drop.h"
 #include "activity/graph_nodes.h"
 #include "activity/recording.h"
 #include "base/diagnostics.h"
@@ -12,6 +13,9 @@ namespace tracecup::activity {
 namespace {
 
 using State = timing::ContextTimer::State;
+
+// A driver makes the program wait long before this, at about a thousand in each stream.
+constexpr size_t kMostOperations = size_t{1} << 18U;
 
 // Far longer than the pause after which a chain gets a new start marker.
 constexpr Nanoseconds kIdleChainLifetime = kSecond;
@@ -79,7 +83,12 @@ uint64_t coarseRecords(const GpuWork& work, const std::optional<WorkTimes>& time
 void PendingWork::add(const GpuWork& work) {
   const timing::Markers& markers = work.markers;
   Chain& chain = chains_[{markers.timer, markers.streamId, markers.thread}];
-  chain.queue.push_back(work);
+  if (count_ >= kMostOperations || (chain.hasGap && work.sharesMarkers)) {
+    chain.hasGap = true;
+    return drop(work, "over 262144 GPU operations are unfinished");
+  }
+  // Its start would otherwise be taken from a marker that was dropped.
+  chain.queue.emplace_back(work).markers.shared |= std::exchange(chain.hasGap, false);
   chain.lastUsed = markers.markerReturn;
   ++count_;
 }

@@ -50,6 +50,7 @@ class PendingWork {
     timing::MarkerChain markers;
     std::optional<WorkTimes> lastTimes;
     Nanoseconds lastUsed = 0;
+    bool hasGap = false;  // Its latest work was dropped.
   };
 
   struct Finished {

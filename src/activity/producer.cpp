@@ -4,14 +4,17 @@
 #include <utility>
 
 #include "activity/collector.h"
-#include "activity/graph_nodes.h"
+#include "activity/drop.h"
 #include "activity/lifetime.h"
 #include "activity/outbox.h"
 #include "activity/worker.h"
-#include "timing/bracket.h"
-#include "timing/timeline.h"
 
 namespace tracecup::activity {
+namespace {
+
+constexpr const char* kRingStayedFull = "a thread's ring stayed full while the driver was blocked";
+
+}  // namespace
 
 Producer::Producer() : ring_(Collector::instance().addRing()) {
   [[maybe_unused]] static const bool kAheadOfClients = finishAtExit();
@@ -29,18 +32,11 @@ void Producer::add(GpuWork& work) {
   const EntryHeader header{static_cast<uint16_t>(sizeof header + work.usedSize()),
                            EntryType::kGpuWork};
   std::byte* entry = append(header.size);
-  for (const GpuWork::Recipient& recipient : work.activeRecipients()) {
+  if (entry == nullptr) return drop(work, kRingStayedFull);
+  for (const GpuWork::Recipient& recipient : work.activeRecipients())
     unpublishedClients_.insert(recipient.envelope.client);
-    if (entry == nullptr) countDropped(recipient.envelope.client);
-  }
-  if (entry != nullptr) {
-    std::memcpy(entry, &header, sizeof header);
-    std::memcpy(entry + sizeof header, &work, work.usedSize());
-  } else if (!work.sharesMarkers) {
-    delete work.nodes;
-    timing::discard(work.markers);
-    timing::Timeline::breakAll();
-  }
+  std::memcpy(entry, &header, sizeof header);
+  std::memcpy(entry + sizeof header, &work, work.usedSize());
 }
 
 std::byte* Producer::appendToFullRing(size_t size) {
@@ -49,7 +45,7 @@ std::byte* Producer::appendToFullRing(size_t size) {
 }
 
 void Producer::countDropped(ClientSlot client) {
-  Outbox::of(client).countDropped(1, "a thread's ring stayed full while the driver was blocked");
+  Outbox::of(client).countDropped(1, kRingStayedFull);
 }
 
 void Producer::publish() {

@@ -1,0 +1,32 @@
+#include "activity/drop.h"
+
+#include "activity/graph_nodes.h"
+#include "activity/outbox.h"
+#include "timing/bracket.h"
+
+namespace tracecup::activity {
+namespace {
+
+size_t recordCountOf(const GpuWork& work, const Choice& choice) {
+  if (work.nodes == nullptr || !choice.wantsNodes()) return 1;
+  size_t count = 0;
+  work.nodes->forEach(work.record.graph, [&](const GpuRecord& record, size_t /*place*/) {
+    count += choice.kindFor(record.common.kind) != CUPTI_ACTIVITY_KIND_INVALID ? 1 : 0;
+  });
+  return count;
+}
+
+}  // namespace
+
+void drop(const GpuWork& work, const char* cause) {
+  const std::unique_ptr<GraphNodes> nodes(work.nodes);
+  for (const auto& recipient : std::span(work.recipients.data(), work.recipientCount)) {
+    Outbox::of(recipient.envelope.client)
+        .countDropped(recordCountOf(work, recipient.choice), cause);
+  }
+  if (work.sharesMarkers) return;
+  timing::discard(work.markers);
+  timing::Timeline::breakAll();
+}
+
+}  // namespace tracecup::activity

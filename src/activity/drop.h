@@ -1,0 +1,10 @@
+#pragma once
+
+#include "activity/gpu_work.h"
+
+namespace tracecup::activity {
+
+// Counts every record that the work would have given, and frees what it holds.
+[[gnu::cold, gnu::noinline]] void drop(const GpuWork& work, const char* cause);
+
+}  // namespace tracecup::activity
