@@ -2,6 +2,7 @@ if(NOT NVCC)
   message(FATAL_ERROR "The tests need nvcc. Run tools/dev build, or set TRACECUP_BUILD_TESTS=OFF.")
 endif()
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testbin)
@@ -35,13 +36,19 @@ add_test_folder(api checkpoint cupti simulated_driver fake_runtime nvtx_from_c
                 tracecup_support_table ${CMAKE_DL_LIBS})
 add_test_folder(clients cupti simulated_driver fake_runtime ${CMAKE_DL_LIBS})
 target_sources(clients_tests PRIVATE api/fixture.cpp)
-add_test_folder(hazards checkpoint cupti simulated_driver conformance_account fake_runtime ${CMAKE_DL_LIBS})
+add_test_folder(hazards checkpoint cupti simulated_driver conformance_account fake_runtime
+                rapidcheck ${CMAKE_DL_LIBS})
 target_sources(hazards_tests PRIVATE api/fixture.cpp)
 target_include_directories(hazards_tests PRIVATE ../src)
 # They also run on a GPU, where the simulated driver's controls are missing and never called.
 set_target_properties(hazards_tests PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib")
 target_link_options(hazards_tests PRIVATE LINKER:-z,lazy)
+
+# Relacy replaces the allocator, so it has a program of its own.
+add_executable(ring_model model/ring_model.cpp)
+target_include_directories(ring_model PRIVATE ../src)
+add_test(NAME Ring.PassesTheModelChecker COMMAND ring_model)
 
 # For the tests that pytest runs.
 file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT

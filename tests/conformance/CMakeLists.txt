@@ -2,6 +2,8 @@
 file(GLOB describers CONFIGURE_DEPENDS describe*.cpp)
 add_library(conformance_account STATIC account.cpp ${describers})
 target_link_libraries(conformance_account PUBLIC cuda_headers PRIVATE tracecup_format)
+# It has main(), which the tests that only describe records must not get.
+set_source_files_properties(account.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB scenarios CONFIGURE_DEPENDS *.cpp)
 list(FILTER scenarios EXCLUDE REGEX "/(account|describe[a-z_]*)\\.cpp$")

@@ -54,12 +54,22 @@ void launch(uint64_t nanoseconds) {
 
 void startCallers() {
   auto* getCurrent = FUNCTION(load("libcuda.so.1"), cuCtxGetCurrent);
-  for (int i = 0; i < 8; ++i) {
+  for (int i = 0; i < 16; ++i) {
     callers.emplace_back([getCurrent] {
       CUcontext context = nullptr;
       while (!stopCalling) require(getCurrent(&context) == CUDA_SUCCESS, "cuCtxGetCurrent");
     });
   }
+}
+
+void keepEnabling() {
+  auto* enable = FUNCTION(lastLoaded, cuptiActivityEnable);
+  std::atomic<bool> hasStarted = false;
+  callers.emplace_back([enable, &hasStarted] {
+    for (hasStarted = true; !stopCalling;)
+      require(enable(CUPTI_ACTIVITY_KIND_MEMSET) == CUPTI_SUCCESS, "cuptiActivityEnable");
+  });
+  while (!hasStarted) std::this_thread::yield();
 }
 
 void stopCallers() {
@@ -122,6 +132,7 @@ int main(int /*argc*/, char** word) {
          ();
        }},
       {"start-callers", startCallers},
+      {"keep-enabling", keepEnabling},
       {"stop-callers", stopCallers},
       {"forbid-writable-code", forbidWritableCode},
       {"subscribe", subscribe},

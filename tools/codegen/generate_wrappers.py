@@ -19,10 +19,10 @@ def wrapper(function: Function) -> list[str]:
     if not function.has_params_struct:
         lines.append(f"struct {params} {{ {''.join(f'{d}; ' for d in function.declarations)}}};")
     if function.domain == "DRIVER":
-        unpacked = ", ".join(f"p_.{member}" for member in members)
+        unpacked = ", ".join(f"p_->{member}" for member in members)
         lines += [
             f"void invoke_{name}(void* original_, const void* params_, void* result_) {{",
-            f"  [[maybe_unused]] const auto& p_ = *static_cast<const {params}*>(params_);",
+            f"  [[maybe_unused]] const auto* p_ = static_cast<const {params}*>(params_);",
             f"  *static_cast<CUresult*>(result_) = {pointer}(original_)({unpacked});",
             "}",
         ]

@@ -1,0 +1,166 @@
+// Each driver call that the library makes for itself fails in turn. The program must get the same
+// results as without the fault, and a trace that differs must come with a diagnostic.
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "conformance/describe.h"
+#include "driver/driver.h"
+#include "hazards.h"
+#include "varied_program.h"
+
+namespace {
+
+#define QUOTED(name) #name
+#define EXPORTED_NAME(name) QUOTED(name),
+const std::vector<std::string> kOwnCalls{TRACECUP_DRIVER_FUNCTIONS(EXPORTED_NAME)};
+#undef EXPORTED_NAME
+#undef QUOTED
+
+constexpr size_t kShards = 4;
+
+struct Outcome {
+  std::string results;
+  std::string trace;
+  std::vector<int> ownCalls;
+};
+
+std::string describeRecords(Inbox& inbox) {
+  std::multimap<std::pair<int, uint32_t>, const CUpti_Activity*> ordered;
+  for (const auto& buffer : inbox.buffers()) {
+    for (const CUpti_Activity* record : buffer)
+      ordered.emplace(std::pair(record->kind, conformance::correlationIdOf(*record)), record);
+  }
+  std::string text;
+  for (const auto& [key, record] : ordered)
+    text += conformance::describeRecord(*record, {1, UINT64_MAX}) + "\n";
+  return text;
+}
+
+Outcome traceProgram() {
+  Inbox inbox;
+  Inbox::enable({kKernels, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+                 CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
+                 CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+                 CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_MEMORY_POOL});
+  Outcome outcome;
+  const Listener listener([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+    if (domain == CUPTI_CB_DOMAIN_STATE) return;
+    outcome.trace += conformance::describeCallback(domain, id, data) + "\n";
+  });
+  EXPECT_OK(cuptiEnableAllDomains(1, listener.handle));
+  outcome.results = runVariedProgram();
+  EXPECT_OK(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+  // Describing a record asks the driver too.
+  for (const std::string& name : kOwnCalls) {
+    outcome.ownCalls.push_back(static_cast<int>(simCallCount(name.c_str())));
+    simFail(name.c_str(), CUDA_SUCCESS, 0);
+  }
+  outcome.trace += describeRecords(inbox);
+  return outcome;
+}
+
+// Without those that a busy machine can cause.
+uint64_t diagnosticsOfLoss() {
+  return diagnosticCount("") - diagnosticCount("may be off") - diagnosticCount("too busy");
+}
+
+std::string firstDifference(const std::string& actual, const std::string& expected) {
+  const size_t at =
+      std::mismatch(actual.begin(), actual.end(), expected.begin(), expected.end()).first -
+      actual.begin();
+  const size_t line = actual.rfind('\n', at) + 1;
+  return actual.substr(line, 200) + "\ninstead of\n" + expected.substr(line, 200);
+}
+
+// A run without faults. Each run needs a new process, so it is kept in shared memory.
+struct Baseline {
+  void take() {
+    const Outcome outcome = traceProgram();
+    ASSERT_LT(outcome.results.copy(results.data(), results.size()), results.size());
+    ASSERT_LT(outcome.trace.copy(trace.data(), trace.size()), trace.size());
+    diagnostics = diagnosticsOfLoss();
+    for (size_t i = 0; i < kOwnCalls.size(); ++i) calls.at(i) = outcome.ownCalls[i];
+  }
+
+  void compare() const {
+    const Outcome outcome = traceProgram();
+    EXPECT_EQ(outcome.results, results.data());
+    EXPECT_TRUE(outcome.trace == trace.data() || diagnosticsOfLoss() > diagnostics)
+        << "no diagnostic explains\n"
+        << firstDifference(outcome.trace, trace.data());
+  }
+
+  std::array<char, 1 << 14> results;
+  std::array<char, 1 << 18> trace;
+  uint64_t diagnostics;
+  std::array<int, 256> calls;
+};
+
+const Baseline& baselineWith(const char* timer) {
+  const Setting quiet("TRACECUP_LOG", "off");
+  const Setting chosen("TRACECUP_TIMER", timer);
+  auto* baseline = static_cast<Baseline*>(
+      mmap(nullptr, sizeof(Baseline), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  EXPECT_EQ(inChild([&] { baseline->take(); }), 0);
+  return *baseline;
+}
+
+// Some of the function's calls fail, each in a run of its own, and then all of them in one run.
+void failInTurn(size_t function, const Baseline& baseline) {
+  const std::string& name = kOwnCalls[function];
+  const auto expectSurvived = [&](int skipped, int times) {
+    const int status = inChild([&] {
+      simFailLater(name.c_str(), skipped, CUDA_ERROR_OUT_OF_MEMORY, times);
+      baseline.compare();
+    });
+    EXPECT_EQ(status, 0) << name << " fails " << times << " times after " << skipped;
+  };
+  const char* wanted = secure_getenv("FAULTS_PER_FUNCTION");
+  const int calls = baseline.calls.at(function);
+  const int faults = std::min(calls, wanted != nullptr ? std::stoi(wanted) : 4);
+  for (int fault = 1; fault <= faults; ++fault) expectSurvived(fault * calls / faults - 1, 1);
+  // A driver that never relaxes a thread's capture mode leaves no way to spare a capture.
+  if (calls != 0 && name != "cuThreadExchangeStreamCaptureMode") expectSurvived(0, INT32_MAX);
+}
+
+bool servesEventTimer(const std::string& function) {
+  return function.find("Event") != std::string::npos || function == "cuGraphAddEmptyNode";
+}
+
+using Faults = testing::TestWithParam<size_t>;
+
+TEST_P(Faults, LeaveTheProgramAloneAndExplainWhatIsLost) {
+  const Baseline& baseline = baselineWith("auto");
+  for (size_t i = GetParam(); i < kOwnCalls.size(); i += kShards) failInTurn(i, baseline);
+}
+
+INSTANTIATE_TEST_SUITE_P(Simulated, Faults, testing::Range(size_t{0}, kShards));
+
+TEST(Simulated, FaultsOfTheEventTimerLeaveTheProgramAlone) {
+  const Baseline& baseline = baselineWith("event");
+  for (size_t i = 0; i < kOwnCalls.size(); ++i) {
+    if (servesEventTimer(kOwnCalls[i])) failInTurn(i, baseline);
+  }
+}
+
+TEST(Simulated, TheProgramThatFaultsAreTriedOnReachesEveryOwnCall) {
+  const Baseline& usual = baselineWith("auto");
+  const Baseline& withEvents = baselineWith("event");
+  const std::string untraced = runVariedProgram();
+  EXPECT_EQ(untraced.find("failed"), std::string::npos) << untraced;
+  EXPECT_EQ(usual.results.data(), untraced);
+  EXPECT_EQ(withEvents.results.data(), untraced);
+  for (size_t i = 0; i < kOwnCalls.size(); ++i) {
+    const std::string& name = kOwnCalls[i];
+    // The simulated driver lacks a few, which therefore fail in every test.
+    if (dlsym(RTLD_DEFAULT, name.c_str()) == nullptr) continue;
+    // The first two follow another failure, and the third needs work that is still running.
+    if (name == "cuGetErrorName" || name == "cuCtxSetCurrent" || name == "cuStreamQuery") continue;
+    EXPECT_NE((servesEventTimer(name) ? withEvents : usual).calls.at(i), 0)
+        << "varied_program.cpp must make the library call " << name;
+  }
+}
+
+}  // namespace
