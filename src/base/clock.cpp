@@ -20,7 +20,8 @@ constexpr Nanoseconds kLongestReading = 400;
 struct Ticks {
   std::string source =
       readFile("/sys/devices/system/clocksource/clocksource0/current_clocksource").value_or("tsc");
-  bool areSteady = source.find("tsc") != std::string::npos || source.starts_with("kvm-clock");
+  bool areSteady = source.find("tsc") != std::string::npos || source.starts_with("kvm-clock") ||
+                   source.starts_with("arch_sys_counter");
 };
 
 }  // namespace

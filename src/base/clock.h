@@ -52,6 +52,11 @@ class ThreadClock {
   static uint64_t readTicks() {
 #if defined(__x86_64__)
     return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks = 0;
+    // Without the barrier, the counter may be read before the instructions in front of it.
+    asm volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
 #else
     return 0;  // A counter that stands still is never relied on.
 #endif

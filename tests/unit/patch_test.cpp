@@ -6,9 +6,10 @@
 #include <thread>
 #include <vector>
 
-#include "patch/hook.h"
+#include "doubler.h"
 
 // Functions of one integer, each with a prologue that needs its own kind of care.
+#if defined(__x86_64__)
 asm(R"(
   .macro function name
     .balign 16
@@ -34,8 +35,8 @@ asm(R"(
   addend: .long 100
   .text
 )");
+#endif
 
-using IntFunction = int(int);
 extern "C" {
 IntFunction ripRelative, shortBranch, tailJump, earlyCall, tooShort, loopsBack, countRegister,
     unknownCode, manyTargets;
@@ -48,27 +49,6 @@ int throwIfNegative(int value) {
 
 namespace tracecup::patch {
 namespace {
-
-struct Doubler {
-  void* original = nullptr;
-
-  static int handle(Tag tag, int value) {
-    return 2 * reinterpret_cast<IntFunction*>(tag.as<Doubler>().original)(value);
-  }
-};
-
-// Returns the refusal, if any.
-std::string doubleResultOf(IntFunction* function, size_t size,
-                           const std::atomic<bool>* gate = nullptr) {
-  auto* doubler = new Doubler;  // Patches are never removed.
-  Hook hook{.target = {reinterpret_cast<uint8_t*>(function), size},
-            .handler = reinterpret_cast<void*>(&Doubler::handle),
-            .gate = gate,
-            .tag = doubler,
-            .original = &doubler->original};
-  install({&hook, 1});
-  return hook.refusal;
-}
 
 TEST(Patch, MovesRelativeOperandsAndBranches) {
   static std::atomic<bool> gate = false;
@@ -89,6 +69,7 @@ TEST(Patch, ExceptionsPassThroughAMovedCall) {
   EXPECT_THROW(earlyCall(-1), std::domain_error);
 }
 
+#if defined(__x86_64__)
 TEST(Patch, RefusesWhatItCannotMoveAndLeavesItWorking) {
   EXPECT_EQ(doubleResultOf(tooShort, 0), "it is shorter than a jump");
   EXPECT_EQ(doubleResultOf(loopsBack, 9), "it jumps back into its first instructions");
@@ -97,6 +78,7 @@ TEST(Patch, RefusesWhatItCannotMoveAndLeavesItWorking) {
   EXPECT_EQ(tooShort(3), 3);
   EXPECT_EQ(loopsBack(3), 6);
 }
+#endif
 
 __attribute__((noinline)) double mixed(float a, int b, double c) { return a + b * c; }
 
