@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(tracecup VERSION 0.1.0 LANGUAGES C CXX)
+project(tracecup VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "An open, drop-in libcupti, and a tracer for CUDA programs")
 
-option(TRACECUP_BUILD_TESTS "Build the tests, the simulated driver and the benchmarks" ON)
 option(TRACECUP_WERROR "Treat compiler warnings as errors" OFF)
+set(TRACECUP_SECOND_TOOLKIT "" CACHE PATH "Also build the libraries with this other CUDA major version")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -21,9 +22,18 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${TRACECUP_WERROR}>:-Werror>)
 
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(gettid unistd.h HAS_GETTID)
+if(NOT HAS_GETTID)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:--include=${PROJECT_SOURCE_DIR}/compat/headers/old_glibc.h>)
+endif()
+
 include(tools/cmake/Dependencies.cmake)
 include(tools/cmake/CudaToolkit.cmake)
 include(tools/cmake/BuildTime.cmake)
+
+string(COMPARE NOTEQUAL "${NVCC}" "" has_nvcc)
+option(TRACECUP_BUILD_TESTS "Build the tests, the simulated driver and the benchmarks" ${has_nvcc})
 
 add_subdirectory(src)
 add_subdirectory(tools)
@@ -32,3 +42,4 @@ if(TRACECUP_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 tracecup_group_sources_by_folder(${PROJECT_SOURCE_DIR})
+include(tools/cmake/Install.cmake)

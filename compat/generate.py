@@ -27,12 +27,15 @@ exported by NVIDIA's library but are in none of its headers.
 """
 
 
-def read_headers(include_dir: Path) -> str:
-    """The code of every header of libcupti, without comments."""
-    # The PC sampling utilities are another library.
-    paths = [path for path in sorted(include_dir.glob("cupti*.h")) if "_util" not in path.name]
+def code_of(paths: list[Path]) -> str:
+    """Their text without comments."""
     text = "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in paths)
     return re.sub(r"/\*.*?\*/|//[^\n]*", "", text, flags=re.DOTALL)
+
+
+def read_headers(include_dir: Path) -> str:
+    """The code of every header of libcupti. The PC sampling utilities are another library."""
+    return code_of([p for p in sorted(include_dir.glob("cupti*.h")) if "_util" not in p.name])
 
 
 def exported_functions(rows: list[Row], headers: str) -> list[Row]:

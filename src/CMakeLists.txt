@@ -14,7 +14,7 @@ set(from_headers driver_wrappers.cpp runtime_wrappers.cpp driver_ids.inc driver_
                  runtime_names.inc result_names.inc activity_layouts.inc)
 list(TRANSFORM from_headers PREPEND ${generated}/)
 add_custom_command(OUTPUT ${from_headers}
-  COMMAND ${python} generate_wrappers.py --include-dirs ${CUPTI_INCLUDE_DIR} ${CUDA_INCLUDE_DIR}
+  COMMAND ${python} generate_wrappers.py --include-dirs ${CUDA_INCLUDE_DIRS}
           --output-dir ${generated}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tools/codegen
   DEPENDS ../tools/codegen/generate_wrappers.py ../tools/codegen/cuda_headers.py
@@ -39,6 +39,8 @@ add_compile_options(-fno-plt -ftls-model=initial-exec
                     $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)
 
 add_library(tracecup_format STATIC base/format.cpp)
+# Unoptimised, it would make the library need libm.
+target_compile_options(tracecup_format PRIVATE $<$<NOT:$<CONFIG:Release>>:-O1>)
 target_include_directories(tracecup_format PUBLIC .)
 target_include_directories(tracecup_format SYSTEM PUBLIC
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)

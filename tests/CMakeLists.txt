@@ -1,5 +1,5 @@
 if(NOT NVCC)
-  message(FATAL_ERROR "The tests need nvcc. Run tools/dev build, or set TRACECUP_BUILD_TESTS=OFF.")
+  message(FATAL_ERROR "The tests need CUDA 13's nvcc. Set NVCC or TRACECUP_BUILD_TESTS=OFF.")
 endif()
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
@@ -51,5 +51,10 @@ target_include_directories(ring_model PRIVATE ../src)
 add_test(NAME Ring.PassesTheModelChecker COMMAND ring_model)
 
 # For the tests that pytest runs.
-file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT
-  "{\"major\": ${CUDA_MAJOR}, \"cupti\": \"${NVIDIA_CUPTI}\"}\n")
+get_property(not_built GLOBAL PROPERTY TRACECUP_NOT_BUILT)
+list(JOIN not_built " " not_built)
+file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT "{
+  \"major\": ${CUDA_MAJOR}, \"minor\": ${CUDA_MINOR}, \"not_built\": \"${not_built}\",
+  \"cupti\": \"${NVIDIA_CUPTI}\", \"runtime\": \"${CUDA_SHARED_RUNTIME}\",
+  \"includes\": \"${CUDA_INCLUDE_DIRS}\", \"processor\": \"${CMAKE_SYSTEM_PROCESSOR}\"
+}\n")

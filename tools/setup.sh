@@ -47,7 +47,7 @@ llvm_tool() {
 }
 
 install_test_tools() {
-  install_packages shellcheck binutils python3-venv
+  install_packages shellcheck binutils pkgconf python3-venv
   local suffix=-14
   if command -v apt-cache >/dev/null && ! apt-cache show clang-tidy-14 >/dev/null 2>&1; then
     suffix=
@@ -77,4 +77,20 @@ find_or_download_toolkit() {
   pip_install tools/requirements/cuda.txt "$build/cuda/requirements.txt" \
     --no-deps --upgrade --target "$build/cuda" || return
   echo "$build/cuda/nvidia/cu13"
+}
+
+# Downloads the headers and libraries of a CUDA version such as 12.9, without nvcc, and prints their
+# folder. A second argument names another processor.
+download_headers() {
+  local version=$1 processor=${2:-$(uname -m)}
+  local folder=$build/cuda-$version-$processor suffix=-cu12 inside='' tag platforms=()
+  local names=(cuda-{cccl,cupti,nvcc,profiler-api,runtime} nvtx)
+  [[ $version == 12.* ]] || suffix='' inside=/cu13 names+=(cuda-crt)
+  for tag in 1 2010 2014 _2_25 _2_27 _2_28; do platforms+=(--platform "manylinux${tag}_$processor"); done
+  mkdir -p "$folder"
+  printf "nvidia-%s$suffix==$version.*\n" "${names[@]}" >"$folder/wanted.txt"
+  pip_install "$folder/wanted.txt" "$folder/requirements.txt" "${platforms[@]}" --no-compile \
+    --no-deps --upgrade --target "$folder" || return
+  rm -rf "${folder:?}/nvidia$inside/bin" # That wheel is wanted for a header, and its nvcc cannot run alone.
+  echo "$folder/nvidia$inside"
 }

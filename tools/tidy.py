@@ -32,6 +32,8 @@ class Group:
 
 def compiler_options(words: list[str]) -> tuple[str, ...]:
     options = [word for word in words if KEPT_OPTION.fullmatch(word)]
+    if cross_compiler := re.fullmatch(r"(\w+-linux-gnu)-g(cc|\+\+)", Path(words[0]).name):
+        options.append(f"--target={cross_compiler[1]}")
     for word, following in zip(words, words[1:], strict=False):
         if word == "-isystem":
             options += [word, following]

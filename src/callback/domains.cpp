@@ -27,8 +27,10 @@ CUpti_CallbackId idCount(CUpti_CallbackDomain domain) {
       return CUPTI_CBID_SYNCHRONIZE_SIZE;
     case CUPTI_CB_DOMAIN_NVTX:
       return CUPTI_CBID_NVTX_SIZE;
+#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
     case CUPTI_CB_DOMAIN_STATE:
       return CUPTI_CBID_STATE_SIZE;
+#endif
     default:
       return 0;
   }

@@ -4,6 +4,7 @@
 #include "callback/subscriber.h"
 
 namespace tracecup::callback {
+#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
 namespace {
 
 struct Cursors {
@@ -25,13 +26,16 @@ void catchUp(ClientSlot slot) {
 }
 
 }  // namespace
+#endif
 
 void sendNotices() {
   if (callbackDepth != 0) return;
   hasNewDiagnostics = false;
+#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
   for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
     if (Subscriber::of(slot).wantsAny(CUPTI_CB_DOMAIN_STATE)) catchUp(slot);
   }
+#endif
 }
 
 }  // namespace tracecup::callback

@@ -23,6 +23,12 @@ struct ApiFunction {
     });
   }
   bool isGetter() const { return std::string_view(name).find("Get") != std::string_view::npos; }
+  bool updatesExecutable() const {
+    return isNamed({"cuGraphExec", "cuGraphNodeSetEnabled"}) && !isGetter();
+  }
+  bool startsTracedWork() const {
+    return isNamed({"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"});
+  }
 
   CUpti_CallbackDomain domain;
   CUpti_CallbackId id;

@@ -12,6 +12,7 @@
 #include "driver/driver.h"
 #include "intercept/driver_start.h"
 #include "intercept/handlers.h"
+#include "intercept/newer_functions.h"
 #include "intercept/patched_module.h"
 #include "timing/own_kernels.h"
 
@@ -59,11 +60,14 @@ void patchDriver(const patch::Module& module, PatchedModule& patched) {
   bindOwnCalls();
   if (!patched.wrap(matches)) patchingFailed = true;
   bindOwnCalls();
+  watchNewerFunctions(exports, patched);
   patches().driver = &patched;
   noteIfLoadedBy(module);
   lookupsArePatched = false;
   if (driver::cuCtxGetId.address == nullptr) {
     warn("the CUDA driver is older than CUDA 12.0, so GPU work cannot be traced; update it");
+  } else if (driver::cuFuncGetName.address == nullptr) {
+    warn("the CUDA driver is older than CUDA 12.3, so kernels cannot be traced; update it");
   }
 }
 

@@ -31,6 +31,7 @@ void announce(const ApiCall& call, const model::Context* created) {
   if (created->parent == nullptr) noteNewContext(*created);
 }
 
+#if TRACECUP_HAS(CUgreenCtx)
 void createGreen(ApiCall& call, const cuGreenCtxCreate_params& params) {
   CUcontext handle = nullptr;
   CUdevResource share{};
@@ -39,6 +40,7 @@ void createGreen(ApiCall& call, const cuGreenCtxCreate_params& params) {
   announce(call, model::learnNewContext(handle, model::activePrimaryContext(params.dev),
                                         share.sm.smCount));
 }
+#endif
 
 void announceEnd(const model::Context& context) {
   notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context.handle);
@@ -128,12 +130,14 @@ void addContextHandlers(Handlers& handlers) {
           });
   handlers.add<cuCtxDestroy_params, cuCtxDestroy_v2_params, cuCtxDetach_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.ctx); });
+#if TRACECUP_HAS(CUgreenCtx)
   handlers.add<cuGreenCtxDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
     CUcontext handle = nullptr;
     if (driver::cuCtxFromGreenCtx(&handle, p.hCtx) == CUDA_SUCCESS) destroy(call, handle);
   });
   handlers.add<cuGreenCtxCreate_params>(kAlways,
                                         [](ApiCall& call, const auto& p) { createGreen(call, p); });
+#endif
 
   handlers.add<cuDevicePrimaryCtxRetain_params>(
       kAlways, [](ApiCall& call, const auto& p) { retainPrimary(call, p); });

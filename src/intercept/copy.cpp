@@ -58,6 +58,7 @@ void submitCopies(ApiCall& call, std::span<const Copy> copies) {
 
 void submitCopy(ApiCall& call, const Copy& copy) { submitCopies(call, {&copy, 1}); }
 
+#if TRACECUP_HAS(cuMemcpyBatchAsync)
 // As in NVIDIA's library, a run of like copies to or from the host is one record.
 void addToBatch(std::vector<Copy>& batch, const Copy& part) {
   const bool crossesBus = part.source.isHost() != part.destination.isHost();
@@ -99,6 +100,7 @@ void addBatchHandlers(Handlers& handlers) {
         submitCopies(call, batch);
       });
 }
+#endif
 
 }  // namespace
 
@@ -119,7 +121,9 @@ void addCopyHandlers(Handlers& handlers) {
                                              if (p.pCopy != nullptr)
                                                submitCopy(call, pitchedCopy(*p.pCopy));
                                            });
+#if TRACECUP_HAS(cuMemcpyBatchAsync)
   addBatchHandlers(handlers);
+#endif
 }
 
 }  // namespace tracecup::intercept

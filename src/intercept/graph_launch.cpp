@@ -48,8 +48,8 @@ void launch(ApiCall& call, CUgraphExec handle) {
   activity::GpuRecord record{.graph{}};
   record.graph.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
   record.graph.graphId = executable->id();
-  record.graph.endDeviceId = static_cast<uint32_t>(submission.context().device);
-  record.graph.endContextId = submission.context().id;
+  TRACECUP_SET_FIELD(record.graph, endDeviceId, static_cast<uint32_t>(submission.context().device));
+  TRACECUP_SET_FIELD(record.graph, endContextId, submission.context().id);
   submission.report(record, {}, std::move(nodes));
 }
 

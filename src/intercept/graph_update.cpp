@@ -1,4 +1,5 @@
 // Calls that change an executable graph. They are always observed, since tracing may start later.
+#include <concepts>
 #include <cstring>
 
 #include "intercept/gates.h"
@@ -18,7 +19,9 @@ CUgraphNodeParams widened(CUgraphNodeType type, const Older& older) {
   return params;
 }
 
-CUgraphNodeParams paramsOf(const cuGraphExecNodeSetParams_params& p) { return *p.nodeParams; }
+CUgraphNodeParams paramsOf(const std::same_as<cuGraphExecNodeSetParams_params> auto& p) {
+  return *p.nodeParams;
+}
 
 CUgraphNodeParams paramsOf(const cuGraphExecKernelNodeSetParams_params& p) {
   return widened(CU_GRAPH_NODE_TYPE_KERNEL, *p.nodeParams);

@@ -63,10 +63,8 @@ Handler Handlers::meaningOf(const ApiFunction& function) {
   if (const Handler& known = kHandlers.byId_.at(function.plainId); known.run != nullptr)
     return known;
 
-  if (function.isNamed({"cuGraphExec", "cuGraphNodeSetEnabled"}) && !function.isGetter())
-    return {When::kAlways, runUnknownUpdate};
-  if (function.isNamed({"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"}))
-    return {When::kGpuWorkIsTraced, runUntimedAndSaySo};
+  if (function.updatesExecutable()) return {When::kAlways, runUnknownUpdate};
+  if (function.startsTracedWork()) return {When::kGpuWorkIsTraced, runUntimedAndSaySo};
   const bool onlyAsks = function.isNamed({"cuStreamGet", "cuStreamIs"});
   if (function.streamOffset == ApiFunction::kNoStream || onlyAsks) return {};
   return {When::kGpuWorkIsTraced, runUntimed};

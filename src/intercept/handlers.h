@@ -19,9 +19,7 @@ class Handlers {
   // `Run` is called as Run(call, params). It also serves each function's per-thread variant.
   template <typename... Params, typename Run>
   void add(When when, Run /*captureless*/) {
-    static_assert(((kDriverId<Params> != 0) && ...));
-    (addById(kDriverId<Params>, when, [](ApiCall& call) { Run()(call, call.params<Params>()); }),
-     ...);
+    (addOne<Params, Run>(when), ...);
   }
 
   // For a function without parameters, or a handler that reads none.
@@ -38,6 +36,15 @@ class Handlers {
  private:
   Handlers();
   static Handler meaningOf(const ApiFunction& function);
+
+  // The struct of a function that the toolkit lacks is incomplete.
+  template <typename Params, typename Run>
+  void addOne([[maybe_unused]] When when) {
+    if constexpr (requires { sizeof(Params); }) {
+      static_assert(kDriverId<Params> != 0);
+      addById(kDriverId<Params>, when, [](ApiCall& call) { Run()(call, call.params<Params>()); });
+    }
+  }
 
   std::array<Handler, CUPTI_DRIVER_TRACE_CBID_SIZE> byId_{};
 };

@@ -33,9 +33,11 @@ void apply(const CUlaunchAttribute& attribute, activity::KernelRecord& record) {
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
       record.clusterSchedulingPolicy = value.clusterSchedulingPolicyPreference;
       break;
+#if TRACECUP_HAS(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
       setCarveout(record, static_cast<int>(value.sharedMemCarveout));
       break;
+#endif
     default:
       break;
   }

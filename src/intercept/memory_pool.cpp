@@ -109,7 +109,7 @@ activity::PoolRecord describePool(CUmemoryPool pool) {
   record.processId = ThreadIdentity::current().processId;
   record.deviceId = static_cast<uint32_t>(known.device);
   record.address = reinterpret_cast<uint64_t>(pool);
-  record.isManagedPool = known.isManaged ? 1 : 0;
+  TRACECUP_SET_FIELD(record, isManagedPool, known.isManaged ? 1 : 0);
   if (known.isImported) return record;
   record.size = get(CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
   record.utilizedSize = get(CU_MEMPOOL_ATTR_USED_MEM_CURRENT);

@@ -71,7 +71,7 @@ void reportData(uint64_t id, const Domain& domain, const nvtxEventAttributes_t& 
     record.color = attributes.color;
   }
   record.category = attributes.category;
-  record.cuptiDomainId = domain.id;
+  TRACECUP_SET_FIELD(record, cuptiDomainId, domain.id);
   setPayload(attributes, record);
   Audience(CUPTI_ACTIVITY_KIND_MARKER_DATA).sendStamped(nullptr, 0, record);
 }

@@ -45,8 +45,10 @@ void describeLimits(CUdevice device, activity::DeviceRecord& record) {
   if (get(CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS) != 0) {
     record.flags = CUPTI_ACTIVITY_FLAG_DEVICE_CONCURRENT_KERNELS;
   }
-  record.isNumaNode = get(CU_DEVICE_ATTRIBUTE_NUMA_CONFIG);
-  record.numaId = record.isNumaNode != 0 ? get(CU_DEVICE_ATTRIBUTE_NUMA_ID) : UINT32_MAX;
+  const uint32_t isNumaNode = get(CU_DEVICE_ATTRIBUTE_NUMA_CONFIG);
+  TRACECUP_SET_FIELD(record, isNumaNode, isNumaNode);
+  TRACECUP_SET_FIELD(record, numaId,
+                     isNumaNode != 0 ? get(CU_DEVICE_ATTRIBUTE_NUMA_ID) : UINT32_MAX);
 }
 
 activity::DeviceRecord deviceRecord(CUdevice device) {
@@ -115,9 +117,9 @@ void reportContext(const Audience& audience, const model::Context& context) {
   if (const auto stream = legacyStreamOf(context))
     record.nullStreamId = static_cast<uint16_t>(stream->id);
   if (context.parent != nullptr) {
-    record.isGreenContext = 1;
-    record.parentContextId = context.parent->id;
-    record.numMultiprocessors = static_cast<uint16_t>(context.multiprocessors);
+    TRACECUP_SET_FIELD(record, isGreenContext, 1);
+    TRACECUP_SET_FIELD(record, parentContextId, context.parent->id);
+    TRACECUP_SET_FIELD(record, numMultiprocessors, static_cast<uint16_t>(context.multiprocessors));
   }
   audience.sendStamped(&context, 0, record);
 }

@@ -26,15 +26,16 @@ class Wait {
       audience_.keepIf([](const activity::Recording& client) { return !client.skipsFailedWaits; });
     }
     audience_.send(context, call_.correlationId(), [&](const auto& recording, uint64_t began) {
-      return activity::SynchronizationRecord{.type = type_,
+      activity::SynchronizationRecord record{.type = type_,
                                              .start = began,
                                              .end = std::max(recording.now(), began),
                                              .correlationId = call_.correlationId(),
                                              .contextId = context->id,
                                              .streamId = static_cast<uint32_t>(streamId),
-                                             .cudaEventId = event.id,
-                                             .cudaEventSyncId = event.recordingId,
-                                             .returnValue = call_.status()};
+                                             .cudaEventId = event.id};
+      TRACECUP_SET_FIELD(record, cudaEventSyncId, event.recordingId);
+      TRACECUP_SET_FIELD(record, returnValue, call_.status());
+      return record;
     });
   }
 
@@ -102,11 +103,11 @@ void recordEvent(ApiCall& call, CUevent handle) {
   const model::Event event = model::noteRecording(handle, *stream->context);
   activity::EventRecord record{};
   record.correlationId = call.correlationId();
-  record.deviceId = static_cast<uint32_t>(stream->context->device);
+  TRACECUP_SET_FIELD(record, deviceId, static_cast<uint32_t>(stream->context->device));
   record.contextId = stream->context->id;
   record.streamId = static_cast<uint32_t>(stream->id);
   record.eventId = event.id;
-  record.cudaEventSyncId = event.recordingId;
+  TRACECUP_SET_FIELD(record, cudaEventSyncId, event.recordingId);
   Audience(CUPTI_ACTIVITY_KIND_CUDA_EVENT)
       .sendStamped(stream->context, call.correlationId(), record);
 }
@@ -145,9 +146,8 @@ void addSynchronizationHandlers(Handlers& handlers) {
       kAnythingIsTraced, [](ApiCall& call, const auto& p) { waitForEvent(call, p.hEvent); });
   handlers.add<cuStreamWaitEvent_params>(
       kAnythingIsTraced, [](ApiCall& call, const auto& p) { makeStreamWait(call, p.hEvent); });
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuCtxWaitEvent, kGpuWorkIsTraced, makeEveryStreamWait);
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuGreenCtxWaitEvent, kGpuWorkIsTraced,
-                   makeEveryStreamWait);
+  handlers.add<cuCtxWaitEvent_params, cuGreenCtxWaitEvent_params>(
+      kGpuWorkIsTraced, [](ApiCall& call, const auto& /*p*/) { makeEveryStreamWait(call); });
 }
 
 }  // namespace tracecup::intercept

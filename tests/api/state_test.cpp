@@ -1,5 +1,6 @@
 #include "fixture.h"
 
+#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
 namespace {
 
 struct Notice {
@@ -50,3 +51,4 @@ TEST(State, ALateSubscriberHearsWhatItMissed) {
 }
 
 }  // namespace
+#endif

@@ -132,8 +132,10 @@ CUpti_SubscriberHandle watchDomains(std::initializer_list<CUpti_CallbackDomain> 
 
 void watchResources(CUpti_SubscriberHandle subscriber,
                     std::initializer_list<CUpti_CallbackIdResource> ids) {
-  for (const auto id : ids)
+  for (const auto id : ids) {
+    if (id >= CUPTI_CBID_RESOURCE_SIZE) continue;  // It is newer than the toolkit.
     REQUIRE(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
+  }
 }
 
 void note(const std::string& line) { lines.push_back(line); }

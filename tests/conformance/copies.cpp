@@ -108,6 +108,7 @@ void pitchedCopies(Places& p) {
   STEP(cuMemcpy3DPeerAsync(&peer, p.stream));
 }
 
+#if TRACECUP_HAS(cuMemcpyBatchAsync)
 void batchedCopies(Places& p) {
   std::array to{p.device, p.device + 1024, p.device + 2048};
   std::array<size_t, 3> sizes{100, 200, 300};
@@ -132,6 +133,7 @@ void batchedCopies(Places& p) {
   }
   STEP(cuMemcpy3DBatchAsync(boxes.size(), boxes.data(), 0, p.stream));
 }
+#endif
 
 void copies() {
   recordKinds({CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_DRIVER,
@@ -141,7 +143,9 @@ void copies() {
   unifiedCopies(places);
   arrayCopies(places);
   pitchedCopies(places);
+#if TRACECUP_HAS(cuMemcpyBatchAsync)
   batchedCopies(places);
+#endif
 }
 
 void memsets() {

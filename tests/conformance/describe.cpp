@@ -36,8 +36,8 @@ std::string kernel(const CUpti_ActivityKernel10& r, const Window& window) {
 
 std::string copy(const CUpti_ActivityMemcpy6& r, const Window& window) {
   return text("copy {} direction={} from={} to={} flags={} bytes={} count={} runtime={}",
-              place(r, window), r.copyKind, r.srcKind, r.dstKind, r.flags, r.bytes, r.copyCount,
-              r.runtimeCorrelationId);
+              place(r, window), r.copyKind, r.srcKind, r.dstKind, r.flags, r.bytes,
+              TRACECUP_FIELD_OR(r, copyCount, 0), r.runtimeCorrelationId);
 }
 
 std::string fill(const CUpti_ActivityMemset4& r, const Window& window) {

@@ -39,7 +39,9 @@ std::string describeDevice(const CUpti_ActivityDevice5& record) {
   COMPARE(computeCapabilityMajor, COMPUTE_CAPABILITY_MAJOR);
   COMPARE(computeCapabilityMinor, COMPUTE_CAPABILITY_MINOR);
   COMPARE(eccEnabled, ECC_ENABLED);
+#if TRACECUP_HAS(CUpti_ActivityDevice5)
   COMPARE(isNumaNode, NUMA_CONFIG);
+#endif
 #undef COMPARE
   compare("maxWarpsPerMultiprocessor", record.maxWarpsPerMultiprocessor,
           attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32);
@@ -57,8 +59,8 @@ std::string describeDevice(const CUpti_ActivityDevice5& record) {
   if (std::strcmp(record.name, name.data()) != 0) departures += " OTHER NAME";
   return text("device {} flags={} visible={} mig={} instance={:#x}/{:#x} numa={:#x} ipc={}{}",
               record.id, record.flags, record.isCudaVisible, record.isMigEnabled,
-              record.gpuInstanceId, record.computeInstanceId, record.numaId, record.maxIPC,
-              departures);
+              record.gpuInstanceId, record.computeInstanceId,
+              TRACECUP_FIELD_OR(record, numaId, UINT32_MAX), record.maxIPC, departures);
 }
 
 }  // namespace conformance

@@ -43,9 +43,10 @@ std::string describeNode(uint32_t graphId, uint64_t nodeId) {
 
 std::string describeGraphTrace(const CUpti_ActivityGraphTrace2& r, const Window& window) {
   return text("whole {} {} device={}..{} {}..{} {}{}", label("graph", r.graphId),
-              label("#", r.correlationId), r.deviceId, r.endDeviceId, label("context", r.contextId),
-              label("context", r.endContextId), label("stream", r.streamId),
-              times(r.start, r.end, window));
+              label("#", r.correlationId), r.deviceId,
+              TRACECUP_FIELD_OR(r, endDeviceId, r.deviceId), label("context", r.contextId),
+              label("context", TRACECUP_FIELD_OR(r, endContextId, r.contextId)),
+              label("stream", r.streamId), times(r.start, r.end, window));
 }
 
 }  // namespace conformance

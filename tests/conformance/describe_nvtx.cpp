@@ -48,7 +48,7 @@ std::string describeMarker(const CUpti_ActivityMarker2& r, const Window& window)
 std::string describeMarkerData(const CUpti_ActivityMarkerData2& r) {
   return text("data of {} flags={} payload={}:{:#x} color={:#x} category={} {}",
               label("marker", r.id), r.flags, r.payloadKind, r.payload.metricValueUint64, r.color,
-              r.category, label("domain", r.cuptiDomainId));
+              r.category, label("domain", TRACECUP_FIELD_OR(r, cuptiDomainId, 0)));
 }
 
 std::string describeName(const CUpti_ActivityName& r) {

@@ -20,11 +20,13 @@ const char* cubinOf(const CUpti_ModuleResourceData& module) {
 }  // namespace
 
 std::string describeContext(const CUpti_ActivityContext3& r) {
+  const int isGreen = TRACECUP_FIELD_OR(r, isGreenContext, 0);
   const std::string own = label("context", r.contextId);
   return text("new {} device={} api={} null={} parent={} green={} multiprocessors={} cig={}", own,
               r.deviceId, r.computeApiKind, label("stream", r.nullStreamId),
-              label("context", r.parentContextId), r.isGreenContext,
-              r.isGreenContext != 0 ? r.numMultiprocessors : 0, r.cigMode);
+              label("context", TRACECUP_FIELD_OR(r, parentContextId, 0)), isGreen,
+              isGreen != 0 ? TRACECUP_FIELD_OR(r, numMultiprocessors, 0) : 0,
+              TRACECUP_FIELD_OR(r, cigMode, 0));
 }
 
 // A scenario gives the streams that it creates their labels. The others are the driver's own.
@@ -40,14 +42,17 @@ std::string describeStream(const CUpti_ActivityStream& r) {
 std::string describeWait(const CUpti_ActivitySynchronization2& r, const Window& window) {
   return text("wait {} type={} {} {} {} {} result={}{}", label("#", r.correlationId), r.type,
               label("context", r.contextId), label("stream", r.streamId),
-              label("event", r.cudaEventId), label("recording", r.cudaEventSyncId), r.returnValue,
-              times(r.start, r.end, window));
+              label("event", r.cudaEventId),
+              label("recording", TRACECUP_FIELD_OR(r, cudaEventSyncId, 0)),
+              TRACECUP_FIELD_OR(r, returnValue, 0), times(r.start, r.end, window));
 }
 
 std::string describeEvent(const CUpti_ActivityCudaEvent2& r) {
-  return text("recorded {} device={} {} {} {} {} time={}", label("#", r.correlationId), r.deviceId,
-              label("context", r.contextId), label("stream", r.streamId), label("event", r.eventId),
-              label("recording", r.cudaEventSyncId), r.deviceTimestamp);
+  return text("recorded {} device={} {} {} {} {} time={}", label("#", r.correlationId),
+              TRACECUP_FIELD_OR(r, deviceId, 0), label("context", r.contextId),
+              label("stream", r.streamId), label("event", r.eventId),
+              label("recording", TRACECUP_FIELD_OR(r, cudaEventSyncId, 0)),
+              TRACECUP_FIELD_OR(r, deviceTimestamp, 0));
 }
 
 std::string describeMemory(const CUpti_ActivityMemory4& r, const Window& window) {
@@ -57,7 +62,8 @@ std::string describeMemory(const CUpti_ActivityMemory4& r, const Window& window)
              "pc={} source={}",
              label("#", r.correlationId), r.memoryOperationType, r.memoryKind, handle(r.address),
              r.bytes, r.deviceId, label("context", r.contextId), label("stream", r.streamId),
-             r.isAsync, orNone(r.name), someOrNone(r.PC), r.source != nullptr ? "some" : "none") +
+             r.isAsync, orNone(r.name), someOrNone(r.PC),
+             TRACECUP_FIELD_OR(r, source, nullptr) != nullptr ? "some" : "none") +
          text(" {} type={} threshold={} size={} used={}{}", label("pool", pool.address),
               pool.memoryPoolType, pool.releaseThreshold, someOrNone(pool.pool.size),
               pool.utilizedSize, times(r.timestamp, r.timestamp, window));
@@ -68,7 +74,8 @@ std::string describePool(const CUpti_ActivityMemoryPool3& r, const Window& windo
       "{} {} operation={} type={} device={} keep={} threshold={} size={} used={} managed={}{}",
       label("pool", r.address), label("#", r.correlationId), r.memoryPoolOperationType,
       r.memoryPoolType, r.deviceId, r.minBytesToKeep, r.releaseThreshold, someOrNone(r.size),
-      r.utilizedSize, r.isManagedPool, times(r.timestamp, r.timestamp, window));
+      r.utilizedSize, TRACECUP_FIELD_OR(r, isManagedPool, 0),
+      times(r.timestamp, r.timestamp, window));
 }
 
 std::string describeResource(CUpti_CallbackId id, const CUpti_ResourceData& data) {

@@ -21,7 +21,9 @@ void launchWithAttributes(support::Workspace& w) {
   STEP(with(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {.clusterDim = {2, 1, 1}}));
   STEP(with(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
             {.programmaticStreamSerializationAllowed = 1}));
+#if TRACECUP_HAS(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
   STEP(with(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, {.sharedMemCarveout = 25}));
+#endif
   STEP(with(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = 1}));
   STEP(cuLaunchKernelEx(nullptr, w.incrementKernel, w.arguments(), nullptr));
 }

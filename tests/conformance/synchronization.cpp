@@ -14,7 +14,9 @@ void synchronization() {
   REQUIRE(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
   REQUIRE(cuEventCreate(&unused, CU_EVENT_DEFAULT));
   STEP(cuCtxSynchronize());
+#if TRACECUP_HAS(cuCtxSynchronize_v2_params)
   STEP(cuCtxSynchronize_v2(w.context));
+#endif
   STEP(cuStreamSynchronize(w.stream));
   STEP(cuStreamSynchronize(nullptr));
   STEP(cuStreamSynchronize(CU_STREAM_PER_THREAD));

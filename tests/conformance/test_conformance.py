@@ -6,13 +6,16 @@ from pathlib import Path
 import pytest
 
 from conformance.differences import CORRECTED, IGNORED, comparable, expected_of_tracecup
-from support.build import LIBRARY, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
+from conformance.older_toolkits import within_toolkit
+from support.build import LIBRARY, NOT_BUILT, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
 
 EXPECTED = Path(__file__).with_name("expected")
 TIMERS = ["event", "stamp"]
 
 
 def scenarios(program):
+    if program in NOT_BUILT:
+        return []
     names = succeed([PROGRAMS / program], LD_PRELOAD=LIBRARY).stdout.split()
     assert names
     return [pytest.param(PROGRAMS / program, name, id=name) for name in names]
@@ -26,7 +29,9 @@ def assert_tracecup_conforms(program, scenario, timer, simulated):
     command = [program, "tracecup", scenario]
     result = succeed(command, simulated=simulated, LD_PRELOAD=LIBRARY, TRACECUP_TIMER=timer)
     expected = (EXPECTED / f"{scenario}.txt").read_text()
-    assert comparable(result.stdout) == expected_of_tracecup(expected)
+    assert within_toolkit(comparable(result.stdout)) == within_toolkit(
+        expected_of_tracecup(expected)
+    )
 
 
 @pytest.mark.parametrize(("program", "scenario"), DRIVER_SCENARIOS)

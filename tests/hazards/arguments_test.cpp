@@ -10,13 +10,16 @@ constexpr auto kDriverApi = CUPTI_CB_DOMAIN_DRIVER_API;
 
 TEST(AnyDriver, EveryValidCallbackIdCanBeEnabled) {
   const Listener listener(nullptr);
-  const std::map<CUpti_CallbackDomain, uint32_t> sizes{
-      {kDriverApi, CUPTI_DRIVER_TRACE_CBID_SIZE},
-      {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_SIZE},
-      {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_SIZE},
-      {CUPTI_CB_DOMAIN_SYNCHRONIZE, CUPTI_CBID_SYNCHRONIZE_SIZE},
-      {CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_SIZE},
-      {CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_SIZE}};
+  const std::map<CUpti_CallbackDomain, uint32_t> sizes {
+    {kDriverApi, CUPTI_DRIVER_TRACE_CBID_SIZE},
+        {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_SIZE},
+        {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_SIZE},
+        {CUPTI_CB_DOMAIN_SYNCHRONIZE, CUPTI_CBID_SYNCHRONIZE_SIZE},
+        {CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_SIZE},
+#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
+        {CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_SIZE},
+#endif
+  };
   for (const auto& [domain, size] : sizes) {
     for (uint32_t id = 1; id < size; ++id) {
       uint32_t isEnabled = 0;
@@ -192,6 +195,7 @@ TEST(AnyDriver, AFailedCallGivesItsOwnErrorAndOnlyAnApiRecord) {
   EXPECT_TRUE(inbox.delivered<CUpti_Activity>(CUPTI_ACTIVITY_KIND_MEMSET).empty());
 }
 
+#if TRACECUP_HAS(cuCtxSynchronize_v2_params)
 TEST(AnyDriver, EachVersionOfAFunctionKeepsItsSignature) {
   const support::Workspace gpu;
   std::vector<std::string> calls;
@@ -213,5 +217,6 @@ TEST(AnyDriver, EachVersionOfAFunctionKeepsItsSignature) {
   EXPECT_OK(reinterpret_cast<Synchronize>(versions[1])(gpu.context));
   EXPECT_EQ(calls, (std::vector<std::string>{"cuCtxSynchronize", "cuCtxSynchronize_v2"}));
 }
+#endif
 
 }  // namespace

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import DEMO, LIBRARY, PROGRAMS, TRACECUP, run, succeed
+from support.build import DEMO, LIBRARY, PROGRAMS, TOOLKIT, TRACECUP, run, succeed
 from support.traces import Trace
 
 EXEC = [TRACECUP, "exec", "--"]
@@ -25,7 +25,7 @@ for library in (
     "{LIBRARY.name}",
     variables["TRITON_CUPTI_LIB_PATH"] + "/libcupti.so",
     variables["NVTX_INJECTION64_PATH"],
-    variables["NSYS_CUPTI_LIBRARY_PATH"] + "/{LIBRARY.name}.0",
+    variables["NSYS_CUPTI_LIBRARY_PATH"] + "/{LIBRARY.name}.{TOOLKIT["minor"]}",
 ):
     ctypes.CDLL(library).tracecupGetVersion
 print(*{{line[line.index("/") : -1] for line in open("/proc/self/maps") if "libcupti" in line}})

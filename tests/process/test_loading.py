@@ -1,11 +1,22 @@
 """Each way in which the library gets into a process, and awkward things that the process does."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
-from support.build import DEMO, LIBRARY, PROGRAMS, RECORDER, SONAME, run, succeed
+from support.build import (
+    DEMO,
+    LIBRARY,
+    PROGRAMS,
+    RECORDER,
+    SONAME,
+    TOOLKIT,
+    native_only,
+    run,
+    succeed,
+)
 from support.traces import Trace
 
 HOST = PROGRAMS / "host"
@@ -136,6 +147,14 @@ def test_nvidias_runtime_is_intercepted_though_it_cannot_start(program):
         *["cudaMemcpy", "cudaGetLastError", "cudaGetErrorName"],
     ]
     assert calls[0].arguments["result"] == untraced.returncode != 0
+
+
+@native_only
+def test_the_toolkits_shared_runtime_is_intercepted():
+    script = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).cudaFree(None))"
+    result = succeed([sys.executable, "-c", script, TOOLKIT["runtime"]], **PRELOAD)
+    (call,) = Trace("out.pftrace").of("runtime")
+    assert (call.name, call.arguments["result"]) == ("cudaFree", int(result.stdout))
 
 
 def test_no_driver_is_named_as_the_cause():

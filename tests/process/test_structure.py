@@ -32,9 +32,10 @@ def exports(library):
 
 def test_exports_are_nvidias_and_our_own_and_nothing_else():
     ours, nvidias = exports(LIBRARY), exports(NVIDIA_LIBRARY)
-    assert len(nvidias) >= 197
+    assert len(nvidias) >= 140
     assert nvidias <= ours
-    for name in ours - nvidias:
+    # The table also has the functions of other CUDA versions.
+    for name in ours - nvidias - {f"{row.name}@@{SONAME}" for row in read_table()}:
         assert re.fullmatch(rf"(tracecup|cuptiCheckpoint)\w+@@{SONAME}", name)
 
 

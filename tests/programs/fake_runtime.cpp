@@ -34,8 +34,8 @@ struct Runtime {
 
   decltype(&cuCtxSetCurrent) setCurrent = LOOK_UP(cuCtxSetCurrent);
   decltype(&cuLaunchKernel) launch = LOOK_UP(cuLaunchKernel);
-  decltype(&cuCtxSynchronize_v2) synchronize =
-      lookUp<decltype(cuCtxSynchronize_v2)>("cuCtxSynchronize");
+  // Before CUDA 13 it takes no argument, and ignores the one that it is given.
+  CUresult (*synchronize)(CUcontext) = lookUp<CUresult(CUcontext)>("cuCtxSynchronize");
   CUcontext context = nullptr;
   CUkernel spin = nullptr;
 };

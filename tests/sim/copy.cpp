@@ -198,15 +198,23 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* d, CUstream s) { return pitched(d,
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* d, CUstream s) { return pitched(d, s); }
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* d, CUstream s) { return pitched(d, s); }
 
+#if TRACECUP_HAS(cuMemcpyBatchAsync)
 CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
                             CUmemcpyAttributes* /*attributes*/, size_t* /*indices*/,
-                            size_t /*attributeCount*/, CUstream stream) {
+                            size_t /*attributeCount*/,
+#if CUDA_VERSION < 13000
+                            size_t* /*failedIndex*/,
+#endif
+                            CUstream stream) {
   return call([&] {
     for (size_t i = 0; i < count; ++i) copy(to[i], from[i], {sizes[i], 1, 1}, stream);
   });
 }
 
 CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
+#if CUDA_VERSION < 13000
+                              size_t* /*failedIndex*/,
+#endif
                               unsigned long long /*flags*/, CUstream stream) {
   return call([&] {
     for (size_t i = 0; i < count; ++i) {
@@ -222,3 +230,4 @@ CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
     }
   });
 }
+#endif

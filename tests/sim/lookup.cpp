@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <set>
 
 #include "sim.h"
 
@@ -34,6 +35,11 @@ void* lookUp(const std::string& name, int version, bool perThread) {
     return reinterpret_cast<void*>(&launchKernel);
   }
   if (name == "cuCtxSynchronize" && version < 13000) return exported(name);
+  const std::set<std::string> withEdgeData{
+      "cuGraphAddDependencies",     "cuGraphAddNode",
+      "cuGraphNodeGetDependencies", "cuGraphNodeGetDependentNodes",
+      "cuGraphRemoveDependencies",  "cuStreamGetCaptureInfo"};
+  if (version < 12030 && withEdgeData.contains(name)) return nullptr;
   for (const char* variant : {"_v4", "_v3", "_v2", ""}) {
     for (const char* suffix : {"_ptsz", "_ptds", ""}) {
       void* address = perThread || *suffix == '\0' ? exported(name + variant + suffix) : nullptr;

@@ -2,13 +2,19 @@
 
 import json
 import os
+import platform
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
+BUILD = ROOT / os.environ.get("BUILD_FOLDER", "build")
 PROGRAMS = BUILD / "testbin"
 TOOLKIT = json.loads((PROGRAMS / "toolkit.json").read_text())
+CUDA_VERSION = (TOOLKIT["major"], TOOLKIT["minor"])
+# What only the toolkit's own nvcc can build, when it has none.
+NOT_BUILT = TOOLKIT["not_built"].split()
 
 SONAME = f"libcupti.so.{TOOLKIT['major']}"
 LIBRARY = BUILD / "lib" / SONAME
@@ -16,6 +22,10 @@ RECORDER = BUILD / "lib/libtracecup_recorder.so"
 TRACECUP = BUILD / "bin/tracecup"
 DEMO = BUILD / "bin/tracecup_demo"
 NVIDIA_LIBRARY = Path(os.environ.get("NVIDIA_CUPTI", TOOLKIT["cupti"]))
+
+native_only = pytest.mark.skipif(
+    TOOLKIT["processor"] != platform.machine(), reason="it mixes the build with this machine's code"
+)
 
 
 def inherited_environment():
@@ -30,6 +40,9 @@ def run(command, *, simulated=True, timeout=60, **variables):
         environment.pop("CUDA_VISIBLE_DEVICES", None)
     environment |= {name: str(value) for name, value in variables.items()}
     words = [str(word) for word in command]
+    for name in NOT_BUILT:
+        if any(word.startswith(str(BUILD)) and word.endswith(f"/{name}") for word in words):
+            pytest.skip("it needs a program that only the toolkit's own nvcc can build")
     return subprocess.run(words, env=environment, capture_output=True, text=True, timeout=timeout)
 
 

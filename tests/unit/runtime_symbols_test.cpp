@@ -29,6 +29,7 @@ class RuntimeCopy {
   patch::Functions symbols_;
 };
 
+#if CUDA_VERSION >= 13000
 TEST(RuntimeSymbols, Cuda13NamesAreTheNewestVariants) {
   const RuntimeCopy copy{"cudaMemGetDefaultMemPool", "cudaMemPrefetchAsync", "cudaMemcpyBatchAsync",
                          "__cudaLaunchKernel_ptsz", "__cudaRegisterVar"};
@@ -40,6 +41,7 @@ TEST(RuntimeSymbols, Cuda13NamesAreTheNewestVariants) {
             CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_ptsz_v7000);
   EXPECT_EQ(copy.idOf("__cudaRegisterVar"), 0);
 }
+#endif
 
 TEST(RuntimeSymbols, Cuda12NamesKeepTheirOldSignatures) {
   const RuntimeCopy copy{"cudaGetDeviceProperties_v2",   "cudaMemPrefetchAsync_ptsz",
@@ -47,20 +49,24 @@ TEST(RuntimeSymbols, Cuda12NamesKeepTheirOldSignatures) {
                          "cudaGraphInstantiate",         "cudaMemcpyBatchAsync"};
   EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_ptsz"),
             CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v8000);
+#if CUDA_VERSION >= 13000
   EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_v2_ptsz"),
             CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v12020);
+#endif
   EXPECT_EQ(copy.idOf("cudaGraphGetEdges"), CUPTI_RUNTIME_TRACE_CBID_cudaGraphGetEdges_v10000);
   EXPECT_EQ(copy.idOf("cudaGraphInstantiate"),
             CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiate_v12000);
+#if TRACECUP_HAS(cuMemcpyBatchAsync)
   EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"),
             CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080);
+#endif
 }
 
 TEST(RuntimeSymbols, AnUnknownVersionLeavesAmbiguousNamesAlone) {
-  const RuntimeCopy copy{"cudaMalloc", "cudaGraphGetEdges"};
+  const RuntimeCopy copy{"cudaMalloc", "cudaGraphInstantiate"};
   EXPECT_EQ(copy.idOf("cudaMalloc"), CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020);
-  EXPECT_EQ(copy.idOf("cudaGraphGetEdges"), 0);
-  EXPECT_EQ(copy.matched.ambiguous, std::vector<std::string>{"cudaGraphGetEdges"});
+  EXPECT_EQ(copy.idOf("cudaGraphInstantiate"), 0);
+  EXPECT_EQ(copy.matched.ambiguous, std::vector<std::string>{"cudaGraphInstantiate"});
 }
 
 }  // namespace

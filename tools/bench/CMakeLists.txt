@@ -1,3 +1,7 @@
+if(NOT OWN_NVCC)
+  return()
+endif()
+
 # Only the kernels need nvcc. The runtime is linked statically, as nvcc does by default.
 set(kernels ${CMAKE_CURRENT_BINARY_DIR}/bench_kernels.o)
 tracecup_add_nvcc_program(${kernels} kernels.cu

@@ -4,18 +4,12 @@
 #include <filesystem>
 
 #include "base/format.h"
+#include "cli/library.h"
 
 namespace tracecup::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path findLibrary() {
-  fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
-                     TRACECUP_LIBRARY_NAME;
-  if (!fs::exists(library)) throw std::runtime_error(formatted("{} is missing", library.string()));
-  return library;
-}
 
 std::string valueOf(const char* variable) {
   const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): one thread.
@@ -53,16 +47,10 @@ bool anotherToolHasNvtx() {
 
 }  // namespace
 
-std::vector<Setting> inProcessSettings() {
-  const fs::path library = findLibrary();
+std::vector<Setting> allClientSettings(const std::vector<std::string>& command) {
+  const fs::path library = chooseLibrary(command).path;
   std::vector<Setting> settings = preloadSettings(library);
   settings.push_back({"TRITON_CUPTI_LIB_PATH", library.parent_path()});
-  return settings;
-}
-
-std::vector<Setting> allClientSettings() {
-  const fs::path library = findLibrary();
-  std::vector<Setting> settings = inProcessSettings();
   if (!anotherToolHasNvtx()) settings.push_back({"NVTX_INJECTION64_PATH", library});
   settings.push_back({"NSYS_CUPTI_LIBRARY_PATH", library.parent_path()});
   return settings;

@@ -11,11 +11,9 @@ struct Setting {
   std::string value;
 };
 
-// For the profilers that live inside a program: PyTorch's, JAX's and Proton.
-std::vector<Setting> inProcessSettings();
-
-// Those, and what NVTX and Nsight Systems read.
-std::vector<Setting> allClientSettings();
+// For PyTorch's and JAX's profilers, Proton, NVTX and Nsight Systems. The command decides which
+// library they get.
+std::vector<Setting> allClientSettings(const std::vector<std::string>& command = {});
 
 void applySettings(const std::vector<Setting>& settings);
 

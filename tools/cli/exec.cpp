@@ -10,7 +10,7 @@
 namespace tracecup::cli {
 
 int exec(const std::vector<std::string>& command) {
-  applySettings(allClientSettings());
+  applySettings(allClientSettings(command));
   const std::vector<char*> arguments = argumentVector(command);
   execvp(arguments[0], arguments.data());
   return reportCannotRun(command[0], errno);

@@ -80,7 +80,7 @@ void pointAtLibrary(std::vector<Setting> settings, const trace::Run& run,
 }  // namespace
 
 int run(const RunOptions& options) {
-  const std::vector<Setting> settings = allClientSettings();
+  const std::vector<Setting> settings = allClientSettings(options.command);
   trace::Run run = trace::Run::begin(options.output.empty() ? "." : options.output);
   report::Findings findings;
   applyOptions(options, run, findings);

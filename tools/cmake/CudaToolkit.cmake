@@ -3,6 +3,16 @@
 #
 # Set CUDAToolkit_ROOT to choose a toolkit.
 
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+if(SKBUILD AND NOT CUDAToolkit_ROOT)
+  # pip has installed the wheels that pyproject.toml asks for.
+  execute_process(COMMAND ${Python3_EXECUTABLE} -c "import nvidia; print(end=nvidia.__path__[0])"
+                  OUTPUT_VARIABLE wheels COMMAND_ERROR_IS_FATAL ANY)
+  set(CUDAToolkit_ROOT ${wheels}/cu13)
+  set(TRACECUP_SECOND_TOOLKIT ${wheels})
+endif()
+
 find_program(NVCC_ON_PATH nvcc NO_CACHE)
 if(NVCC_ON_PATH)
   file(REAL_PATH ${NVCC_ON_PATH} nvcc_root)
@@ -15,39 +25,69 @@ else()
   set(roots $ENV{CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${nvcc_root} /usr/local/cuda)
 endif()
 
-find_path(CUDA_INCLUDE_DIR cuda.h PATHS ${roots} PATH_SUFFIXES include NO_DEFAULT_PATH)
-find_path(CUPTI_INCLUDE_DIR cupti.h PATHS ${roots} PATH_SUFFIXES include extras/CUPTI/include
+# Nothing is kept from an earlier run, so that a build folder can move to another toolkit.
+unset(CUDA_INCLUDE_DIR CACHE)
+find_path(CUDA_INCLUDE_DIR cuda.h PATHS ${roots} PATH_SUFFIXES include cuda_runtime/include
           NO_DEFAULT_PATH)
-if(NOT CUDA_INCLUDE_DIR OR NOT CUPTI_INCLUDE_DIR)
+if(CUDA_INCLUDE_DIR)
+  string(REGEX REPLACE "(/cuda_runtime)?/include/?$" "" CUDA_ROOT ${CUDA_INCLUDE_DIR})
+  set(in_toolkit PATHS ${CUDA_ROOT} NO_DEFAULT_PATH NO_CACHE)
+  find_path(CUPTI_INCLUDE_DIR cupti.h ${in_toolkit}
+            PATH_SUFFIXES include extras/CUPTI/include cuda_cupti/include)
+endif()
+if(NOT CUPTI_INCLUDE_DIR)
   message(FATAL_ERROR "cuda.h and cupti.h were not found in: ${roots}\n"
                       "Set CUDAToolkit_ROOT, or run tools/dev build, which downloads them.")
 endif()
-cmake_path(GET CUDA_INCLUDE_DIR PARENT_PATH CUDA_ROOT)
+# CUDA 12's wheels have a folder each.
+file(GLOB CUDA_INCLUDE_DIRS ${CUDA_ROOT}/cuda_*/include ${CUDA_ROOT}/nvtx/include)
+list(PREPEND CUDA_INCLUDE_DIRS ${CUPTI_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
 
 file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h version_line REGEX "^#define CUDA_VERSION ")
 string(REGEX MATCH "[0-9]+" CUDA_VERSION ${version_line})
 math(EXPR CUDA_MAJOR "${CUDA_VERSION} / 1000")
 math(EXPR CUDA_MINOR "${CUDA_VERSION} % 1000 / 10")
-if(CUDA_MAJOR LESS 13)
-  message(FATAL_ERROR "${CUDA_ROOT} is CUDA ${CUDA_MAJOR}.${CUDA_MINOR}, and 13.0 or later is "
+if(CUDA_VERSION LESS 12010)
+  message(FATAL_ERROR "${CUDA_ROOT} is CUDA ${CUDA_MAJOR}.${CUDA_MINOR}, and 12.1 or later is "
                       "needed. tools/dev build downloads it.")
 endif()
 message(STATUS "CUDA ${CUDA_MAJOR}.${CUDA_MINOR}: ${CUDA_ROOT}")
 
+# The code is written for CUDA 13.0. compat/headers stands in front of the toolkit and fills the gaps.
+file(REAL_PATH ${CMAKE_CURRENT_LIST_DIR}/../../compat compat)
+execute_process(COMMAND ${Python3_EXECUTABLE} -B ${compat}/probe.py --include-dirs ${CUDA_INCLUDE_DIRS}
+                        --output-dir ${PROJECT_BINARY_DIR}/probed COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             ${compat}/probe.py ${compat}/newer_names.txt)
 add_library(cuda_headers INTERFACE)
-target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR})
+target_include_directories(cuda_headers SYSTEM INTERFACE
+                           ${compat}/headers ${PROJECT_BINARY_DIR}/probed ${CUDA_INCLUDE_DIRS})
+if(CUDA_MAJOR LESS 13)
+  # The enumerators that compat/headers adds are not in their enums.
+  target_compile_options(cuda_headers INTERFACE -Wno-switch)
+endif()
 
-find_program(NVCC nvcc PATHS ${CUDA_ROOT}/bin NO_DEFAULT_PATH)
-find_file(CUDA_SHARED_RUNTIME libcudart.so.${CUDA_MAJOR} PATHS ${CUDA_ROOT}
-          PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} NO_DEFAULT_PATH)
+# The tests' programs need CUDA 13's nvcc. Another toolkit's, given as NVCC, builds only fat binaries.
+if(CUDA_MAJOR GREATER_EQUAL 13 AND NOT CMAKE_CROSSCOMPILING)
+  find_program(OWN_NVCC nvcc ${in_toolkit} PATH_SUFFIXES bin)
+endif()
+if(OWN_NVCC)
+  set(NVCC ${OWN_NVCC})
+endif()
+find_file(CUDA_SHARED_RUNTIME libcudart.so.${CUDA_MAJOR} ${in_toolkit}
+          PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} cuda_runtime/lib)
 cmake_path(GET CUDA_SHARED_RUNTIME PARENT_PATH CUDA_LIBRARY_DIR)
-find_file(NVIDIA_CUPTI libcupti.so.${CUDA_MAJOR} PATHS ${CUDA_LIBRARY_DIR}
-          ${CUDA_ROOT}/extras/CUPTI/lib64 NO_DEFAULT_PATH)
+find_file(NVIDIA_CUPTI libcupti.so.${CUDA_MAJOR} ${in_toolkit}
+          PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} extras/CUPTI/lib64 cuda_cupti/lib)
 
 # Builds a program with nvcc itself, as a user would: with no OPTIONS, it gets nvcc's defaults.
 function(tracecup_add_nvcc_program output source)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;DEPENDS")
   cmake_path(GET output FILENAME name)
+  if(NOT OWN_NVCC AND NOT (NVCC AND "-fatbin" IN_LIST arg_OPTIONS))
+    set_property(GLOBAL APPEND PROPERTY TRACECUP_NOT_BUILT ${name})
+    return()
+  endif()
   cmake_path(GET output PARENT_PATH folder)
   cmake_path(ABSOLUTE_PATH source)
   set(depfile ${CMAKE_CURRENT_BINARY_DIR}/${name}.d)

@@ -7,6 +7,4 @@
 // What is left of a default argument, which a struct member cannot have.
 #define __dv  // NOLINT(bugprone-reserved-identifier)
 
-#if CUDART_VERSION >= 13000
 using cudaOutputMode_t = int;
-#endif

@@ -1,0 +1,66 @@
+#include "intercept/newer_functions.h"
+
+#include <set>
+
+#include "base/diagnostics.h"
+#include "base/format.h"
+#include "driver/driver.h"
+#include "intercept/gates.h"
+#include "intercept/graph_loan.h"
+
+namespace tracecup::intercept {
+namespace {
+
+std::string newerFunction() {
+  return formatted("a driver function that is newer than CUDA {}.{}, which tracecup was built with",
+                   CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10);
+}
+
+// Our own calls reach these functions through their patches, and no exception may leave one.
+template <void (*Observe)()>
+void ifProgramsCall() noexcept try {
+  if (!driver::insideOwnCall) Observe();
+} catch (const std::exception& error) {
+  diagnose(Severity::kError, error.what());
+}
+
+void beforeNewerWork() {
+  if (gpuWorkIsTraced)
+    warn(formatted("GPU work is not traced if it comes from {}", newerFunction()));
+}
+
+void beforeNewerEdit() { prepareFor(GraphUse::kAnyChange); }
+
+void beforeNewerUpdate() {
+  beforeNewerEdit();
+  Executable::giveUpOnAll(formatted("a graph was changed by {}", newerFunction()));
+}
+
+}  // namespace
+
+void watchNewerFunctions(const patch::Functions& exports, PatchedModule& driver) {
+  std::set<uint8_t*> seen;
+  for (const ApiFunction& function : driverFunctions()) {
+    if (const auto found = exports.find(function.name); found != exports.end())
+      seen.insert(found->second.entry);
+  }
+  patch::Functions work;
+  patch::Functions edits;
+  patch::Functions updates;
+  for (const auto& [name, code] : exports) {
+    const ApiFunction function{.name = name.c_str()};
+    if (!seen.insert(code.entry).second) continue;
+    if (function.startsTracedWork()) {
+      work[name] = code;
+    } else if (function.updatesExecutable()) {
+      updates[name] = code;
+    } else if (graphUseOf(function) != GraphUse::kNone) {
+      edits[name] = code;
+    }
+  }
+  driver.precede(work, ifProgramsCall<beforeNewerWork>);
+  driver.precede(edits, ifProgramsCall<beforeNewerEdit>);
+  driver.precede(updates, ifProgramsCall<beforeNewerUpdate>);
+}
+
+}  // namespace tracecup::intercept

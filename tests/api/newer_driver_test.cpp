@@ -1,0 +1,39 @@
+#include "fixture.h"
+#include "sim/future.h"
+#include "support/graphs.h"
+
+namespace {
+
+TEST(NewerDriver, WorkFromAnUnknownFunctionRunsAndIsDiagnosed) {
+  const support::Workspace gpu;
+  ASSERT_OK(cuMemsetOfTheFuture(gpu.device, 6));
+  EXPECT_EQ(diagnosticCount("newer than CUDA"), 0);
+
+  const Inbox inbox;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMSET});
+  ASSERT_OK(cuMemsetOfTheFuture(gpu.device, 7));
+  EXPECT_EQ(diagnosticCount("GPU work is not traced if it comes from a driver function"), 1);
+  unsigned value = 0;
+  ASSERT_OK(cuMemcpyDtoH(&value, gpu.device, sizeof value));
+  EXPECT_EQ(value, 7);
+}
+
+TEST(NewerDriver, AnUnknownUpdateEndsTheUseOfATwin) {
+  support::Workspace gpu;
+  support::Graph graph(gpu);
+  graph.kernel(1, {});
+  CUgraphExec executable = graph.instantiate();
+  Inbox inbox;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  ASSERT_OK(cuGraphLaunch(executable, gpu.stream));
+  ASSERT_OK(cuGraphExecChangeOfTheFuture(executable));
+  ASSERT_OK(cuGraphLaunch(executable, gpu.stream));
+
+  const auto kernels = inbox.kernels();
+  ASSERT_EQ(kernels.size(), 2);
+  EXPECT_STREQ(kernels[0].name, "increment");
+  EXPECT_STREQ(kernels[1].name, "CUDA graph (timed as a whole)");
+  EXPECT_EQ(diagnosticCount("a graph was changed by a driver function that is newer"), 1);
+}
+
+}  // namespace

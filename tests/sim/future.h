@@ -1,0 +1,8 @@
+#pragma once
+
+#include <cuda.h>
+
+extern "C" {
+CUresult cuMemsetOfTheFuture(CUdeviceptr address, unsigned value);
+CUresult cuGraphExecChangeOfTheFuture(CUgraphExec executable);
+}

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# tools/dev matrix: the tests that need no GPU, with the headers of each CUDA version.
+
+cuda_versions=(12.1 12.6 12.8 12.9 13.0 13.1 13.2)
+
+# Arguments after the folder go to CMake.
+build_unoptimised() {
+  local nvcc
+  nvcc=$(find_or_download_toolkit)/bin/nvcc
+  cmake -S . -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=Dev -DTRACECUP_UNITY=ON -DTRACECUP_WERROR=ON \
+    -DNVCC="$nvcc" "${@:2}"
+  cmake --build "$1" --parallel "$(nproc)"
+}
+
+# The soak tests, and those that make builds of their own, are left to tools/dev test.
+test_folder() {
+  ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+    --exclude-regex Thousand
+  BUILD_FOLDER=$1 "${venv:?}/bin/python" -B -m pytest tests/{conformance,process} -q -m 'not gpu'
+}
+
+matrix() {
+  local version toolkit folder=${build:?}/matrix
+  (($# > 0)) || set -- "${cuda_versions[@]}"
+  for version in "$@"; do
+    if [[ " ${cuda_versions[*]} " != *" $version "* ]]; then
+      echo "tools/dev: $version is not one of ${cuda_versions[*]}" >&2
+      exit 2
+    fi
+  done
+  install_build_tools
+  install_python_tools
+  for version in "$@"; do
+    toolkit=$(download_headers "$version")
+    # One folder serves all, so what does not depend on CUDA is compiled once.
+    rm -f "$folder"/{lib,testbin}/*.so*
+    build_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit"
+    test_folder "$folder"
+  done
+  echo "Passed with the headers of CUDA $*"
+}

@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# tools/dev package: the wheel, the .deb files and the archives, for CUDA 12 and 13.
+
+oldest_glibc=2.28
+
+# conda-forge's GCC, with the headers and libraries of an old glibc. Prints the prefix of its tools.
+download_portable_compiler() {
+  local folder=${build:?}/conda processor subdir=linux-64
+  processor=$(uname -m)
+  [[ $processor == x86_64 ]] || subdir=linux-$processor
+  local tools=$folder/bin/$processor-conda-linux-gnu
+  if [[ ! -x $tools-g++ ]]; then
+    if ! command -v micromamba >/dev/null; then
+      echo "tools/dev: package needs micromamba, to install conda-forge's compiler" >&2
+      return 1
+    fi
+    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
+      "gxx_$subdir=12" "sysroot_$subdir=$oldest_glibc" >&2
+  fi
+  # It would give every binary a run path into that folder.
+  sed -i 's|%{!static:-rpath [^}]*}||' "$folder"/lib/gcc/*/*/specs
+  echo "$tools"
+}
+
+package() {
+  local folder=$build/package out=$build/packages tools cuda12 cuda13 libraries
+  install_build_tools
+  install_packages dpkg-dev file pkgconf
+  install_python_tools
+  pip_install tools/requirements/package.txt "${venv:?}/package.txt"
+  tools=$(download_portable_compiler)
+  cuda12=$(download_headers 12.9)
+  cuda13=$(download_headers 13.0)
+  libraries=/usr/lib/$(gcc -print-multiarch)
+  rm -rf "$out"
+
+  # The system supplies the libraries that are linked in, and its headers come after the old glibc's.
+  CC=$tools-gcc CXX=$tools-g++ CXXFLAGS="-idirafter /usr/include" "$venv/bin/pip" wheel . --quiet \
+    --no-build-isolation --wheel-dir "$out" --config-settings=build-dir="$folder" \
+    --config-settings=cmake.define.{CUDAToolkit_ROOT="$cuda13",TRACECUP_SECOND_TOOLKIT="$cuda12"} \
+    --config-settings=cmake.define.CMAKE_{PREFIX_PATH="$libraries/cmake;/usr",LIBRARY_PATH="$libraries"} \
+    --config-settings=cmake.define.CMAKE_EXE_LINKER_FLAGS=-static-libstdc++
+  "$venv/bin/wheel" tags --remove --platform-tag "manylinux_${oldest_glibc/./_}_$(uname -m)" "$out"/*.whl
+  cpack --config "$folder/CPackConfig.cmake" -B "$out" -D CPACK_DEBIAN_PACKAGE_SHLIBDEPS=OFF \
+    -D CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS="libc6 (>= $oldest_glibc), libgcc-s1 | libgcc1"
+  rm -r "$out/_CPack_Packages"
+}
+
+test_packages() {
+  PACKAGES=$build/packages "$venv/bin/python" -B -m pytest tests/packages
+  ls "$build"/packages/*
+}
