@@ -41,7 +41,8 @@ const auto& entryOf(const Table& table, uint64_t iid) {
 
 }  // namespace
 
-Event* Decoder::add(std::string_view packet) try {
+// Calls into protozero would be a third of the time of reading a trace.
+[[gnu::flatten]] Event* Decoder::add(std::string_view packet) try {
   uint32_t sequence = 0;
   uint64_t timestamp = 0;
   // The writer puts a packet's fields in this order.
@@ -76,7 +77,7 @@ Event* Decoder::add(std::string_view packet) try {
   throw ReadError("a packet is damaged");
 }
 
-void Decoder::beginChunk(uint32_t sequence) {
+[[gnu::noinline]] void Decoder::beginChunk(uint32_t sequence) {
   ++chunk_;
   process_ = {sequence - 1, sequence - 1};
   categories_.clear();
@@ -86,7 +87,7 @@ void Decoder::beginChunk(uint32_t sequence) {
   awaitsEnd_ = false;
 }
 
-void Decoder::readOrigin(pbf_reader origin) {
+[[gnu::noinline]] void Decoder::readOrigin(pbf_reader origin) {
   process_.pid = static_cast<uint32_t>(numberIn(origin, kOriginPid));
   process_.began = numberIn(origin, kBegan);
   process_.name = textIn(origin, kProgram);
@@ -102,7 +103,7 @@ void Decoder::readDescriptor(pbf_reader descriptor) {
   }
 }
 
-void Decoder::readInterned(pbf_reader data) {
+[[gnu::noinline]] void Decoder::readInterned(pbf_reader data) {
   while (data.next()) {
     if (data.wire_type() != pbf_wire_type::length_delimited) throw ReadError("a name is damaged");
     const uint32_t table = data.tag();
