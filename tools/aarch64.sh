@@ -37,7 +37,7 @@ test_aarch64() {
   install_build_tools
   install_test_tools
   install_packages g++-aarch64-linux-gnu
-  unpack_packages arm64 "$root" libgtest-dev liblz4-dev libsqlite3-dev libzstd-dev
+  unpack_packages arm64 "$root" libgtest-dev liblz4-dev librapidcheck-dev libsqlite3-dev libzstd-dev
   # Static, so that it ignores an LD_PRELOAD that is meant for the program.
   unpack_packages "$(dpkg --print-architecture)" "$root" qemu-user-static
   toolkit=$(download_headers 13.0 aarch64)
@@ -45,6 +45,7 @@ test_aarch64() {
   build_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit" -DCMAKE_SYSTEM_NAME=Linux \
     -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_PREFIX_PATH="$root/usr" \
+    -DCMAKE_EXE_LINKER_FLAGS="-L$root/usr/lib/aarch64-linux-gnu" \
     -Dfmt_DIR="$host_packages/fmt" -Dspdlog_DIR="$host_packages/spdlog"
   python3 -B tools/tidy.py "$(llvm_tool clang-tidy)" "$folder" src/patch/arch_aarch64.cpp \
     tests/unit/patch_aarch64_test.cpp

@@ -16,7 +16,8 @@ build_unoptimised() {
 test_folder() {
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     --exclude-regex Thousand
-  BUILD_FOLDER=$1 "${venv:?}/bin/python" -B -m pytest tests/{conformance,process} -q -m 'not gpu'
+  BUILD_FOLDER=$1 "${venv:?}/bin/python" -B -m pytest -q -m 'not gpu' tests/{conformance,process} \
+    tests/tool/test_{capture,events}.py
 }
 
 matrix() {

@@ -53,6 +53,8 @@ struct CUgraphEdgeData {
 };
 #define CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC 1
 #define CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC 1
+#define CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER 2
+#define CU_GRAPH_NODE_TYPE_CONDITIONAL static_cast<CUgraphNodeType>(13)
 #define CUDA_ERROR_LOSSY_QUERY static_cast<CUresult>(402)
 #endif
 
@@ -69,6 +71,8 @@ CUresult cuCtxFromGreenCtx(CUcontext*, CUgreenCtx);
 CUresult cuGreenCtxGetDevResource(CUgreenCtx, struct CUdevResource*, int);
 #endif
 CUresult cuFuncGetName(const char**, CUfunction);
+CUresult cuFuncGetParamInfo(CUfunction, size_t, size_t*, size_t*);
+CUresult cuKernelGetParamInfo(CUkernel, size_t, size_t*, size_t*);
 CUresult cuKernelGetName(const char**, CUkernel);
 CUresult cuKernelGetLibrary(CUlibrary*, CUkernel);
 CUresult cuGraphNodeSetParams(CUgraphNode, CUgraphNodeParams*);

@@ -84,7 +84,9 @@ find_file(NVIDIA_CUPTI libcupti.so.${CUDA_MAJOR} ${in_toolkit}
 function(tracecup_add_nvcc_program output source)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;DEPENDS")
   cmake_path(GET output FILENAME name)
-  if(NOT OWN_NVCC AND NOT (NVCC AND "-fatbin" IN_LIST arg_OPTIONS))
+  if(OWN_NVCC)
+    set(search -L${CUDA_LIBRARY_DIR})
+  elseif(NOT NVCC OR NOT "-fatbin" IN_LIST arg_OPTIONS)
     set_property(GLOBAL APPEND PROPERTY TRACECUP_NOT_BUILT ${name})
     return()
   endif()
@@ -93,7 +95,7 @@ function(tracecup_add_nvcc_program output source)
   set(depfile ${CMAKE_CURRENT_BINARY_DIR}/${name}.d)
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(OUTPUT ${output}
-    COMMAND ${NVCC} ${source} -o ${output} -MD -MF ${depfile} -L${CUDA_LIBRARY_DIR} ${arg_OPTIONS}
+    COMMAND ${NVCC} ${source} -o ${output} -MD -MF ${depfile} ${search} ${arg_OPTIONS}
     DEPENDS ${source} ${arg_DEPENDS} DEPFILE ${depfile} VERBATIM)
   add_custom_target(build_${name} ALL DEPENDS ${output})
 endfunction()
