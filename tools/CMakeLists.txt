@@ -29,7 +29,6 @@ list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
 add_executable(tracecup ${cli_sources})
 target_link_libraries(tracecup PRIVATE tracecup_report tracecup_trace tracecup_format
                       tracecup_support_table tracecup_parser)
-target_compile_definitions(tracecup PRIVATE TRACECUP_LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:cupti>")
 add_dependencies(tracecup tracecup_recorder)
 
 if(TRACECUP_BUILD_TESTS)
