@@ -30,6 +30,9 @@ add_executable(tracecup ${cli_sources})
 target_link_libraries(tracecup PRIVATE tracecup_report tracecup_trace tracecup_format
                       tracecup_support_table tracecup_parser)
 add_dependencies(tracecup tracecup_recorder)
+# For tracecup doctor.
+target_sources(tracecup PRIVATE ../src/base/elf_file.cpp)
+target_link_libraries(tracecup PRIVATE cuda_headers)
 
 if(TRACECUP_BUILD_TESTS)
   add_executable(tracecup_demo demo/demo.cpp)

@@ -141,6 +141,7 @@ int main(int /*argc*/, char** word) {
        [] { require(dlsym(RTLD_NEXT, "puts") == reinterpret_cast<void*>(puts), "RTLD_NEXT"); }},
       {"fork", [&] { forkAndSkip(word); }},
       {"parent", [] { std::exit(0); }},  // NOLINT(concurrency-mt-unsafe)
+      {"exec", [&] { require(execv(word[1], word + 1) == 0, "exec"); }},
       {"kill", [] { std::raise(SIGKILL); }},
   };
   while (*++word != nullptr) verbs.at (*word)();

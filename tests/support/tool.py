@@ -1,6 +1,7 @@
 """Drives the command-line tool."""
 
 import json
+import os
 import shlex
 import sqlite3
 import subprocess
@@ -33,6 +34,8 @@ def recording(script, *options):
     """The tool, once the script has reached its `pause`. A line on its input lets it go on."""
     command = [TRACECUP, "run", "-o", OUT, *options, "--", *annotated(script)]
     environment = inherited_environment() | {"LD_LIBRARY_PATH": str(BUILD / "sim")}
+    # A tool that is killed leaves its temporary file.
+    environment["TMPDIR"] = os.getcwd()
     environment.pop("CUDA_VISIBLE_DEVICES", None)
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, env=environment, text=True, **pipes) as tool:

@@ -1,14 +1,28 @@
 #include "cli/command.h"
 
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
 #include <cerrno>
 #include <cstdio>
+#include <sstream>
 #include <system_error>
 
 namespace tracecup::cli {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
+
+bool isRunnableFile(const fs::path& path) {
+  std::error_code ignored;
+  return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored);
+}
 
 }  // namespace
 
@@ -24,6 +38,41 @@ int reportCannotRun(const std::string& program, int error) {
   std::fprintf(stderr, "tracecup: error: cannot run %s: %s\n", program.c_str(),
                std::generic_category().message(error).c_str());
   return error == ENOENT ? kNotFound : kCannotExecute;
+}
+
+fs::path programNamed(const std::string& word) {
+  if (word.find('/') != std::string::npos) return isRunnableFile(word) ? word : "";
+  const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): one thread.
+  std::istringstream folders(path != nullptr ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (fs::path program = fs::path(folder.empty() ? "." : folder) / word; isRunnableFile(program))
+      return program;
+  }
+  return {};
+}
+
+std::string standardOutputOf(const std::vector<std::string>& command) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  const std::vector<char*> arguments = argumentVector(command);
+  pid_t child = 0;
+  const int error =
+      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+
+  std::string output;
+  std::array<char, 4096> part{};
+  for (ssize_t size = 0; (size = read(ends[0], part.data(), part.size())) > 0;)
+    output.append(part.data(), size);
+  close(ends[0]);
+  if (error == 0) waitpid(child, nullptr, 0);
+  return output;
 }
 
 }  // namespace tracecup::cli

@@ -1,6 +1,7 @@
 // What the ways of starting a program have in common.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -11,5 +12,11 @@ std::vector<char*> argumentVector(const std::vector<std::string>& command);
 
 // Takes an errno. Returns a shell's exit status: 127 for a missing program, and otherwise 126.
 int reportCannotRun(const std::string& program, int error);
+
+// Empty if the word names no program.
+std::filesystem::path programNamed(const std::string& word);
+
+// Nothing if the command cannot be run. Its errors are dropped.
+std::string standardOutputOf(const std::vector<std::string>& command);
 
 }  // namespace tracecup::cli

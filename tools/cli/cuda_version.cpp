@@ -1,10 +1,6 @@
 #include "cli/cuda_version.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,53 +11,12 @@
 
 #include "base/format.h"
 #include "cli/command.h"
+#include "cli/mapped_file.h"
 
 namespace tracecup::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Nothing if the command cannot be run. Its errors are dropped.
-std::string standardOutputOf(const std::vector<std::string>& command) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  const std::vector<char*> arguments = argumentVector(command);
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-
-  std::string output;
-  std::array<char, 4096> part{};
-  for (ssize_t size = 0; (size = read(ends[0], part.data(), part.size())) > 0;)
-    output.append(part.data(), size);
-  close(ends[0]);
-  if (error == 0) waitpid(child, nullptr, 0);
-  return output;
-}
-
-bool isRunnableFile(const fs::path& path) {
-  std::error_code ignored;
-  return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored);
-}
-
-// Empty if the word names no program.
-fs::path programNamed(const std::string& word) {
-  if (word.find('/') != std::string::npos) return isRunnableFile(word) ? word : "";
-  const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): one thread.
-  std::istringstream folders(path != nullptr ? path : "");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (fs::path program = fs::path(folder.empty() ? "." : folder) / word; isRunnableFile(program))
-      return program;
-  }
-  return {};
-}
 
 // A program's own CUPTI client comes first, since it cannot use another version's library.
 std::optional<CudaVersion> versionLinkedBy(const fs::path& file) {
@@ -78,18 +33,14 @@ std::optional<CudaVersion> versionLinkedBy(const fs::path& file) {
 
 // Each static runtime has a function that the other lacks, and its name survives stripping.
 std::optional<CudaVersion> versionBuiltInto(const fs::path& program) {
-  const int file = open(program.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return std::nullopt;
-  const auto size = static_cast<size_t>(lseek(file, 0, SEEK_END));
-  void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-  close(file);
-  if (bytes == MAP_FAILED) return std::nullopt;
+  const MappedFile file(program);
   const auto has = [&](std::string_view name) {
-    return memmem(bytes, size, name.data(), name.size()) != nullptr;
+    const auto bytes = file.bytes();
+    return !bytes.empty() &&
+           memmem(bytes.data(), bytes.size(), name.data(), name.size()) != nullptr;
   };
   const bool is12 = has("cudaGetDeviceProperties_v2");
   const bool is13 = has("cudaMemGetDefaultMemPool");
-  munmap(bytes, size);
   if (is12 == is13) return std::nullopt;
   const int major = is12 ? 12 : 13;
   return CudaVersion{major,

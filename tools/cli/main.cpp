@@ -3,8 +3,10 @@
 #include <span>
 
 #include "cli/convert.h"
+#include "cli/doctor.h"
 #include "cli/env.h"
 #include "cli/exec.h"
+#include "cli/probe.h"
 #include "cli/run.h"
 #include "cli/support.h"
 #include "report/statistics.h"
@@ -23,10 +25,9 @@ Words commandOf(const CLI::App& subcommand, std::span<char*> rest, const std::st
 }
 
 // As with nsys, the program may follow the options directly.
-Words commandOfRun(const CLI::App& run, std::span<char*> rest) {
-  const Words extras = run.remaining();
-  if (extras.empty() || extras[0].starts_with('-'))
-    return commandOf(run, rest, "tracecup run [OPTIONS]");
+Words trailingCommand(const CLI::App& subcommand, std::span<char*> rest, const std::string& usage) {
+  const Words extras = subcommand.remaining();
+  if (extras.empty() || extras[0].starts_with('-')) return commandOf(subcommand, rest, usage);
   return {rest.data() - extras.size(), rest.data() + rest.size()};
 }
 
@@ -81,12 +82,12 @@ CLI::App* addRun(CLI::App& app, RunOptions& options) {
   add("-y,--delay", options.delay, "SECONDS", "Begin to record this long after the start");
   add("-d,--duration", options.duration, "SECONDS", "Record for this long");
   add("--kill", options.kill, "SIGNAL", "After --duration, send sigterm, sigkill or a number");
-  add("-c,--capture-range", options.captureRange, "", "What begins and ends recording")
+  add("-c,--capture-range", options.captureRange, "WHAT", "What begins and ends recording")
       ->transform(CLI::IsMember({"none", "cudaProfilerApi", "nvtx"}, CLI::ignore_case));
   add("-p,--nvtx-capture", options.nvtxCapture, "NAME[@DOMAIN]", "The NVTX range to capture");
   add("--capture-range-end", options.captureRangeEnd, "WHAT",
       "stop (the default), repeat, repeat:N or none");
-  add("--wait", options.wait, "", "With all, also wait for processes that it leaves behind")
+  add("--wait", options.wait, "WHICH", "With all, also wait for processes that it leaves behind")
       ->check(CLI::IsMember({"primary", "all"}));
   run.add_option_function<bool>(
          "--stats", [&options](bool on) { options.printsTables = on; },
@@ -146,6 +147,12 @@ int main(int argc, char** argv) try {
                                         "The joined trace", convert);
   mergeCommand->get_option("--output")->required();
 
+  CLI::App* doctorCommand =
+      app.add_subcommand("doctor", "Check that tracing works here, and for a program");
+  const CLI::Option* isProbe = doctorCommand->add_flag("--probe")->group("");
+  doctorCommand->footer("To check a program too, without running it: tracecup doctor PROGRAM");
+  doctorCommand->prefix_command();
+
   CLI::App* execCommand = app.add_subcommand(
       "exec", "Run a program so that PyTorch, JAX, Proton, NVTX and nsys use tracecup");
   execCommand->footer("Put the program and its arguments last: tracecup exec -- PROGRAM...");
@@ -162,7 +169,7 @@ int main(int argc, char** argv) try {
   // The program's own arguments are split off here, so that the parser cannot reinterpret them.
   char** const end = argv + argc;
   const bool runsProgram =
-      argc > 1 && std::set<std::string>{"run", "exec", "env"}.contains(argv[1]);
+      argc > 1 && std::set<std::string>{"run", "doctor", "exec", "env"}.contains(argv[1]);
   char** const separator = runsProgram ? std::find(argv, end, std::string("--")) : end;
   try {
     app.parse(wordsToParse({argv + 1, separator}));
@@ -174,8 +181,13 @@ int main(int argc, char** argv) try {
   const std::span rest(separator, end);
 
   if (runCommand->parsed()) {
-    runOptions.command = commandOfRun(*runCommand, rest);
+    runOptions.command = trailingCommand(*runCommand, rest, "tracecup run [OPTIONS]");
     return run(runOptions);
+  }
+  if (doctorCommand->parsed()) {
+    if (*isProbe) return probe();
+    const bool hasProgram = rest.size() + doctorCommand->remaining_size() != 0;
+    return doctor(hasProgram ? trailingCommand(*doctorCommand, rest, "tracecup doctor") : Words());
   }
   if (statsCommand->parsed()) return printStats(convert);
   if (exportCommand->parsed()) return exportTraces(convert);

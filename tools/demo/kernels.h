@@ -1,5 +1,5 @@
-// Kernels for the demo and the tests. They are PTX, so any GPU's driver can compile them, and the
-// simulated driver knows what each does by its name.
+// Kernels for the demo, tracecup doctor and the tests. They are PTX, so any GPU's driver can
+// compile them, and the simulated driver knows what each does by its name.
 #pragma once
 
 namespace tracecup::demo {

@@ -23,9 +23,9 @@ class Job {
       : writer_(thisProcess(), run.id), left_(records), host_(run.began) {
     for (size_t index = 0; index < kKernelNames; ++index) {
       const std::string functor = "Functor" + std::to_string(index);
-      names_.push_back("void at::native::vectorized_elementwise_kernel<4, at::native::" + functor +
-                       "<float>, std::array<char*, 3ul> >(int, at::native::" + functor +
-                       "<float>, std::array<char*, 3ul>)");
+      const std::string type = "at::native::" + functor + "<float>, std::array<char*, 3ul>";
+      names_.push_back("void at::native::vectorized_elementwise_kernel<4, " + type + " >(int, ");
+      names_.back().append(type).append(")");
       symbols_.push_back("_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_" + functor +
                          "IfEESt5arrayIPcLm3EEEEviT0_T1_");
     }

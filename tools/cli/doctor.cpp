@@ -1,0 +1,126 @@
+#include "cli/doctor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <span>
+
+#include "base/format.h"
+#include "cli/child.h"
+#include "cli/environment.h"
+#include "cli/probe.h"
+#include "cli/program_checks.h"
+#include "cli/scratch_file.h"
+#include "cli/traces.h"
+#include "report/findings.h"
+#include "report/text.h"
+#include "trace/file.h"
+#include "trace/file_name.h"
+#include "trace/vocabulary.h"
+
+namespace tracecup::cli {
+namespace {
+
+constexpr uint64_t kLongestProbe = 120'000'000'000;
+// A launch costs the GPU about a microsecond, and some GPUs' clocks tick no faster.
+constexpr double kLargestErrorMicroseconds = 5;
+
+struct ProbeTrace {
+  int status = 0;
+  int launches = 0;
+  // In the order of their launches.
+  std::vector<uint64_t> durations;
+  std::vector<report::Finding> findings;
+};
+
+ProbeTrace traceProbe(const std::vector<std::string>& command) {
+  const ScratchFile file;
+  if (file.path().empty()) throw std::runtime_error("no temporary file can be made; set TMPDIR");
+  trace::Run run = trace::Run::begin(".");
+  run.pattern = trace::asPattern(file.path());
+  trace::claimFile(file.path(), run);
+  run.bequeath();
+  applySettings(allClientSettings(command));
+  applySettings({{"TRACECUP_LOG", "off"}});
+
+  ProbeTrace traced;
+  traced.status = runChild({std::filesystem::read_symlink("/proc/self/exe"), "doctor", "--probe"},
+                           {.signal = SIGKILL, .signalTime = run.began + kLongestProbe})
+                      .status;
+  report::Findings findings;
+  readTraces({file.path()}, [&](const trace::Process& process, const trace::Event& event) {
+    findings.add(process, event);
+    traced.launches += event.submitsWork() ? 1 : 0;
+    if (event.isGpuWork() && event.end != 0) traced.durations.push_back(event.end - event.start);
+  });
+  traced.findings = findings.list();
+  return traced;
+}
+
+double medianMicroseconds(std::span<uint64_t> durations) {
+  std::sort(durations.begin(), durations.end());
+  const uint64_t median = durations[durations.size() / 2];
+  return static_cast<double>(median) / 1000;
+}
+
+void checkTimer(ProbeTrace& traced, Checklist& checks) {
+  if (traced.durations.size() != 2 * size_t{kProbeLaunches}) {
+    return checks.fail("timer", formatted("{} of {} kernels were timed", traced.durations.size(),
+                                          2 * kProbeLaunches));
+  }
+  const double truth = static_cast<double>(kProbeKernelNanoseconds) / 1000;
+  const double idle = medianMicroseconds(std::span(traced.durations).first(kProbeLaunches));
+  const double busy = medianMicroseconds(std::span(traced.durations).last(kProbeLaunches));
+  const std::string readings =
+      formatted("a kernel of {} us reads {:.1f} us on an idle stream and {:.1f} us on a busy one",
+                truth, idle, busy);
+  const auto isProvisional = [](const report::Finding& each) {
+    return each.message.find("provisional") != std::string::npos;
+  };
+  if (std::any_of(traced.findings.begin(), traced.findings.end(), isProvisional)) {
+    checks.warn("timer", "not calibrated: " + readings);
+  } else if (std::max(std::abs(idle - truth), std::abs(busy - truth)) > kLargestErrorMicroseconds) {
+    checks.warn("timer", "calibrated, but " + readings + "; is the GPU or the CPU in use?");
+  } else {
+    checks.pass("timer", "calibrated: " + readings);
+  }
+}
+
+void checkTracing(ProbeTrace& traced, Checklist& checks) {
+  if (traced.status != 0) {
+    checks.fail("patching", traced.status == 1 ? "it cannot be tried without a working driver"
+                                               : "the test program did not end normally");
+  } else if (traced.launches != 2 * kProbeLaunches) {
+    checks.fail("patching",
+                formatted("{} of {} launches were seen", traced.launches, 2 * kProbeLaunches));
+  } else {
+    checks.pass("patching",
+                formatted("all {} launches of a test program were seen", traced.launches));
+    checkTimer(traced, checks);
+  }
+  for (const auto& [severity, message, count] : traced.findings) {
+    const std::string text = count > 1 ? formatted("{} ({} times)", message, count) : message;
+    if (severity == trace::kError) checks.fail("tracing", text);
+    if (severity == trace::kWarning) checks.warn("tracing", text);
+  }
+}
+
+}  // namespace
+
+void Checklist::print(std::string_view outcome, std::string_view topic, std::string_view text) {
+  std::fputs(formatted("{:8} {:9} {}\n", outcome, topic, report::printable(text)).c_str(), stdout);
+  // The probe's lines go between ours.
+  std::fflush(stdout);
+}
+
+int doctor(const std::vector<std::string>& command) {
+  Checklist checks;
+  const LibraryChoice library = chooseLibrary(command);
+  checks.pass("libcupti", formatted("{}, because {}", library.path.string(), library.reason));
+  if (!command.empty()) checkProgram(command, library, checks);
+  ProbeTrace traced = traceProbe(command);
+  checkTracing(traced, checks);
+  return checks.status();
+}
+
+}  // namespace tracecup::cli
