@@ -2,7 +2,7 @@
 
 #include <cupti.h>
 
-#include "activity/entry.h"
+#include <cstring>
 
 namespace tracecup::activity {
 
@@ -14,10 +14,10 @@ bool ClientBuffer::fits(size_t bytes, size_t records) const {
          (maxRecords_ == 0 || records_ + records <= maxRecords_);
 }
 
-void ClientBuffer::append(std::span<const std::byte> record) {
-  copyBytes<sizeof(CUpti_ActivityAPI)>(start_ + used_, record.data(), record.size());
-  used_ += record.size();
-  ++records_;
+void ClientBuffer::append(std::span<const std::byte> bytes, size_t records) {
+  std::memcpy(start_ + used_, bytes.data(), bytes.size());
+  used_ += bytes.size();
+  records_ += records;
 }
 
 size_t ClientBuffer::leadingPadding(const uint8_t* start) {

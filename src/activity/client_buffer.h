@@ -19,7 +19,7 @@ class ClientBuffer {
   bool isEmpty() const { return records_ == 0; }
 
   bool fits(size_t bytes, size_t records) const;
-  void append(std::span<const std::byte> record);
+  void append(std::span<const std::byte> bytes, size_t records = 1);
 
   // How many bytes precede the first record in a buffer that starts at `start`.
   static size_t leadingPadding(const uint8_t* start);

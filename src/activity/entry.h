@@ -12,6 +12,7 @@ namespace tracecup::activity {
 enum class EntryType : uint8_t {
   kRecord,         // A finished record follows the header.
   kRecordWithIds,  // Its Envelope comes first.
+  kRun,            // Several finished records follow, each of the size of an API record.
   kGpuWork,        // A GpuWork follows, without its unused recipients.
 };
 
@@ -35,16 +36,6 @@ struct EntryHeader {
   ClientSlot client;
   uint32_t generation;
 };
-
-// Nearly all entries of a flood are API records, and a copy of a known size needs no call.
-template <size_t UsualSize>
-void copyBytes(void* to, const void* from, size_t size) {
-  if (size == UsualSize) {
-    std::memcpy(to, from, UsualSize);
-  } else {
-    std::memcpy(to, from, size);
-  }
-}
 
 inline void writeEntry(std::byte* entry, const Envelope& envelope,
                        std::span<const std::byte> record) {

@@ -228,18 +228,22 @@ void Outbox::writeEntries(std::span<const std::byte> entries) {
   while (!entries.empty()) {
     const EntryHeader header = EntryHeader::of(entries.data());
     const auto body = entries.subspan(sizeof header, header.size - sizeof header);
-    prefetchAheadOf(entries.data());
     entries = entries.subspan(header.size);
     if (header.generation != recording_.generation()) continue;
     if (header.type == EntryType::kRecordWithIds) {
       Envelope envelope;
       std::memcpy(&envelope, body.data(), sizeof envelope);
       write(envelope, body.subspan(sizeof envelope));
-    } else if (current_.generation == header.generation && current_.buffer.fits(body.size(), 1)) {
-      current_.buffer.append(body);
-    } else {
-      write({header.client, header.generation}, body);
+      continue;
     }
+    const size_t each = header.type == EntryType::kRun ? sizeof(ApiRecord) : body.size();
+    const size_t records = body.size() / each;
+    if (current_.generation == header.generation && current_.buffer.fits(body.size(), records)) {
+      current_.buffer.append(body, records);
+      continue;
+    }
+    for (size_t i = 0; i < records && header.generation == recording_.generation(); ++i)
+      write({header.client, header.generation}, body.subspan(i * each, each));
   }
 }
 

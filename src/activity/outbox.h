@@ -33,8 +33,9 @@ class Outbox {
       writeEntry(room, envelope, record);
   }
   void add(const EntryHeader& header, const std::byte* entry) {
-    if (std::byte* room = append(header))
-      copyBytes<sizeof header + sizeof(ApiRecord)>(room, entry, header.size);
+    if (header.type == EntryType::kRecord && header.size == sizeof header + sizeof(ApiRecord))
+      return addToRun(header, entry + sizeof header);
+    if (std::byte* room = append(header)) std::memcpy(room, entry, header.size);
   }
   void commit() { queue_.commit(); }
 
@@ -81,6 +82,25 @@ class Outbox {
     std::byte* room = queue_.append(header.size);
     if (room == nullptr) countDropped(1, "the client's buffer callbacks are too slow to keep up");
     return room;
+  }
+
+  // A flood is nearly all API records, and a run of them is delivered with one copy.
+  void addToRun(EntryHeader header, const std::byte* record) {
+    constexpr size_t kLongestRun = 4096;
+    std::byte* last = queue_.lastWithRoomFor(sizeof(ApiRecord));
+    EntryHeader run = last != nullptr ? EntryHeader::of(last) : header;
+    if (run.type == EntryType::kRun && run.generation == header.generation &&
+        run.size < kLongestRun) {
+      run.size += sizeof(ApiRecord);
+      std::memcpy(last, &run, sizeof run);
+      std::memcpy(queue_.extendLast(sizeof(ApiRecord)), record, sizeof(ApiRecord));
+      return;
+    }
+    header.type = EntryType::kRun;
+    if (std::byte* room = append(header)) {
+      std::memcpy(room, &header, sizeof header);
+      std::memcpy(room + sizeof header, record, sizeof(ApiRecord));
+    }
   }
 
   [[gnu::cold, gnu::noinline]] void requestSpareBuffer();

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <list>
 
+#include "base/clock.h"
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "driver/driver.h"
@@ -143,6 +144,7 @@ void scan(Modules modules) {
                     [&](const PatchedModule& patched) { return patched.describes(module); })) {
       continue;
     }
+    const Nanoseconds began = readClock(CLOCK_MONOTONIC);
     PatchedModule& patched = known.emplace_back(module);
     if (module.soname().starts_with("libcupti.so")) {
       watchOtherTracer(module, patched);
@@ -153,6 +155,8 @@ void scan(Modules modules) {
     } else {
       warn(formatted("a second CUDA driver is loaded, and is not traced: {}", module.path()));
     }
+    if (const Nanoseconds took = readClock(CLOCK_MONOTONIC) - began; took > kMillisecond / 2)
+      log(Severity::kDebug, formatted("{} took {} us", module.displayName(), took / kMicrosecond));
   }
 }
 

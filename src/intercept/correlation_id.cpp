@@ -6,7 +6,6 @@ namespace {
 constexpr Nanoseconds kBlockLifetime = 20 * kMicrosecond;
 // No thread launches this often, so launches keep their order.
 constexpr uint32_t kCallsThatEarnABlock = 32;
-constexpr uint32_t kBlockSize = 128;
 
 }  // namespace
 

@@ -87,6 +87,8 @@ void updateGates() {
   anythingIsTraced = !withCallbacks.isEmpty() || !withRecords.isEmpty() || modulesAreWatched ||
                      graphsAreWatched || !subscribersTo({CUPTI_CB_DOMAIN_SYNCHRONIZE}).isEmpty() ||
                      (awaitsDriverStart && resourceIsWatched(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED));
+  plainDriverCallsAreWatched =
+      anythingIsTraced && (nestedCallsAreWatched || !withRecords.isEmpty());
 }
 
 }  // namespace tracecup::intercept

@@ -8,13 +8,15 @@
 
 namespace tracecup::intercept {
 
-// The one flag that a patched function tests before it runs on untraced.
+// The flag that a patched function tests before it runs on untraced.
 inline constinit std::atomic<bool> anythingIsTraced = false;
 
 inline constinit std::atomic<bool> gpuWorkIsTraced = false;
 inline constinit std::atomic<bool> eventsAreWatched = false;
 inline constinit std::atomic<bool> modulesAreWatched = false;
 inline constinit std::atomic<bool> graphsAreWatched = false;
+// The gate of the driver's functions that have no handler.
+inline constinit std::atomic<bool> plainDriverCallsAreWatched = false;
 // Whether a driver call that a runtime call makes matters even if it has no handler.
 inline constinit std::atomic<bool> nestedCallsAreWatched = true;
 inline constinit std::atomic<ClientSet> clientsWithApiCallbacks;

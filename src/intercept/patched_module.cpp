@@ -11,6 +11,17 @@
 #include "model/allocation.h"
 
 namespace tracecup::intercept {
+namespace {
+
+// Null if every call must be seen.
+const std::atomic<bool>* gateOf(const Site& site) {
+  const Handler& handler = site.handler;
+  if (handler.when == Handler::When::kAlways || handler.graphUse != GraphUse::kNone) return nullptr;
+  const bool isPlain = site.function->domain == CUPTI_CB_DOMAIN_DRIVER_API && handler.isEmpty();
+  return isPlain ? &plainDriverCallsAreWatched : &anythingIsTraced;
+}
+
+}  // namespace
 
 PatchedModule::PatchedModule(const patch::Module& module)
     : base_(module.base()), path_(module.path()), name_(module.displayName()) {}
@@ -34,11 +45,9 @@ bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
     Site& site = entry->second;
     site = {function, code.entry, Handlers::of(*function), kernelNameFinder(*function),
             reinterpret_cast<decltype(cudaGetFuncBySymbol)*>(resolveStub)};
-    const bool isGated =
-        site.handler.when != Handler::When::kAlways && site.handler.graphUse == GraphUse::kNone;
     hooks.push_back({.target = code,
                      .handler = function->wrapper,
-                     .gate = isGated ? &anythingIsTraced : nullptr,
+                     .gate = gateOf(site),
                      .tag = &site,
                      .original = &site.original});
   }

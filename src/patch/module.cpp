@@ -73,20 +73,23 @@ Module::Module(const dl_phdr_info& info)
 }
 
 void Module::readDynamicSection(const ElfW(Dyn) * entries) {
-  const ElfW(Sym)* symbols = nullptr;
-  size_t count = 0;
   for (const auto* entry = entries; entry->d_tag != DT_NULL; ++entry) {
     // The loader relocates these in place, unless the section is read-only.
     const uintptr_t stored = entry->d_un.d_ptr;
     const uintptr_t address = stored < base_ ? base_ + stored : stored;
     const auto* words = reinterpret_cast<const uint32_t*>(address);
-    if (entry->d_tag == DT_SYMTAB) symbols = reinterpret_cast<const ElfW(Sym)*>(address);
+    if (entry->d_tag == DT_SYMTAB) symbols_ = reinterpret_cast<const ElfW(Sym)*>(address);
     if (entry->d_tag == DT_STRTAB) strings_ = reinterpret_cast<const char*>(address);
     if (entry->d_tag == DT_SONAME) sonameOffset_ = entry->d_un.d_val;
-    if (entry->d_tag == DT_HASH) count = words[1];
-    if (entry->d_tag == DT_GNU_HASH) count = std::max(count, countSymbols(words));
+    if (entry->d_tag == DT_HASH) hash_ = words;
+    if (entry->d_tag == DT_GNU_HASH) gnuHash_ = words;
   }
-  if (symbols != nullptr && strings_ != nullptr) symbols_ = {symbols, count};
+  if (strings_ == nullptr) symbols_ = nullptr;
+}
+
+std::span<const ElfW(Sym)> Module::symbols() const {
+  if (symbols_ == nullptr || (hash_ == nullptr && gnuHash_ == nullptr)) return {};
+  return {symbols_, hash_ != nullptr ? hash_[1] : countSymbols(gnuHash_)};
 }
 
 std::string Module::displayName() const { return *path_ != '\0' ? path_ : program_invocation_name; }
@@ -98,14 +101,21 @@ std::string_view Module::soname() const {
 bool Module::contains(const void* address) const { return isInSegments(address, base_, segments_); }
 
 bool Module::imports(std::string_view name) const {
-  return std::any_of(symbols_.begin(), symbols_.end(), [&](const auto& symbol) {
-    return symbol.st_shndx == SHN_UNDEF && strings_ + symbol.st_name == name;
+  // A GNU hash table leaves a library's imports out, and they come first. That spares nearly all
+  // of a large table.
+  const bool comeFirst =
+      symbols_ != nullptr && gnuHash_ != nullptr && *path_ != '\0' && gnuHash_[1] > 1;
+  const auto candidates = comeFirst ? std::span(symbols_, gnuHash_[1]) : symbols();
+  return std::any_of(candidates.begin(), candidates.end(), [&](const auto& symbol) {
+    return symbol.st_shndx == SHN_UNDEF &&
+           std::strncmp(strings_ + symbol.st_name, name.data(), name.size()) == 0 &&
+           strings_[symbol.st_name + name.size()] == '\0';
   });
 }
 
 Functions Module::exportedFunctions(std::span<const std::string_view> prefixes) const {
   Functions functions;
-  for (const auto& symbol : symbols_) {
+  for (const auto& symbol : symbols()) {
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
     const char* name = strings_ + symbol.st_name;
     if (std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {

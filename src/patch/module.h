@@ -42,11 +42,14 @@ class Module {
 
  private:
   void readDynamicSection(const ElfW(Dyn) * entries);
+  std::span<const ElfW(Sym)> symbols() const;
 
   uintptr_t base_;
   const char* path_;
   std::span<const ElfW(Phdr)> segments_;
-  std::span<const ElfW(Sym)> symbols_;
+  const ElfW(Sym) * symbols_ = nullptr;
+  const uint32_t* hash_ = nullptr;
+  const uint32_t* gnuHash_ = nullptr;
   const char* strings_ = nullptr;
   std::optional<size_t> sonameOffset_;
 };

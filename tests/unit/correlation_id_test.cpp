@@ -5,6 +5,7 @@
 #include <chrono>
 #include <set>
 #include <thread>
+#include <utility>
 
 namespace tracecup::intercept {
 namespace {
@@ -18,6 +19,19 @@ TEST(CorrelationIds, AreConsecutiveForCallsThatAreApart) {
     EXPECT_EQ(threads[expected % 2].take(), expected);
     std::this_thread::sleep_for(30us);
   }
+}
+
+TEST(CorrelationIds, StayInOrderWhenAThreadThatWasAloneIsInterrupted) {
+  std::array<CorrelationIds, 2> threads;
+  uint32_t last = 0;
+  for (size_t turn = 0; turn < 20; ++turn) {
+    for (size_t call = 0; call < 10'000 + turn; ++call) {
+      const uint32_t id = threads[turn % 2].take();
+      ASSERT_GT(id, std::exchange(last, id));
+    }
+    std::this_thread::sleep_for(30us);
+  }
+  EXPECT_LT(last, 2 * 20 * 10'000);
 }
 
 TEST(CorrelationIds, StayUniqueInBlocksAndInOrderAfterAPause) {

@@ -73,14 +73,14 @@ TURN_NANOSECONDS = 20_000_000
 
 
 def step_time(step: Step) -> float:
-    """The median of a few steps. The first is left out, since another process has just run."""
+    """The fastest of a few steps."""
     times: list[int] = []
     while len(times) < 2 or sum(times) < TURN_NANOSECONDS:
         start = time.perf_counter_ns()
         step()
         torch.cuda.synchronize()
         times.append(time.perf_counter_ns() - start)
-    return median(times[1:])
+    return min(times)
 
 
 class Commands:

@@ -19,7 +19,13 @@ from results import NVIDIAS, OURS
 # The first is given tracecup when its steps have been timed, and is never profiled either.
 LATE, CONTROL = "late", "control"
 # In each block. The blocks give the spread.
-TURNS = {"adds": 6, "gpt2_forward": 6, "resnet_training": 4, "resnet_replay": 3, "gpt2_training": 1}
+TURNS = {
+    "adds": 12,
+    "gpt2_forward": 12,
+    "resnet_training": 6,
+    "resnet_replay": 3,
+    "gpt2_training": 2,
+}
 # It leaves room on the GPU for three processes.
 LARGE = "gpt2_training"
 
@@ -65,10 +71,10 @@ def take_turns(workers: dict[str, Worker], workload: str, blocks: int) -> dict[s
         turns = [
             {n: workers[n].ask("time", workload) for n in names} for _ in range(TURNS[workload])
         ]
+        # Whatever else the machine does only makes some steps longer.
+        fastest = {name: min(turn[name] for turn in turns) for name in names}
         for name in names:
-            found[name].append(
-                median(t[name] / (1 if name == CONTROL else t[CONTROL]) for t in turns)
-            )
+            found[name].append(fastest[name] / (1 if name == CONTROL else fastest[CONTROL]))
     return found
 
 
