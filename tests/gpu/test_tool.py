@@ -1,7 +1,5 @@
 """The command-line tool on a PyTorch training script, with the real runtime."""
 
-import base64
-import lzma
 import socket
 from collections import Counter
 from pathlib import Path
@@ -77,9 +75,6 @@ def test_ranges_kernels_and_their_launches_are_shown_together(runs):
 @pytest.mark.parametrize("trigger", ["profiler_api", "nvtx"])
 def test_a_capture_range_has_exactly_one_step(runs, trigger):
     trace = trace_of(runs[trigger])
-    # So that the log alone is enough to look at the trace.
-    packed = lzma.compress((runs[trigger].folder / OUT).read_bytes())
-    print(f"{trigger}.pftrace.xz", base64.b64encode(packed).decode())
     assert {STEPS[3], *PHASES} <= set(trace.names("nvtx"))
     assert set(STEPS) & set(trace.names("nvtx")) == {STEPS[3]}
     expected = kernels_of_step(trace_of(runs["whole"]), STEPS[3])

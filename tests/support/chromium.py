@@ -4,7 +4,6 @@ Debian builds Chromium without chrome://tracing, but has the same viewer in the 
 golang-1.19-src. TRACE_VIEWER may name another folder with its two files.
 """
 
-import base64
 import json
 import os
 import shutil
@@ -92,9 +91,6 @@ class Browser:
         self.evaluate(SHOW % json.dumps(Path(path).read_text()) + "; 0")
         self.await_true("!!view.trackViewContainer_")
         self.evaluate("view.model = model; 0")
-
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
 
 @contextmanager
