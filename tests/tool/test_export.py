@@ -109,6 +109,14 @@ def test_work_that_overlaps_on_one_stream_is_drawn_in_lanes():
     assert kernels[0].track == kernels[3].track
 
 
+def test_many_chunks_and_very_long_names_come_through_in_order():
+    names = [f"{index}" + "x" * (900_000 if index % 2500 == 0 else 0) for index in range(10_000)]
+    write_trace("in", [("kernel", name, 1, 2, {"grid": name[:9]}) for name in names])
+    exported = json.loads(Path(export("out.json", export(OUT, "in"))).read_text())
+    kernels = [each for each in exported["traceEvents"] if each["ph"] == "X"]
+    assert [(each["name"], each["args"]["grid"]) for each in kernels] == [(n, n[:9]) for n in names]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -1,6 +1,6 @@
 """Measures how long the tool takes to convert a large trace, and how much memory.
 
-It needs an optimised build, and 4 GiB of disk for ten million records. The exit status is 1 if a
+It needs an optimised build, and 5 GiB of disk for ten million records. The exit status is 1 if a
 target is missed.
 """
 
@@ -70,12 +70,15 @@ def measure(tool: Path, command: str, trace: Path, output: Path, records: int) -
     return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, size)
 
 
-def measure_all(build: Path, folder: Path, records: int) -> dict[str, Cost]:
-    trace = folder / "in.pftrace"
-    subprocess.run([build / "bench/tracecup_make_trace", trace, str(records)], check=True)
-    print(f"{records:,} records: {trace.stat().st_size / MIB:.0f} MiB", file=sys.stderr)
+def measure_all(build: Path, folder: Path, records: int) -> dict[str, list[Cost]]:
+    """For a quarter of the records and then for all, close together, since machines drift."""
+    traces = {count: folder / f"{count}.trace" for count in (records // 4, records)}
+    for count, trace in traces.items():
+        subprocess.run([build / "bench/tracecup_make_trace", trace, str(count)], check=True)
+        print(f"{count:,} records: {trace.stat().st_size / MIB:.0f} MiB", file=sys.stderr)
+    tool = build / "bin/tracecup"
     return {
-        name: measure(build / "bin/tracecup", command, trace, folder / output, records)
+        name: [measure(tool, command, path, folder / output, n) for n, path in traces.items()]
         for name, (command, output) in COMMANDS.items()
     }
 
@@ -89,10 +92,7 @@ def main() -> int:
         parser.error("--records must be at least 4")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
-        quarter, whole = (
-            measure_all(arguments.build, Path(folder), arguments.records // share)
-            for share in (4, 1)
-        )
+        costs = measure_all(arguments.build, Path(folder), arguments.records)
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{arguments.records:,} records, on two cores of {model[1] if model else 'this CPU'}\n")
@@ -101,8 +101,8 @@ def main() -> int:
     )
     print("|---|---|---|---|---|---|---|")
     missed = False
-    for name, cost in whole.items():
-        ratio = cost.cpu_seconds / quarter[name].cpu_seconds
+    for name, (quarter, cost) in costs.items():
+        ratio = cost.cpu_seconds / quarter.cpu_seconds
         met = cost.seconds < MOST_SECONDS and cost.memory < MOST_MEMORY and ratio < 4 * MOST_GROWTH
         missed |= not met
         print(
