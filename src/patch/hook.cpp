@@ -35,7 +35,7 @@ class WritableCode {
     error_ = protect(PROT_READ | PROT_WRITE | PROT_EXEC);
     if (error_ != 0) return;
     // Take the copy-on-write faults now, to keep the pause of the other threads short.
-    for (uint8_t* page : pages_) std::atomic_ref(*page).fetch_or(0);
+    for (uint8_t* page : pages_) touch(page);
   }
 
   ~WritableCode() { protect(PROT_READ | PROT_EXEC); }
@@ -46,6 +46,11 @@ class WritableCode {
   int error() const { return error_; }
 
  private:
+  // ThreadSanitizer takes code for read-only, and crashes on a write to it.
+  [[gnu::no_sanitize("thread")]] static void touch(uint8_t* page) {
+    __atomic_fetch_or(page, 0, __ATOMIC_SEQ_CST);
+  }
+
   static size_t pageSize() { return static_cast<size_t>(getpagesize()); }
   static uint8_t* pageOf(uint8_t* address) {
     return address - reinterpret_cast<uintptr_t>(address) % pageSize();
