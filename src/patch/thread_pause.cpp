@@ -106,7 +106,7 @@ class Pause {
     for (int quietPasses = 0;;) {
       const Pass pass = signalRunningThreads();
       quietPasses = pass.awaited || pass.unreachable ? 0 : quietPasses + 1;
-      const bool isStill = quietPasses > 1 && pass.fingerprint == lastFingerprint;
+      const bool isStill = quietPasses > 1 && pass.isTelling && pass.fingerprint == lastFingerprint;
       if (isStill || quietPasses == kMostQuietPasses) return true;
       lastFingerprint = pass.fingerprint;
       if (quietPasses != 0) continue;
@@ -124,12 +124,14 @@ class Pause {
     bool awaited = false;      // Some thread will be parked soon.
     bool unreachable = false;  // Some thread runs, and has not been signalled.
     uint64_t fingerprint = 0;  // Changes if any thread has run and gone back to sleep.
+    bool isTelling = true;     // False in a sandbox that counts no switches, as gVisor does.
   };
 
   Pass signalRunningThreads() {
     Pass pass;
     while (const std::optional<ThreadState> thread = threads_.next()) {
       pass.fingerprint += thread->id + thread->switches;
+      pass.isTelling &= thread->switches != 0;
       if (thread->isAsleep) continue;
       const bool isSignalled =
           std::find(signalled_.begin(), signalled_.end(), thread->id) != signalled_.end() ||

@@ -7,10 +7,13 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <cstring>
+#include <deque>
 #include <thread>
 
 #include "base/diagnostics.h"
+#include "patch/arch.h"
 #include "patch/hook.h"
 
 namespace tracecup::patch {
@@ -30,10 +33,12 @@ class Query {
   }
 
   Hook hook() {
+    // A thread that is still in an earlier handler must not find a stub that is being written.
+    void*& original = originals_.emplace_back();
     return {.target = {entry_},
             .handler = reinterpret_cast<void*>(&handle),
-            .tag = this,
-            .original = &original_};
+            .tag = &original,
+            .original = &original};
   }
 
   // The library never does this. It is safe, as no thread can be in the middle of a jump.
@@ -57,17 +62,33 @@ class Query {
 
   static CUresult handle(Tag tag, uint64_t* result) {
     ++diverted;
-    return call(std::atomic_ref(tag.as<Query>().original_), result);
+    return call(tag.as<void*>(), result);
   }
 
   uint8_t* entry_;
   uint64_t pristine_ = 0;
   uint64_t expected_ = 0;
-  void* original_ = nullptr;
+  std::deque<void*> originals_;
 };
+
+// A race is too rare to wait for in a debugger. Stubs are in no module.
+void reportCrashes() {
+  struct sigaction action {};
+  action.sa_flags = SA_SIGINFO | SA_RESETHAND;
+  action.sa_sigaction = [](int signal, siginfo_t* info, void* context) {
+    auto* code = reinterpret_cast<char*>(arch::programCounter(*static_cast<ucontext_t*>(context)));
+    Dl_info place{};
+    dladdr(code, &place);
+    dprintf(STDERR_FILENO, "signal %d for %p at %p, in %s, where %s starts at %p\n", signal,
+            info->si_addr, code, place.dli_fname != nullptr ? place.dli_fname : "no module",
+            place.dli_sname != nullptr ? place.dli_sname : "nothing", place.dli_saddr);
+  };
+  for (const int signal : {SIGSEGV, SIGILL, SIGBUS}) sigaction(signal, &action, nullptr);
+}
 
 TEST(AnyDriver, IsPatchedThousandsOfTimesWhileSixteenThreadsCallIt) {
   constexpr int kRounds = 2000;
+  reportCrashes();
   void* driver = dlopen("libcuda.so.1", RTLD_NOW);
   ASSERT_NE(driver, nullptr);
   ASSERT_EQ(reinterpret_cast<decltype(&cuInit)>(dlsym(driver, "cuInit"))(0), CUDA_SUCCESS);
