@@ -51,5 +51,5 @@ test_aarch64() {
     tests/unit/patch_aarch64_test.cpp
   export -f test_folder
   venv=${venv:?} with_aarch64_programs "$root/usr/bin/qemu-aarch64-static" \
-    bash -ec "test_folder ${folder@Q}"
+    bash -ec "test_folder ${folder@Q} Thousand"
 }

@@ -12,10 +12,10 @@ build_unoptimised() {
   cmake --build "$1" --parallel "$(nproc)"
 }
 
-# The soak tests, and those that make builds of their own, are left to tools/dev test.
+# Leaves out the C++ tests whose names match the second argument, and the tests that make builds.
 test_folder() {
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-    --exclude-regex Thousand
+    --exclude-regex "$2"
   BUILD_FOLDER=$1 "${venv:?}/bin/python" -B -m pytest -q -m 'not gpu' tests/{conformance,process} \
     tests/tool/test_{capture,events}.py
 }
@@ -36,7 +36,8 @@ matrix() {
     # One folder serves all, so what does not depend on CUDA is compiled once.
     rm -f "$folder"/{lib,testbin}/*.so*
     build_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit"
-    test_folder "$folder"
+    # These are slow, and have nothing to do with the toolkit.
+    test_folder "$folder" 'Thousand|Limits[.]|Patch[.]|Ring[.]|Faults[.]Leave'
   done
   echo "Passed with the headers of CUDA $*"
 }

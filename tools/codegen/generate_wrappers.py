@@ -68,7 +68,8 @@ def table_row(function: Function, plain: Function) -> str:
 
 def wrappers(toolkit: Toolkit, functions: list[Function], accessor: str) -> str:
     by_name = {function.callback_name: function for function in functions}
-    lines = [BANNER, "#include <cupti.h>"]
+    # On Arm, CUDA's headers leave it to the program to include OpenGL's.
+    lines = [BANNER, "#include <cupti.h>", "#include <GL/gl.h>"]
     lines += [f"#include <{name}>" for name in toolkit.present(PROTOTYPE_HEADERS)]
     # cupti.h has the first two already, and none of them has an include guard.
     included = ("generated_cuda_meta.h", "generated_cuda_runtime_api_meta.h")
