@@ -41,6 +41,7 @@ void Producer::add(GpuWork& work) {
 
 std::byte* Producer::appendToFullRing(size_t size) {
   ring_->ring.publish();
+  Worker::instance().hurry();
   return Collector::instance().makeRoom(*ring_) ? ring_->ring.append(size) : nullptr;
 }
 

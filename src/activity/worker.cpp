@@ -69,6 +69,12 @@ void Worker::wakeUp() {
   changed_.notify_all();
 }
 
+void Worker::hurry() {
+  const std::lock_guard lock(mutex_);
+  hurried_ = true;
+  changed_.notify_all();
+}
+
 void Worker::start() {
   started_ = true;
   // The new thread inherits this mask, so that it takes none of the program's signals.
@@ -91,8 +97,9 @@ void Worker::run() {
   pthread_setname_np(pthread_self(), "tracecup");
   std::unique_lock lock(mutex_);
   for (int idlePasses = 0; !stopping_;) {
-    if (!isFlooded()) changed_.wait_for(lock, kPassInterval, [&] { return stopping_; });
+    if (!isFlooded()) changed_.wait_for(lock, kPassInterval, [&] { return stopping_ || hurried_; });
     if (stopping_) break;
+    hurried_ = false;
     lock.unlock();
     idlePasses = runPass() ? 0 : idlePasses + 1;
     lock.lock();

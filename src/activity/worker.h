@@ -19,6 +19,9 @@ class Worker {
     if (asleep_.load(std::memory_order_relaxed)) wakeUp();
   }
 
+  // Says that a ring has filled, so that the next pass should not wait for its time.
+  [[gnu::cold]] void hurry();
+
   // Ends the thread before the program's static objects are destroyed. Flushes still work.
   void stopForExit();
 
@@ -34,6 +37,7 @@ class Worker {
   bool started_ = false;
   bool running_ = false;
   bool stopping_ = false;
+  bool hurried_ = false;
 };
 
 }  // namespace tracecup::activity

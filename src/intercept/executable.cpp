@@ -203,6 +203,7 @@ void Executable::catchUpLocked() {
   follow([&] {
     forgetStandIn();
     blueprint_->replace(std::exchange(noted_, {}));
+    if (graphsAreWatched) blueprint_->applySavedKernels();
     twinIsStale_ = true;
   });
   adopted_.reset();

@@ -95,8 +95,8 @@ void Blueprint::applySavedKernels() {
 }
 
 void Blueprint::replace(GraphVersion source) {
-  saved_.clear();
   if (source.edition != 0 && source == origin_) return copyKernelParams();
+  saved_.clear();
   if (graph_) {
     pairAcross([&] { graph_ = driver::cloneGraph(source.graph); });
   } else {
@@ -105,23 +105,24 @@ void Blueprint::replace(GraphVersion source) {
     if (nodes_.size() != sourceNodes_.size()) nodes_ = flatNodesOf(graph());
   }
   origin_ = source;
-  kernelPairs_.clear();
+  originKernels_.clear();
 }
 
-// A quarter of the price of a new clone.
+// A tenth of the price of a new clone.
 void Blueprint::copyKernelParams() {
-  if (kernelPairs_.empty()) {
-    const Nodes theirs = flatNodesOf(origin_.graph);
-    const Nodes ours = flatNodesOf(graph());
-    for (size_t i = 0; i < theirs.size(); ++i) {
-      if (typeOf(theirs[i]) == CU_GRAPH_NODE_TYPE_KERNEL)
-        kernelPairs_.emplace_back(theirs[i], ours.at(i));
+  if (originKernels_.empty()) {
+    originKernels_ = counterpartsIn(origin_.graph);
+    for (CUgraphNode& node : originKernels_) {
+      if (typeOf(node) != CU_GRAPH_NODE_TYPE_KERNEL) node = nullptr;
     }
   }
-  for (const auto& [theirs, ours] : kernelPairs_) {
+  saved_.resize(nodes_.size());
+  for (size_t index = 0; index < nodes_.size(); ++index) {
+    if (originKernels_[index] == nullptr) continue;
     CUDA_KERNEL_NODE_PARAMS params{};
-    driver::check(driver::cuGraphKernelNodeGetParams(theirs, &params));
-    driver::check(driver::cuGraphKernelNodeSetParams(ours, &params));
+    driver::check(driver::cuGraphKernelNodeGetParams(originKernels_[index], &params));
+    if (!saved_[index].save(params))
+      driver::check(driver::cuGraphKernelNodeSetParams(nodes_[index], &params));
   }
 }
 

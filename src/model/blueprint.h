@@ -44,7 +44,7 @@ class Blueprint {
   bool saveKernel(size_t index, const CUgraphNodeParams& params);
   void applySavedKernels();
   void setEnabled(size_t index, bool enabled) { disabled_[index] = !enabled; }
-  // Follows cuGraphExecUpdate.
+  // Follows cuGraphExecUpdate. It may only save the kernels.
   void replace(GraphVersion source);
 
  private:
@@ -63,9 +63,9 @@ class Blueprint {
   // False once an update may have paired nodes otherwise than the driver did.
   bool indicesAreCertain_ = true;
 
-  // What `graph_` was last cloned from, and that graph's kernels beside ours.
+  // What `graph_` was last cloned from, and that graph's kernels by index.
   GraphVersion origin_;
-  std::vector<std::pair<CUgraphNode, CUgraphNode>> kernelPairs_;
+  Nodes originKernels_;
 };
 
 }  // namespace tracecup::model

@@ -51,7 +51,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
             if not device and name not in NEED_NO_GPU:
                 raise RuntimeError(f"{name} needs a GPU")
             runner.take(name)
-        except (OSError, RuntimeError, subprocess.TimeoutExpired) as error:
+        except (OSError, RuntimeError, subprocess.SubprocessError) as error:
             failures.append(str(error))
     return {"machine": describe_machine(device), "failures": failures, "results": runner.results}
 

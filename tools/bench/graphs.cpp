@@ -11,7 +11,8 @@ namespace tracecup::bench {
 namespace {
 
 constexpr size_t kNodes = 500;
-constexpr size_t kRounds = 100;
+constexpr size_t kPasses = 15;
+constexpr size_t kRounds = 10;
 
 // Each loop's round returns the time of its calls. They are the driver's, so that the runtime's
 // share does not flatter the ratio.
@@ -92,16 +93,19 @@ class Loops {
 std::map<std::string, double> timeLoops(cudaStream_t stream) {
   const OnOneCore pinned;
   Loops loops(stream);
-  std::map<std::string, double> times;
-  for (const auto& [name, round] : {std::pair{"instantiate", &Loops::instantiateNewCapture},
-                                    {"keep", &Loops::instantiateKeptGraph},
-                                    {"set", &Loops::setEachNode},
-                                    {"edit", &Loops::updateFromEditedGraph},
-                                    {"capture", &Loops::updateFromNewCapture}}) {
-    Samples samples;
-    while (samples.size() < kRounds) samples.push_back(std::invoke(round, loops));
-    times[name] = lowestDecile(samples);
+  std::map<std::string, Samples> samples;
+  // In several passes, so that a slow spell of the machine does not take all of one loop's rounds.
+  for (size_t pass = 0; pass < kPasses; ++pass) {
+    for (const auto& [name, round] : {std::pair{"instantiate", &Loops::instantiateNewCapture},
+                                      {"keep", &Loops::instantiateKeptGraph},
+                                      {"set", &Loops::setEachNode},
+                                      {"edit", &Loops::updateFromEditedGraph},
+                                      {"capture", &Loops::updateFromNewCapture}}) {
+      for (size_t i = 0; i < kRounds; ++i) samples[name].push_back(std::invoke(round, loops));
+    }
   }
+  std::map<std::string, double> times;
+  for (const auto& [name, each] : samples) times[name] = lowestDecile(each);
   return times;
 }
 
@@ -109,7 +113,6 @@ std::map<std::string, double> timeLoops(cudaStream_t stream) {
 
 void measureGraphs(const std::string& library) {
   cudaStream_t stream = newStream();
-  timeLoops(stream);
   const std::map<std::string, double> bare = timeLoops(stream);
   loadLibrary(library);
   for (const auto& [name, time] : timeLoops(stream)) {

@@ -133,6 +133,8 @@ def footprint(figures: Figures) -> Iterator[Row]:
     row, ms, mib = figures.row, units.MILLISECONDS, units.MEBIBYTES
     yield row("Loading and enabling", ms, "footprint/load")
     yield row("Loading with PyTorch's libraries mapped", ms, "pytorch/load").at_most(2e7)
+    label = "Loading in mid-run, with torchvision's and transformers' too"
+    yield row(label, ms, "pytorch/late load").at_most(2e7)
     yield row("Host memory after 50,000 launches", mib, "footprint/host").at_most_times(1)
     yield row("Device memory", mib, "footprint/device").at_most_times(1)
     yield row("Growth of both by 500,000 launches", mib, "footprint/growth").at_most(2**20)

@@ -16,6 +16,8 @@ from typing import Any
 
 from results import NVIDIAS, OURS
 
+PYTHON = os.environ.get("TORCH_PYTHON", "python3")
+
 # The first is given tracecup when its steps have been timed, and is never profiled either.
 LATE, CONTROL = "late", "control"
 # In each block. The blocks give the spread.
@@ -35,8 +37,7 @@ Sample = tuple[str, str, float]
 
 class Worker:
     def __init__(self, cleanup: ExitStack, environment: dict[str, str]) -> None:
-        python = os.environ.get("TORCH_PYTHON", "python3")
-        command = [python, "-B", str(Path(__file__).with_name("torch_steps.py"))]
+        command = [PYTHON, "-B", str(Path(__file__).with_name("torch_steps.py"))]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
             command, env=environment, stdin=pipe, stdout=pipe, text=True
@@ -78,6 +79,14 @@ def take_turns(workers: dict[str, Worker], workload: str, blocks: int) -> dict[s
     return found
 
 
+def load_time(library: Path, environment: dict[str, str]) -> float:
+    script = (
+        "import ctypes, sys, time, torch; start = time.perf_counter_ns();"
+        "ctypes.CDLL(sys.argv[1]); print(time.perf_counter_ns() - start)"
+    )
+    return float(subprocess.check_output([PYTHON, "-c", script, library], env=environment))
+
+
 def measure_pytorch(library: Path, environment: dict[str, str], blocks: int) -> Iterator[Sample]:
     with ExitStack() as cleanup:
         # Without a preload, PyTorch uses the copy of NVIDIA's library that it came with.
@@ -94,7 +103,7 @@ def measure_pytorch(library: Path, environment: dict[str, str], blocks: int) -> 
                     change = ratio / median(before[workload][name]) - 1
                     yield NVIDIAS if name == NVIDIAS else OURS, f"{states[name]} {workload}", change
 
-        yield OURS, "load", workers[LATE].ask("load", str(library))
+        yield OURS, "late load", workers[LATE].ask("load", str(library))
         if any(w.ask("has_tracecup") != (n in (OURS, LATE)) for n, w in workers.items()):
             raise RuntimeError("a PyTorch process has another library than was asked for")
         profiled = {NVIDIAS: "traced", OURS: "traced"}
@@ -109,3 +118,5 @@ def measure_pytorch(library: Path, environment: dict[str, str], blocks: int) -> 
         others = {name: worker for name, worker in workers.items() if name != LATE}
         for workload in TURNS:
             yield from changes(workload, others, {NVIDIAS: "after", OURS: "after"})
+    for _ in range(blocks):
+        yield OURS, "load", load_time(library, environment)
