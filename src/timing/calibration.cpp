@@ -58,10 +58,12 @@ class Bench {
       check(marker != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
     }
     const Nanoseconds dispatch = gapInGraph();
+    const Nanoseconds busy = busyOverhead();
     return {
         .dispatch = dispatch,
         .idleLead = idleOverhead() - dispatch,
-        .busyLead = busyOverhead() - dispatch,
+        .busyLead = busy - dispatch,
+        .engineSwitch = std::max<Nanoseconds>(overheadAfterMemset() - busy, 0),
         .stamps = launcher != nullptr ? measureStamps(*launcher, dispatch) : StampCalibration{}};
   }
 
@@ -132,6 +134,7 @@ class Bench {
   }
 
   Nanoseconds busyOverhead() {
+    clock_.refresh();
     for (size_t slot = 0; slot <= kSamples; ++slot)
       launchAndMark(slot, slot == 0 ? kBacklog : kSpin);
     const auto spans = finishedSpans();
@@ -139,6 +142,22 @@ class Bench {
     for (size_t i = 0; i < kSamples; ++i) {
       overheads[i] = markerTime(i + 1) - markerTime(i) - (spans[i + 1].end - spans[i + 1].start);
     }
+    return median(overheads);
+  }
+
+  // Memsets take the even slots, and kernels the odd ones.
+  Nanoseconds overheadAfterMemset() {
+    launch(0, kBacklog);
+    for (size_t slot = 0; slot < kSamples; slot += 2) {
+      const auto word = reinterpret_cast<CUdeviceptr>(spans_.words() + 2 * slot);
+      check(driver::cuMemsetD8Async(word, 0, sizeof(uint64_t), stream_));
+      check(driver::cuEventRecord(markers_.at(slot), stream_));
+      launchAndMark(slot + 1, kSpin);
+    }
+    const auto spans = finishedSpans();
+    std::vector<Nanoseconds> overheads;
+    for (size_t i = 1; i <= kSamples; i += 2)
+      overheads.push_back(markerTime(i) - markerTime(i - 1) - (spans[i].end - spans[i].start));
     return median(overheads);
   }
 
@@ -152,14 +171,15 @@ class Bench {
           slot % 3 != 0 ? launcher.follow(stream_) : launcher.enclose(spin(slot, kSpin), stream_);
     }
     const auto spans = finishedSpans();
-    std::array<std::vector<Nanoseconds>, 4> samples;
-    auto& [lags, costs, afterEnclosed, afterFollowed] = samples;
+    std::array<std::vector<Nanoseconds>, 5> samples;
+    auto& [lags, costs, afterEnclosed, afterFollowed, followingLags] = samples;
     const bool allRan = std::find(pairs.begin(), pairs.end(), nullptr) == pairs.end();
     for (size_t i = 0; allRan && i + 2 <= kSamples; i += 3) {
       const Span stamps{static_cast<Nanoseconds>(pairs[i]->start),
                         static_cast<Nanoseconds>(pairs[i]->end)};
       lags.push_back(stamps.end - spans[i].end);
       costs.push_back(lags.back() + spans[i].start - stamps.start - dispatch);
+      followingLags.push_back(static_cast<Nanoseconds>(pairs[i + 1]->end) - spans[i + 1].end);
       afterEnclosed.push_back(spans[i + 1].start - spans[i].end - dispatch);
       afterFollowed.push_back(spans[i + 2].start - spans[i + 1].end - dispatch);
     }
@@ -167,7 +187,8 @@ class Bench {
       if (pair != nullptr) pair->release();
     }
     if (!allRan) return {};
-    return {median(lags), median(costs), median(afterFollowed), median(afterEnclosed)};
+    return {median(lags), median(costs), median(afterFollowed), median(afterEnclosed),
+            median(followingLags)};
   }
 
   GpuClock& clock_;
@@ -184,7 +205,8 @@ class Bench {
 bool isPlausible(const Calibration& calibration) {
   return calibration.dispatch >= 0 &&
          std::max({calibration.dispatch, std::abs(calibration.idleLead),
-                   std::abs(calibration.busyLead), calibration.stamps.enclosingCost,
+                   std::abs(calibration.busyLead), calibration.engineSwitch,
+                   calibration.stamps.enclosingCost, calibration.stamps.followingLag,
                    calibration.stamps.leadAfterFollowed, calibration.stamps.leadAfterEnclosed}) <
              kLargestPlausible;
 }
@@ -199,11 +221,12 @@ std::optional<Calibration> calibrate(OwnKernels& kernels, StampLauncher* launche
     const Calibration calibration = Bench(kernels, clock, events).measure(launcher);
     const StampCalibration& stamps = calibration.stamps;
     log(Severity::kDebug,
-        formatted("calibrated in {} us: dispatch {} ns, idle lead {} ns, busy lead {} ns; stamps "
-                  "lag {} ns, cost {} ns to enclose, and lead {} ns and {} ns",
+        formatted("calibrated in {} us: dispatch {} ns, idle lead {} ns, busy lead {} ns, "
+                  "engine switch {} ns; stamps "
+                  "lag {} ns and {} ns, cost {} ns to enclose, and lead {} ns and {} ns",
                   (hostNow() - began) / kMicrosecond, calibration.dispatch, calibration.idleLead,
-                  calibration.busyLead, stamps.lag, stamps.enclosingCost, stamps.leadAfterFollowed,
-                  stamps.leadAfterEnclosed));
+                  calibration.busyLead, calibration.engineSwitch, stamps.lag, stamps.followingLag,
+                  stamps.enclosingCost, stamps.leadAfterFollowed, stamps.leadAfterEnclosed));
     if (isPlausible(calibration)) return calibration;
   } catch (const driver::Error& error) {
     cause = error.what();

@@ -10,13 +10,15 @@
 namespace tracecup::timing {
 
 struct StampCalibration {
-  // From a kernel's end to the stamp that waits for it.
+  // From a kernel's end to the stamp that waits for it in a graph.
   Nanoseconds lag = 550;
   // What lies between two enclosing stamps, beyond the kernel's duration.
   Nanoseconds enclosingCost = 550;
   // What each sort of stamp adds to the gap before the next kernel, as `busyLead` is for an event.
   Nanoseconds leadAfterFollowed = 1700;
   Nanoseconds leadAfterEnclosed = 2000;
+  // As `lag`, for a stamp that is launched on its own.
+  Nanoseconds followingLag = 550;
 };
 
 struct Calibration {
@@ -26,6 +28,8 @@ struct Calibration {
   Nanoseconds idleLead;
   // The rest of the time from the previous marker to the kernel's, on a backlogged stream.
   Nanoseconds busyLead;
+  // What that is longer by after a copy or a memset, as the GPU changes engines.
+  Nanoseconds engineSwitch = 0;
   StampCalibration stamps = {};
 };
 

@@ -24,7 +24,10 @@ GpuClock::Reading readEnd(const Markers& markers, GpuClock& clock, const Calibra
     if (markers.stamps->isAwaited())
       return {health == CUDA_SUCCESS ? CUDA_ERROR_NOT_READY : health};
   }
-  return {CUDA_SUCCESS, clock.readStamp(markers.stamps->end - calibration.stamps.lag, earliest)};
+  const StampCalibration& stamps = calibration.stamps;
+  const Nanoseconds lag =
+      markers.method == Method::kFollowingStamp ? stamps.followingLag : stamps.lag;
+  return {CUDA_SUCCESS, clock.readStamp(markers.stamps->end - lag, earliest)};
 }
 
 }  // namespace
@@ -70,11 +73,12 @@ std::optional<Interval> MarkerChain::settle(const Markers& markers, const Times&
       // As if the previous marker had been an event.
       reached =
           previous->end + leadAfter(previous->method, markers, calibration) - calibration.busyLead;
+      if (previous->isCopyOrMemset && !markers.isCopyOrMemset) *reached += calibration.engineSwitch;
     }
     interval = estimate(markers, reached, end, calibration);
   }
   interval.coarse |= !access.clock.isAnchored();
-  previous_ = {end, markers.method};
+  previous_ = {end, markers.method, markers.isCopyOrMemset};
 
   if (markers.last() != markers.before) markers.timer->events().giveBack(markers.before);
   if (markers.stamps != nullptr) {

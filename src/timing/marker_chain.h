@@ -28,6 +28,7 @@ class MarkerChain {
   struct Previous {
     Nanoseconds end;
     Method method;
+    bool isCopyOrMemset;
   };
 
   std::optional<Previous> previous_;

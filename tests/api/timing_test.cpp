@@ -44,6 +44,17 @@ TEST_F(Timing, DurationIsSpanPlusDispatchOnABusyStream) {
   EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 100);
 }
 
+TEST_F(Timing, TheChangeOfEnginesAfterAMemsetIsNotRunTime) {
+  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMSET});
+  ASSERT_OK(gpu.spin(4 * kBacklog));
+  // Past the kernels that are enclosed, which need no correction.
+  for (int i = 0; i < 200; ++i) {
+    ASSERT_OK(cuMemsetD8Async(gpu.device, 0, 1, gpu.stream));
+    ASSERT_OK(gpu.spin(kSpan));
+  }
+  EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 300);
+}
+
 TEST_F(Timing, KernelsOnAnIdleStreamLieBetweenLaunchAndSynchronise) {
   std::vector<std::pair<uint64_t, uint64_t>> windows;
   for (int i = 0; i < 101; ++i) {
@@ -92,7 +103,8 @@ TEST_F(Timing, AnUntracedCopyIsNotRunTime) {
   ASSERT_OK(gpu.spin(kBacklog));
   ASSERT_OK(cuMemcpyHtoDAsync(gpu.device, gpu.pinned, gpu.kBytes, gpu.stream));
   ASSERT_OK(gpu.spin(kSpan));
-  expectLastKernelShort();
+  // The change of engines is known only after a copy that is traced.
+  EXPECT_NEAR(durationOf(inbox.kernels().at(1)), kSpan + sim::kDispatch, 2 * kTolerance);
 }
 
 TEST_F(Timing, WorkQueuedWhileTracingWasOffIsNotRunTime) {
