@@ -28,7 +28,7 @@ function(add_test_folder folder)
   # As an emulator, because listing the tests needs a driver too.
   set_target_properties(${folder}_tests PROPERTIES
     CROSSCOMPILING_EMULATOR "env;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/sim")
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 60)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 endfunction()
 
 add_test_folder(unit tracecup_core)

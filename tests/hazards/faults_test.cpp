@@ -99,7 +99,6 @@ struct Baseline {
 };
 
 const Baseline& baselineWith(const char* timer) {
-  const Setting quiet("TRACECUP_LOG", "off");
   const Setting chosen("TRACECUP_TIMER", timer);
   auto* baseline = static_cast<Baseline*>(
       mmap(nullptr, sizeof(Baseline), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));

@@ -1,4 +1,5 @@
-// Random programs under a client that does random things. RC_PARAMS chooses other seeds and sizes.
+// Random programs under a client that does random things. RC_PARAMS chooses other seeds and sizes,
+// and with it a failure is shrunk, which can take minutes.
 #include <rapidcheck.h>
 
 #include <bit>
@@ -147,9 +148,8 @@ void holdsFor(const std::vector<Step>& steps) {
 }
 
 TEST(Simulated, RandomProgramsAreUnchangedAndFullyAccountedFor) {
-  const Setting quiet("TRACECUP_LOG", "off");
   const char* chosen = secure_getenv("RC_PARAMS");
-  const Setting seed("RC_PARAMS", chosen != nullptr ? chosen : "seed=1 max_success=60");
+  const Setting seed("RC_PARAMS", chosen != nullptr ? chosen : "seed=1 max_success=60 noshrink=1");
   const auto number = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint8_t>());
   const auto operation = rc::gen::container<std::array<uint8_t, 5>>(number);
   const auto step = rc::gen::pair(number, rc::gen::container<Step::second_type>(operation));

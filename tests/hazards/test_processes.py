@@ -35,9 +35,9 @@ def test_another_interposer_sees_each_launch_once_and_none_of_ours(order):
 
 def test_enabling_while_another_thread_loads_the_driver():
     script = ["load", LIBRARY, "keep-enabling", *RUNTIME, "launch", "stop-callers", "sync"]
-    for _ in range(15):
-        succeed([HOST, *script], SIM_PRIVATE_ENTRY_POINTS=1, **OUTPUT)
-        assert Trace("out.pftrace").names("kernel") == ["spin"]
+    slow = {"LD_AUDIT": PROGRAMS / "libslow_loader.so", "LD_PRELOAD": LIBRARY}
+    succeed([HOST, *script], SIM_PRIVATE_ENTRY_POINTS=1, **slow, **OUTPUT)
+    assert Trace("out.pftrace").names("kernel") == ["spin"]
 
 
 def test_the_table_of_hazards_names_tests_that_exist():

@@ -18,6 +18,8 @@ add_library(fake_runtime SHARED fake_runtime.cpp)
 set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart_fake SOVERSION ${CUDA_MAJOR})
 target_link_libraries(fake_runtime PUBLIC cuda_headers PRIVATE test_support ${CMAKE_DL_LIBS})
 
+add_library(slow_loader SHARED slow_loader.c)
+
 add_library(interposer SHARED interposer.cpp)
 target_link_libraries(interposer PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 

@@ -35,13 +35,22 @@ CUresult cuInit(unsigned flags) {
   return call(body, Needs::kNothing);
 }
 
-CUresult cuDriverGetVersion(int* version) {
+extern "C" [[gnu::visibility("hidden"), gnu::used]] CUresult answerDriverVersion(int* version) {
   const auto body = [&] {
     require(version != nullptr);
     *version = CUDA_VERSION;
   };
-  return call(body, Needs::kNothing);
+  return call(body, Needs::kNothing, "cuDriverGetVersion");
 }
+
+#ifdef __x86_64__
+// A slow prologue, so that a test on a small machine catches threads inside it.
+[[gnu::naked, gnu::aligned(16)]] CUresult cuDriverGetVersion(int* /*version*/) {
+  asm("push %rbp; pause; pause; pop %rbp; jmp answerDriverVersion");
+}
+#else
+CUresult cuDriverGetVersion(int* version) { return answerDriverVersion(version); }
+#endif
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
   static const std::map<CUresult, const char*> kNames{

@@ -119,6 +119,8 @@ TEST(AnyDriver, IsPatchedThousandsOfTimesWhileSixteenThreadsCallIt) {
   for (int round = 0; round < kRounds && !HasFailure(); ++round) {
     std::vector<Hook> hooks(queries.size());
     for (size_t i = 0; i < queries.size(); ++i) hooks[i] = queries[i].hook();
+    // So that the callers are under way, and waking takes the CPU from one of them at any point.
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
     install(hooks);
     for (const Hook& hook : hooks) EXPECT_EQ(hook.refusal, "");
     for (const Query& query : queries) query.unpatch();
@@ -126,7 +128,8 @@ TEST(AnyDriver, IsPatchedThousandsOfTimesWhileSixteenThreadsCallIt) {
   stop = true;
   for (std::thread& caller : callers) caller.join();
 
-  std::printf("%zu calls, %zu of them diverted\n", calls.load(), diverted.load());
+  std::printf("%zu functions, %zu calls, %zu of them diverted\n", queries.size(), calls.load(),
+              diverted.load());
   EXPECT_EQ(wrong, 0);
   EXPECT_TRUE(0 < diverted && diverted < calls);
   EXPECT_FALSE(diagnosticAt(0)) << diagnosticAt(0)->message;
