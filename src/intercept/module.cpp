@@ -43,9 +43,11 @@ void unload(ApiCall& call, model::ModuleHandle handle) {
   ++model::handleEpoch;
 }
 
-void setAttribute(ApiCall& call) {
-  call.proceed();
-  ++model::attributeEpoch;
+// cuDNN sets the same values before every launch, and a change has all functions read again.
+void setAttribute(ApiCall& call, CUfunction function, CUdevice device,
+                  CUfunction_attribute attribute, int value) {
+  if (call.proceed() && !model::isSetAlready(function, device, attribute, value))
+    ++model::attributeEpoch;
 }
 
 void adoptModuleOf(CUlibrary library, CUmodule module) {
@@ -99,8 +101,14 @@ void addModuleHandlers(Handlers& handlers) {
   });
   handlers.add<cuModuleUnload_params>(kAlways,
                                       [](ApiCall& call, const auto& p) { unload(call, p.hmod); });
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuFuncSetAttribute, kGpuWorkIsTraced, setAttribute);
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuKernelSetAttribute, kGpuWorkIsTraced, setAttribute);
+  handlers.add<cuFuncSetAttribute_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+    const model::Context* context = model::currentContext();
+    setAttribute(call, p.hfunc, context != nullptr ? context->device : CU_DEVICE_INVALID, p.attrib,
+                 p.value);
+  });
+  handlers.add<cuKernelSetAttribute_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+    setAttribute(call, reinterpret_cast<CUfunction>(p.kernel), p.dev, p.attrib, p.val);
+  });
 }
 
 }  // namespace tracecup::intercept

@@ -47,8 +47,6 @@ bool Submission::finish() {
 void Submission::report(const activity::GpuRecord& record, activity::Share share,
                         std::unique_ptr<activity::GraphNodes> nodes) {
   activity::GpuWork work(markers_, record);
-  work.markers.isCopyOrMemset = record.common.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
-                                record.common.kind != CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
   work.share = share;
   work.nodes = nodes.release();
   work.sharesMarkers = reported_;

@@ -138,6 +138,19 @@ const Function* findFunction(CUfunction handle, const Context& context) {
   return findIdentity(handle) != nullptr ? &functionOf(handle, context) : nullptr;
 }
 
+bool isSetAlready(CUfunction handle, CUdevice device, CUfunction_attribute attribute, int value) {
+  if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) return true;
+  const auto& functions = FunctionCache::current().functions;
+  const auto known = functions.find(handle);
+  if (known == functions.end()) return false;
+  const Function& function = known->second;
+  if (function.device != device || function.epoch != attributeEpoch) return false;
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    return function.maxDynamicSharedBytes == value;
+  return attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT &&
+         function.carveoutPercent == value;
+}
+
 const char* functionName(CUfunction handle) {
   const Function* function = findIdentity(handle);
   return function != nullptr ? function->name : nullptr;

@@ -38,6 +38,9 @@ const Function& functionOf(CUfunction handle, const Context& context);
 // The same, or null, for a handle that may be none.
 const Function* findFunction(CUfunction handle, const Context& context);
 
+// Whether this thread knows that setting the attribute would change nothing that a Function holds.
+bool isSetAlready(CUfunction handle, CUdevice device, CUfunction_attribute attribute, int value);
+
 // Null if the driver rejects the handle.
 const char* functionName(CUfunction handle);
 // Null unless the handle is a CUkernel.

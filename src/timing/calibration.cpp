@@ -58,12 +58,10 @@ class Bench {
       check(marker != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
     }
     const Nanoseconds dispatch = gapInGraph();
-    const Nanoseconds busy = busyOverhead();
     return {
         .dispatch = dispatch,
         .idleLead = idleOverhead() - dispatch,
-        .busyLead = busy - dispatch,
-        .engineSwitch = std::max<Nanoseconds>(overheadAfterMemset() - busy, 0),
+        .busyLead = busyOverhead() - dispatch,
         .stamps = launcher != nullptr ? measureStamps(*launcher, dispatch) : StampCalibration{}};
   }
 
@@ -134,7 +132,6 @@ class Bench {
   }
 
   Nanoseconds busyOverhead() {
-    clock_.refresh();
     for (size_t slot = 0; slot <= kSamples; ++slot)
       launchAndMark(slot, slot == 0 ? kBacklog : kSpin);
     const auto spans = finishedSpans();
@@ -142,22 +139,6 @@ class Bench {
     for (size_t i = 0; i < kSamples; ++i) {
       overheads[i] = markerTime(i + 1) - markerTime(i) - (spans[i + 1].end - spans[i + 1].start);
     }
-    return median(overheads);
-  }
-
-  // Memsets take the even slots, and kernels the odd ones.
-  Nanoseconds overheadAfterMemset() {
-    launch(0, kBacklog);
-    for (size_t slot = 0; slot < kSamples; slot += 2) {
-      const auto word = reinterpret_cast<CUdeviceptr>(spans_.words() + 2 * slot);
-      check(driver::cuMemsetD8Async(word, 0, sizeof(uint64_t), stream_));
-      check(driver::cuEventRecord(markers_.at(slot), stream_));
-      launchAndMark(slot + 1, kSpin);
-    }
-    const auto spans = finishedSpans();
-    std::vector<Nanoseconds> overheads;
-    for (size_t i = 1; i <= kSamples; i += 2)
-      overheads.push_back(markerTime(i) - markerTime(i - 1) - (spans[i].end - spans[i].start));
     return median(overheads);
   }
 
@@ -205,10 +186,9 @@ class Bench {
 bool isPlausible(const Calibration& calibration) {
   return calibration.dispatch >= 0 &&
          std::max({calibration.dispatch, std::abs(calibration.idleLead),
-                   std::abs(calibration.busyLead), calibration.engineSwitch,
-                   calibration.stamps.enclosingCost, calibration.stamps.followingLag,
-                   calibration.stamps.leadAfterFollowed, calibration.stamps.leadAfterEnclosed}) <
-             kLargestPlausible;
+                   std::abs(calibration.busyLead), calibration.stamps.enclosingCost,
+                   calibration.stamps.followingLag, calibration.stamps.leadAfterFollowed,
+                   calibration.stamps.leadAfterEnclosed}) < kLargestPlausible;
 }
 
 }  // namespace
@@ -221,12 +201,11 @@ std::optional<Calibration> calibrate(OwnKernels& kernels, StampLauncher* launche
     const Calibration calibration = Bench(kernels, clock, events).measure(launcher);
     const StampCalibration& stamps = calibration.stamps;
     log(Severity::kDebug,
-        formatted("calibrated in {} us: dispatch {} ns, idle lead {} ns, busy lead {} ns, "
-                  "engine switch {} ns; stamps "
+        formatted("calibrated in {} us: dispatch {} ns, idle lead {} ns, busy lead {} ns; stamps "
                   "lag {} ns and {} ns, cost {} ns to enclose, and lead {} ns and {} ns",
                   (hostNow() - began) / kMicrosecond, calibration.dispatch, calibration.idleLead,
-                  calibration.busyLead, calibration.engineSwitch, stamps.lag, stamps.followingLag,
-                  stamps.enclosingCost, stamps.leadAfterFollowed, stamps.leadAfterEnclosed));
+                  calibration.busyLead, stamps.lag, stamps.followingLag, stamps.enclosingCost,
+                  stamps.leadAfterFollowed, stamps.leadAfterEnclosed));
     if (isPlausible(calibration)) return calibration;
   } catch (const driver::Error& error) {
     cause = error.what();

@@ -28,8 +28,6 @@ struct Calibration {
   Nanoseconds idleLead;
   // The rest of the time from the previous marker to the kernel's, on a backlogged stream.
   Nanoseconds busyLead;
-  // What that is longer by after a copy or a memset, as the GPU changes engines.
-  Nanoseconds engineSwitch = 0;
   StampCalibration stamps = {};
 };
 

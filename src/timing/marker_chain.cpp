@@ -73,12 +73,11 @@ std::optional<Interval> MarkerChain::settle(const Markers& markers, const Times&
       // As if the previous marker had been an event.
       reached =
           previous->end + leadAfter(previous->method, markers, calibration) - calibration.busyLead;
-      if (previous->isCopyOrMemset && !markers.isCopyOrMemset) *reached += calibration.engineSwitch;
     }
     interval = estimate(markers, reached, end, calibration);
   }
   interval.coarse |= !access.clock.isAnchored();
-  previous_ = {end, markers.method, markers.isCopyOrMemset};
+  previous_ = {end, markers.method};
 
   if (markers.last() != markers.before) markers.timer->events().giveBack(markers.before);
   if (markers.stamps != nullptr) {

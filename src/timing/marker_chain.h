@@ -28,7 +28,6 @@ class MarkerChain {
   struct Previous {
     Nanoseconds end;
     Method method;
-    bool isCopyOrMemset;
   };
 
   std::optional<Previous> previous_;

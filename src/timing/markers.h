@@ -44,7 +44,6 @@ struct Markers {
   Method method = Method::kEvent;
   // It was launched to overlap the previous kernel, which only a following stamp allows.
   bool overlaps = false;
-  bool isCopyOrMemset = false;
   // Other work may lie between the markers.
   bool shared = false;
 

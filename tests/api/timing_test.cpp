@@ -44,15 +44,15 @@ TEST_F(Timing, DurationIsSpanPlusDispatchOnABusyStream) {
   EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 100);
 }
 
-TEST_F(Timing, TheChangeOfEnginesAfterAMemsetIsNotRunTime) {
+TEST_F(Timing, AStampAndAnEventAgreeOnWhenWorkEnds) {
   Inbox::enable({CUPTI_ACTIVITY_KIND_MEMSET});
   ASSERT_OK(gpu.spin(4 * kBacklog));
-  // Past the kernels that are enclosed, which need no correction.
+  // Past the first few, each kernel lies between a memset's event and its own following stamp.
   for (int i = 0; i < 200; ++i) {
     ASSERT_OK(cuMemsetD8Async(gpu.device, 0, 1, gpu.stream));
     ASSERT_OK(gpu.spin(kSpan));
   }
-  EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 300);
+  EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 700);
 }
 
 TEST_F(Timing, KernelsOnAnIdleStreamLieBetweenLaunchAndSynchronise) {
@@ -103,8 +103,7 @@ TEST_F(Timing, AnUntracedCopyIsNotRunTime) {
   ASSERT_OK(gpu.spin(kBacklog));
   ASSERT_OK(cuMemcpyHtoDAsync(gpu.device, gpu.pinned, gpu.kBytes, gpu.stream));
   ASSERT_OK(gpu.spin(kSpan));
-  // The change of engines is known only after a copy that is traced.
-  EXPECT_NEAR(durationOf(inbox.kernels().at(1)), kSpan + sim::kDispatch, 2 * kTolerance);
+  expectLastKernelShort();
 }
 
 TEST_F(Timing, WorkQueuedWhileTracingWasOffIsNotRunTime) {

@@ -66,7 +66,6 @@ struct CUstream_st {
   unsigned flags = 0;
   int priority = 0;
   int64_t busyUntil = 0;
-  bool isOnCopyEngine = false;
   CUgraph capture = nullptr;
   CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   bool captureInvalid = false;
@@ -128,7 +127,6 @@ constexpr size_t kDeviceMemory = size_t{4} << 30U;
 // From a call to the GPU seeing it, and between two operations of a stream.
 constexpr int64_t kSubmitLatency = 3000;
 constexpr int64_t kStreamGap = 1500;
-constexpr int64_t kEngineSwitch = 1200;
 
 struct Failure {
   CUresult result;

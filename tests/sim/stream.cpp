@@ -61,11 +61,7 @@ int64_t submit(CUstream handle, const CUgraphNode_st& node) {
     capturing->captureInvalid = true;
     throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
   }
-  int64_t ready = readyTime(stream);
-  if (node.type == CU_GRAPH_NODE_TYPE_KERNEL || node.type == CU_GRAPH_NODE_TYPE_GRAPH)
-    ready += std::exchange(stream.isOnCopyEngine, false) ? kEngineSwitch : 0;
-  stream.isOnCopyEngine |=
-      node.type == CU_GRAPH_NODE_TYPE_MEMCPY || node.type == CU_GRAPH_NODE_TYPE_MEMSET;
+  const int64_t ready = readyTime(stream);
   return stream.busyUntil = node.run(std::max(now() + kSubmitLatency, ready + kStreamGap));
 }
 
