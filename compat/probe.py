@@ -29,7 +29,9 @@ def main() -> None:
     parser.add_argument("--output-dir", type=Path, required=True)
     arguments = parser.parse_args()
 
-    paths = [path for each in arguments.include_dirs for name in HEADERS for path in each.glob(name)]
+    paths = [
+        path for each in arguments.include_dirs for name in HEADERS for path in each.glob(name)
+    ]
     known = set(re.findall(r"\w+", code_of(paths)))
     names = re.findall(r"(?m)^\w+", Path(__file__).with_name("newer_names.txt").read_text())
     files = {

@@ -37,7 +37,7 @@ matrix() {
     rm -f "$folder"/{lib,testbin}/*.so*
     build_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit"
     # These are slow, and have nothing to do with the toolkit.
-    test_folder "$folder" 'Thousand|Limits[.]|Patch[.]|Ring[.]|Faults[.]Leave'
+    test_folder "$folder" 'Thousand|Limits[.]|Patch[.]|Ring[.]|Faults[.O]'
   done
   echo "Passed with the headers of CUDA $*"
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import DEMO, LIBRARY, PROGRAMS, TOOLKIT, TRACECUP, run, succeed
+from support.build import DEMO, LIBRARY, PROGRAMS, TOOLKIT, TRACECUP, native_only, run, succeed
 from support.traces import Trace
 
 EXEC = [TRACECUP, "exec", "--"]
@@ -62,6 +62,7 @@ def test_every_client_is_pointed_at_the_library(through):
     assert settings_under(through()) == settings_under(through(), **nvidias) == SETTINGS
 
 
+@native_only
 @either_way
 @pytest.mark.parametrize("folder", ["plain", "with space", "semi;colon", 'it\'s "$odd" `\\`\tone'])
 def test_the_library_loads_from_any_folder(through, folder):
@@ -106,6 +107,7 @@ def test_run_and_exec_nest_either_way():
         assert len(Trace("out.pftrace").of("kernel")) == 40
 
 
+@native_only
 def test_exec_becomes_the_program_and_writes_nothing():
     inner = 'echo $$ "$@"; exit 7'
     result = run(

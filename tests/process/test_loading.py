@@ -127,6 +127,7 @@ def test_blocking_launches_are_timed():
     assert sorted(each.end - each.start for each in spins)[10] == pytest.approx(100_000, rel=0.3)
 
 
+@native_only
 def test_a_relative_output_stays_put_when_descendants_change_folder():
     Path("elsewhere").mkdir()
     succeed(["bash", "-c", f"cd elsewhere; '{DEMO}'; '{DEMO}'; true"], **PRELOAD)
@@ -170,6 +171,7 @@ def test_no_device_is_named_as_the_cause():
     assert "found no device" in run([DEMO], CUDA_VISIBLE_DEVICES="", **PRELOAD).stderr
 
 
+@native_only
 @pytest.mark.parametrize("cuda_first", [True, False])
 def test_code_that_cannot_be_patched_runs_and_the_cause_is_named(cuda_first):
     start = [*RUNTIME, "launch"]

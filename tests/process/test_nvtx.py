@@ -1,9 +1,10 @@
 import sys
 from pathlib import Path
 
-from support.build import LIBRARY, succeed
+from support.build import LIBRARY, native_only, succeed
 
 
+@native_only
 def test_pythons_nvtx_package():
     client = Path(__file__).with_name("nvtx_client.py")
     result = succeed([sys.executable, client], NVTX_INJECTION64_PATH=LIBRARY, PYTHONUTF8=1)

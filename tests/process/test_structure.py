@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, run, succeed
+from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, native_only, run, succeed
 from table import NOT_SUPPORTED, SUPPORTED, TableError, read_table
 
 # Each may include only those after it.
@@ -53,6 +53,7 @@ def test_it_needs_only_the_c_library_and_libgcc():
     assert "NODELETE" in dynamic
 
 
+@native_only
 def test_every_stub_refuses_and_logs_once():
     stubs = [r for r in read_table() if r.area == "function" and r.status == NOT_SUPPORTED]
     script = (

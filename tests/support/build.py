@@ -24,7 +24,8 @@ DEMO = BUILD / "bin/tracecup_demo"
 NVIDIA_LIBRARY = Path(os.environ.get("NVIDIA_CUPTI", TOOLKIT["cupti"]))
 
 native_only = pytest.mark.skipif(
-    TOOLKIT["processor"] != platform.machine(), reason="it mixes the build with this machine's code"
+    TOOLKIT["processor"] != platform.machine(),
+    reason="it needs this machine's own programs or seccomp",
 )
 
 
