@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from conformance.differences import CORRECTED, IGNORED, comparable, expected_of_tracecup
-from conformance.older_toolkits import within_toolkit
+from conformance.other_toolkits import within_toolkit
 from support.build import LIBRARY, NOT_BUILT, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
 
 EXPECTED = Path(__file__).with_name("expected")

@@ -95,7 +95,7 @@ def test_a_driver_that_hands_out_other_addresses_than_it_exports():
 def test_a_runtime_that_is_unloaded_and_loaded_again():
     script = [*RUNTIME, "launch", "unload-runtime"] * 3
     log = succeed([HOST, *script], TRACECUP_LOG="debug", **PRELOAD).stderr
-    assert log.count("libcudart_fake") == 3
+    assert log.count(f"entry points in {RUNTIME[1]}") == 3
     assert launches() == ["cudaLaunchKernel"] * 3
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, native_only, run, succeed
+from generate import exported_functions, read_headers
+from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, TOOLKIT, native_only, run, succeed
 from table import NOT_SUPPORTED, SUPPORTED, TableError, read_table
 
 # Each may include only those after it.
@@ -34,8 +35,10 @@ def test_exports_are_nvidias_and_our_own_and_nothing_else():
     ours, nvidias = exports(LIBRARY), exports(NVIDIA_LIBRARY)
     assert len(nvidias) >= 140
     assert nvidias <= ours
-    # The table also has the functions of other CUDA versions.
-    for name in ours - nvidias - {f"{row.name}@@{SONAME}" for row in read_table()}:
+    # The table has other versions' functions, and a header may declare more than its library has.
+    headers = read_headers(Path(TOOLKIT["includes"].split(";")[0]))
+    declared = {f"{row.name}@@{SONAME}" for row in exported_functions(read_table(), headers)}
+    for name in ours - nvidias - declared:
         assert re.fullmatch(rf"(tracecup|cuptiCheckpoint)\w+@@{SONAME}", name)
 
 

@@ -1,4 +1,4 @@
-"""The expected accounts are CUDA 13.0's. This takes out what an older toolkit has no name for."""
+"""The expected accounts are CUDA 13.0's. This takes out what another toolkit changes."""
 
 import re
 
@@ -30,10 +30,14 @@ SINCE = {
         _step("cuCtxSynchronize_v2"),
     ],
 }
+# Kernel records grow, and the headers' invalid ids may be zero.
+IN_LATER_TOOLKITS = [r"(?<=Kernel10\)\) = 10)\d", r"(?:(?<=stream-)|(?<=context-))(invalid|zero)"]
 
 
 def within_toolkit(account):
     for version, patterns in SINCE.items():
         for pattern in patterns if version > CUDA_VERSION else []:
             account = re.sub(pattern, "", account)
+    for pattern in IN_LATER_TOOLKITS if CUDA_VERSION > (13, 0) else []:
+        account = re.sub(pattern, "", account)
     return account
