@@ -20,8 +20,16 @@ test_folder() {
     tests/tool/test_{capture,events}.py
 }
 
+# One folder serves all versions, so what does not depend on CUDA is compiled once.
+build_for_version() {
+  local toolkit folder=${build:?}/matrix
+  toolkit=$(download_headers "$1")
+  rm -f "$folder"/{lib,testbin}/*.so*
+  build_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit"
+}
+
 matrix() {
-  local version toolkit folder=${build:?}/matrix
+  local version
   (($# > 0)) || set -- "${cuda_versions[@]}"
   for version in "$@"; do
     if [[ " ${cuda_versions[*]} " != *" $version "* ]]; then
@@ -32,12 +40,9 @@ matrix() {
   install_build_tools
   install_python_tools
   for version in "$@"; do
-    toolkit=$(download_headers "$version")
-    # One folder serves all, so what does not depend on CUDA is compiled once.
-    rm -f "$folder"/{lib,testbin}/*.so*
-    build_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit"
+    build_for_version "$version"
     # These are slow, and have nothing to do with the toolkit.
-    test_folder "$folder" 'Thousand|Limits[.]|Patch[.]|Ring[.]|Faults[.O]'
+    test_folder "$build/matrix" 'Thousand|Limits[.]|Patch[.]|Ring[.]|Faults[.O]'
   done
   echo "Passed with the headers of CUDA $*"
 }

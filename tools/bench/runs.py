@@ -17,7 +17,7 @@ ROUNDS = {
     "launches": 7,
     "durations": 3,
     "weak": 3,
-    "graphs": 7,
+    "graphs": 5,
     "footprint": 3,
     "checkpoint": 3,
     "pytorch": 3,

@@ -143,7 +143,10 @@ def footprint(figures: Figures) -> Iterator[Row]:
 def checkpoints(figures: Figures) -> Iterator[Row]:
     for name in ("save", "restore"):
         label = f"{name.capitalize()} 4 GiB in device memory"
-        yield figures.row(label, units.Unit(" ms", 1e6), f"checkpoint/{name}").at_most_times(1.1)
+        # A save allocates, which takes either library up to 2 ms longer at times.
+        runs = (figures.runs(library, f"checkpoint/{name}") for library in (OURS, NVIDIAS))
+        ours, theirs = ([min(samples) for samples in each] for each in runs)
+        yield Row(label, units.Unit(" ms", 1e6), ours, theirs).at_most_times(1.1)
 
 
 def sections(figures: Figures) -> dict[str, list[Row]]:

@@ -24,7 +24,7 @@ LATE, CONTROL = "late", "control"
 TURNS = {
     "adds": 12,
     "gpt2_forward": 12,
-    "resnet_training": 6,
+    "resnet_training": 10,
     "resnet_replay": 3,
     "gpt2_training": 2,
 }
