@@ -151,6 +151,8 @@ class Bench {
       pairs[slot] =
           slot % 3 != 0 ? launcher.follow(stream_) : launcher.enclose(spin(slot, kSpin), stream_);
     }
+    const StampPair* recent = pairs[kSamples - 3];
+    const bool wasBacklogged = recent != nullptr && recent->isAwaited();
     const auto spans = finishedSpans();
     std::array<std::vector<Nanoseconds>, 5> samples;
     auto& [lags, costs, afterEnclosed, afterFollowed, followingLags] = samples;
@@ -168,6 +170,8 @@ class Bench {
       if (pair != nullptr) pair->release();
     }
     if (!allRan) return {};
+    // The GPU caught up with a slow thread, so the gaps between kernels are the thread's.
+    if (!wasBacklogged) return {median(lags), median(costs)};
     return {median(lags), median(costs), median(afterFollowed), median(afterEnclosed),
             median(followingLags)};
   }
