@@ -46,7 +46,9 @@ Outcome traceProgram() {
                  CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_MEMORY_POOL});
   Outcome outcome;
   const Listener listener([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
     if (domain == CUPTI_CB_DOMAIN_STATE) return;
+#endif
     outcome.trace += conformance::describeCallback(domain, id, data) + "\n";
   });
   EXPECT_OK(cuptiEnableAllDomains(1, listener.handle));
