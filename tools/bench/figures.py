@@ -61,10 +61,6 @@ class Row:
     def within(self, limit: float) -> "Row":
         return self.judged(f"within {self.shown(limit)}", lambda value: abs(value) <= limit)
 
-    def compared(self) -> "Row":
-        self.has_ratio = True
-        return self
-
     def at_most_times(self, ratio: float) -> "Row":
         self.has_ratio = True
         self.target = f"ratio at most {ratio:g}"

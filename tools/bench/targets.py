@@ -42,7 +42,7 @@ def nothing_enabled(figures: Figures) -> Iterator[Row]:
     for state, when in (("loaded", "Once loaded"), ("after", "After a profile")):
         yield figures.row(f"{when}: a call", units.NANOSECONDS, f"calls/{state}").at_most(10)
         for name, label in WORKLOADS.items():
-            yield figures.row(f"{when}: {label}", units.PERCENT, f"pytorch/{state} {name}").at_most(
+            yield figures.row(f"{when}: {label}", units.PERCENT, f"pytorch/{state} {name}").within(
                 0.01
             )
     loops = {
