@@ -18,9 +18,20 @@ constexpr Nanoseconds kLongestBaseline = 4 * kSecond;
 // A sample this far from its prediction, beyond drift, means that the clock was set.
 constexpr double kSmallestStep = 20 * kMicrosecond;
 constexpr double kLargestDrift = 1e-3;
+constexpr double kLikeRates = 0.1;
 
 double ticksBetween(const ClockMap::Sample& from, const ClockMap::Sample& to) {
   return static_cast<double>(static_cast<int64_t>(to.client - from.client));
+}
+
+double rateBetween(const ClockMap::Sample& from, const ClockMap::Sample& to) {
+  return ticksBetween(from, to) /
+         static_cast<double>(std::max<Nanoseconds>(to.host - from.host, 1));
+}
+
+// In nanoseconds, how far `to` is from where `rate` would put it.
+double surpriseAt(double rate, const ClockMap::Sample& from, const ClockMap::Sample& to) {
+  return std::abs(ticksBetween(from, to) / rate - static_cast<double>(to.host - from.host));
 }
 
 }  // namespace
@@ -38,21 +49,39 @@ ClockMap::Sample ClockMap::sample(CUpti_TimestampCallbackFunc clock) {
   return best;
 }
 
+bool ClockMap::isStep(const Sample& sample) const {
+  if (rateBaseline_ == 0) return false;
+  const auto passed = static_cast<double>(sample.host - samples_.back().host);
+  const double rateError = kLargestDrift + kSmallestStep / static_cast<double>(rateBaseline_);
+  // A young rate must get the chance to settle, even if the clock ticks coarsely.
+  const double smallest = rateBaseline_ >= kTrustedBaseline ? kSmallestStep : kSampleInterval;
+  return surpriseAt(rate_, samples_.back(), sample) > smallest + passed * rateError;
+}
+
+bool ClockMap::repeatsLastInterval(const Sample& sample) const {
+  const Sample& last = samples_.back();
+  const double lastRate = rateBetween(samples_[samples_.size() - 2], last);
+  return lastRate > 0 && surpriseAt(lastRate, last, sample) <
+                             kLikeRates * static_cast<double>(sample.host - last.host);
+}
+
 void ClockMap::add(const Sample& sample) {
-  bool restart = samples_.empty();
-  if (!restart && rateBaseline_ >= kTrustedBaseline) {
-    const auto passed = static_cast<double>(sample.host - samples_.back().host);
-    const double surprise = std::abs(ticksBetween(samples_.back(), sample) / rate_ - passed);
-    restart = surprise > kSmallestStep + passed * kLargestDrift;
-    if (restart && surprise > kSampleInterval)
+  const bool stepped = isStep(sample);
+  if (samples_.empty()) {
+    origin_ = sample;
+  } else if (stepped && origin_.host == samples_.back().host && repeatsLastInterval(sample)) {
+    // A clock is not set by the same share twice running: the rate was measured across a step.
+    rateBaseline_ = 0;
+  } else if (stepped) {
+    if (surpriseAt(rate_, samples_.back(), sample) > kSampleInterval)
       warn("a client's clock was set; GPU work around that moment may have the other side's times");
+    origin_ = sample;
   }
-  if (restart) origin_ = sample;
 
   const Nanoseconds baseline = sample.host - origin_.host;
   const bool longEnough = baseline >= std::min(rateBaseline_, kLongestBaseline / 4);
-  if (fitRate_ && baseline > 0 && longEnough && ticksBetween(origin_, sample) > 0) {
-    rate_ = ticksBetween(origin_, sample) / static_cast<double>(baseline);
+  if (fitRate_ && baseline > 0 && longEnough && rateBetween(origin_, sample) > 0) {
+    rate_ = rateBetween(origin_, sample);
     rateBaseline_ = baseline;
   }
   if (baseline > kLongestBaseline) origin_ = sample;

@@ -37,6 +37,9 @@ class ClockMap {
   uint64_t convertDuration(Nanoseconds duration) const;
 
  private:
+  bool isStep(const Sample& sample) const;
+  bool repeatsLastInterval(const Sample& sample) const;
+
   bool fitRate_;
   std::deque<Sample> samples_;
   double rate_ = 1;

@@ -65,5 +65,22 @@ TEST(ClockMap, KeepsItsRateAcrossAStep) {
   EXPECT_EQ(map.convert(300 * kMillisecond), ticks(300 * kMillisecond) - kStep);
 }
 
+TEST(ClockMap, KeepsARateFromAShortBaselineAcrossAStep) {
+  constexpr uint64_t kStep = 1'500'000'000'000;
+  ClockMap map(true);
+  for (const Nanoseconds host : {Nanoseconds{0}, kMillisecond}) map.add({host, ticks(host)});
+  map.add({kSecond, ticks(kSecond) + kStep});
+  EXPECT_EQ(map.convert(kSecond - kMillisecond), ticks(kSecond - kMillisecond) + kStep);
+}
+
+TEST(ClockMap, GivesUpARateThatWasMeasuredAcrossAStep) {
+  constexpr uint64_t kStep = 3'000'000'000;
+  ClockMap map(true);
+  map.add({0, ticks(0)});
+  for (Nanoseconds host = kMillisecond; host < 50 * kMillisecond; host += 20 * kMillisecond)
+    map.add({host, ticks(host) + kStep});
+  EXPECT_EQ(map.convertDuration(2000), 5000);
+}
+
 }  // namespace
 }  // namespace tracecup::timing
