@@ -61,7 +61,7 @@ class Bench {
     return {
         .dispatch = dispatch,
         .idleLead = idleOverhead() - dispatch,
-        .busyLead = busyOverhead() - dispatch,
+        .busyLead = busyOverhead().value_or(kProvisionalCalibration.busyLead + dispatch) - dispatch,
         .stamps = launcher != nullptr ? measureStamps(*launcher, dispatch) : StampCalibration{}};
   }
 
@@ -131,14 +131,22 @@ class Bench {
     return median(overheads);
   }
 
-  Nanoseconds busyOverhead() {
-    for (size_t slot = 0; slot <= kSamples; ++slot)
+  // Nothing if the thread was too slow to build a backlog.
+  std::optional<Nanoseconds> busyOverhead() {
+    std::array<Nanoseconds, kSamples + 1> queued{};
+    for (size_t slot = 0; slot <= kSamples; ++slot) {
       launchAndMark(slot, slot == 0 ? kBacklog : kSpin);
-    const auto spans = finishedSpans();
-    Samples overheads{};
-    for (size_t i = 0; i < kSamples; ++i) {
-      overheads[i] = markerTime(i + 1) - markerTime(i) - (spans[i + 1].end - spans[i + 1].start);
+      queued[slot] = hostNow();
     }
+    const auto spans = finishedSpans();
+    std::vector<Nanoseconds> overheads;
+    for (size_t i = 0; i < kSamples; ++i) {
+      const Nanoseconds reached = markerTime(i);
+      // Where the GPU caught up with a slow thread, the gap is the thread's.
+      if (queued[i + 1] < reached)
+        overheads.push_back(markerTime(i + 1) - reached - (spans[i + 1].end - spans[i + 1].start));
+    }
+    if (overheads.empty()) return std::nullopt;
     return median(overheads);
   }
 
