@@ -41,7 +41,7 @@ Format exportFormat(const ConvertOptions& options) {
       ".sqlite");
 }
 
-std::unique_ptr<report::Exporter> exporterFor(const Format& format, const OutputFile& file,
+std::unique_ptr<report::Exporter> exporterFor(const Format& format, OutputFile& file,
                                               uint64_t origin) {
   const report::Sink sink = [&file](std::string_view bytes) { file.write(bytes); };
   if (format.name == "chrome") return report::chromeExporter(sink, origin);

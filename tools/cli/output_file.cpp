@@ -58,7 +58,15 @@ OutputFile::~OutputFile() {
   removedIfInterrupted = nullptr;
 }
 
-void OutputFile::write(std::string_view bytes) const {
+void OutputFile::write(std::string_view bytes) {
+  // Gigabytes of output would push a running job's files out of the cache, and each new page of it
+  // costs more than a reused one. This drops what has reached the disk, and waits for nothing.
+  constexpr size_t kMostCached = size_t{32} << 20U;
+  cached_ += bytes.size();
+  if (cached_ > kMostCached && !partial_.empty()) {
+    posix_fadvise(file_, 0, 0, POSIX_FADV_DONTNEED);
+    cached_ = 0;
+  }
   while (!bytes.empty()) {
     const ssize_t written = ::write(file_, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) fail();

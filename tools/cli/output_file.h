@@ -18,7 +18,7 @@ class OutputFile {
 
   // Where it is meanwhile. Empty for standard output.
   const std::string& partialPath() const { return partial_; }
-  void write(std::string_view bytes) const;
+  void write(std::string_view bytes);
   void commit();
 
  private:
@@ -27,6 +27,7 @@ class OutputFile {
   std::string path_;
   std::string partial_;
   int file_;
+  size_t cached_ = 0;
 };
 
 }  // namespace tracecup::cli

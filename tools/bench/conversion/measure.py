@@ -36,6 +36,7 @@ COMMANDS = {
 class Cost:
     seconds: float
     cpu_seconds: float
+    user_seconds: float
     memory: int
     output_size: int
 
@@ -67,7 +68,8 @@ def measure(tool: Path, command: str, trace: Path, output: Path, records: int) -
         sys.exit(f"{output.name} has {found} records of {records}")
     size = output.stat().st_size
     output.unlink()
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, size)
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Cost(seconds, cpu_seconds, usage.ru_utime, usage.ru_maxrss * 1024, size)
 
 
 def measure_all(build: Path, folder: Path, records: int) -> dict[str, list[Cost]]:
@@ -96,10 +98,8 @@ def main() -> int:
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{arguments.records:,} records, on two cores of {model[1] if model else 'this CPU'}\n")
-    print(
-        "| Command | Time | CPU time | Memory | Output | CPU time against a quarter's | Targets |"
-    )
-    print("|---|---|---|---|---|---|---|")
+    print("| Command | Time | CPU time | Memory | Output | Growth | In user mode | Targets |")
+    print("|---|---|---|---|---|---|---|---|")
     missed = False
     for name, (quarter, cost) in costs.items():
         ratio = cost.cpu_seconds / quarter.cpu_seconds
@@ -108,7 +108,8 @@ def main() -> int:
         print(
             f"| `{name}` | {cost.seconds:.1f} s | {cost.cpu_seconds:.1f} s "
             f"| {cost.memory / MIB:.0f} MiB | {cost.output_size / MIB:.0f} MiB "
-            f"| {ratio:.1f} times | {'met' if met else 'MISSED'} |"
+            f"| {ratio:.1f} times | {cost.user_seconds / quarter.user_seconds:.1f} times "
+            f"| {'met' if met else 'MISSED'} |"
         )
     return 1 if missed else 0
 
