@@ -1,13 +1,10 @@
 #include "activity/outbox.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cstring>
 #include <memory>
-#include <utility>
 
 #include "activity/external_ids.h"
 #include "activity/overhead.h"
@@ -20,22 +17,9 @@
 namespace tracecup::activity {
 namespace {
 
-constexpr size_t kExplainedCalls = size_t{1} << 15U;
-
 constexpr std::chrono::seconds kLongestWaitForTurn(5);
 
 constinit thread_local const Outbox* borrowingFor = nullptr;
-
-// An exception would take the waiting records with it, uncounted, or end the worker's process.
-template <typename Callback>
-void callClient(ClientSlot slot, Callback callback) try {
-  const ScopedValue client(currentClient, slot);
-  callback();
-} catch (const abi::__forced_unwind&) {
-  throw;  // The thread is being cancelled.
-} catch (...) {
-  warn("one of the client's buffer callbacks threw an exception");
-}
 
 struct Outboxes {
   Outboxes() {
@@ -116,7 +100,7 @@ void Outbox::deliver() {
   if (!turn) return;
   writeQueued();
   std::unique_lock lock(mutex_);
-  const auto isStale = [&](const Loan& loan) {
+  const auto isStale = [&](const BufferLoan& loan) {
     return loan.buffer && loan.generation != recording_.generation();
   };
   const bool mustReturn =
@@ -142,15 +126,15 @@ void Outbox::flush(uint64_t began) {
 }
 
 void Outbox::giveBackAll() {
-  std::vector<Loan> unused;
+  std::vector<BufferLoan> unused;
   {
     const std::lock_guard lock(mutex_);
     unused.swap(spares_);
     requested_ = false;
     flushIsOwed_ = false;
   }
-  giveBack(current_);
-  for (Loan& loan : unused) giveBack(loan);
+  current_.giveBack();
+  for (BufferLoan& loan : unused) loan.giveBack();
 }
 
 void Outbox::requestSpareBuffer() {
@@ -160,7 +144,7 @@ void Outbox::requestSpareBuffer() {
     ++borrowing_;
   }
   const ScopedValue borrowing(borrowingFor, this);
-  const Loan loan = borrow();
+  const BufferLoan loan = BufferLoan::from(recording_);
   const std::lock_guard lock(mutex_);
   if (loan.buffer) spares_.push_back(loan);
   --borrowing_;
@@ -169,37 +153,8 @@ void Outbox::requestSpareBuffer() {
 
 int Outbox::otherThreadsBorrowing() const { return borrowing_ - (borrowingFor == this ? 1 : 0); }
 
-Outbox::Loan Outbox::borrow() {
-  Loan loan{{}, recording_.completeBuffer, recording_.generation()};
-  const CUpti_BuffersCallbackRequestFunc request = recording_.requestBuffer;
-  if (request == nullptr || loan.complete == nullptr) return {};
-
-  uint8_t* start = nullptr;
-  size_t size = 0;
-  size_t maxRecords = 0;
-  const uint64_t began = recording_.now();
-  callClient(recording_.slot(), [&] { request(&start, &size, &maxRecords); });
-  loan.buffer = ClientBuffer(start, size, maxRecords);
-  // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
-  if (recording_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
-      loan.buffer.fits(4 * sizeof(GpuRecord), 8)) {
-    loan.buffer.append(
-        bytesOf(overheadSince(recording_, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began)));
-  }
-  return loan;
-}
-
-void Outbox::giveBack(Loan& loan) {
-  const Loan returned = std::exchange(loan, {});
-  if (!returned.buffer) return;
-  const ClientBuffer& buffer = returned.buffer;
-  callClient(recording_.slot(), [&] {
-    returned.complete(nullptr, 0, buffer.start(), buffer.size(), buffer.validSize());
-  });
-}
-
 bool Outbox::nextBuffer() {
-  giveBack(current_);
+  current_.giveBack();
   {
     const std::lock_guard lock(mutex_);
     requested_ = true;
@@ -208,9 +163,9 @@ bool Outbox::nextBuffer() {
       spares_.pop_back();
     }
   }
-  if (current_.generation != recording_.generation()) giveBack(current_);
-  if (!current_.buffer) current_ = borrow();
-  ++bufferSerial_;
+  if (current_.generation != recording_.generation()) current_.giveBack();
+  if (!current_.buffer) current_ = BufferLoan::from(recording_);
+  explained_.clear();
   return static_cast<bool>(current_.buffer);
 }
 
@@ -254,7 +209,7 @@ void Outbox::write(const Envelope& envelope, std::span<const std::byte> record) 
                                 1 + idRecords);
   };
   const bool isCurrent = current_.generation == envelope.generation;
-  const bool explained = ids == 0 || explainedEntry(envelope) == explainedValue(envelope);
+  const bool explained = ids == 0 || explained_.contains(envelope.correlationId);
 
   if (!isCurrent || !fitsWith(explained ? 0 : ids)) {
     // After one refusal the rest of the batch is dropped, so that we never spin on the client.
@@ -284,20 +239,11 @@ void Outbox::writeExternalIds(const Envelope& envelope) {
     const auto fits = [&] { return current_.buffer.fits(sizeof record, 1); };
     if (fits() || (nextBuffer() && fits())) {
       current_.buffer.append(bytesOf(record));
-      explainedEntry(envelope) = explainedValue(envelope);
+      explained_.insert(envelope.correlationId);
     } else {
       countDropped(1, "the client gave no buffer");
     }
   }
-}
-
-uint64_t& Outbox::explainedEntry(const Envelope& envelope) {
-  explained_.resize(kExplainedCalls);
-  return explained_[envelope.correlationId % kExplainedCalls];
-}
-
-uint64_t Outbox::explainedValue(const Envelope& envelope) const {
-  return uint64_t{bufferSerial_} << 32U | envelope.correlationId;
 }
 
 }  // namespace tracecup::activity

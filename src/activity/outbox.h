@@ -11,9 +11,10 @@
 #include <thread>
 #include <vector>
 
-#include "activity/client_buffer.h"
+#include "activity/buffer_loan.h"
 #include "activity/entry.h"
 #include "activity/entry_queue.h"
+#include "activity/explained_calls.h"
 #include "activity/recording.h"
 #include "activity/records.h"
 #include "base/prefetch.h"
@@ -70,13 +71,6 @@ class Outbox {
  private:
   class Turn;
 
-  // A buffer goes back through the callback that was registered when it was lent.
-  struct Loan {
-    ClientBuffer buffer;
-    CUpti_BuffersCallbackCompleteFunc complete = nullptr;
-    uint32_t generation = 0;
-  };
-
   std::byte* append(const EntryHeader& header) {
     if (header.generation != recording_.generation()) return nullptr;
     std::byte* room = queue_.append(header.size);
@@ -105,16 +99,12 @@ class Outbox {
 
   [[gnu::cold, gnu::noinline]] void requestSpareBuffer();
   int otherThreadsBorrowing() const;
-  Loan borrow();
   void giveBackAll();
-  void giveBack(Loan& loan);
   bool nextBuffer();
   void writeQueued();
   void writeEntries(std::span<const std::byte> entries);
   void write(const Envelope& envelope, std::span<const std::byte> record);
   void writeExternalIds(const Envelope& envelope);
-  uint64_t& explainedEntry(const Envelope& envelope);
-  uint64_t explainedValue(const Envelope& envelope) const;
 
   Recording& recording_;
   std::atomic<bool> requested_ = false;
@@ -125,17 +115,15 @@ class Outbox {
   alignas(kCacheLine) std::mutex mutex_;
   std::condition_variable changed_;
   std::thread::id turnHolder_;
-  std::vector<Loan> spares_;
+  std::vector<BufferLoan> spares_;
   int borrowing_ = 0;
   bool flushIsOwed_ = false;
   Nanoseconds periodStart_ = 0;  // 0 while nothing waits.
 
   // For the holder of the turn.
-  alignas(kCacheLine) Loan current_;
+  alignas(kCacheLine) BufferLoan current_;
   bool refused_ = false;
-  // The calls whose external ids are in the current buffer: a cache, whose misses only repeat them.
-  std::vector<uint64_t> explained_;
-  uint32_t bufferSerial_ = 0;
+  ExplainedCalls explained_;
 };
 
 }  // namespace tracecup::activity

@@ -15,6 +15,7 @@
 #include "intercept/handlers.h"
 #include "intercept/newer_functions.h"
 #include "intercept/patched_module.h"
+#include "intercept/runtime_patch.h"
 #include "timing/own_kernels.h"
 
 namespace tracecup::intercept {
@@ -23,10 +24,7 @@ namespace {
 using Modules = std::span<const patch::Module>;
 
 constexpr std::array<std::string_view, 1> kDriverPrefixes{"cu"};
-constexpr std::array<std::string_view, 2> kRuntimePrefixes{"cuda", "__cudaLaunchKernel"};
 constexpr std::array<std::string_view, 2> kLookupFunctions{"dlsym", "dlvsym"};
-// Every runtime has this function, and nothing else does.
-constexpr std::string_view kRuntimeWitness = "cudaRuntimeGetVersion";
 
 constinit std::atomic<uint64_t> scannedVersion = 0;
 constinit std::atomic<bool> patchingFailed = false;
@@ -69,49 +67,6 @@ void patchDriver(const patch::Module& module, PatchedModule& patched) {
     warn("the CUDA driver is older than CUDA 12.0, so GPU work cannot be traced; update it");
   } else if (driver::cuFuncGetName.address == nullptr) {
     warn("the CUDA driver is older than CUDA 12.3, so kernels cannot be traced; update it");
-  }
-}
-
-patch::Functions runtimeSymbols(const patch::Module& module) {
-  if (module.soname().starts_with("libcudart")) return module.exportedFunctions(kRuntimePrefixes);
-  // A static copy loads the driver itself. Reading every symbol table would take too long.
-  if (!module.imports("dlopen") || module.imports("cudaGetLastError")) return {};
-  // The runtime needs these too, which few of the other large libraries do.
-  const bool isProgram = *module.path() == '\0';
-  if (!isProgram && !module.imports("mkfifo") && !module.imports("dlvsym")) return {};
-  patch::Functions symbols = module.exportedFunctions(kRuntimePrefixes);
-  if (auto internal = module.internalFunctions(kRuntimePrefixes)) {
-    symbols.merge(*internal);
-  } else {
-    warn(
-        formatted("{} has moved or changed since it was loaded; if it holds a static CUDA runtime, "
-                  "its driver calls are traced instead",
-                  module.displayName()));
-  }
-  return symbols;
-}
-
-void patchRuntime(const patch::Module& module, PatchedModule& patched) {
-  const patch::Functions symbols = runtimeSymbols(module);
-  if (!symbols.contains(kRuntimeWitness)) return;
-  const int major = runtimeMajorVersion(module.soname(), symbols);
-  if (major > CUDA_VERSION / 1000) {
-    warn(
-        formatted("{} is a CUDA {} runtime, so its driver calls are traced instead; build "
-                  "tracecup with that toolkit",
-                  module.displayName(), major));
-    return;
-  }
-  const auto [matches, ambiguous] = matchRuntimeSymbols(symbols, major);
-  // The first does not load the kernel, but only CUDA 12.1 and later have it.
-  auto resolveStub = symbols.find("cudaGetKernel");
-  if (resolveStub == symbols.end()) resolveStub = symbols.find("cudaGetFuncBySymbol");
-  patched.wrap(matches, resolveStub != symbols.end() ? resolveStub->second.entry : nullptr);
-  if (!ambiguous.empty()) {
-    warn(
-        formatted("the runtime in {} is of an unknown version, so {} functions whose signature "
-                  "depends on it are not traced, such as {}",
-                  module.displayName(), ambiguous.size(), ambiguous[0]));
   }
 }
 

@@ -3,7 +3,7 @@
 #include "activity/lifetime.h"
 #include "driver/driver.h"
 #include "intercept/calibrate.h"
-#include "intercept/executable.h"
+#include "intercept/executables.h"
 #include "intercept/handlers.h"
 #include "intercept/module_events.h"
 #include "intercept/resource_callbacks.h"
@@ -65,7 +65,7 @@ void forgetContentsOf(const model::Context& context) {
 // Clients flush in the callback and expect the context's work, so that is collected first.
 void prepareForEnd(const model::Context& context) {
   activity::awaitWorkOf(context);
-  Executable::dropTwinsIn(context);
+  dropTwinsIn(context);
   announceEnd(context);
 }
 

@@ -1,11 +1,9 @@
 #include "intercept/executable.h"
 
-#include <unordered_map>
 #include <utility>
 
 #include "base/diagnostics.h"
 #include "base/format.h"
-#include "base/per_process.h"
 #include "base/settings.h"
 #include "driver/scopes.h"
 #include "intercept/gates.h"
@@ -15,29 +13,6 @@
 namespace tracecup::intercept {
 namespace {
 
-struct Executables {
-  std::mutex mutex;
-  std::unordered_map<CUgraphExec, std::shared_ptr<Executable>> byHandle;
-};
-
-// Returns the one that had the handle, so that it is destroyed outside the lock.
-std::shared_ptr<Executable> exchangeEntry(CUgraphExec handle, std::shared_ptr<Executable> next) {
-  auto& [mutex, byHandle] = perProcess<Executables>();
-  const std::lock_guard lock(mutex);
-  byHandle[handle].swap(next);
-  if (byHandle[handle] == nullptr) byHandle.erase(handle);
-  return next;
-}
-
-std::vector<std::shared_ptr<Executable>> allExecutables() {
-  auto& [mutex, byHandle] = perProcess<Executables>();
-  const std::lock_guard lock(mutex);
-  std::vector<std::shared_ptr<Executable>> all;
-  all.reserve(byHandle.size());
-  for (const auto& [handle, executable] : byHandle) all.push_back(executable);
-  return all;
-}
-
 std::string whyNotCloned(const driver::Error& error) {
   if (error.result() != CUDA_ERROR_NOT_SUPPORTED)
     return formatted("it could not be cloned ({})", error.what());
@@ -46,60 +21,38 @@ std::string whyNotCloned(const driver::Error& error) {
 
 }  // namespace
 
-std::shared_ptr<Executable> Executable::learn(CUgraphExec handle, CUgraph source,
-                                              unsigned long long flags) {
-  model::learnNewGraph(handle);
-  auto executable = std::make_shared<Executable>(handle);
-  executable->flags_ = flags;
+Executable::Executable(CUgraphExec handle) : handle_(handle), id_(model::graphIdOf(handle)) {}
+
+Executable::Executable(CUgraphExec handle, CUgraph source, unsigned long long flags)
+    : Executable(handle) {
+  flags_ = flags;
   if (!clonesGraphs()) {
-    executable->obstacle_ = "TRACECUP_CLONE_GRAPHS is 0";
+    obstacle_ = "TRACECUP_CLONE_GRAPHS is 0";
   } else if (graphUpdatesAreUnwatched) {
-    executable->obstacle_ = "updates to it could not be seen";
+    obstacle_ = "updates to it could not be seen";
   } else if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) {
-    executable->obstacle_ = "it can be launched from the device";
+    obstacle_ = "it can be launched from the device";
   } else {
     try {
       const driver::RelaxedCapture relaxed;
-      executable->blueprint_.emplace(source);
+      blueprint_.emplace(source);
     } catch (const driver::Error& error) {
-      executable->obstacle_ = whyNotCloned(error);
+      obstacle_ = whyNotCloned(error);
     }
   }
-  exchangeEntry(handle, executable);
-  return executable;
 }
-
-std::shared_ptr<Executable> Executable::of(CUgraphExec handle) {
-  auto& [mutex, byHandle] = perProcess<Executables>();
-  const std::lock_guard lock(mutex);
-  std::shared_ptr<Executable>& known = byHandle[handle];
-  if (known == nullptr) known = std::make_shared<Executable>(handle);
-  return known;
-}
-
-void Executable::forget(CUgraphExec handle) {
-  exchangeEntry(handle, nullptr);
-  model::forgetGraph(handle);
-}
-
-void Executable::dropTwinsIn(const model::Context& context) {
-  const driver::RelaxedCapture relaxed;
-  for (const auto& executable : allExecutables()) {
-    const std::lock_guard lock(executable->mutex_);
-    if (executable->twin_ && &executable->twin_->context() == &context) executable->twin_.reset();
-  }
-}
-
-void Executable::giveUpOnAll(const std::string& cause) {
-  for (const auto& executable : allExecutables()) {
-    const std::lock_guard lock(executable->mutex_);
-    if (executable->blueprint_) executable->giveUp(cause);
-  }
-}
-
-Executable::Executable(CUgraphExec handle) : handle_(handle), id_(model::graphIdOf(handle)) {}
 
 Executable::~Executable() { giveUp({}); }
+
+void Executable::dropTwinIn(const model::Context& context) {
+  const std::lock_guard lock(mutex_);
+  if (twin_ && &twin_->context() == &context) twin_.reset();
+}
+
+void Executable::stopFollowing(const std::string& cause) {
+  const std::lock_guard lock(mutex_);
+  if (blueprint_) giveUp(cause);
+}
 
 void Executable::giveUp(const std::string& cause) {
   const driver::RelaxedCapture relaxed;

@@ -19,17 +19,10 @@ inline constinit std::atomic<bool> graphUpdatesAreUnwatched = false;
 // Whatever fails here costs only the nodes' records: the graph is then timed as a whole.
 class Executable {
  public:
-  // For one that has just been instantiated. Follow it with replace(), for that same source.
-  static std::shared_ptr<Executable> learn(CUgraphExec handle, CUgraph source,
-                                           unsigned long long flags);
-  // Learns one that is older than the library on first sight.
-  static std::shared_ptr<Executable> of(CUgraphExec handle);
-  static void forget(CUgraphExec handle);
-  static void dropTwinsIn(const model::Context& context);
-  // For an update whose meaning we do not know.
-  static void giveUpOnAll(const std::string& cause);
-
+  // For one that is older than the library.
   explicit Executable(CUgraphExec handle);
+  // For one that has just been instantiated. Follow it with replace(), for that same source.
+  Executable(CUgraphExec handle, CUgraph source, unsigned long long flags);
   ~Executable();
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
@@ -50,6 +43,10 @@ class Executable {
   void catchUp();
   // For a graph that the program is destroying. True if it is the noted one, which is now ours.
   bool adopt(CUgraph graph);
+
+  void dropTwinIn(const model::Context& context);
+  // For an update whose meaning we do not know.
+  void stopFollowing(const std::string& cause);
 
   // Launches the twin in its place. Null, with a diagnostic, if nothing was launched.
   std::unique_ptr<activity::GraphNodes> launchTwin(timing::ContextTimer& timer, CUstream stream);

@@ -1,5 +1,6 @@
 // Calls that make, launch and destroy executable graphs.
 #include "activity/recording.h"
+#include "intercept/executables.h"
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
 #include "intercept/graph_loan.h"
@@ -19,7 +20,7 @@ unsigned long long flagsOf(const Params& params) {
 template <typename Params>
 void instantiate(ApiCall& call, const Params& params) {
   if (!call.proceed()) return;
-  const auto executable = Executable::learn(*params.phGraphExec, params.hGraph, flagsOf(params));
+  const auto executable = learnExecutable(*params.phGraphExec, params.hGraph, flagsOf(params));
   lend(params.hGraph, executable);
   if (graphsAreWatched) announceNewExecutable(*executable, params.hGraph);
 }
@@ -33,7 +34,7 @@ bool anyClientWantsNodesIn(const model::Context& context) {
 
 void launch(ApiCall& call, CUgraphExec handle) {
   if (handle == nullptr) return;
-  const std::shared_ptr<Executable> executable = Executable::of(handle);
+  const std::shared_ptr<Executable> executable = executableOf(handle);
   Submission submission(call, call.stream(), timing::Progress::kStreamed);
   std::unique_ptr<activity::GraphNodes> nodes;
   if (submission.bracket().isOpen() && anyClientWantsNodesIn(submission.context()))
@@ -55,8 +56,8 @@ void launch(ApiCall& call, CUgraphExec handle) {
 
 void destroy(CUgraphExec handle) {
   if (handle == nullptr) return;
-  if (graphsAreWatched) announceEndOfExecutable(*Executable::of(handle));
-  Executable::forget(handle);
+  if (graphsAreWatched) announceEndOfExecutable(*executableOf(handle));
+  forgetExecutable(handle);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <concepts>
 #include <cstring>
 
+#include "intercept/executables.h"
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
 #include "intercept/graph_loan.h"
@@ -70,7 +71,7 @@ CUgraphNodeParams paramsOf(const cuGraphExecBatchMemOpNodeSetParams_params& p) {
 }
 
 void setParams(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams& params) {
-  const std::shared_ptr<Executable> executable = Executable::of(handle);
+  const std::shared_ptr<Executable> executable = executableOf(handle);
   const std::optional<size_t> index = executable->setParams(node, params);
   if (index && graphsAreWatched) announceNewParams(*executable, *index);
 }
@@ -78,7 +79,7 @@ void setParams(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams& pa
 void update(ApiCall& call, CUgraphExec handle, CUgraph graph) {
   prepareForUpdate(handle, graph);
   if (!call.proceed()) return;
-  const std::shared_ptr<Executable> executable = Executable::of(handle);
+  const std::shared_ptr<Executable> executable = executableOf(handle);
   lend(graph, executable);
   if (graphsAreWatched) announceUpdate(*executable, graph);
 }
@@ -99,7 +100,7 @@ void addGraphUpdateHandlers(Handlers& handlers) {
         if (call.proceed()) setParams(p.hGraphExec, p.hNode, paramsOf(p));
       });
   handlers.add<cuGraphNodeSetEnabled_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) Executable::of(p.hGraphExec)->setEnabled(p.hNode, p.isEnabled != 0);
+    if (call.proceed()) executableOf(p.hGraphExec)->setEnabled(p.hNode, p.isEnabled != 0);
   });
   handlers.add<cuGraphExecUpdate_params, cuGraphExecUpdate_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { update(call, p.hGraphExec, p.hGraph); });

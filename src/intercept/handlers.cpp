@@ -2,7 +2,7 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
-#include "intercept/executable.h"
+#include "intercept/executables.h"
 #include "intercept/graph_loan.h"
 #include "intercept/submission.h"
 #include "model/stream.h"
@@ -22,7 +22,7 @@ void runUntimedAndSaySo(ApiCall& call) {
 
 void runUnknownUpdate(ApiCall& call) {
   if (call.proceed())
-    Executable::giveUpOnAll(formatted("tracecup cannot follow {}", call.function().family));
+    stopFollowingExecutables(formatted("tracecup cannot follow {}", call.function().family));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "driver/driver.h"
+#include "intercept/executables.h"
 #include "intercept/gates.h"
 #include "intercept/graph_loan.h"
 
@@ -33,7 +34,7 @@ void beforeNewerEdit() { prepareFor(GraphUse::kAnyChange); }
 
 void beforeNewerUpdate() {
   beforeNewerEdit();
-  Executable::giveUpOnAll(formatted("a graph was changed by {}", newerFunction()));
+  stopFollowingExecutables(formatted("a graph was changed by {}", newerFunction()));
 }
 
 }  // namespace

@@ -1,10 +1,5 @@
 #include "patch/module.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -12,35 +7,11 @@
 #include <vector>
 
 #include "base/elf_file.h"
+#include "base/mapped_file.h"
 #include "patch/module_walk.h"
 
 namespace tracecup::patch {
 namespace {
-
-class MappedFile {
- public:
-  explicit MappedFile(const char* path) {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return;
-    struct stat status {};
-    if (fstat(file, &status) == 0) {
-      const auto size = static_cast<size_t>(status.st_size);
-      void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
-      if (start != MAP_FAILED) bytes_ = {static_cast<std::byte*>(start), size};
-    }
-    close(file);
-  }
-  ~MappedFile() {
-    if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
-  }
-  MappedFile(const MappedFile&) = delete;
-  MappedFile& operator=(const MappedFile&) = delete;
-
-  std::span<const std::byte> bytes() const { return bytes_; }
-
- private:
-  std::span<std::byte> bytes_;
-};
 
 // A GNU hash table does not store the number of symbols: it is where the last chain ends.
 size_t countSymbols(const uint32_t* gnuHash) {

@@ -7,6 +7,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "base/clock.h"
@@ -21,8 +22,6 @@ constexpr Nanoseconds kGapsLifetime = 100 * kMillisecond;
 struct Gap {
   uintptr_t start;
   uintptr_t end;
-
-  bool operator==(const Gap&) const = default;
 };
 
 std::vector<Gap> readGaps() {
@@ -54,23 +53,26 @@ std::span<uint8_t> tryPlace(uintptr_t place, uintptr_t target, size_t size, size
 }
 
 // Shrinks the gap that it uses. Those below come first, because the heap grows into the gap above
-// an executable.
-std::span<uint8_t> tryGaps(std::vector<Gap>& gaps, uintptr_t target, size_t size, size_t reach) {
+// an executable. Nothing if no gap is near enough, and empty if those that are have been taken.
+std::optional<std::span<uint8_t>> tryGaps(std::vector<Gap>& gaps, uintptr_t target, size_t size,
+                                          size_t reach) {
+  std::optional<std::span<uint8_t>> memory;
   for (size_t i = gaps.size(); i-- > 0;) {
     Gap& gap = gaps[i];
     if (gap.end > target || gap.end - gap.start < size || target - (gap.end - size) > reach)
       continue;
     gap.end -= size;
-    if (const auto memory = tryPlace(gap.end, target, size, reach); !memory.empty()) return memory;
+    memory = tryPlace(gap.end, target, size, reach);
+    if (!memory->empty()) return memory;
   }
   for (Gap& gap : gaps) {
     if (gap.start <= target || gap.end - gap.start < size || gap.start + size - target > reach)
       continue;
     gap.start += size;
-    if (const auto memory = tryPlace(gap.start - size, target, size, reach); !memory.empty())
-      return memory;
+    memory = tryPlace(gap.start - size, target, size, reach);
+    if (!memory->empty()) return memory;
   }
-  return {};
+  return memory;
 }
 
 // Reading the gaps takes milliseconds in a large process, and one scan patches several modules.
@@ -89,19 +91,17 @@ std::span<uint8_t> mapNear(const void* address, size_t size, size_t reach) {
   auto& [mutex, gaps, readAt] = perProcess<KnownGaps>();
   const std::lock_guard lock(mutex);
   const Nanoseconds now = readClock(CLOCK_MONOTONIC);
-  const std::vector<Gap> untried = gaps;
   const bool areRecent =
       now - readAt < kGapsLifetime && std::none_of(gaps.begin(), gaps.end(), [&](const Gap& gap) {
         return gap.start <= target && target < gap.end;
       });
-  std::span<uint8_t> memory;
-  if (areRecent) memory = tryGaps(gaps, target, size, reach);
-  // Unless there was no gap to try.
-  if (memory.empty() && !(areRecent && gaps == untried)) {
+  auto inGap = areRecent ? tryGaps(gaps, target, size, reach) : std::nullopt;
+  if (!areRecent || (inGap && inGap->empty())) {
     gaps = readGaps();
     readAt = now;
-    memory = tryGaps(gaps, target, size, reach);
+    inGap = tryGaps(gaps, target, size, reach);
   }
+  std::span<uint8_t> memory = inGap.value_or(std::span<uint8_t>());
   // Guesses, for when /proc is not mounted or those places have been taken.
   for (size_t distance = size; memory.empty() && distance < std::min(reach, target);
        distance += distance / 2)

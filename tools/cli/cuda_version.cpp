@@ -10,8 +10,8 @@
 #include <sstream>
 
 #include "base/format.h"
+#include "base/mapped_file.h"
 #include "cli/command.h"
-#include "cli/mapped_file.h"
 
 namespace tracecup::cli {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "base/elf_file.h"
 #include "base/format.h"
+#include "base/mapped_file.h"
 #include "cli/command.h"
 #include "cli/cuda_version.h"
-#include "cli/mapped_file.h"
 
 namespace tracecup::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-namespace tracecup::cli {
+namespace tracecup {
 
 // A file's contents, until the end of the scope. They are empty if it cannot be read.
 class MappedFile {
@@ -33,4 +33,4 @@ class MappedFile {
   std::span<std::byte> bytes_;
 };
 
-}  // namespace tracecup::cli
+}  // namespace tracecup

@@ -1,0 +1,56 @@
+#include "activity/buffer_loan.h"
+
+#include <cxxabi.h>
+
+#include <utility>
+
+#include "activity/external_ids.h"
+#include "activity/overhead.h"
+#include "activity/records.h"
+#include "base/diagnostics.h"
+#include "base/scoped_value.h"
+
+namespace tracecup::activity {
+namespace {
+
+// An exception would take the waiting records with it, uncounted, or end the worker's process.
+template <typename Callback>
+void callClient(ClientSlot slot, Callback callback) try {
+  const ScopedValue client(currentClient, slot);
+  callback();
+} catch (const abi::__forced_unwind&) {
+  throw;  // The thread is being cancelled.
+} catch (...) {
+  warn("one of the client's buffer callbacks threw an exception");
+}
+
+}  // namespace
+
+BufferLoan BufferLoan::from(const Recording& recording) {
+  BufferLoan loan{{}, recording.slot(), recording.completeBuffer, recording.generation()};
+  const CUpti_BuffersCallbackRequestFunc request = recording.requestBuffer;
+  if (request == nullptr || loan.complete == nullptr) return {};
+
+  uint8_t* start = nullptr;
+  size_t size = 0;
+  size_t maxRecords = 0;
+  const uint64_t began = recording.now();
+  callClient(recording.slot(), [&] { request(&start, &size, &maxRecords); });
+  loan.buffer = ClientBuffer(start, size, maxRecords);
+  // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
+  if (recording.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && loan.buffer.fits(4 * sizeof(GpuRecord), 8)) {
+    loan.buffer.append(
+        bytesOf(overheadSince(recording, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began)));
+  }
+  return loan;
+}
+
+void BufferLoan::giveBack() {
+  const BufferLoan returned = std::exchange(*this, {});
+  const ClientBuffer& lent = returned.buffer;
+  if (!lent) return;
+  callClient(returned.client,
+             [&] { returned.complete(nullptr, 0, lent.start(), lent.size(), lent.validSize()); });
+}
+
+}  // namespace tracecup::activity

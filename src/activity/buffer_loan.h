@@ -1,0 +1,21 @@
+// The two calls to a client's buffer callbacks. Hold no lock during either.
+#pragma once
+
+#include "activity/client_buffer.h"
+#include "activity/recording.h"
+
+namespace tracecup::activity {
+
+struct BufferLoan {
+  // It has no buffer if the client gives none.
+  static BufferLoan from(const Recording& recording);
+  // Through the callback that was registered when the buffer was lent. Leaves it without one.
+  void giveBack();
+
+  ClientBuffer buffer;
+  ClientSlot client = 0;
+  CUpti_BuffersCallbackCompleteFunc complete = nullptr;
+  uint32_t generation = 0;
+};
+
+}  // namespace tracecup::activity

@@ -1,0 +1,21 @@
+// The program's executable graphs, by handle.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "intercept/executable.h"
+
+namespace tracecup::intercept {
+
+// For one that has just been instantiated.
+std::shared_ptr<Executable> learnExecutable(CUgraphExec handle, CUgraph source,
+                                            unsigned long long flags);
+// Learns one that is older than the library on first sight.
+std::shared_ptr<Executable> executableOf(CUgraphExec handle);
+void forgetExecutable(CUgraphExec handle);
+
+void dropTwinsIn(const model::Context& context);
+void stopFollowingExecutables(const std::string& cause);
+
+}  // namespace tracecup::intercept
