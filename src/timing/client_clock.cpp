@@ -50,16 +50,18 @@ ClockMap::Sample ClockMap::sample(CUpti_TimestampCallbackFunc clock) {
 }
 
 bool ClockMap::isStep(const Sample& sample) const {
-  if (rateBaseline_ == 0) return false;
+  const Nanoseconds baseline = fitRate_ ? rateBaseline_ : kLongestBaseline;
+  if (samples_.empty() || baseline == 0) return false;
   const auto passed = static_cast<double>(sample.host - samples_.back().host);
-  const double rateError = kLargestDrift + kSmallestStep / static_cast<double>(rateBaseline_);
+  const double rateError = kLargestDrift + kSmallestStep / static_cast<double>(baseline);
   // A young rate must get the chance to settle, even if the clock ticks coarsely.
-  const double smallest = rateBaseline_ >= kTrustedBaseline ? kSmallestStep : kSampleInterval;
+  const double smallest = baseline >= kTrustedBaseline ? kSmallestStep : kSampleInterval;
   return surpriseAt(rate_, samples_.back(), sample) > smallest + passed * rateError;
 }
 
-bool ClockMap::repeatsLastInterval(const Sample& sample) const {
+bool ClockMap::repeatsLastStep(const Sample& sample) const {
   const Sample& last = samples_.back();
+  if (!fitRate_ || origin_.host != last.host) return false;
   const double lastRate = rateBetween(samples_[samples_.size() - 2], last);
   return lastRate > 0 && surpriseAt(lastRate, last, sample) <
                              kLikeRates * static_cast<double>(sample.host - last.host);
@@ -69,7 +71,7 @@ void ClockMap::add(const Sample& sample) {
   const bool stepped = isStep(sample);
   if (samples_.empty()) {
     origin_ = sample;
-  } else if (stepped && origin_.host == samples_.back().host && repeatsLastInterval(sample)) {
+  } else if (stepped && repeatsLastStep(sample)) {
     // A clock is not set by the same share twice running: the rate was measured across a step.
     rateBaseline_ = 0;
   } else if (stepped) {

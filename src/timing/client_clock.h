@@ -38,7 +38,7 @@ class ClockMap {
 
  private:
   bool isStep(const Sample& sample) const;
-  bool repeatsLastInterval(const Sample& sample) const;
+  bool repeatsLastStep(const Sample& sample) const;
 
   bool fitRate_;
   std::deque<Sample> samples_;

@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <cstring>
+
+#include "base/diagnostics.h"
 #include "timing/client_clock.h"
 #include "timing/estimate.h"
 
@@ -71,6 +74,16 @@ TEST(ClockMap, KeepsARateFromAShortBaselineAcrossAStep) {
   for (const Nanoseconds host : {Nanoseconds{0}, kMillisecond}) map.add({host, ticks(host)});
   map.add({kSecond, ticks(kSecond) + kStep});
   EXPECT_EQ(map.convert(kSecond - kMillisecond), ticks(kSecond - kMillisecond) + kStep);
+}
+
+TEST(ClockMap, SaysWhenTheWallClockIsSet) {
+  ClockMap map;
+  for (const Nanoseconds host : {kSecond, 2 * kSecond})
+    map.add({host, static_cast<uint64_t>(host)});
+  EXPECT_FALSE(diagnosticAt(0));
+  map.add({3 * kSecond, 9 * kSecond});
+  EXPECT_TRUE(std::strstr(diagnosticAt(0).value().message, "clock was set"));
+  EXPECT_EQ(map.convertDuration(2000), 2000);
 }
 
 TEST(ClockMap, GivesUpARateThatWasMeasuredAcrossAStep) {
