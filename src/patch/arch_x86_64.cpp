@@ -132,9 +132,11 @@ void movePlain(const cs_insn& instruction, Assembler& out) {
   const cs_x86& x86 = instruction.detail->x86;
   const std::span<const uint8_t> bytes(instruction.bytes, instruction.size);
   for (const cs_x86_op& operand : std::span(x86.operands, x86.op_count)) {
-    if (operand.type != X86_OP_MEM || operand.mem.base != X86_REG_RIP) continue;
+    if (operand.type != X86_OP_MEM) continue;
+    const bool wrapsAt32Bits = operand.mem.base == X86_REG_EIP;
+    if (operand.mem.base != X86_REG_RIP && !wrapsAt32Bits) continue;
     const size_t field = x86.encoding.disp_offset;
-    if (field == 0 || field + sizeof(int32_t) > bytes.size()) {
+    if (wrapsAt32Bits || field == 0 || field + sizeof(int32_t) > bytes.size()) {
       throw Refusal("it starts with an operand that cannot be moved");
     }
     const auto trailing = bytes.subspan(field + sizeof(int32_t));

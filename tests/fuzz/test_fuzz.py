@@ -29,8 +29,9 @@ def module_images():
 
 
 def prologues():
-    """A frame, a relative operand, a conditional branch, a call and a jump."""
-    starts = ["554889e54156", "f30f1efa488b0510000000", "85ff7406b807000000", "50e820000000", "e9"]
+    """A frame, a conditional branch, a call, a jump, and operands relative to rip and to eip."""
+    starts = ["554889e54156", "85ff7406b807000000", "50e820000000", "e9"]
+    starts += ["f30f1efa488b0510000000", "678b0d10000000"]
     return [bytes.fromhex(start) + b"\x90" * 4 + b"\xc3" for start in starts]
 
 
@@ -65,7 +66,9 @@ def test_no_input_breaks_the_parser(name):
     for index, seed in enumerate(seeds()):
         Path(f"corpus/{index}").write_bytes(seed)
 
-    length = [f"-max_total_time={SECONDS}"] if SECONDS else [f"-runs={runs}", "-seed=1"]
+    # Compared values include addresses, so a run that learns from them cannot be repeated.
+    repeatable = [f"-runs={runs}", "-seed=1", "-use_cmp=0", "-reload=0"]
+    length = [f"-max_total_time={SECONDS}"] if SECONDS else repeatable
     command = [built / f"{name}_fuzzer", *length, f"-artifact_prefix={built}/", "corpus"]
     log = succeed(command, timeout=SECONDS + 300).stderr
     first, last = (int(re.search(rf"{stage}.* ft: (\d+)", log)[1]) for stage in ("INITED", "DONE"))
