@@ -52,7 +52,7 @@ test_aarch64() {
   # Emulation is too slow for the soak tests, and for those that count microseconds of real time.
   local too_slow='Thousand|CoversEachKindOfMemory|Limits[.]|Faults[.O]|RandomPrograms|Timing[.]|Calibration[.]|InBlocks|RingsAreFull'
   export -f test_folder
-  PYTEST_ADDOPTS="-k 'not (raw_timestamps or blocking_launches_are_timed)'" venv=${venv:?} \
+  PYTEST_ADDOPTS="-k 'not raw_timestamps'" venv=${venv:?} \
     with_aarch64_programs "$root/usr/bin/qemu-aarch64-static" \
     bash -ec "test_folder ${folder@Q} ${too_slow@Q}"
 }

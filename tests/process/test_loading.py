@@ -123,8 +123,11 @@ def test_work_at_exit_is_traced():
 
 def test_blocking_launches_are_timed():
     succeed([DEMO], CUDA_LAUNCH_BLOCKING=1, **PRELOAD)
-    spins = [each for each in Trace("out.pftrace").of("kernel") if each.name == "spin"]
-    assert sorted(each.end - each.start for each in spins)[10] == pytest.approx(100_000, rel=0.3)
+    trace = Trace("out.pftrace")
+    spins = [each for each in trace.of("kernel") if each.name == "spin"]
+    # A slow machine lengthens them, but never beyond their calls.
+    assert sorted(each.end - each.start for each in spins)[10] > 90_000
+    assert all(each.end <= trace.call_of(each).end + 1000 for each in spins)
 
 
 @native_only
