@@ -51,8 +51,10 @@ test_aarch64() {
     tests/unit/patch_aarch64_test.cpp
   # Emulation is too slow for the soak tests, and for those that count microseconds of real time.
   local too_slow='Thousand|CoversEachKindOfMemory|Limits[.]|Faults[.O]|RandomPrograms|Timing[.]|Calibration[.]|InBlocks|RingsAreFull'
+  # qemu's counter moves in steps of 1 us, which is all the error that this test allows.
+  local too_fine=FollowsTheSystemsClocks
   export -f test_folder
   PYTEST_ADDOPTS="-k 'not raw_timestamps'" venv=${venv:?} \
     with_aarch64_programs "$root/usr/bin/qemu-aarch64-static" \
-    bash -ec "test_folder ${folder@Q} ${too_slow@Q}"
+    bash -ec "test_folder ${folder@Q} '$too_slow|$too_fine'"
 }
