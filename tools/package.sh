@@ -3,20 +3,21 @@
 
 oldest_glibc=2.28
 
+install_from_conda_forge() {
+  if ! command -v micromamba >/dev/null; then
+    echo "tools/dev: package needs micromamba, to install conda-forge's compilers" >&2
+    return 1
+  fi
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+}
+
 # conda-forge's GCC, with the headers and libraries of an old glibc. Prints the prefix of its tools.
 download_portable_compiler() {
   local folder=${build:?}/conda processor subdir=linux-64
   processor=$(uname -m)
   [[ $processor == x86_64 ]] || subdir=linux-$processor
   local tools=$folder/bin/$processor-conda-linux-gnu
-  if [[ ! -x $tools-g++ ]]; then
-    if ! command -v micromamba >/dev/null; then
-      echo "tools/dev: package needs micromamba, to install conda-forge's compiler" >&2
-      return 1
-    fi
-    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
-      "gxx_$subdir=12" "sysroot_$subdir=$oldest_glibc" >&2
-  fi
+  [[ -x $tools-g++ ]] || install_from_conda_forge "$folder" "gxx_$subdir=12" "sysroot_$subdir=$oldest_glibc"
   # It would give every binary a run path into that folder.
   sed -i 's|%{!static:-rpath [^}]*}||' "$folder"/lib/gcc/*/*/specs
   echo "$tools"
@@ -46,7 +47,19 @@ package() {
   rm -r "$out/_CPack_Packages"
 }
 
+# NVIDIA's wheels for CUDA 12 have no nvcc.
+build_cuda12_programs() {
+  local toolkit=$build/conda-cuda12 out=$build/testbin/cuda12
+  local nvcc=("$toolkit/bin/nvcc" -ccbin "$(download_portable_compiler)-g++" tests/programs/saxpy.cu)
+  [[ -x ${nvcc[0]} ]] || install_from_conda_forge "$toolkit" cuda-{nvcc-impl,cudart-static}=12.1
+  mkdir -p "$out"
+  cp "$toolkit/lib/libcudart.so.12" "$out"
+  "${nvcc[@]}" -o "$out/saxpy_static"
+  "${nvcc[@]}" -o "$out/saxpy_shared" -cudart shared -Xlinker "-rpath,\$ORIGIN"
+}
+
 test_packages() {
+  build_cuda12_programs
   PACKAGES=$build/packages "$venv/bin/python" -B -m pytest tests/packages
   ls "$build"/packages/*
 }

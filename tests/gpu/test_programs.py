@@ -10,27 +10,10 @@ from support.build import (
     TRACECUP,
     succeed,
 )
+from support.saxpy import SAXPY, SAXPY_WORK, work_in_trace
 from support.traces import Trace
 
 pytestmark = pytest.mark.gpu
-
-BYTES = 4 << 20
-SAXPY = "saxpy(int, float, float const*, float*)"
-SAXPY_WORK = [
-    ("cudaMemcpy", "HtoD (pageable to device)", BYTES),
-    ("cudaMemset", "Memset (device)", BYTES),
-    *[("cudaLaunchKernel", SAXPY, "4096x1x1")] * 3,
-    ("cudaMemcpy", "DtoH (device to pageable)", BYTES),
-]
-
-
-def work_in_trace():
-    trace = Trace("out.pftrace")
-    work = sorted(trace.of("kernel", "copy", "memset"), key=lambda each: each.start)
-    return [
-        (trace.call_of(each).name, each.name, each.arguments.get("bytes") or each.arguments["grid"])
-        for each in work
-    ]
 
 
 def on_gpu(command, **variables):

@@ -1,48 +1,14 @@
-"""The packages of tools/dev package, each installed as a user would."""
+"""What the packages hold, and what they need of the system."""
 
-import os
 import re
-import sys
-from pathlib import Path
 
 import pytest
 
 from support import installs
 from support.build import DEMO, succeed
 
-PACKAGES = os.environ.get("PACKAGES")
-pytestmark = pytest.mark.skipif(PACKAGES is None, reason="run tools/dev package")
 OLDEST_GLIBC = (2, 28)
 SYSTEM_LIBRARIES = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s)\.so\.\d|ld-linux.*")
-
-
-def packages(pattern, count):
-    found = sorted(Path(PACKAGES).glob(pattern))
-    assert len(found) == count
-    return found
-
-
-def from_wheel(folder):
-    succeed([sys.executable, "-m", "venv", folder], timeout=300)
-    succeed([folder / "bin/pip", "install", "--no-index", *packages("*.whl", 1)], timeout=300)
-    return folder
-
-
-def from_archives(folder):
-    for archive in packages("*.tar.gz", 2):
-        succeed(["tar", "-xf", archive, "-C", folder, "--strip-components=1"])
-    return folder
-
-
-def from_debs(folder):
-    for package in packages("*.deb", 2):
-        succeed(["dpkg-deb", "--extract", package, folder])
-    return folder / "usr"
-
-
-@pytest.fixture(scope="module", params=[from_wheel, from_archives, from_debs])
-def prefix(request, tmp_path_factory):
-    return request.param(tmp_path_factory.mktemp("package"))
 
 
 def newest_glibc_of(binary):

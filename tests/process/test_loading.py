@@ -17,6 +17,7 @@ from support.build import (
     run,
     succeed,
 )
+from support.saxpy import SAXPY_CALLS
 from support.traces import Trace
 
 HOST = PROGRAMS / "host"
@@ -144,12 +145,7 @@ def test_nvidias_runtime_is_intercepted_though_it_cannot_start(program):
     traced = run([PROGRAMS / program], **PRELOAD)
     assert (traced.returncode, traced.stdout) == (untraced.returncode, untraced.stdout)
     calls = Trace("out.pftrace").of("runtime")
-    assert [call.name for call in calls] == [
-        *["cudaMalloc"] * 2,
-        *["cudaMemcpy", "cudaMemset"],
-        *["cudaLaunchKernel"] * 3,
-        *["cudaMemcpy", "cudaGetLastError", "cudaGetErrorName"],
-    ]
+    assert [call.name for call in calls] == SAXPY_CALLS
     assert calls[0].arguments["result"] == untraced.returncode != 0
 
 
