@@ -17,8 +17,14 @@ const void* addressInDriver() {
 }  // namespace
 
 void bind(const std::function<void*(std::string_view)>& find) {
+  const auto findOrOlder = [&](std::string_view name) {
+    void* address = find(name);
+    // Drivers before CUDA 12.8 have only the first version.
+    const bool hasOlder = name == "cuEventElapsedTime_v2";
+    return address == nullptr && hasOlder ? find("cuEventElapsedTime") : address;
+  };
 #define TRACECUP_QUOTE(name) #name
-#define TRACECUP_BIND_ENTRY(name) (name).address = find(TRACECUP_QUOTE(name));
+#define TRACECUP_BIND_ENTRY(name) (name).address = findOrOlder(TRACECUP_QUOTE(name));
   TRACECUP_DRIVER_FUNCTIONS(TRACECUP_BIND_ENTRY)
 #undef TRACECUP_BIND_ENTRY
 #undef TRACECUP_QUOTE

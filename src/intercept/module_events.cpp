@@ -121,7 +121,14 @@ void noteUseOfLibrary(CUlibrary library, const model::Context* context) {
 
 void noteUseOfKernel(CUfunction kernel, CUstream stream) {
   CUlibrary library = model::libraryOf(kernel);
-  if (library == nullptr) return;
+  if (library == nullptr) {
+    if (driver::cuKernelGetLibrary.address == nullptr && librariesLoadLazily()) {
+      warn(
+          "the CUDA driver is older than CUDA 12.5, so lazily loaded modules may lack their "
+          "callbacks and MEMORY2 records; update it, or set CUDA_MODULE_LOADING=EAGER");
+    }
+    return;
+  }
   const auto known = model::isBuiltIn(stream) ? std::nullopt : model::knownStream(stream);
   noteUseOfLibrary(library, known ? known->context : model::currentContext());
 }

@@ -13,13 +13,37 @@ RUNTIME = ["runtime", PROGRAMS / "libcudart_fake.so"]
 OUTPUT = {"TRACECUP_OUTPUT": "out.pftrace"}
 
 
-def test_an_old_driver_costs_only_the_gpu_records():
+def driver_without(*functions):
     driver = (BUILD / "sim/libcuda.so.1").read_bytes()
-    for name in (b"cuCtxGetId", b"cuStreamGetId", b"cuFuncGetName", b"cuKernelGetName"):
+    for name in functions:
         driver = driver.replace(b"\0" + name + b"\0", b"\0xx" + name[2:] + b"\0")
     Path("libcuda.so.1").write_bytes(driver)
-    traced = succeed([DEMO], LD_LIBRARY_PATH=Path.cwd(), LD_PRELOAD=LIBRARY, **OUTPUT)
+    return {"LD_LIBRARY_PATH": Path.cwd()}
+
+
+def trace_on_a_driver_without(*functions):
+    traced = succeed([DEMO], **driver_without(*functions), LD_PRELOAD=LIBRARY, **OUTPUT)
     assert traced.stdout == succeed([DEMO]).stdout
+    return traced
+
+
+def test_the_oldest_supported_driver_gives_times():
+    trace_on_a_driver_without(b"cuEventElapsedTime_v2", b"cuKernelGetLibrary")
+    assert [kernel.end is not None for kernel in Trace("out.pftrace").of("kernel")] == [True] * 40
+
+
+def test_a_driver_that_hides_lazy_modules_is_named_as_the_cause():
+    scenario = [PROGRAMS / "conformance", "tracecup", "modules"]
+    old = succeed(scenario, **driver_without(b"cuKernelGetLibrary"), LD_PRELOAD=LIBRARY)
+    new = succeed(scenario, LD_PRELOAD=LIBRARY)
+    assert old.stdout != new.stdout
+    assert ["older than CUDA 12.5" in each.stderr for each in (old, new)] == [True, False]
+
+
+def test_an_old_driver_costs_only_the_gpu_records():
+    traced = trace_on_a_driver_without(
+        b"cuCtxGetId", b"cuStreamGetId", b"cuFuncGetName", b"cuKernelGetName"
+    )
     assert traced.stderr.count("the CUDA driver is older than CUDA 12.0") == 1
     trace = Trace("out.pftrace")
     assert (trace.names("driver").count("cuLaunchKernel"), trace.of("kernel")) == (40, [])

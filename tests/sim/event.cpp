@@ -86,3 +86,11 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
            {CU_GRAPH_NODE_TYPE_WAIT_EVENT, [time](int64_t at) { return std::max(at, time); }});
   });
 }
+
+// A driver keeps the first version too, which a library built for CUDA 12 calls.
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return cuEventElapsedTime_v2(milliseconds, start, end);
+}
+#endif

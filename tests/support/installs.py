@@ -30,7 +30,7 @@ def assert_traces_the_demo(prefix, major):
     preload = succeed([*trace, "printenv", "LD_PRELOAD"], TRACECUP_CUDA=major).stdout
     assert preload == f"{library_in(prefix, major)}\n"
     succeed([*trace, DEMO], TRACECUP_CUDA=major)
-    assert len(Trace("out.pftrace").of("kernel")) == 40
+    assert [kernel.end is not None for kernel in Trace("out.pftrace").of("kernel")] == [True] * 40
 
 
 def assert_runs_on(client, library):
