@@ -2,8 +2,10 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <memory>
 
 #include "bench/client.h"
+#include "bench/control.h"
 #include "bench/harness.h"
 #include "bench/kernels.h"
 
@@ -11,8 +13,8 @@ namespace tracecup::bench {
 namespace {
 
 constexpr size_t kNodes = 500;
-constexpr size_t kPasses = 15;
-constexpr size_t kRounds = 10;
+constexpr size_t kTurns = 15;
+constexpr size_t kRoundsInTurn = 7;
 
 // Each loop's round returns the time of its calls. They are the driver's, so that the runtime's
 // share does not flatter the ratio.
@@ -90,35 +92,37 @@ class Loops {
   CUDA_KERNEL_NODE_PARAMS params_{};
 };
 
-std::map<std::string, double> timeLoops(cudaStream_t stream) {
-  const OnOneCore pinned;
-  Loops loops(stream);
-  std::map<std::string, Samples> samples;
-  // In several passes, so that a slow spell of the machine does not take all of one loop's rounds.
-  for (size_t pass = 0; pass < kPasses; ++pass) {
-    for (const auto& [name, round] : {std::pair{"instantiate", &Loops::instantiateNewCapture},
-                                      {"keep", &Loops::instantiateKeptGraph},
-                                      {"set", &Loops::setEachNode},
-                                      {"edit", &Loops::updateFromEditedGraph},
-                                      {"capture", &Loops::updateFromNewCapture}}) {
-      for (size_t i = 0; i < kRounds; ++i) samples[name].push_back(std::invoke(round, loops));
-    }
-  }
-  std::map<std::string, double> times;
-  for (const auto& [name, each] : samples) times[name] = lowestDecile(each);
-  return times;
+constexpr std::array kLoops{std::pair{"instantiate", &Loops::instantiateNewCapture},
+                            std::pair{"keep", &Loops::instantiateKeptGraph},
+                            std::pair{"set", &Loops::setEachNode},
+                            std::pair{"edit", &Loops::updateFromEditedGraph},
+                            std::pair{"capture", &Loops::updateFromNewCapture}};
+
+// The timer gives the median of a few rounds of one loop.
+Control::Timer prepareLoops() {
+  return [loops = std::make_shared<Loops>(newStream())](size_t loop) {
+    Samples times;
+    while (times.size() < kRoundsInTurn) times.push_back(std::invoke(kLoops[loop].second, *loops));
+    return median(times);
+  };
 }
 
 }  // namespace
 
 void measureGraphs(const std::string& library) {
-  cudaStream_t stream = newStream();
-  const std::map<std::string, double> bare = timeLoops(stream);
+  const Control control(prepareLoops);
   loadLibrary(library);
-  for (const auto& [name, time] : timeLoops(stream)) {
-    report(name, {time / bare.at(name)});
-    report("bare " + name, {bare.at(name) / kNodes});
+  const Control::Timer time = prepareLoops();
+  const OnOneCore pinned;
+  std::map<std::string, Samples> samples;
+  for (size_t turn = 0; turn < kTurns * kLoops.size(); ++turn) {
+    const size_t loop = turn % kLoops.size();
+    const std::string name = kLoops[loop].first;
+    const double bare = control.time(loop);
+    samples[name].push_back(time(loop) / bare);
+    samples["bare " + name].push_back(bare / kNodes);
   }
+  for (const auto& [name, each] : samples) report(name, each);
 }
 
 }  // namespace tracecup::bench

@@ -28,11 +28,15 @@ void report(const std::string& name, const Samples& samples) {
   std::printf("{\"%s\": [%s]}\n", name.c_str(), list.c_str());
 }
 
-OnOneCore::OnOneCore() {
+int OnOneCore::core() {
   static const int kCore = sched_getcpu();
+  return kCore;
+}
+
+OnOneCore::OnOneCore() {
   cpu_set_t one;
   CPU_ZERO(&one);
-  CPU_SET(kCore, &one);
+  CPU_SET(core(), &one);
   sched_getaffinity(0, sizeof all_, &all_);
   sched_setaffinity(0, sizeof one, &one);
 }

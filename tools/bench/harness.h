@@ -38,6 +38,8 @@ void report(const std::string& name, const Samples& samples);
 // libraries start their threads outside this scope, and those stay free.
 class OnOneCore {
  public:
+  static int core();
+
   OnOneCore();
   ~OnOneCore();
   OnOneCore(const OnOneCore&) = delete;

@@ -17,14 +17,12 @@ ROUNDS = {
     "launches": 7,
     "durations": 3,
     "weak": 3,
-    "graphs": 5,
+    "graphs": 3,
     "footprint": 3,
     "checkpoint": 3,
     "pytorch": 3,
 }
 NEED_NO_GPU = ("calls", "ring")
-# NVIDIA's library does nothing until it is asked to.
-OURS_ALONE = ("graphs",)
 SECONDS_ALLOWED = 300
 
 
@@ -45,7 +43,7 @@ class Runner:
             ):
                 self.results[library][f"{measure}/{name}"].append([sample])
         else:
-            for library in rounds * ([OURS] if measure in OURS_ALONE else list(self.libraries)):
+            for library in rounds * list(self.libraries):
                 self.run_once(measure, library)
 
     def run_once(self, measure: str, library: str) -> None:

@@ -3,11 +3,14 @@
 
 import ctypes
 import json
+import os
 import sys
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from statistics import median
 
 import torch
@@ -83,6 +86,19 @@ def step_time(step: Step) -> float:
     return min(times)
 
 
+@contextmanager
+def launching_on(core: int) -> Iterator[None]:
+    """Pins this thread and autograd's, which take turns. The libraries' threads stay free."""
+    tasks = Path("/proc/self/task").iterdir()
+    threads = [0, *(int(t.name) for t in tasks if "autograd" in (t / "comm").read_text())]
+    cores = os.sched_getaffinity(0)
+    for thread in threads:
+        os.sched_setaffinity(thread, {core})
+    yield
+    for thread in threads:
+        os.sched_setaffinity(thread, cores)
+
+
 class Commands:
     """Each answers with what JSON can hold."""
 
@@ -90,8 +106,12 @@ class Commands:
         self.steps = {make.__name__: make() for make in WORKLOADS}
         self.library = ctypes.CDLL(None)
 
-    def time(self, workload: str) -> float:
-        return step_time(self.steps[workload])
+    def warm_up(self, workload: str) -> None:
+        step_time(self.steps[workload])
+
+    def time(self, workload: str, core: int) -> float:
+        with launching_on(core):
+            return step_time(self.steps[workload])
 
     def start(self) -> None:
         self.profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])

@@ -28,6 +28,8 @@ TURNS = {
     "resnet_replay": 3,
     "gpt2_training": 2,
 }
+# Cores differ in speed, so all turns are taken on one.
+CORE = max(os.sched_getaffinity(0))
 # It leaves room on the GPU for three processes.
 LARGE = "gpt2_training"
 
@@ -45,7 +47,7 @@ class Worker:
         cleanup.callback(self.process.wait)
         cleanup.callback(self.process.kill)
 
-    def send(self, *command: str) -> None:
+    def send(self, *command: object) -> None:
         print(json.dumps(command), file=self.process.stdin, flush=True)
 
     def answer(self) -> Any:
@@ -55,7 +57,7 @@ class Worker:
             "a PyTorch process failed; TORCH_PYTHON needs torchvision and transformers"
         )
 
-    def ask(self, *command: str) -> Any:
+    def ask(self, *command: object) -> Any:
         self.send(*command)
         return self.answer()
 
@@ -64,13 +66,14 @@ def take_turns(workers: dict[str, Worker], workload: str, blocks: int) -> dict[s
     """For each block: the control's step time, and the others' as ratios to it."""
     names = [name for name in workers if name != LATE or workload != LARGE]
     for name in names:
-        workers[name].send("time", workload)
+        workers[name].send("warm_up", workload)
     for name in names:
         workers[name].answer()
     found: dict[str, list[float]] = {name: [] for name in names}
     for _ in range(blocks):
         turns = [
-            {n: workers[n].ask("time", workload) for n in names} for _ in range(TURNS[workload])
+            {n: workers[n].ask("time", workload, CORE) for n in names}
+            for _ in range(TURNS[workload])
         ]
         # Whatever else the machine does only makes some steps longer.
         fastest = {name: min(turn[name] for turn in turns) for name in names}
