@@ -122,15 +122,12 @@ bool Collector::collectLocked(PendingWork::Order order) {
 }
 
 bool Collector::drain(ThreadRing& ring) {
-  return ring.ring.drain([&](const std::byte* entry) {
+  return ring.ring.drain([&](const std::byte* entry, size_t reach) -> size_t {
     const EntryHeader header = EntryHeader::of(entry);
-    if (header.type == EntryType::kGpuWork) {
-      GpuWork work;
-      std::memcpy(static_cast<void*>(&work), entry + sizeof header, header.size - sizeof header);
-      pending_.add(work);
-    } else {
-      Outbox::of(header.client).add(header, entry);
-    }
+    if (header.type != EntryType::kGpuWork) return Outbox::of(header.client).add(entry, reach);
+    GpuWork work;
+    std::memcpy(static_cast<void*>(&work), entry + sizeof header, header.size - sizeof header);
+    pending_.add(work);
     return header.size;
   });
 }

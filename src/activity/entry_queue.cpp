@@ -19,7 +19,6 @@ bool EntryQueue::startBlock() {
 }
 
 void EntryQueue::commit() {
-  last_ = nullptr;
   if (filling_ == nullptr || filling_->used == 0) return;
   const std::lock_guard lock(mutex_);
   // A trickle of records must not take a block for each pass.

@@ -37,13 +37,6 @@ class EntryQueue {
     if (filling_ == nullptr || filling_->used + size > kBlockBytes) [[unlikely]] {
       if (!startBlock()) return nullptr;
     }
-    return last_ = extendLast(size);
-  }
-  // The entry that was appended last, if it can still grow by that much. Otherwise null.
-  std::byte* lastWithRoomFor(size_t size) const {
-    return last_ != nullptr && filling_->used + size <= kBlockBytes ? last_ : nullptr;
-  }
-  std::byte* extendLast(size_t size) {
     std::byte* room = &filling_->bytes[filling_->used];
     prefetchAheadOf(room);
     filling_->used += size;
@@ -61,7 +54,6 @@ class EntryQueue {
   bool startBlock();
 
   std::unique_ptr<Block> filling_;
-  std::byte* last_ = nullptr;
 
   alignas(kCacheLine) std::mutex mutex_;
   std::deque<std::unique_ptr<Block>> waiting_;

@@ -70,6 +70,32 @@ class Outbox::Turn {
 
 Outbox& Outbox::of(ClientSlot slot) { return *perProcess<Outboxes>().bySlot[slot]; }
 
+size_t Outbox::add(const std::byte* first, size_t reach) {
+  constexpr size_t kApiEntry = sizeof(EntryHeader) + sizeof(ApiRecord);
+  constexpr size_t kLongestRun = 100;
+  EntryHeader header = EntryHeader::of(first);
+  if (header.type != EntryType::kRecord || header.size != kApiEntry) {
+    if (std::byte* room = append(header)) std::memcpy(room, first, header.size);
+    return header.size;
+  }
+  // A flood is nearly all API records, and a run of them is delivered with one copy.
+  size_t count = 1;
+  while (count < kLongestRun && count * kApiEntry < reach &&
+         std::memcmp(first, first + count * kApiEntry, sizeof header) == 0)
+    ++count;
+  header.type = EntryType::kRun;
+  header.size = static_cast<uint16_t>(sizeof header + count * sizeof(ApiRecord));
+  if (std::byte* room = append(header, count)) {
+    std::memcpy(room, &header, sizeof header);
+    for (size_t i = 0; i < count; ++i) {
+      std::byte* place = room + sizeof header + i * sizeof(ApiRecord);
+      prefetchAheadOf(place);
+      std::memcpy(place, first + i * kApiEntry + sizeof header, sizeof(ApiRecord));
+    }
+  }
+  return count * kApiEntry;
+}
+
 void Outbox::countDropped(size_t records, const char* cause) {
   dropped_ += records;
   warn(formatted("activity records were dropped: {}", cause), records);

@@ -33,11 +33,8 @@ class Outbox {
     if (std::byte* room = append(EntryHeader::of(envelope, record)))
       writeEntry(room, envelope, record);
   }
-  void add(const EntryHeader& header, const std::byte* entry) {
-    if (header.type == EntryType::kRecord && header.size == sizeof header + sizeof(ApiRecord))
-      return addToRun(header, entry + sizeof header);
-    if (std::byte* room = append(header)) std::memcpy(room, entry, header.size);
-  }
+  // Takes entries from a ring, as Ring::drain() asks.
+  size_t add(const std::byte* first, size_t reach);
   void commit() { queue_.commit(); }
 
   // Whether records come faster than the client takes them.
@@ -71,30 +68,12 @@ class Outbox {
  private:
   class Turn;
 
-  std::byte* append(const EntryHeader& header) {
+  std::byte* append(const EntryHeader& header, size_t records = 1) {
     if (header.generation != recording_.generation()) return nullptr;
     std::byte* room = queue_.append(header.size);
-    if (room == nullptr) countDropped(1, "the client's buffer callbacks are too slow to keep up");
+    if (room == nullptr)
+      countDropped(records, "the client's buffer callbacks are too slow to keep up");
     return room;
-  }
-
-  // A flood is nearly all API records, and a run of them is delivered with one copy.
-  void addToRun(EntryHeader header, const std::byte* record) {
-    constexpr size_t kLongestRun = 4096;
-    std::byte* last = queue_.lastWithRoomFor(sizeof(ApiRecord));
-    EntryHeader run = last != nullptr ? EntryHeader::of(last) : header;
-    if (run.type == EntryType::kRun && run.generation == header.generation &&
-        run.size < kLongestRun) {
-      run.size += sizeof(ApiRecord);
-      std::memcpy(last, &run, sizeof run);
-      std::memcpy(queue_.extendLast(sizeof(ApiRecord)), record, sizeof(ApiRecord));
-      return;
-    }
-    header.type = EntryType::kRun;
-    if (std::byte* room = append(header)) {
-      std::memcpy(room, &header, sizeof header);
-      std::memcpy(room + sizeof header, record, sizeof(ApiRecord));
-    }
   }
 
   [[gnu::cold, gnu::noinline]] void requestSpareBuffer();

@@ -11,6 +11,7 @@
 // unused at the beginning. The ring stores no sizes: each entry must tell its own.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -47,16 +48,20 @@ class Ring {
     published_.store(written_, std::memory_order_release);
   }
 
-  // Consumer: passes each published entry, in order, to `visit`, which returns the entry's size.
-  // Returns whether there were any.
+  // Consumer: passes the published entries, in order, to `visit(first, reach)`, which returns the
+  // size of those that it took. It takes the first, and may take any more that start within
+  // `reach` bytes of it. Returns whether there were any.
   template <typename Visit>
   bool drain(Visit visit) {
     // Pairs with the release in publish().
     const uint64_t end = published_.load(std::memory_order_acquire);
     // Relaxed: only the consumer writes it.
     const uint64_t start = consumed_.load(std::memory_order_relaxed);
-    for (uint64_t position = start; position != end;)
-      position += visit(static_cast<const std::byte*>(&bytes_[position % Capacity]));
+    for (uint64_t position = start; position != end;) {
+      const size_t offset = position % Capacity;
+      position += visit(static_cast<const std::byte*>(&bytes_[offset]),
+                        std::min<size_t>(end - position, Capacity - offset));
+    }
     // Pairs with the acquire in hasRoom(): the bytes are read before they are reused.
     consumed_.store(end, std::memory_order_release);
     return start != end;

@@ -133,7 +133,7 @@ void scanIfChanged() noexcept {
       awaitLoader();
       patch::withModulesPinned([&](Modules modules) {
         if (patch::moduleListVersion() != version) return;
-        scan(modules);
+        patch::installTogether([&] { scan(modules); });
         scannedVersion = version;
       });
     }

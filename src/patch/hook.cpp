@@ -5,11 +5,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <list>
+#include <map>
 #include <system_error>
 #include <vector>
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "base/scoped_value.h"
 #include "patch/arch.h"
 #include "patch/near_memory.h"
 #include "patch/thread_pause.h"
@@ -71,22 +74,42 @@ class WritableCode {
   int error_ = 0;
 };
 
-// Returns 0 or an errno.
-int activate(const Stubs& stubs, std::span<const Jump> jumps,
-             std::span<const arch::MovedInstruction> moved) {
-  if (mprotect(stubs.memory.data(), stubs.memory.size(), PROT_READ | PROT_EXEC) != 0) return errno;
-  const WritableCode writable(jumps);
-  if (writable.error() != 0) return writable.error();
-  const bool allParked = withOtherThreadsParked(moved, [jumps] {
-    for (const Jump& jump : jumps) arch::divert(jump.from, jump.to);
-  });
-  if (!allParked) {
+// Jumps that are ready to be written, under one pause of the other threads.
+class PendingJumps {
+ public:
+  // Returns 0 or an errno.
+  int add(std::span<const Jump> jumps, std::span<const arch::MovedInstruction> moved) {
+    if (const int error = pages_.emplace_back(jumps).error(); error != 0) return error;
+    moved_.insert(moved_.end(), moved.begin(), moved.end());
+    for (const Jump& jump : jumps) targets_[jump.from] = jump.to;
+    return 0;
+  }
+
+  bool patchesAnyOf(std::span<const Hook> hooks) const {
+    return std::any_of(hooks.begin(), hooks.end(),
+                       [&](const Hook& hook) { return targets_.contains(hook.target.entry); });
+  }
+
+  void write() {
+    const bool allParked = targets_.empty() || withOtherThreadsParked(moved_, [this] {
+                             for (const auto& [from, to] : targets_) arch::divert(from, to);
+                           });
+    targets_.clear();
+    moved_.clear();
+    pages_.clear();
+    if (allParked) return;
     warn(
         "a running thread could not be paused while CUDA's entry points were patched (it blocks "
         "signals, or /proc is missing); preload tracecup to patch before threads start");
   }
-  return 0;
-}
+
+ private:
+  std::list<WritableCode> pages_;
+  std::map<uint8_t*, const uint8_t*> targets_;
+  std::vector<arch::MovedInstruction> moved_;
+};
+
+constinit thread_local PendingJumps* sharedJumps = nullptr;
 
 void refuseAll(std::span<Hook> hooks, const std::string& reason) {
   for (Hook& hook : hooks) {
@@ -109,6 +132,11 @@ Stubs install(std::span<Hook> hooks) {
     return {};
   }
 
+  PendingJumps ownJumps;
+  PendingJumps& pending = sharedJumps != nullptr ? *sharedJumps : ownJumps;
+  // A second hook on a function must find the first one's jump there.
+  if (pending.patchesAnyOf(hooks)) pending.write();
+
   std::vector<Jump> jumps;
   std::vector<arch::MovedInstruction> moved;
   for (Hook& hook : hooks) {
@@ -123,14 +151,29 @@ Stubs install(std::span<Hook> hooks) {
     }
   }
 
-  if (const int error = activate(stubs, jumps, moved); error != 0) {
+  const bool isCode =
+      mprotect(stubs.memory.data(), stubs.memory.size(), PROT_READ | PROT_EXEC) == 0;
+  if (const int error = isCode ? pending.add(jumps, moved) : errno; error != 0) {
     refuseAll(hooks, formatted("code pages cannot be made writable ({}); allow writable and "
                                "executable memory in the process's security policy",
                                std::generic_category().message(error)));
     stubs.release();
     return {};
   }
+  ownJumps.write();
   return stubs;
+}
+
+void installTogether(const std::function<void()>& installs) {
+  PendingJumps jumps;
+  try {
+    const ScopedValue sharing(sharedJumps, &jumps);
+    installs();
+  } catch (const std::exception&) {
+    jumps.write();
+    throw;
+  }
+  jumps.write();
 }
 
 bool isDiverted(const uint8_t* entry) { return arch::startsWithJump(entry); }

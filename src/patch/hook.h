@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <bit>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -53,6 +54,10 @@ struct Stubs {
 
 // Installs hooks on functions of one module, while other threads may be running them.
 Stubs install(std::span<Hook> hooks);
+
+// The hooks that `installs` installs take effect when it ends. Each installation would otherwise
+// pause the other threads anew, which takes milliseconds if there are many.
+void installTogether(const std::function<void()>& installs);
 
 // Whether a patched function still starts with a jump, ours or a later patcher's. It stops doing so
 // when its module is loaded afresh.

@@ -123,6 +123,14 @@ void Bracket::markEnd() {
   markers_.markerReturn = hostNow();
 }
 
+void Bracket::addReferenceIfDue() {
+  const bool isEnclosed = markers_.method == Method::kEnclosingStamps;
+  if (!launcher_->isReferenceDue(isEnclosed)) return;
+  markers_.reference = launcher_->launchReference(isEnclosed, handle_);
+  // Its kernel may have been launched without its stamp.
+  if (markers_.reference == nullptr && !isEnclosed) timeline_->disturb();
+}
+
 Markers Bracket::close() {
   if (markers_.method == Method::kEnclosingStamps) {
     // The stamps tell all, so the clock is not read again.
@@ -130,6 +138,8 @@ Markers Bracket::close() {
   } else {
     markEnd();
   }
+  // It would end the overlap.
+  if (markers_.stamps != nullptr && !markers_.overlaps) addReferenceIfDue();
   timeline_->announceWork(markers_.markerReturn);
   if (markers_.progress != Progress::kFinished)
     markers_.shared |= !alone_ || timeline_->position() != position_;

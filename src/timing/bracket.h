@@ -36,6 +36,7 @@ class Bracket {
  private:
   bool continuesChain() const;
   void markEnd();
+  void addReferenceIfDue();
   void releaseStream();
   CUevent takeEvent();
   // Sets `event` to null if it cannot be recorded.

@@ -38,10 +38,10 @@ Nanoseconds median(Values values) {
 class Bench {
  public:
   Bench(OwnKernels& kernels, GpuClock& clock, EventPool& events)
-      : clock_(clock),
+      : kernels_(kernels),
+        clock_(clock),
         events_(events),
         stream_(clock.stream()),
-        spin_(kernels.spin),
         spans_(kernels.deviceMemory, 2 * (kSamples + 1)) {}
 
   ~Bench() {
@@ -70,12 +70,12 @@ class Bench {
   CUDA_KERNEL_NODE_PARAMS spin(size_t slot, Nanoseconds duration) {
     out_ = spans_.words() + 2 * slot;
     duration_ = duration;
-    return oneBlock(spin_, arguments_.data());
+    return oneBlock(kernels_.spin, arguments_.data());
   }
 
   void launch(size_t slot, Nanoseconds duration) {
     void** arguments = spin(slot, duration).kernelParams;
-    check(driver::cuLaunchKernel(spin_, 1, 1, 1, 1, 1, 1, 0, stream_, arguments, nullptr));
+    check(driver::cuLaunchKernel(kernels_.spin, 1, 1, 1, 1, 1, 1, 0, stream_, arguments, nullptr));
   }
 
   // Returns when the launch call did.
@@ -150,8 +150,21 @@ class Bench {
     return median(overheads);
   }
 
+  // How much later the clock puts the last kernels' ends than their events do. It is tied on an
+  // idle stream, where an event follows a kernel at another distance.
+  Nanoseconds excessOfTie() {
+    clock_.tieStamps(kernels_);
+    if (!clock_.stampsAreTied()) return 0;
+    const auto spans = finishedSpans();
+    Samples excesses{};
+    for (size_t i = 0; i < kSamples; ++i)
+      excesses[i] = clock_.readStamp(spans[i].end, 0) - markerTime(i);
+    return median(excesses);
+  }
+
   // Enclosed and followed kernels come in turns of one and two, behind a long one.
   StampCalibration measureStamps(StampLauncher& launcher, Nanoseconds dispatch) {
+    const Nanoseconds excess = excessOfTie();
     std::array<StampPair*, kSamples + 1> pairs{};
     launch(0, 2 * kBacklog);
     for (size_t slot = 0; slot <= kSamples; ++slot) {
@@ -179,15 +192,15 @@ class Bench {
     }
     if (!allRan) return {};
     // The GPU caught up with a slow thread, so the gaps between kernels are the thread's.
-    if (!wasBacklogged) return {median(lags), median(costs)};
-    return {median(lags), median(costs), median(afterFollowed), median(afterEnclosed),
-            median(followingLags)};
+    if (!wasBacklogged) return {median(lags) + excess, median(costs)};
+    return {median(lags) + excess, median(costs), median(afterFollowed), median(afterEnclosed),
+            median(followingLags) + excess};
   }
 
+  OwnKernels& kernels_;
   GpuClock& clock_;
   EventPool& events_;
   CUstream stream_;
-  CUfunction spin_;
   Arena::Block spans_;
   uint64_t* out_ = nullptr;
   Nanoseconds duration_ = 0;

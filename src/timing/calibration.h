@@ -10,7 +10,7 @@
 namespace tracecup::timing {
 
 struct StampCalibration {
-  // From a kernel's end to the stamp that waits for it in a graph.
+  // To take from a stamp that waits for a kernel in a graph, so that it reads as an event would.
   Nanoseconds lag = 550;
   // What lies between two enclosing stamps, beyond the kernel's duration.
   Nanoseconds enclosingCost = 550;

@@ -41,7 +41,7 @@ ContextTimer::ContextTimer(const model::Context& context)
 
 ContextTimer::ClockAccess ContextTimer::accessClock() {
   std::unique_lock lock(clockMutex_);
-  return {std::move(lock), clock_, state_};
+  return {std::move(lock), clock_, drift_, state_};
 }
 
 void ContextTimer::setState(State state) {

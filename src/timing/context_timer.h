@@ -11,6 +11,7 @@
 #include "timing/calibration.h"
 #include "timing/event_pool.h"
 #include "timing/gpu_clock.h"
+#include "timing/stamp_drift.h"
 
 namespace tracecup::timing {
 
@@ -33,6 +34,7 @@ class ContextTimer {
   struct ClockAccess {
     std::unique_lock<std::mutex> lock;
     GpuClock& clock;
+    StampDrift& drift;
     State state;
   };
 
@@ -85,6 +87,7 @@ class ContextTimer {
 
   alignas(kCacheLine) std::mutex clockMutex_;
   GpuClock clock_;
+  StampDrift drift_;
   State state_ = State::kOpen;
 
   std::shared_timed_mutex submitting_;

@@ -88,4 +88,13 @@ CUevent EventPool::create() {
   return event;
 }
 
+CUresult watchEvent(CUevent event, Nanoseconds patience) {
+  for (const Nanoseconds deadline = hostNow() + patience;;) {
+    // Only a query that began after the deadline counts, as this thread may have been preempted.
+    const bool isLast = hostNow() >= deadline;
+    const CUresult status = driver::cuEventQuery(event);
+    if (status != CUDA_ERROR_NOT_READY || isLast) return status;
+  }
+}
+
 }  // namespace tracecup::timing

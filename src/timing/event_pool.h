@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "base/clock.h"
+
 namespace tracecup::timing {
 
 // The timing events of one context. They are reused, since creating one costs half a launch.
@@ -37,5 +39,8 @@ class EventPool {
   std::vector<CUevent> spare_;
   size_t created_ = 0;
 };
+
+// Polls until the event has finished or the time is up, and gives the last answer.
+CUresult watchEvent(CUevent event, Nanoseconds patience);
 
 }  // namespace tracecup::timing

@@ -1,6 +1,7 @@
 #include "timing/gpu_clock.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "driver/error.h"
@@ -22,6 +23,12 @@ constexpr Nanoseconds kLongestRateWindow = 2 * kSecond;
 // How far the clocks may part between two bases, before and after their rates are known.
 constexpr double kUnknownDrift = 1e-3;
 constexpr double kKnownDrift = 2e-5;
+// Spread over time, so that some find the GPU quiet.
+constexpr int kProbes = 16;
+constexpr Nanoseconds kProbeInterval = 2 * kMillisecond;
+// Of an elapsed time, as a share of it: the driver may round twice.
+constexpr double kFloatError = std::numeric_limits<float>::epsilon();
+constexpr Nanoseconds kLargestDoubt = 300;
 
 struct Elapsed {
   CUresult status;
@@ -64,27 +71,47 @@ bool GpuClock::isHeldUp() {
 }
 
 void GpuClock::tieStamps(OwnKernels& kernels) try {
-  // An anchor that is held up must not delay the first tie. The stream keeps them in order.
-  const bool isUrgent = !base_.gpuTime && failuresToAllow_ > 0 && stream() != nullptr;
-  if (stampsAreTied_ || base_.event == nullptr || (isHeldUp() && !isUrgent)) return;
-  if (!tieWord_) tieWord_.emplace(kernels.pinnedMemory, 1);
-  uint64_t* word = tieWord_->words();
-  void* argument = &word;
-  for (int i = 0; i < kObservations; ++i) {
-    driver::check(
-        driver::cuLaunchKernel(kernels.stamp, 1, 1, 1, 1, 1, 1, 0, stream_, &argument, nullptr));
-    const std::optional<Anchor> observed = observe(!stampsAreTied_);
-    if (!observed) return;
-    const Elapsed since = elapsed(base_.event, observed->event);
-    events_.giveBack(observed->event);
-    driver::check(since.status);
-    // An event that was queued late makes this early, so the latest is the best.
-    const int64_t gpuTime = static_cast<int64_t>(*word) - rounded(since.nanoseconds);
-    base_.gpuTime = stampsAreTied_ ? std::max(*base_.gpuTime, gpuTime) : gpuTime;
-    stampsAreTied_ = true;
-  }
+  if (probesOwed_ == 0 || base_.event == nullptr || stream() == nullptr) return;
+  if (!probe_) probe_.emplace(kernels, events_);
+  const auto finishProbe = [&](Nanoseconds patience) {
+    if (const auto samples = probe_->finish(patience)) learnFrom(*samples);
+  };
+  if (probe_->isUnderWay()) finishProbe(0);
+  const bool isDue = probesOwed_ != 0 && hostNow() - lastProbe_ >= kProbeInterval;
+  if (probe_->isUnderWay() || (stampsAreTied_ && !isDue)) return;
+  lastProbe_ = hostNow();
+  probe_->start(stream_);
+  if (!stampsAreTied_) finishProbe(kLongestFirstWatch);
 } catch (const driver::Error&) {
   // Whoever reads a stamp sees that it is not tied, and says so.
+}
+
+void GpuClock::learnFrom(const TieProbe::Samples& samples) {
+  for (const auto& [stamp, event] : samples) {
+    const Elapsed since = elapsed(base_.event, event);
+    driver::check(since.status);
+    if (std::abs(since.nanoseconds) > kOldestBase) return;
+    // A slow thread or a busy GPU delays the event, and makes this early. The latest is the best.
+    const int64_t gpuTime = stamp - rounded(since.nanoseconds);
+    base_.gpuTime = tieIsLowerBound_ ? std::max(*base_.gpuTime, gpuTime) : gpuTime;
+    tieIsLowerBound_ = true;
+  }
+  stampsAreTied_ = true;
+  --probesOwed_;
+}
+
+void GpuClock::moveBase(Anchor next, std::optional<double> gpuElapsed) {
+  const bool isCarried = gpuElapsed && base_.gpuTime;
+  if (isCarried) next.gpuTime = *base_.gpuTime + rounded(*gpuElapsed);
+  if (!isCarried || *gpuElapsed >= kOldestBase) {
+    // Kept early by as much as the float may be off, so that probes need only ever raise it.
+    const Nanoseconds doubt = isCarried ? rounded(*gpuElapsed * kFloatError) : 0;
+    if (isCarried) *next.gpuTime -= doubt;
+    tieIsLowerBound_ &= isCarried;
+    stampsAreTied_ &= isCarried && doubt < kLargestDoubt;
+    probesOwed_ = kProbes;
+  }
+  events_.giveBack(std::exchange(base_, next).event);
 }
 
 Nanoseconds GpuClock::readStamp(uint64_t stamp, Nanoseconds earliest) {
@@ -110,16 +137,8 @@ std::optional<GpuClock::Anchor> GpuClock::observe(bool isFirst) {
   CUresult status = driver::cuEventRecord(event, stream_);
   if (status == CUDA_SUCCESS) {
     const bool isPatient = isFirst && failuresToAllow_ > 0;
-    const Nanoseconds deadline = hostNow() + (isPatient ? kLongestFirstWatch : kLongestWatch);
-    Nanoseconds now = 0;
-    // Only a query that began after the deadline counts, as this thread may have been preempted.
-    bool isLast = false;
-    do {
-      isLast = now >= deadline;
-      status = driver::cuEventQuery(event);
-      now = hostNow();
-    } while (status == CUDA_ERROR_NOT_READY && !isLast);
-    if (status == CUDA_SUCCESS) return Anchor{event, now};
+    status = watchEvent(event, isPatient ? kLongestFirstWatch : kLongestWatch);
+    if (status == CUDA_SUCCESS) return Anchor{event, hostNow()};
     if (isPatient) --failuresToAllow_;
   }
   if (status == CUDA_ERROR_NOT_READY) {
@@ -161,11 +180,8 @@ void GpuClock::adopt(const Anchor& observed) {
   } else {
     windowStart_ = next.time;
     windowGpuElapsed_ = 0;
-    stampsAreTied_ = false;
   }
-  if (since.status == CUDA_SUCCESS && base_.gpuTime)
-    next.gpuTime = *base_.gpuTime + rounded(since.nanoseconds);
-  events_.giveBack(std::exchange(base_, next).event);
+  moveBase(next, since.status == CUDA_SUCCESS ? std::optional(since.nanoseconds) : std::nullopt);
   anchored_ = true;
 }
 
@@ -189,12 +205,10 @@ GpuClock::Reading GpuClock::read(CUevent event, Nanoseconds earliest) {
 }
 
 void GpuClock::retire(CUevent event, Nanoseconds time) {
-  if (base_.event == nullptr || time - base_.time > kOldestBase) {
-    windowGpuElapsed_ += static_cast<double>(time - base_.time) / rate_;
-    stampsAreTied_ &= time - base_.time < 2 * kOldestBase;
-    event = std::exchange(base_, {event, time, gpuTimeAt(time)}).event;
-  }
-  events_.giveBack(event);
+  if (base_.event != nullptr && time - base_.time <= kOldestBase) return events_.giveBack(event);
+  const double gpuElapsed = static_cast<double>(time - base_.time) / rate_;
+  windowGpuElapsed_ += gpuElapsed;
+  moveBase({event, time}, gpuElapsed);
 }
 
 }  // namespace tracecup::timing

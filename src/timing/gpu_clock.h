@@ -15,7 +15,7 @@
 
 #include "base/clock.h"
 #include "timing/event_pool.h"
-#include "timing/own_kernels.h"
+#include "timing/tie_probe.h"
 
 namespace tracecup::timing {
 
@@ -42,7 +42,8 @@ class GpuClock {
   // False while times rest on a guess, because no base could be tied to the host's clock.
   bool isAnchored() const { return anchored_; }
 
-  // Learns the base's time on the GPU's clock, unless that is known. It waits as refresh() does.
+  // Learns the base's time on the GPU's clock, and refines it over the next calls. A long pause
+  // starts that afresh. It waits only while stamps are not tied.
   void tieStamps(OwnKernels& kernels);
   // False while the next two rest on an old tie or on a guess.
   bool stampsAreTied() const { return stampsAreTied_; }
@@ -68,6 +69,8 @@ class GpuClock {
   std::optional<Anchor> observe(bool isFirst);
   std::optional<Anchor> observeTightest();
   void adopt(const Anchor& observed);
+  void moveBase(Anchor next, std::optional<double> gpuElapsed);
+  void learnFrom(const TieProbe::Samples& samples);
   void updateRate(double gpuElapsed, Nanoseconds hostTime);
 
   CUcontext context_;
@@ -80,7 +83,11 @@ class GpuClock {
   // Of long watches, since the stream may be held up behind work that never ends.
   int failuresToAllow_ = 3;
 
-  std::optional<Arena::Block> tieWord_;
+  std::optional<TieProbe> probe_;
+  int probesOwed_ = 0;
+  Nanoseconds lastProbe_ = 0;
+  // False while the base's time on the GPU's clock is missing or a guess.
+  bool tieIsLowerBound_ = false;
   bool stampsAreTied_ = false;
 
   // Host nanoseconds for each GPU nanosecond, measured over a window of consecutive bases.

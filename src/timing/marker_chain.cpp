@@ -19,15 +19,21 @@ Nanoseconds leadAfter(Method method, const Markers& next, const Calibration& cal
 GpuClock::Reading readEnd(const Markers& markers, GpuClock& clock, const Calibration& calibration) {
   const Nanoseconds earliest = markers.markerReturn + calibration.idleLead;
   if (markers.stamps == nullptr) return clock.read(markers.last(), earliest);
-  if (markers.stamps->isAwaited()) {
+  const auto isAwaited = [&] {
+    return markers.stamps->isAwaited() ||
+           (markers.reference != nullptr && markers.reference->isAwaited());
+  };
+  if (isAwaited()) {
     const CUresult health = clock.health();
-    if (markers.stamps->isAwaited())
-      return {health == CUDA_SUCCESS ? CUDA_ERROR_NOT_READY : health};
+    if (isAwaited()) return {health == CUDA_SUCCESS ? CUDA_ERROR_NOT_READY : health};
   }
-  const StampCalibration& stamps = calibration.stamps;
-  const Nanoseconds lag =
-      markers.method == Method::kFollowingStamp ? stamps.followingLag : stamps.lag;
-  return {CUDA_SUCCESS, clock.readStamp(markers.stamps->end - lag, earliest)};
+  return {CUDA_SUCCESS, clock.readStamp(markers.stamps->end, earliest)};
+}
+
+// From an operation's end to its marker.
+Nanoseconds lagOf(Method method, const StampCalibration& stamps) {
+  if (method == Method::kEvent) return 0;
+  return method == Method::kFollowingStamp ? stamps.followingLag : stamps.lag;
 }
 
 }  // namespace
@@ -45,7 +51,7 @@ MarkerChain::Times MarkerChain::read(const Markers& markers, GpuClock& clock,
 
 std::optional<Interval> MarkerChain::settle(const Markers& markers, const Times& times,
                                             const ContextTimer::ClockAccess& access,
-                                            const Calibration& calibration) {
+                                            const Calibration& original) {
   const std::optional<Previous> previous = std::exchange(previous_, std::nullopt);
   if (access.state == ContextTimer::State::kClosed) {
     warn("GPU work had not finished when its context was destroyed; it is recorded without times");
@@ -61,7 +67,9 @@ std::optional<Interval> MarkerChain::settle(const Markers& markers, const Times&
     return std::nullopt;
   }
 
-  const Nanoseconds end = times.last.time;
+  if (markers.reference != nullptr) access.drift.learn(markers, original);
+  const Calibration calibration = access.drift.correct(original);
+  const Nanoseconds end = times.last.time - lagOf(markers.method, calibration.stamps);
   Interval interval;
   if (markers.method == Method::kEnclosingStamps) {
     const auto between = static_cast<Nanoseconds>(markers.stamps->end - markers.stamps->start);
@@ -78,6 +86,10 @@ std::optional<Interval> MarkerChain::settle(const Markers& markers, const Times&
   }
   interval.coarse |= !access.clock.isAnchored();
   previous_ = {end, markers.method};
+  if (markers.reference != nullptr) {
+    previous_->end += static_cast<Nanoseconds>(markers.reference->end - markers.stamps->end);
+    markers.reference->release();
+  }
 
   if (markers.last() != markers.before) markers.timer->events().giveBack(markers.before);
   if (markers.stamps != nullptr) {

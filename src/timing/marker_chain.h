@@ -22,7 +22,7 @@ class MarkerChain {
   // times.
   std::optional<Interval> settle(const Markers& markers, const Times& times,
                                  const ContextTimer::ClockAccess& access,
-                                 const Calibration& calibration);
+                                 const Calibration& original);
 
  private:
   struct Previous {

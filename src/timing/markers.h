@@ -37,6 +37,8 @@ struct Markers {
   // Null if the operation has stamps, could not be timed, or had finished when its call returned.
   CUevent after = nullptr;
   StampPair* stamps = nullptr;
+  // Those of a reference kernel that comes next, if any. See StampDrift.
+  StampPair* reference = nullptr;
   Nanoseconds callStart = 0;
   Nanoseconds callReturn = 0;
   Nanoseconds markerReturn = 0;

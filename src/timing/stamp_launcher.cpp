@@ -21,7 +21,8 @@ StampLauncher::StampLauncher(OwnKernels& kernels, CUstream stream)
     : kernels_(kernels),
       enclosed_(kernels.pinnedMemory),
       followed_(kernels.pinnedMemory),
-      count_(kernels.deviceMemory, 1) {
+      count_(kernels.deviceMemory, 1),
+      referenceSpan_(kernels.deviceMemory, 2) {
   driver::check(driver::cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(count_.words()), 0,
                                         sizeof(uint32_t), stream));
 }
@@ -72,6 +73,16 @@ StampPair* StampLauncher::follow(CUstream stream) {
   const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, stream, &early, 1};
   return settle(followed_, pair,
                 driver::cuLaunchKernelEx(&config, kernels_.stamp, &argument, nullptr));
+}
+
+StampPair* StampLauncher::launchReference(bool isEnclosed, CUstream stream) {
+  uint64_t* span = referenceSpan_.words();
+  Nanoseconds length = kReferenceSpan;
+  std::array<void*, 2> arguments{&span, &length};
+  if (isEnclosed) return enclose(oneBlock(kernels_.spin, arguments.data()), stream);
+  const CUresult launched =
+      driver::cuLaunchKernel(kernels_.spin, 1, 1, 1, 1, 1, 1, 0, stream, arguments.data(), nullptr);
+  return launched == CUDA_SUCCESS ? follow(stream) : nullptr;
 }
 
 StampPair* StampLauncher::settle(StampRing& ring, StampPair* pair, CUresult launched) {

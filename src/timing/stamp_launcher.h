@@ -1,9 +1,11 @@
 // The two stamp timers, for the kernels of one stream.
 #pragma once
 
+#include <bit>
 #include <deque>
 #include <mutex>
 
+#include "base/clock.h"
 #include "driver/handles.h"
 #include "timing/own_kernels.h"
 #include "timing/stamp_ring.h"
@@ -13,6 +15,9 @@ namespace tracecup::timing {
 // For one thread at a time, with the context current. A null pair means that nothing was launched.
 class StampLauncher {
  public:
+  // A whole number of ticks, whether the GPU's clock steps by 32 ns or by 1,024.
+  static constexpr Nanoseconds kReferenceSpan = 2048;
+
   // Throws driver::Error.
   StampLauncher(OwnKernels& kernels, CUstream stream);
 
@@ -23,6 +28,14 @@ class StampLauncher {
   // Launches a stamp that waits for the stream's last kernel. It costs the host a whole launch,
   // but the GPU half of what any other marker does.
   StampPair* follow(CUstream stream);
+
+  // Call after each enclosed or followed kernel. References come often at first, and then seldom.
+  bool isReferenceDue(bool isEnclosed) {
+    const size_t count = ++(isEnclosed ? enclosedCount_ : followedCount_);
+    return count % kReferencePeriod == 0 ||
+           (count < kReferencePeriod && std::has_single_bit(count));
+  }
+  [[gnu::cold, gnu::noinline]] StampPair* launchReference(bool isEnclosed, CUstream stream);
 
   // Whether the GPU is so far behind that the host has time to spare.
   bool isBacklogged() const {
@@ -35,6 +48,7 @@ class StampLauncher {
  private:
   // Programs that the host holds back still get some kernels ahead now and then.
   static constexpr size_t kBacklog = 32;
+  static constexpr size_t kReferencePeriod = 256;
 
   [[gnu::cold, gnu::noinline]] void buildGraph();
   StampPair* settle(StampRing& ring, StampPair* pair, CUresult launched);
@@ -44,6 +58,8 @@ class StampLauncher {
   StampRing followed_;
   // The graph's stamps find their place by a count on the device, so they need no update.
   Arena::Block count_;
+  // Never read. It is written since the program's kernels write too, which delays their ends.
+  Arena::Block referenceSpan_;
 
   driver::OwnGraph graph_;
   driver::OwnExecutable executable_;
@@ -52,6 +68,8 @@ class StampLauncher {
 
   std::array<const StampPair*, kBacklog> recent_{};
   size_t launches_ = 0;
+  size_t enclosedCount_ = 0;
+  size_t followedCount_ = 0;
 };
 
 // A context's launchers. They outlive their streams, because stamps are read later.

@@ -77,7 +77,7 @@ struct RingModel : rl::test_suite<RingModel, 2> {
   }
 
   void drain() {
-    ring.drain([&](const std::byte* entry) {
+    ring.drain([&](const std::byte* entry, size_t /*reach*/) {
       for (size_t i = 0; i < kSizes.at(consumed); ++i)
         RL_ASSERT(byteAt(entry + i)(RL_INFO) == consumed);
       return kSizes.at(consumed++);

@@ -22,8 +22,9 @@ bool append(SmallRing& ring, size_t size, uint8_t value) {
 
 std::vector<size_t> drainSizes(SmallRing& ring) {
   std::vector<size_t> sizes;
-  ring.drain(
-      [&](const std::byte* entry) { return sizes.emplace_back(static_cast<size_t>(*entry)); });
+  ring.drain([&](const std::byte* entry, size_t /*reach*/) {
+    return sizes.emplace_back(static_cast<size_t>(*entry));
+  });
   return sizes;
 }
 
@@ -60,12 +61,14 @@ TEST(Ring, CarriesEveryEntryWholeBetweenThreads) {
   size_t seen = 0;
   size_t wrong = 0;
   while (seen < kEntries) {
-    const bool any = ring.drain([&](const std::byte* entry) {
-      std::vector expected(sizeOf(seen), static_cast<std::byte>(seen));
-      expected[0] = static_cast<std::byte>(expected.size());
-      wrong += std::equal(expected.begin(), expected.end(), entry) ? 0 : 1;
-      ++seen;
-      return expected.size();
+    const bool any = ring.drain([&](const std::byte* first, size_t reach) {
+      size_t taken = 0;
+      for (; taken < reach; taken += sizeOf(seen++)) {
+        std::vector expected(sizeOf(seen), static_cast<std::byte>(seen));
+        expected[0] = static_cast<std::byte>(expected.size());
+        wrong += std::equal(expected.begin(), expected.end(), first + taken) ? 0 : 1;
+      }
+      return taken;
     });
     if (!any) std::this_thread::yield();
   }

@@ -52,19 +52,24 @@ void measureDurations(const std::string& library) {
   cudaStream_t stream = newStream();
   startRecords(Records::kKeep);
   double early = 0;
-  for (const auto& [state, launch] : {std::pair{"idle", &launchIdle},
-                                      {"busy", &launchBusy},
-                                      {"graph", &launchInGraph},
-                                      {"cold", &launchCold}}) {
+  const auto measure = [&](const std::string& state, size_t (*launch)(cudaStream_t, uint64_t)) {
     for (const uint64_t microseconds : {1, 2, 5, 10, 100, 1000}) {
       spin(stream, launch == launchBusy ? kBlocker : 0);
       const std::vector<Work> work = takeWork(1 + launch(stream, microseconds * 1000));
       Samples durations;
       for (size_t i = 1; i < work.size(); ++i) durations.push_back(work[i].duration());
       for (const Work& each : work) early += each.start < each.callStart ? 1 : 0;
-      report(state + (" " + std::to_string(microseconds)), durations);
+      report(state + " " + std::to_string(microseconds), durations);
     }
-  }
+  };
+  measure("idle", launchIdle);
+  measure("busy", launchBusy);
+  measure("graph", launchInGraph);
+  measure("cold", launchCold);
+  stream = newStreamAmongOthers();
+  takeCounts();
+  measure("idle, among streams", launchIdle);
+  measure("busy, among streams", launchBusy);
   report("early", {early});
 }
 

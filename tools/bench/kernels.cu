@@ -62,6 +62,12 @@ cudaGraph_t captureChain(cudaStream_t stream, size_t count, uint64_t nanoseconds
   return graph;
 }
 
+cudaStream_t newStreamAmongOthers() {
+  for (int i = 0; i < 3; ++i) spin(newStream(), 0);
+  check(cudaDeviceSynchronize());
+  return newStream();
+}
+
 cudaStream_t newStream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreate(&stream));

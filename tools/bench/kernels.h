@@ -30,5 +30,7 @@ void spinOverlapping(cudaStream_t stream, uint64_t nanoseconds, Span* span);
 cudaGraph_t captureChain(cudaStream_t stream, size_t count, uint64_t nanoseconds);
 
 cudaStream_t newStream();
+// Gaps between kernels are longer once a program has used several streams.
+cudaStream_t newStreamAmongOthers();
 
 }  // namespace tracecup::bench

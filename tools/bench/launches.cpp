@@ -58,6 +58,11 @@ void measureLaunches(const std::string& library) {
   report("gap", {gapWhenBacklogged(stream) - bareGap});
   if (takeCounts().work != 2 * kLaunchBatches * kLaunchesInBatch + kBacklogged + 1)
     throw std::runtime_error("GPU records are missing");
+
+  stream = newStreamAmongOthers();
+  const double tracedGap = gapWhenBacklogged(stream);
+  stopRecords();
+  report("gap among streams", {tracedGap - gapWhenBacklogged(stream)});
 }
 
 }  // namespace tracecup::bench

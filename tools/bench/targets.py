@@ -25,6 +25,7 @@ def calls_and_launches(figures: Figures) -> Iterator[Row]:
     yield row("Added by a callback pair", ns, "calls/callbacks").at_most_times(0.3)
     yield row("Host time added to a launch", us, "launches/host").at_most_times(0.5)
     yield row("GPU gap added on a backlogged stream", us, "launches/gap").at_most(1000)
+    yield row("The same, once several streams have been used", us, "launches/gap among streams")
     yield row("An untraced call, for scale", ns, "calls/bare")
     yield row("An untraced launch, for scale", us, "launches/bare")
 
@@ -58,7 +59,7 @@ def nothing_enabled(figures: Figures) -> Iterator[Row]:
 
 def durations(figures: Figures) -> Iterator[Row]:
     """Each of our durations is held against NVIDIA's median for the same case."""
-    for state in ("idle", "busy", "graph", "cold"):
+    for state in ("idle", "busy", "idle, among streams", "busy, among streams", "graph", "cold"):
         names = figures.names(NVIDIAS, f"durations/{state} ")
         truth = {name: median(figures.medians(NVIDIAS, name)) for name in names}
         if not truth:

@@ -113,6 +113,9 @@ class Commands:
         with launching_on(core):
             return step_time(self.steps[workload])
 
+    def release_memory(self) -> None:
+        torch.cuda.empty_cache()
+
     def start(self) -> None:
         self.profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
         self.profile.start()

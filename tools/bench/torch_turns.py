@@ -30,7 +30,7 @@ TURNS = {
 }
 # Cores differ in speed, so all turns are taken on one.
 CORE = max(os.sched_getaffinity(0))
-# It leaves room on the GPU for three processes.
+# Three processes cannot all hold its memory on a card of 80 GB.
 LARGE = "gpt2_training"
 
 # The library, the figure's name and one sample.
@@ -64,21 +64,26 @@ class Worker:
 
 def take_turns(workers: dict[str, Worker], workload: str, blocks: int) -> dict[str, list[float]]:
     """For each block: the control's step time, and the others' as ratios to it."""
+
+    def turn_of(worker: Worker, *command: object) -> Any:
+        answer = worker.ask(*command)
+        if workload == LARGE:
+            worker.ask("release_memory")
+        return answer
+
     names = [name for name in workers if name != LATE or workload != LARGE]
     for name in names:
-        workers[name].send("warm_up", workload)
-    for name in names:
-        workers[name].answer()
+        turn_of(workers[name], "warm_up", workload)
     found: dict[str, list[float]] = {name: [] for name in names}
     for _ in range(blocks):
         turns = [
-            {n: workers[n].ask("time", workload, CORE) for n in names}
+            {n: turn_of(workers[n], "time", workload, CORE) for n in names}
             for _ in range(TURNS[workload])
         ]
-        # Whatever else the machine does only makes some steps longer.
-        fastest = {name: min(turn[name] for turn in turns) for name in names}
         for name in names:
-            found[name].append(fastest[name] / (1 if name == CONTROL else fastest[CONTROL]))
+            found[name].append(
+                median(turn[name] / (1 if name == CONTROL else turn[CONTROL]) for turn in turns)
+            )
     return found
 
 
