@@ -210,6 +210,7 @@ void Outbox::writeEntries(std::span<const std::byte> entries) {
     const EntryHeader header = EntryHeader::of(entries.data());
     const auto body = entries.subspan(sizeof header, header.size - sizeof header);
     entries = entries.subspan(header.size);
+    prefetchForReading(entries.first(std::min<size_t>(entries.size(), header.size)));
     if (header.generation != recording_.generation()) continue;
     if (header.type == EntryType::kRecordWithIds) {
       Envelope envelope;

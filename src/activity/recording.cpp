@@ -41,7 +41,10 @@ Choice Recording::choiceIn(uint32_t contextId) const {
   return choice;
 }
 
-uint64_t Recording::now() const { return timing::readClientClock(clock); }
+uint64_t Recording::now(Nanoseconds wallTime) const {
+  const CUpti_TimestampCallbackFunc own = clock;
+  return own == nullptr && wallTime != 0 ? wallTime : timing::readClientClock(own);
+}
 
 uint32_t Recording::threadId() const {
   const ThreadIdentity& thread = ThreadIdentity::current();

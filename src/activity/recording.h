@@ -50,8 +50,8 @@ class Recording {
   }
   bool wantsApiRecords() const { return driverApis_.any() || runtimeApis_.any(); }
 
-  // The time on this client's clock.
-  uint64_t now() const;
+  // The time on this client's clock. `wallTime` is a reading that has just been taken, or 0.
+  uint64_t now(Nanoseconds wallTime = 0) const;
   // The calling thread's id, of the type that this client chose.
   uint32_t threadId() const;
 

@@ -17,6 +17,7 @@ namespace tracecup::activity {
 namespace {
 
 constexpr std::chrono::milliseconds kPassInterval(2);
+constexpr Nanoseconds kCollectIntervalInFlood = 20 * kMillisecond;
 // It sleeps for good after this many passes with nothing to do, so an ended profile costs nothing.
 constexpr int kIdlePassesBeforeSleep = 10;
 // A client's callback may be blocked on a lock that the exiting thread holds.
@@ -36,7 +37,7 @@ bool isFlooded() {
 bool isTimeToCollect() {
   static constinit thread_local Nanoseconds last = 0;
   const Nanoseconds now = hostNow();
-  if (now - last < std::chrono::nanoseconds(kPassInterval).count() && isFlooded()) return false;
+  if (now - last < kCollectIntervalInFlood && isFlooded()) return false;
   last = now;
   return true;
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace tracecup {
 
@@ -13,6 +14,12 @@ inline void prefetchForWriting(const void* start, size_t size) {
     __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + offset),
                        1);
   }
+}
+
+// The processor's own prefetching stops at each page.
+inline void prefetchForReading(std::span<const std::byte> bytes) {
+  for (size_t offset = 0; offset < bytes.size(); offset += kCacheLine)
+    __builtin_prefetch(&bytes[offset]);
 }
 
 // For a stream of small writes into memory that another core has read. Without it, the next atomic

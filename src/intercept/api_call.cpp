@@ -42,7 +42,8 @@ bool ApiCall::enter() {
   if (driver::insideOwnCall) role_ = Role::kInternal;
   if (role_ == Role::kInternal) return true;
   callbackDepth_ = callback::callbackDepth;
-  correlationId_ = outer_ != nullptr ? outer_->correlationId_ : correlationIds.take();
+  Nanoseconds wallTime = 0;
+  correlationId_ = outer_ != nullptr ? outer_->correlationId_ : correlationIds.take(wallTime);
   innermost = this;
 
   // Relaxed: the next call will do as well.
@@ -50,7 +51,7 @@ bool ApiCall::enter() {
   // NVIDIA's library reports no call of a driver that has not started, so clients expect none.
   if (!callsAreHidden && !(isEarly && isDriver(function()))) {
     notifyEnter();
-    if (role_ == Role::kOutermost) startRecords();
+    if (role_ == Role::kOutermost) startRecords(notified_.isEmpty() ? wallTime : 0);
   }
   return site_.handler.isEmpty() || runHandler();
 }
@@ -128,14 +129,14 @@ void ApiCall::notify(ClientSlot client, CUpti_ApiCallbackSite site) {
                                           function().id, &data);
 }
 
-void ApiCall::startRecords() {
+void ApiCall::startRecords(Nanoseconds wallTime) {
   for (const ClientSlot client : clientsWithRecords.load()) {
     const activity::Recording& recording = activity::Recording::of(client);
     const uint32_t generation = recording.generation();
     if (!recording.wantsApi(function().domain, function().id)) continue;
     recording_.insert(client);
     clients_[client].generation = generation;
-    clients_[client].start = recording.now();
+    clients_[client].start = recording.now(wallTime);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/client_slot.h"
+#include "base/clock.h"
 #include "callback/subscriber.h"
 #include "intercept/gates.h"
 #include "intercept/site.h"
@@ -101,7 +102,7 @@ class ApiCall {
   void notifyEnter();
   void notify(ClientSlot client, CUpti_ApiCallbackSite site);
   [[gnu::noinline]] bool runHandler();
-  void startRecords();
+  void startRecords(Nanoseconds wallTime);
   void finishRecords();
 
   static inline constinit thread_local const ApiCall* innermost = nullptr;

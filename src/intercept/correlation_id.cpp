@@ -9,9 +9,8 @@ constexpr uint32_t kCallsThatEarnABlock = 32;
 
 }  // namespace
 
-uint32_t CorrelationIds::takeUnderContention() {
-  const Nanoseconds now = hostNow();
-  if (now - since_ > kBlockLifetime) {
+uint32_t CorrelationIds::takeUnderContention(Nanoseconds now) {
+  if (now < since_ || now - since_ > kBlockLifetime) {
     since_ = now;
     callsSince_ = leftInBlock_ = 0;
     isContended_ = false;

@@ -16,14 +16,15 @@ namespace tracecup::intercept {
 // another thread has taken an id.
 class CorrelationIds {
  public:
-  uint32_t take() {
-    const uint32_t id = isContended_ ? takeUnderContention() : takeAlone();
+  // `now` is set to the wall time if that had to be read, which spares a record a reading.
+  uint32_t take(Nanoseconds& now) {
+    const uint32_t id = isContended_ ? takeUnderContention(now = wallNow()) : takeAlone();
     if (id != last_ + 1) {
       isContended_ = true;
       callsAlone_ = 0;
     }
     last_ = id;
-    return id != 0 ? id : take();
+    return id != 0 ? id : take(now);
   }
 
  private:
@@ -47,7 +48,7 @@ class CorrelationIds {
     if (id != last_ + 1) leftAlone_ = 0;
     return id;
   }
-  [[gnu::noinline]] uint32_t takeUnderContention();
+  [[gnu::noinline]] uint32_t takeUnderContention(Nanoseconds now);
 
   static inline constinit Counter counter{1};
 

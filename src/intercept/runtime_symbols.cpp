@@ -26,9 +26,10 @@ const patch::Function* findSuffixed(const patch::Functions& symbols, const ApiFu
     const std::string name =
         std::string(function.family) + suffix + (function.usesPerThreadStream ? "_ptsz" : "");
     const auto found = symbols.find(name);
+    if (found == symbols.end()) continue;
     const bool hasOwnId = std::any_of(runtimeFunctions().begin(), runtimeFunctions().end(),
                                       [&](const ApiFunction& each) { return each.name == name; });
-    if (found != symbols.end() && !hasOwnId) return &found->second;
+    if (!hasOwnId) return &found->second;
   }
   return nullptr;
 }

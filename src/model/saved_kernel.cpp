@@ -1,46 +1,83 @@
 #include "model/saved_kernel.h"
 
 #include <cstring>
+#include <mutex>
+#include <unordered_map>
 #include <utility>
 
+#include "base/per_process.h"
 #include "driver/error.h"
 #include "model/context.h"
 
 namespace tracecup::model {
 
-void SavedKernel::learnLayout(const CUDA_KERNEL_NODE_PARAMS& kernel) {
-  layout_.clear();
-  for (Argument next;; layout_.push_back(next)) {
-    const size_t index = layout_.size();
+struct ArgumentLayout {
+  struct Argument {
+    size_t offset = 0;
+    size_t size = 0;
+  };
+
+  uint64_t epoch = 0;
+  // Empty if the driver does not tell.
+  std::vector<Argument> arguments;
+};
+
+namespace {
+
+std::vector<ArgumentLayout::Argument> askForArguments(const CUDA_KERNEL_NODE_PARAMS& kernel) {
+  std::vector<ArgumentLayout::Argument> arguments;
+  for (ArgumentLayout::Argument next;; arguments.push_back(next)) {
+    const size_t index = arguments.size();
     const CUresult result =
         kernel.func != nullptr
             ? driver::cuFuncGetParamInfo(kernel.func, index, &next.offset, &next.size)
             : driver::cuKernelGetParamInfo(kernel.kern, index, &next.offset, &next.size);
-    if (result == CUDA_SUCCESS) continue;
     // That error is the only sign of the last argument.
-    if (result != CUDA_ERROR_INVALID_VALUE) layout_.clear();
-    break;
+    if (result == CUDA_ERROR_INVALID_VALUE) return arguments;
+    if (result != CUDA_SUCCESS) return {};
   }
-  if (!layout_.empty()) bytes_.resize(layout_.back().offset + layout_.back().size);
 }
+
+// Each question ends in an error, which is slow and shows in the driver's log.
+class ArgumentLayouts {
+ public:
+  std::shared_ptr<const ArgumentLayout> of(const CUDA_KERNEL_NODE_PARAMS& kernel, uint64_t epoch) {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(epoch_, epoch) != epoch) byHandle_.clear();
+    auto& known = byHandle_[kernel.func != nullptr ? static_cast<void*>(kernel.func) : kernel.kern];
+    if (!known)
+      known = std::make_shared<ArgumentLayout>(ArgumentLayout{epoch, askForArguments(kernel)});
+    return known;
+  }
+
+ private:
+  std::mutex mutex_;
+  uint64_t epoch_ = 0;
+  std::unordered_map<void*, std::shared_ptr<const ArgumentLayout>> byHandle_;
+};
+
+}  // namespace
 
 bool SavedKernel::save(const CUDA_KERNEL_NODE_PARAMS& kernel) {
   const uint64_t epoch = handleEpoch;
-  if (kernel.func != params_.func || kernel.kern != params_.kern || epoch != layoutEpoch_)
-    learnLayout(kernel);
-  layoutEpoch_ = epoch;
+  if (!layout_ || kernel.func != params_.func || kernel.kern != params_.kern ||
+      epoch != layout_->epoch)
+    layout_ = perProcess<ArgumentLayouts>().of(kernel, epoch);
   params_ = kernel;
-  isPending_ = !layout_.empty() && kernel.kernelParams != nullptr;
-  for (size_t i = 0; isPending_ && i < layout_.size(); ++i)
-    std::memcpy(&bytes_[layout_[i].offset], kernel.kernelParams[i], layout_[i].size);
-  return isPending_;
+  const auto& arguments = layout_->arguments;
+  isPending_ = !arguments.empty() && kernel.kernelParams != nullptr;
+  if (!isPending_) return false;
+  bytes_.resize(arguments.back().offset + arguments.back().size);
+  for (size_t i = 0; i < arguments.size(); ++i)
+    std::memcpy(&bytes_[arguments[i].offset], kernel.kernelParams[i], arguments[i].size);
+  return true;
 }
 
 void SavedKernel::applyTo(CUgraphNode node) {
   if (!std::exchange(isPending_, false)) return;
   std::vector<void*> arguments;
-  arguments.reserve(layout_.size());
-  for (const Argument& argument : layout_) arguments.push_back(&bytes_[argument.offset]);
+  arguments.reserve(layout_->arguments.size());
+  for (const auto& argument : layout_->arguments) arguments.push_back(&bytes_[argument.offset]);
   params_.kernelParams = arguments.data();
   driver::check(driver::cuGraphKernelNodeSetParams(node, &params_));
 }

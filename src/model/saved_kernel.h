@@ -4,9 +4,12 @@
 #include <cuda.h>
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 namespace tracecup::model {
+
+struct ArgumentLayout;
 
 class SavedKernel {
  public:
@@ -18,17 +21,9 @@ class SavedKernel {
   void forget() { isPending_ = false; }
 
  private:
-  struct Argument {
-    size_t offset = 0;
-    size_t size = 0;
-  };
-
-  void learnLayout(const CUDA_KERNEL_NODE_PARAMS& kernel);
-
   CUDA_KERNEL_NODE_PARAMS params_{};
   bool isPending_ = false;
-  uint64_t layoutEpoch_ = 0;
-  std::vector<Argument> layout_;
+  std::shared_ptr<const ArgumentLayout> layout_;
   std::vector<std::byte> bytes_;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <initializer_list>
 #include <limits>
+#include <optional>
 
 #include "base/format.h"
 #include "base/per_process.h"
@@ -163,10 +164,47 @@ void refuseIfEnteredMidway(Decoder& decoder, const Function& function) {
   }
 }
 
+// One that only builds a frame, and moves unchanged. Thousands of functions share a few of them,
+// and to decode each anew would take a third of the time to load.
+struct PlainPrologue {
+  std::vector<uint8_t> bytes;
+  std::vector<size_t> innerOffsets;
+};
+
+std::optional<std::vector<MovedInstruction>> moveIfKnown(std::span<const uint8_t> code,
+                                                         Assembler& out) {
+  for (const auto& [bytes, innerOffsets] : perProcess<std::vector<PlainPrologue>>()) {
+    if (std::mismatch(bytes.begin(), bytes.end(), code.begin(), code.end()).first != bytes.end())
+      continue;
+    const auto from = reinterpret_cast<uintptr_t>(code.data());
+    const auto to = reinterpret_cast<uintptr_t>(out.here());
+    std::vector<MovedInstruction> moved;
+    for (const size_t offset : innerOffsets) moved.push_back({from + offset, to + offset});
+    out.bytes(bytes);
+    out.jumpNear(from + bytes.size());
+    return moved;
+  }
+  return std::nullopt;
+}
+
+void rememberIfUnchanged(std::span<const uint8_t> prologue, const uint8_t* copy,
+                         std::span<const MovedInstruction> moved) {
+  constexpr size_t kMostRemembered = 64;
+  auto& known = perProcess<std::vector<PlainPrologue>>();
+  if (known.size() == kMostRemembered || !std::equal(prologue.begin(), prologue.end(), copy))
+    return;
+  PlainPrologue plain{{prologue.begin(), prologue.end()}, {}};
+  for (const MovedInstruction& each : moved)
+    plain.innerOffsets.push_back(each.from - reinterpret_cast<uintptr_t>(prologue.data()));
+  known.push_back(std::move(plain));
+}
+
 // Copies the instructions that the jump will overwrite, then goes on in the function.
 std::vector<MovedInstruction> movePrologue(const Function& function, Assembler& out) {
-  auto& decoder = perProcess<Decoder>();
   const size_t limit = function.size != 0 ? function.size : kJumpSize + kLongestInstruction;
+  if (auto moved = moveIfKnown({function.entry, limit}, out)) return std::move(*moved);
+  auto& decoder = perProcess<Decoder>();
+  const uint8_t* copy = out.here();
   std::vector<MovedInstruction> moved;
   bool onlyBuildsFrame = true;
   size_t offset = 0;
@@ -192,7 +230,11 @@ std::vector<MovedInstruction> movePrologue(const Function& function, Assembler& 
   }
   out.jumpNear(reinterpret_cast<uintptr_t>(function.entry) + offset);
   // No loop starts inside the set-up of a frame, and decoding whole functions is slow.
-  if (!onlyBuildsFrame) refuseIfEnteredMidway(decoder, function);
+  if (onlyBuildsFrame) {
+    rememberIfUnchanged({function.entry, offset}, copy, moved);
+  } else {
+    refuseIfEnteredMidway(decoder, function);
+  }
   return moved;
 }
 

@@ -59,8 +59,14 @@ bool Bracket::considerStamps(bool overlapsPrevious) {
 
 bool Bracket::enclose(const CUDA_KERNEL_NODE_PARAMS& kernel) {
   markers_.stamps = launcher_->enclose(kernel, handle_);
-  if (markers_.stamps != nullptr) markers_.method = Method::kEnclosingStamps;
-  return markers_.stamps != nullptr;
+  if (markers_.stamps == nullptr) {
+    // A reference may now lie between the last marker and the kernel.
+    chained_ &= !launcher_->hasEnclosedReference();
+    return false;
+  }
+  markers_.method = Method::kEnclosingStamps;
+  markers_.reference = launcher_->takeEnclosedReference();
+  return true;
 }
 
 void Bracket::mark() {
@@ -115,6 +121,8 @@ void Bracket::markEnd() {
     markers_.stamps = launcher_->follow(handle_);
     if (markers_.stamps != nullptr) {
       markers_.method = Method::kFollowingStamp;
+      // It would end an overlap.
+      if (!markers_.overlaps && launcher_->isFollowedReferenceDue()) followWithReference();
     } else {
       markers_.after = takeEvent();
     }
@@ -123,12 +131,10 @@ void Bracket::markEnd() {
   markers_.markerReturn = hostNow();
 }
 
-void Bracket::addReferenceIfDue() {
-  const bool isEnclosed = markers_.method == Method::kEnclosingStamps;
-  if (!launcher_->isReferenceDue(isEnclosed)) return;
-  markers_.reference = launcher_->launchReference(isEnclosed, handle_);
+void Bracket::followWithReference() {
+  markers_.reference = launcher_->followReference(handle_);
   // Its kernel may have been launched without its stamp.
-  if (markers_.reference == nullptr && !isEnclosed) timeline_->disturb();
+  if (markers_.reference == nullptr) timeline_->disturb();
 }
 
 Markers Bracket::close() {
@@ -138,8 +144,6 @@ Markers Bracket::close() {
   } else {
     markEnd();
   }
-  // It would end the overlap.
-  if (markers_.stamps != nullptr && !markers_.overlaps) addReferenceIfDue();
   timeline_->announceWork(markers_.markerReturn);
   if (markers_.progress != Progress::kFinished)
     markers_.shared |= !alone_ || timeline_->position() != position_;

@@ -36,7 +36,7 @@ class Bracket {
  private:
   bool continuesChain() const;
   void markEnd();
-  void addReferenceIfDue();
+  void followWithReference();
   void releaseStream();
   CUevent takeEvent();
   // Sets `event` to null if it cannot be recorded.

@@ -87,7 +87,8 @@ std::optional<Interval> MarkerChain::settle(const Markers& markers, const Times&
   interval.coarse |= !access.clock.isAnchored();
   previous_ = {end, markers.method};
   if (markers.reference != nullptr) {
-    previous_->end += static_cast<Nanoseconds>(markers.reference->end - markers.stamps->end);
+    if (markers.method == Method::kFollowingStamp)
+      previous_->end += static_cast<Nanoseconds>(markers.reference->end - markers.stamps->end);
     markers.reference->release();
   }
 

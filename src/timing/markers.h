@@ -37,7 +37,7 @@ struct Markers {
   // Null if the operation has stamps, could not be timed, or had finished when its call returned.
   CUevent after = nullptr;
   StampPair* stamps = nullptr;
-  // Those of a reference kernel that comes next, if any. See StampDrift.
+  // Those of a reference kernel, before enclosed work or after followed work. See StampDrift.
   StampPair* reference = nullptr;
   Nanoseconds callStart = 0;
   Nanoseconds callReturn = 0;

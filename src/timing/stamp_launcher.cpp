@@ -53,6 +53,12 @@ StampPair* StampLauncher::enclose(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstrea
     handleEpoch_ = epoch;
     buildGraph();
   }
+  if (isReferenceDue(++enclosedCount_) && enclosedReference_ == nullptr)
+    enclosedReference_ = launchGraph(oneBlock(kernels_.spin, referenceArguments_.data()), stream);
+  return launchGraph(kernel, stream);
+}
+
+StampPair* StampLauncher::launchGraph(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream) {
   StampPair* pair = executable_ ? enclosed_.take() : nullptr;
   if (pair == nullptr) return nullptr;
   // Nothing orders the two stamps' writes. Relaxed: as in take().
@@ -75,13 +81,9 @@ StampPair* StampLauncher::follow(CUstream stream) {
                 driver::cuLaunchKernelEx(&config, kernels_.stamp, &argument, nullptr));
 }
 
-StampPair* StampLauncher::launchReference(bool isEnclosed, CUstream stream) {
-  uint64_t* span = referenceSpan_.words();
-  Nanoseconds length = kReferenceSpan;
-  std::array<void*, 2> arguments{&span, &length};
-  if (isEnclosed) return enclose(oneBlock(kernels_.spin, arguments.data()), stream);
-  const CUresult launched =
-      driver::cuLaunchKernel(kernels_.spin, 1, 1, 1, 1, 1, 1, 0, stream, arguments.data(), nullptr);
+StampPair* StampLauncher::followReference(CUstream stream) {
+  const CUresult launched = driver::cuLaunchKernel(kernels_.spin, 1, 1, 1, 1, 1, 1, 0, stream,
+                                                   referenceArguments_.data(), nullptr);
   return launched == CUDA_SUCCESS ? follow(stream) : nullptr;
 }
 

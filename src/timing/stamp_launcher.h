@@ -4,6 +4,7 @@
 #include <bit>
 #include <deque>
 #include <mutex>
+#include <utility>
 
 #include "base/clock.h"
 #include "driver/handles.h"
@@ -29,13 +30,13 @@ class StampLauncher {
   // but the GPU half of what any other marker does.
   StampPair* follow(CUstream stream);
 
-  // Call after each enclosed or followed kernel. References come often at first, and then seldom.
-  bool isReferenceDue(bool isEnclosed) {
-    const size_t count = ++(isEnclosed ? enclosedCount_ : followedCount_);
-    return count % kReferencePeriod == 0 ||
-           (count < kReferencePeriod && std::has_single_bit(count));
-  }
-  [[gnu::cold, gnu::noinline]] StampPair* launchReference(bool isEnclosed, CUstream stream);
+  // References come often at first, and then seldom. One that is enclosed goes in front of a
+  // kernel, so that it finds the GPU as that kernel would have.
+  StampPair* takeEnclosedReference() { return std::exchange(enclosedReference_, nullptr); }
+  bool hasEnclosedReference() const { return enclosedReference_ != nullptr; }
+  // Call after each followed kernel.
+  bool isFollowedReferenceDue() { return isReferenceDue(++followedCount_); }
+  [[gnu::cold, gnu::noinline]] StampPair* followReference(CUstream stream);
 
   // Whether the GPU is so far behind that the host has time to spare.
   bool isBacklogged() const {
@@ -50,7 +51,13 @@ class StampLauncher {
   static constexpr size_t kBacklog = 32;
   static constexpr size_t kReferencePeriod = 256;
 
+  static bool isReferenceDue(size_t count) {
+    return count % kReferencePeriod == 0 ||
+           (count < kReferencePeriod && std::has_single_bit(count));
+  }
+
   [[gnu::cold, gnu::noinline]] void buildGraph();
+  StampPair* launchGraph(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream);
   StampPair* settle(StampRing& ring, StampPair* pair, CUresult launched);
 
   OwnKernels& kernels_;
@@ -60,6 +67,10 @@ class StampLauncher {
   Arena::Block count_;
   // Never read. It is written since the program's kernels write too, which delays their ends.
   Arena::Block referenceSpan_;
+  uint64_t* referenceOutput_ = referenceSpan_.words();
+  Nanoseconds referenceLength_ = kReferenceSpan;
+  std::array<void*, 2> referenceArguments_{&referenceOutput_, &referenceLength_};
+  StampPair* enclosedReference_ = nullptr;
 
   driver::OwnGraph graph_;
   driver::OwnExecutable executable_;
