@@ -150,8 +150,8 @@ class Bench {
     return median(overheads);
   }
 
-  // How much later the clock puts the last kernels' ends than their events do. It is tied on an
-  // idle stream, where an event follows a kernel at another distance.
+  // By the last kernels and their markers. The clock is tied by stamps on an idle stream, which an
+  // event follows at another distance.
   Nanoseconds excessOfTie() {
     clock_.tieStamps(kernels_);
     if (!clock_.stampsAreTied()) return 0;
@@ -162,15 +162,16 @@ class Bench {
     return median(excesses);
   }
 
-  // Enclosed and followed kernels come in turns of one and two, behind a long one.
+  // Enclosed and followed kernels come in turns of two, behind a long one.
   StampCalibration measureStamps(StampLauncher& launcher, Nanoseconds dispatch) {
     const Nanoseconds excess = excessOfTie();
     std::array<StampPair*, kSamples + 1> pairs{};
     launch(0, 2 * kBacklog);
     for (size_t slot = 0; slot <= kSamples; ++slot) {
-      if (slot % 3 != 0) launch(slot, kSpin);
+      const bool isFollowed = slot % 4 >= 2;
+      if (isFollowed) launch(slot, kSpin);
       pairs[slot] =
-          slot % 3 != 0 ? launcher.follow(stream_) : launcher.enclose(spin(slot, kSpin), stream_);
+          isFollowed ? launcher.follow(stream_) : launcher.encloseAlone(spin(slot, kSpin), stream_);
     }
     const StampPair* recent = pairs[kSamples - 3];
     const bool wasBacklogged = recent != nullptr && recent->isAwaited();
@@ -178,7 +179,8 @@ class Bench {
     std::array<std::vector<Nanoseconds>, 5> samples;
     auto& [lags, costs, afterEnclosed, afterFollowed, followingLags] = samples;
     const bool allRan = std::find(pairs.begin(), pairs.end(), nullptr) == pairs.end();
-    for (size_t i = 0; allRan && i + 2 <= kSamples; i += 3) {
+    // The first enclosed kernel of each turn only warms up.
+    for (size_t i = 1; allRan && i + 2 <= kSamples; i += 4) {
       const Span stamps{static_cast<Nanoseconds>(pairs[i]->start),
                         static_cast<Nanoseconds>(pairs[i]->end)};
       lags.push_back(stamps.end - spans[i].end);
@@ -192,9 +194,13 @@ class Bench {
     }
     if (!allRan) return {};
     // The GPU caught up with a slow thread, so the gaps between kernels are the thread's.
-    if (!wasBacklogged) return {median(lags) + excess, median(costs)};
-    return {median(lags) + excess, median(costs), median(afterFollowed), median(afterEnclosed),
-            median(followingLags) + excess};
+    if (!wasBacklogged) return {excess, median(lags), median(costs)};
+    return {excess,
+            median(lags),
+            median(costs),
+            median(afterFollowed),
+            median(afterEnclosed),
+            median(followingLags)};
   }
 
   OwnKernels& kernels_;
@@ -211,9 +217,10 @@ class Bench {
 bool isPlausible(const Calibration& calibration) {
   return calibration.dispatch >= 0 &&
          std::max({calibration.dispatch, std::abs(calibration.idleLead),
-                   std::abs(calibration.busyLead), calibration.stamps.enclosingCost,
-                   calibration.stamps.followingLag, calibration.stamps.leadAfterFollowed,
-                   calibration.stamps.leadAfterEnclosed}) < kLargestPlausible;
+                   std::abs(calibration.busyLead), std::abs(calibration.stamps.tieExcess),
+                   calibration.stamps.enclosingCost, calibration.stamps.followingLag,
+                   calibration.stamps.leadAfterFollowed, calibration.stamps.leadAfterEnclosed}) <
+             kLargestPlausible;
 }
 
 }  // namespace

@@ -10,7 +10,9 @@
 namespace tracecup::timing {
 
 struct StampCalibration {
-  // To take from a stamp that waits for a kernel in a graph, so that it reads as an event would.
+  // How much later the clock puts a kernel's end than an event after the kernel does.
+  Nanoseconds tieExcess = 0;
+  // From a kernel's end to the stamp that waits for it in a graph.
   Nanoseconds lag = 550;
   // What lies between two enclosing stamps, beyond the kernel's duration.
   Nanoseconds enclosingCost = 550;

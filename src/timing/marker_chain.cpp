@@ -30,10 +30,10 @@ GpuClock::Reading readEnd(const Markers& markers, GpuClock& clock, const Calibra
   return {CUDA_SUCCESS, clock.readStamp(markers.stamps->end, earliest)};
 }
 
-// From an operation's end to its marker.
+// To take from a marker's time, for the operation's end.
 Nanoseconds lagOf(Method method, const StampCalibration& stamps) {
   if (method == Method::kEvent) return 0;
-  return method == Method::kFollowingStamp ? stamps.followingLag : stamps.lag;
+  return stamps.tieExcess + (method == Method::kFollowingStamp ? stamps.followingLag : stamps.lag);
 }
 
 }  // namespace

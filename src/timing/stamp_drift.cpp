@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
+#include <span>
 
 namespace tracecup::timing {
 namespace {
@@ -16,7 +18,8 @@ void StampDrift::Excess::add(Nanoseconds sample) {
   latest_[count_++ % latest_.size()] = sample;
   auto sorted = latest_;
   std::sort(sorted.begin(), sorted.end());
-  median_ = sorted[sorted.size() / 2];
+  const auto middle = std::span(sorted).subspan(2, sorted.size() - 4);
+  typical_ = std::reduce(middle.begin(), middle.end()) / std::ssize(middle);
 }
 
 void StampDrift::learn(const Markers& markers, const Calibration& calibration) {
@@ -32,10 +35,10 @@ void StampDrift::learn(const Markers& markers, const Calibration& calibration) {
 }
 
 Calibration StampDrift::correct(Calibration calibration) const {
-  calibration.stamps.enclosingCost += enclosed_.median();
+  calibration.stamps.enclosingCost += enclosed_.typical();
   // Nearly all of it comes before the stamp reads the clock.
-  calibration.stamps.followingLag += followed_.median();
-  calibration.stamps.leadAfterFollowed += followed_.median();
+  calibration.stamps.followingLag += followed_.typical();
+  calibration.stamps.leadAfterFollowed += followed_.typical();
   return calibration;
 }
 

@@ -20,12 +20,12 @@ class StampDrift {
   class Excess {
    public:
     void add(Nanoseconds sample);
-    Nanoseconds median() const { return median_; }
+    Nanoseconds typical() const { return typical_; }
 
    private:
-    std::array<Nanoseconds, 5> latest_{};
+    std::array<Nanoseconds, 9> latest_{};
     size_t count_ = 0;
-    Nanoseconds median_ = 0;
+    Nanoseconds typical_ = 0;
   };
 
   Excess enclosed_;

@@ -48,17 +48,33 @@ void StampLauncher::buildGraph() try {
 }
 
 StampPair* StampLauncher::enclose(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream) {
+  releaseWarmUp();
+  if (isReferenceDue(++enclosedCount_) && !hasEnclosedReference()) encloseReference(stream);
+  return encloseAlone(kernel, stream);
+}
+
+// A kernel that has not just run reads 0.2 us longer, which is its own time and not the stamps'.
+void StampLauncher::encloseReference(CUstream stream) {
+  const CUDA_KERNEL_NODE_PARAMS reference = oneBlock(kernels_.spin, referenceArguments_.data());
+  warmUp_ = encloseAlone(reference, stream);
+  if (warmUp_ != nullptr) enclosedReference_ = encloseAlone(reference, stream);
+}
+
+void StampLauncher::releaseWarmUp() {
+  if (warmUp_ != nullptr && !warmUp_->isAwaited()) std::exchange(warmUp_, nullptr)->release();
+}
+
+bool StampLauncher::isDrained() {
+  releaseWarmUp();
+  return enclosed_.isDrained() && followed_.isDrained();
+}
+
+StampPair* StampLauncher::encloseAlone(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream) {
   // The graph still names the last kernel, whose module may have been unloaded.
   if (const uint64_t epoch = model::handleEpoch; epoch != handleEpoch_) {
     handleEpoch_ = epoch;
     buildGraph();
   }
-  if (isReferenceDue(++enclosedCount_) && enclosedReference_ == nullptr)
-    enclosedReference_ = launchGraph(oneBlock(kernels_.spin, referenceArguments_.data()), stream);
-  return launchGraph(kernel, stream);
-}
-
-StampPair* StampLauncher::launchGraph(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream) {
   StampPair* pair = executable_ ? enclosed_.take() : nullptr;
   if (pair == nullptr) return nullptr;
   // Nothing orders the two stamps' writes. Relaxed: as in take().
@@ -100,7 +116,7 @@ StampLauncher* StampLaunchers::take(OwnKernels& kernels, CUstream stream) try {
   const std::lock_guard lock(mutex_);
   // Launches of one executable are serialised, so the last stream's must have ended.
   const auto drained = std::find_if(spare_.begin(), spare_.end(),
-                                    [](const StampLauncher* each) { return each->isDrained(); });
+                                    [](StampLauncher* each) { return each->isDrained(); });
   if (drained != spare_.end()) {
     StampLauncher* launcher = *drained;
     spare_.erase(drained);

@@ -17,7 +17,7 @@ namespace tracecup::timing {
 class StampLauncher {
  public:
   // A whole number of ticks, whether the GPU's clock steps by 32 ns or by 1,024.
-  static constexpr Nanoseconds kReferenceSpan = 2048;
+  static constexpr Nanoseconds kReferenceSpan = 1024;
 
   // Throws driver::Error.
   StampLauncher(OwnKernels& kernels, CUstream stream);
@@ -26,6 +26,9 @@ class StampLauncher {
   // kernel alone.
   StampPair* enclose(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream);
 
+  // The same, and never with a reference.
+  StampPair* encloseAlone(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream);
+
   // Launches a stamp that waits for the stream's last kernel. It costs the host a whole launch,
   // but the GPU half of what any other marker does.
   StampPair* follow(CUstream stream);
@@ -33,7 +36,7 @@ class StampLauncher {
   // References come often at first, and then seldom. One that is enclosed goes in front of a
   // kernel, so that it finds the GPU as that kernel would have.
   StampPair* takeEnclosedReference() { return std::exchange(enclosedReference_, nullptr); }
-  bool hasEnclosedReference() const { return enclosedReference_ != nullptr; }
+  bool hasEnclosedReference() const { return enclosedReference_ != nullptr || warmUp_ != nullptr; }
   // Call after each followed kernel.
   bool isFollowedReferenceDue() { return isReferenceDue(++followedCount_); }
   [[gnu::cold, gnu::noinline]] StampPair* followReference(CUstream stream);
@@ -44,12 +47,12 @@ class StampLauncher {
     return oldest != nullptr && oldest->isAwaited();
   }
 
-  bool isDrained() const { return enclosed_.isDrained() && followed_.isDrained(); }
+  bool isDrained();
 
  private:
   // Programs that the host holds back still get some kernels ahead now and then.
   static constexpr size_t kBacklog = 32;
-  static constexpr size_t kReferencePeriod = 256;
+  static constexpr size_t kReferencePeriod = 128;
 
   static bool isReferenceDue(size_t count) {
     return count % kReferencePeriod == 0 ||
@@ -57,7 +60,8 @@ class StampLauncher {
   }
 
   [[gnu::cold, gnu::noinline]] void buildGraph();
-  StampPair* launchGraph(const CUDA_KERNEL_NODE_PARAMS& kernel, CUstream stream);
+  [[gnu::cold, gnu::noinline]] void encloseReference(CUstream stream);
+  void releaseWarmUp();
   StampPair* settle(StampRing& ring, StampPair* pair, CUresult launched);
 
   OwnKernels& kernels_;
@@ -71,6 +75,7 @@ class StampLauncher {
   Nanoseconds referenceLength_ = kReferenceSpan;
   std::array<void*, 2> referenceArguments_{&referenceOutput_, &referenceLength_};
   StampPair* enclosedReference_ = nullptr;
+  StampPair* warmUp_ = nullptr;
 
   driver::OwnGraph graph_;
   driver::OwnExecutable executable_;

@@ -48,10 +48,11 @@ TwinRun::~TwinRun() {
 
 std::vector<Nanoseconds> TwinRun::markTimes(const Markers& launch, GpuClock& clock,
                                             const Calibration& calibration) const {
+  const Nanoseconds lag = calibration.stamps.tieExcess + calibration.stamps.lag;
   std::vector<Nanoseconds> times(plan_->markCount());
   for (size_t mark = 0; mark < times.size(); ++mark) {
     if (stamps_) {
-      times[mark] = clock.readStamp(stamps()[mark] - calibration.stamps.lag, launch.callReturn);
+      times[mark] = clock.readStamp(stamps()[mark] - lag, launch.callReturn);
     } else {
       const GpuClock::Reading reading = clock.read(events_[mark], launch.callReturn);
       driver::check(reading.status);
@@ -67,7 +68,7 @@ std::vector<Interval> TwinRun::read(const Markers& launch, GpuClock& clock,
   std::vector<Nanoseconds> times = markTimes(launch, clock, calibration);
   const std::vector<bool> late = correctLateMarks(*plan_, calibration.dispatch, times);
   const bool coarse = !clock.isAnchored() || !stamps_ || !clock.stampsAreTied();
-  const Nanoseconds chainLead = stamps_ ? calibration.stamps.enclosingCost : calibration.busyLead;
+  const Nanoseconds chainLead = stamps_ ? calibration.stamps.lag : calibration.busyLead;
 
   std::vector<Interval> intervals;
   intervals.reserve(plan_->work.size());

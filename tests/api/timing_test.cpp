@@ -28,6 +28,16 @@ class Timing : public testing::Test {
     for (size_t i = 0; i < count; ++i) EXPECT_OK(gpu.spin(kSpan));
   }
 
+  // Past the first few, each kernel lies between a memset's event and its own following stamp.
+  void spinBetweenMemsets() {
+    Inbox::enable({CUPTI_ACTIVITY_KIND_MEMSET});
+    ASSERT_OK(gpu.spin(4 * kBacklog));
+    for (int i = 0; i < 200; ++i) {
+      ASSERT_OK(cuMemsetD8Async(gpu.device, 0, 1, gpu.stream));
+      ASSERT_OK(gpu.spin(kSpan));
+    }
+  }
+
   // The last kernel waited for a long time, which must not count as its own.
   void expectLastKernelShort() {
     const auto kernels = inbox.kernels();
@@ -45,14 +55,28 @@ TEST_F(Timing, DurationIsSpanPlusDispatchOnABusyStream) {
 }
 
 TEST_F(Timing, AStampAndAnEventAgreeOnWhenWorkEnds) {
-  Inbox::enable({CUPTI_ACTIVITY_KIND_MEMSET});
-  ASSERT_OK(gpu.spin(4 * kBacklog));
-  // Past the first few, each kernel lies between a memset's event and its own following stamp.
-  for (int i = 0; i < 200; ++i) {
-    ASSERT_OK(cuMemsetD8Async(gpu.device, 0, 1, gpu.stream));
-    ASSERT_OK(gpu.spin(kSpan));
-  }
+  spinBetweenMemsets();
   EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 700);
+}
+
+TEST_F(Timing, AStampAndAnEventAgreeWhenTracingBeginsOnABusyGpu) {
+  // Long enough for the tie between them to be renewed.
+  std::this_thread::sleep_for(std::chrono::milliseconds(600));
+  simDelayUrgentEvents(16 * kMicrosecond);
+  spinBetweenMemsets();
+  EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 700);
+}
+
+TEST_F(Timing, FollowsGapsThatGrowAfterCalibration) {
+  simLengthenGaps(300);
+  spinBehindBacklog(500);
+  EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 100);
+
+  for (int i = 0; i < 2000; ++i) {
+    ASSERT_OK(gpu.spin(kSpan));
+    ASSERT_OK(cuStreamSynchronize(gpu.stream));
+  }
+  EXPECT_NEAR(medianDuration(inbox.kernels()), kSpan + sim::kDispatch, 100);
 }
 
 TEST_F(Timing, KernelsOnAnIdleStreamLieBetweenLaunchAndSynchronise) {

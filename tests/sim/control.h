@@ -25,6 +25,12 @@ void simSetCapability(int capability);
 // Moves the GPU's clock ahead, as if that much time had passed.
 void simAdvanceGpuClock(int64_t nanoseconds);
 
+// Adds to the gap before each operation on a stream, and before a programmatic dependent.
+void simLengthenGaps(int64_t nanoseconds);
+
+// Holds back each event on a stream of raised priority, as a busy GPU does.
+void simDelayUrgentEvents(int64_t nanoseconds);
+
 // What a kernel would read from %globaltimer now.
 uint64_t simGlobalTimer();
 

@@ -176,6 +176,8 @@ struct State {
   uint64_t lastContextId = 0;
   uint64_t lastStreamId = 0;
   int64_t gpuClockOffset = 0;
+  int64_t extraGap = 0;
+  int64_t urgentEventDelay = 0;
   std::array<int, kDevices> capabilities{90, 86};
   std::array<CUcontext, kDevices> primaryContexts{};
   Handles<CUctx_st> contexts;

@@ -61,8 +61,11 @@ int64_t submit(CUstream handle, const CUgraphNode_st& node) {
     capturing->captureInvalid = true;
     throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
   }
-  const int64_t ready = readyTime(stream);
-  return stream.busyUntil = node.run(std::max(now() + kSubmitLatency, ready + kStreamGap));
+  int64_t start =
+      std::max(now() + kSubmitLatency, readyTime(stream) + kStreamGap + state().extraGap);
+  if (stream.priority < 0 && node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
+    start += state().urgentEventDelay;
+  return stream.busyUntil = node.run(start);
 }
 
 void checkCaptureSafe() {

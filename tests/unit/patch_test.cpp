@@ -26,6 +26,10 @@ asm(R"(
   function loopsBack; xor %eax, %eax; 1: add %edi, %eax; dec %edi; jnz 1b; ret
   function countRegister; jrcxz 1f; nop; nop; nop; 1: mov %edi, %eax; ret
   function unknownCode; .byte 0x06, 0x06, 0x06, 0x06, 0x06, 0xC3
+  .irp n, 1, 2, 3, 4
+    function framedPlus\n; push %rbp; mov %rsp, %rbp; push %r15
+    lea \n(%rdi), %eax; pop %r15; pop %rbp; ret
+  .endr
   // The prologue of NVIDIA's driver functions, with a slow instruction to catch threads inside it.
   function manyTargets
   .rept 200
@@ -39,7 +43,7 @@ asm(R"(
 
 extern "C" {
 IntFunction ripRelative, shortBranch, tailJump, earlyCall, tooShort, loopsBack, countRegister,
-    unknownCode, manyTargets;
+    unknownCode, framedPlus1, framedPlus2, framedPlus3, framedPlus4, manyTargets;
 
 int throwIfNegative(int value) {
   if (value < 0) throw std::domain_error("negative");
@@ -70,6 +74,25 @@ TEST(Patch, ExceptionsPassThroughAMovedCall) {
 }
 
 #if defined(__x86_64__)
+TEST(Patch, HooksInstalledTogetherTakeEffectAtTheEndAndCanBeStacked) {
+  installTogether([] {
+    ASSERT_EQ(doubleResultOf(framedPlus3, 13), "");
+    ASSERT_EQ(doubleResultOf(framedPlus3, 0), "");
+    ASSERT_EQ(doubleResultOf(framedPlus4, 13), "");
+    EXPECT_EQ(framedPlus4(10), 14);
+  });
+  EXPECT_EQ(framedPlus3(10), 52);
+  EXPECT_EQ(framedPlus4(10), 28);
+}
+
+TEST(Patch, FunctionsWithOnePrologueKeepTheirOwnBodiesAndLimits) {
+  ASSERT_EQ(doubleResultOf(framedPlus1, 13), "");
+  EXPECT_EQ(doubleResultOf(framedPlus2, 4), "it is shorter than a jump");
+  ASSERT_EQ(doubleResultOf(framedPlus2, 13), "");
+  EXPECT_EQ(framedPlus1(10), 22);
+  EXPECT_EQ(framedPlus2(10), 24);
+}
+
 TEST(Patch, RefusesWhatItCannotMoveAndLeavesItWorking) {
   EXPECT_EQ(doubleResultOf(tooShort, 0), "it is shorter than a jump");
   EXPECT_EQ(doubleResultOf(loopsBack, 9), "it jumps back into its first instructions");
