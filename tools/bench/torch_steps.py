@@ -105,16 +105,23 @@ class Commands:
     def __init__(self) -> None:
         self.steps = {make.__name__: make() for make in WORKLOADS}
         self.library = ctypes.CDLL(None)
+        # The next step then allocates, so it is not timed.
+        self.has_released = False
 
     def warm_up(self, workload: str) -> None:
         step_time(self.steps[workload])
 
     def time(self, workload: str, core: int) -> float:
+        if self.has_released:
+            self.steps[workload]()
+            torch.cuda.synchronize()
+            self.has_released = False
         with launching_on(core):
             return step_time(self.steps[workload])
 
     def release_memory(self) -> None:
         torch.cuda.empty_cache()
+        self.has_released = True
 
     def start(self) -> None:
         self.profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])

@@ -26,7 +26,7 @@ TURNS = {
     "gpt2_forward": 12,
     "resnet_training": 10,
     "resnet_replay": 3,
-    "gpt2_training": 2,
+    "gpt2_training": 3,
 }
 # Cores differ in speed, so all turns are taken on one.
 CORE = max(os.sched_getaffinity(0))
