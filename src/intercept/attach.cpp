@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 #include <list>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/diagnostics.h"
@@ -34,6 +35,7 @@ constinit std::atomic<bool> lookupsArePatched = false;
 struct Patches {
   std::list<PatchedModule> modules;
   PatchedModule* driver = nullptr;
+  bool hasTriedToWatch = false;
   bool watchesLoads = false;
 };
 
@@ -115,33 +117,7 @@ void scan(Modules modules) {
   }
 }
 
-// A module is listed before it is relocated, and to call it then would crash. dladdr waits for the
-// dlopen calls of other threads to end.
-void awaitLoader() {
-  Dl_info unused{};
-  dladdr(&scannedVersion, &unused);
-}
-
-void scanIfChanged() noexcept {
-  const int savedErrno = errno;
-  try {
-    // Allocators and sanitizers call dlsym from inside the functions that a scan uses.
-    static constinit thread_local bool scanning = false;
-    for (uint64_t version = 0;
-         !scanning && (version = patch::moduleListVersion()) != scannedVersion;) {
-      const ScopedValue guard(scanning, true);
-      awaitLoader();
-      patch::withModulesPinned([&](Modules modules) {
-        if (patch::moduleListVersion() != version) return;
-        patch::installTogether([&] { scan(modules); });
-        scannedVersion = version;
-      });
-    }
-  } catch (const std::exception& error) {
-    diagnose(Severity::kError, error.what());
-  }
-  errno = savedErrno;
-}
+void scanIfChanged() noexcept;
 
 void watchLoads(Modules modules) {
   for (const patch::Module& module : modules) {
@@ -161,6 +137,37 @@ void watchLoads(Modules modules) {
                        "cannot be patched: {}",
                        hooks[0].refusal));
   }
+}
+
+// A module is listed before it is relocated, and to call it then would crash. dladdr waits for the
+// dlopen calls of other threads to end.
+void awaitLoader() {
+  Dl_info unused{};
+  dladdr(&scannedVersion, &unused);
+}
+
+void scanIfChanged() noexcept {
+  const int savedErrno = errno;
+  try {
+    // Allocators and sanitizers call dlsym from inside the functions that a scan uses.
+    static constinit thread_local bool scanning = false;
+    for (uint64_t version = 0;
+         !scanning && (version = patch::moduleListVersion()) != scannedVersion;) {
+      const ScopedValue guard(scanning, true);
+      awaitLoader();
+      patch::withModulesPinned([&](Modules modules) {
+        if (patch::moduleListVersion() != version) return;
+        patch::installTogether([&] {
+          if (!std::exchange(patches().hasTriedToWatch, true)) watchLoads(modules);
+          scan(modules);
+        });
+        scannedVersion = version;
+      });
+    }
+  } catch (const std::exception& error) {
+    diagnose(Severity::kError, error.what());
+  }
+  errno = savedErrno;
 }
 
 // A driver may hand out other addresses than it exports, and the runtime calls only those.
@@ -198,15 +205,9 @@ bool isCopyOfThisLibrary(const patch::Module& module) {
   return module.soname().starts_with("libcupti") && !module.exportedFunctions(kWitness).empty();
 }
 
-void attach() {
-  static constinit std::atomic<bool> attached = false;
-  if (attached.exchange(true)) return;
-  patch::withModulesPinned(watchLoads);
-  scanIfChanged();
-}
+void attach() { scanIfChanged(); }
 
 bool prepareToTrace() {
-  attach();
   scanIfChanged();
   patchLookups();
   bool canSeeDriver = false;

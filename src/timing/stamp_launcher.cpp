@@ -108,7 +108,7 @@ StampPair* StampLauncher::settle(StampRing& ring, StampPair* pair, CUresult laun
     ring.putBack();
     return nullptr;
   }
-  recent_[launches_++ % kBacklog] = pair;
+  backlog_.add(pair);
   return pair;
 }
 
