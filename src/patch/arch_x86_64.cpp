@@ -179,6 +179,7 @@ std::optional<std::vector<MovedInstruction>> moveIfKnown(std::span<const uint8_t
     const auto from = reinterpret_cast<uintptr_t>(code.data());
     const auto to = reinterpret_cast<uintptr_t>(out.here());
     std::vector<MovedInstruction> moved;
+    moved.reserve(innerOffsets.size());
     for (const size_t offset : innerOffsets) moved.push_back({from + offset, to + offset});
     out.bytes(bytes);
     out.jumpNear(from + bytes.size());
