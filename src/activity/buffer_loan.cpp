@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <optional>
 #include <utility>
 
 #include "activity/external_ids.h"
@@ -26,10 +27,13 @@ void callClient(ClientSlot slot, Callback callback) try {
 
 }  // namespace
 
-BufferLoan BufferLoan::from(const Recording& recording) {
+BufferLoan BufferLoan::from(const Recording& recording, BufferLoan replaced) {
   BufferLoan loan{{}, recording.slot(), recording.completeBuffer, recording.generation()};
   const CUpti_BuffersCallbackRequestFunc request = recording.requestBuffer;
-  if (request == nullptr || loan.complete == nullptr) return {};
+  if (request == nullptr || loan.complete == nullptr) {
+    replaced.giveBack();
+    return {};
+  }
 
   uint8_t* start = nullptr;
   size_t size = 0;
@@ -37,11 +41,12 @@ BufferLoan BufferLoan::from(const Recording& recording) {
   const uint64_t began = recording.now();
   callClient(recording.slot(), [&] { request(&start, &size, &maxRecords); });
   loan.buffer = ClientBuffer(start, size, maxRecords);
+  std::optional<OverheadRecord> overhead;
   // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
-  if (recording.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && loan.buffer.fits(4 * sizeof(GpuRecord), 8)) {
-    loan.buffer.append(
-        bytesOf(overheadSince(recording, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began)));
-  }
+  if (recording.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && loan.buffer.fits(4 * sizeof(GpuRecord), 8))
+    overhead = overheadSince(recording, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began);
+  replaced.giveBack();
+  if (overhead) loan.buffer.append(bytesOf(*overhead));
   return loan;
 }
 

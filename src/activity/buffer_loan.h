@@ -7,8 +7,9 @@
 namespace tracecup::activity {
 
 struct BufferLoan {
-  // It has no buffer if the client gives none.
-  static BufferLoan from(const Recording& recording);
+  // It has no buffer if the client gives none. `replaced` is given back once the client has
+  // answered, and before anything is written, since the answer may be the same memory.
+  static BufferLoan from(const Recording& recording, BufferLoan replaced);
   // Through the callback that was registered when the buffer was lent. Leaves it without one.
   void giveBack();
 

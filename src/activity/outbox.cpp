@@ -170,7 +170,7 @@ void Outbox::requestSpareBuffer() {
     ++borrowing_;
   }
   const ScopedValue borrowing(borrowingFor, this);
-  const BufferLoan loan = BufferLoan::from(recording_);
+  const BufferLoan loan = BufferLoan::from(recording_, {});
   const std::lock_guard lock(mutex_);
   if (loan.buffer) spares_.push_back(loan);
   --borrowing_;
@@ -179,8 +179,10 @@ void Outbox::requestSpareBuffer() {
 
 int Outbox::otherThreadsBorrowing() const { return borrowing_ - (borrowingFor == this ? 1 : 0); }
 
+// A full buffer goes back only once the next is out, or a client that looked in between would skip
+// its last flush.
 bool Outbox::nextBuffer() {
-  current_.giveBack();
+  BufferLoan full = std::exchange(current_, {});
   {
     const std::lock_guard lock(mutex_);
     requested_ = true;
@@ -189,8 +191,14 @@ bool Outbox::nextBuffer() {
       spares_.pop_back();
     }
   }
+  if (full.buffer && !current_.buffer) {
+    current_ = BufferLoan::from(recording_, full);
+  } else {
+    full.giveBack();
+  }
   if (current_.generation != recording_.generation()) current_.giveBack();
-  if (!current_.buffer) current_ = BufferLoan::from(recording_);
+  // A client that has only one buffer can give it now.
+  if (!current_.buffer) current_ = BufferLoan::from(recording_, {});
   explained_.clear();
   return static_cast<bool>(current_.buffer);
 }

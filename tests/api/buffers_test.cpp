@@ -56,6 +56,26 @@ TEST_F(Buffers, FullOnesComeBackWithoutAFlushAndNeverOnTheCallingThread) {
   EXPECT_EQ(flushedCalls(), 25);
 }
 
+TEST_F(Buffers, TheNextIsOutBeforeAFullOneComesBack) {
+  std::atomic<int> out = 0;
+  std::atomic<int> timesNoneWasOut = 0;
+  inbox.maxRecords = 10;
+  inbox.onRequested = [&] { ++out; };
+  inbox.onCompleted = [&] { timesNoneWasOut += --out == 0 ? 1 : 0; };
+  makeCalls(95);
+  EXPECT_EQ(flushedCalls(), 95);
+  EXPECT_EQ(timesNoneWasOut, 1);
+}
+
+TEST_F(Buffers, AClientThatLendsOneAtATimeLosesNothing) {
+  const size_t size = inbox.bufferSize;
+  inbox.maxRecords = 10;
+  inbox.onRequested = [&] { inbox.bufferSize = inbox.buffersOut() == 0 ? size : 0; };
+  makeCalls(95);
+  EXPECT_EQ(flushedCalls(), 95);
+  EXPECT_EQ(droppedRecords(), 0);
+}
+
 TEST_F(Buffers, RefusedRecordsAreCountedAndDeliveryRecovers) {
   for (const size_t uselessSize : {0, 8}) {
     inbox.bufferSize = uselessSize;
