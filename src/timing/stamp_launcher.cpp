@@ -108,7 +108,7 @@ StampPair* StampLauncher::settle(StampRing& ring, StampPair* pair, CUresult laun
     ring.putBack();
     return nullptr;
   }
-  backlog_.add(pair);
+  recent_[launches_++ % kBacklog] = pair;
   return pair;
 }
 

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "driver/handles.h"
-#include "timing/backlog.h"
 #include "timing/own_kernels.h"
 #include "timing/stamp_ring.h"
 
@@ -42,12 +41,17 @@ class StampLauncher {
   bool isFollowedReferenceDue() { return isReferenceDue(++followedCount_); }
   [[gnu::cold, gnu::noinline]] StampPair* followReference(CUstream stream);
 
-  // Ask once before each launch.
-  bool isBacklogged() { return backlog_.isLong(); }
+  // Whether the GPU is so far behind that the host has time to spare.
+  bool isBacklogged() const {
+    const StampPair* oldest = recent_[launches_ % kBacklog];
+    return oldest != nullptr && oldest->isAwaited();
+  }
 
   bool isDrained();
 
  private:
+  // Programs that the host holds back still get some kernels ahead now and then.
+  static constexpr size_t kBacklog = 32;
   static constexpr size_t kReferencePeriod = 128;
 
   static bool isReferenceDue(size_t count) {
@@ -78,9 +82,10 @@ class StampLauncher {
   CUgraphNode kernelNode_ = nullptr;
   uint64_t handleEpoch_ = 0;
 
+  std::array<const StampPair*, kBacklog> recent_{};
+  size_t launches_ = 0;
   size_t enclosedCount_ = 0;
   size_t followedCount_ = 0;
-  Backlog backlog_;
 };
 
 // A context's launchers. They outlive their streams, because stamps are read later.

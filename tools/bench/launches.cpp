@@ -9,7 +9,6 @@ namespace {
 constexpr size_t kLaunchesInBatch = 200;
 constexpr size_t kLaunchBatches = 150;
 constexpr size_t kBacklogged = 2000;
-constexpr size_t kBackloggedPasses = 3;
 // Several times what a traced launch takes, so that the host stays ahead.
 constexpr uint64_t kBackloggedSpin = 30'000;
 
@@ -36,12 +35,8 @@ double gapWhenBacklogged(cudaStream_t stream) {
   void* memory = nullptr;
   std::vector<Span> spans(kBacklogged);
   check(cudaMalloc(&memory, kBacklogged * sizeof(Span)));
-  // Only the last pass counts, by which time the choice of timers has settled.
-  for (size_t pass = 0; pass < kBackloggedPasses; ++pass) {
-    check(cudaStreamSynchronize(stream));
-    for (size_t i = 0; i < kBacklogged; ++i)
-      spin(stream, kBackloggedSpin, static_cast<Span*>(memory) + i);
-  }
+  for (size_t i = 0; i < kBacklogged; ++i)
+    spin(stream, kBackloggedSpin, static_cast<Span*>(memory) + i);
   check(cudaMemcpy(spans.data(), memory, kBacklogged * sizeof(Span), cudaMemcpyDeviceToHost));
   check(cudaFree(memory));
   Samples gaps;
@@ -61,8 +56,7 @@ void measureLaunches(const std::string& library) {
   report("bare", {bareTime});
   report("host", {steadyHostTime(stream) - bareTime});
   report("gap", {gapWhenBacklogged(stream) - bareGap});
-  if (takeCounts().work !=
-      2 * kLaunchBatches * kLaunchesInBatch + kBackloggedPasses * kBacklogged + 1)
+  if (takeCounts().work != 2 * kLaunchBatches * kLaunchesInBatch + kBacklogged + 1)
     throw std::runtime_error("GPU records are missing");
 
   stream = newStreamAmongOthers();
