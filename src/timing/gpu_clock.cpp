@@ -26,6 +26,8 @@ constexpr double kKnownDrift = 2e-5;
 // Spread over time, so that some find the GPU quiet.
 constexpr int kProbes = 16;
 constexpr Nanoseconds kProbeInterval = 2 * kMillisecond;
+// Raw timestamps are seconds off without a tie, and a dozen processes may have their turns first.
+constexpr Nanoseconds kLongestFirstProbe = 60 * kMillisecond;
 // Of an elapsed time, as a share of it: the driver may round twice.
 constexpr double kFloatError = std::numeric_limits<float>::epsilon();
 constexpr Nanoseconds kLargestDoubt = 300;
@@ -81,7 +83,7 @@ void GpuClock::tieStamps(OwnKernels& kernels) try {
   if (probe_->isUnderWay() || (stampsAreTied_ && !isDue)) return;
   lastProbe_ = hostNow();
   probe_->start(stream_);
-  if (!stampsAreTied_) finishProbe(kLongestFirstWatch);
+  if (!stampsAreTied_) finishProbe(base_.gpuTime ? kLongestFirstWatch : kLongestFirstProbe);
 } catch (const driver::Error&) {
   // Whoever reads a stamp sees that it is not tied, and says so.
 }

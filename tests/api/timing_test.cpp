@@ -6,6 +6,8 @@
 
 #include "fixture.h"
 
+extern "C" CUptiResult cuptiActivityEnableRawTimestamps(uint8_t mode);
+
 namespace {
 
 // The simulated GPU's clock drifts, and is tied to the host's anew as the test runs.
@@ -199,6 +201,20 @@ TEST_F(Timing, EventsAreReused) {
     ASSERT_OK(cuptiActivityFlushAll(0));
   }
   EXPECT_LT(simEventCount(), 2000);
+}
+
+TEST(RawTimestamps, TheFirstIsOnTheGpusClockThoughOtherProcessesHoldTheGpu) {
+  const Setting timer("TRACECUP_TIMER", "event");
+  const support::Workspace gpu;
+  Inbox inbox;
+  ASSERT_OK(cuptiActivityEnableRawTimestamps(1));
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  simDelayUrgentEvents(8 * kMillisecond);
+  const uint64_t before = simGlobalTimer();
+  ASSERT_OK(gpu.spin(kSpan));
+  const Kernel kernel = inbox.kernels().at(0);
+  EXPECT_GT(kernel.end, before - 10 * kMillisecond);
+  EXPECT_LT(kernel.end, simGlobalTimer());
 }
 
 TEST(Calibration, AFailureLeavesProvisionalConstantsAndSaysSo) {
