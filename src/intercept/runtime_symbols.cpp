@@ -4,21 +4,27 @@
 #include <charconv>
 #include <map>
 
+#include "base/per_process.h"
+
 namespace tracecup::intercept {
 namespace {
 
 using Variants = std::vector<const ApiFunction*>;
 
-// Oldest first.
-std::map<std::string_view, Variants> variantsByName() {
-  std::map<std::string_view, Variants> byName;
-  for (const ApiFunction& function : runtimeFunctions()) byName[function.name].push_back(&function);
-  for (auto& [name, variants] : byName) {
-    std::sort(variants.begin(), variants.end(),
-              [](const auto* a, const auto* b) { return a->version < b->version; });
+// One table serves every copy of the runtime, and PyTorch maps four.
+struct RuntimeVariants {
+  RuntimeVariants() {
+    for (const ApiFunction& function : runtimeFunctions())
+      byName[function.name].push_back(&function);
+    for (auto& [name, variants] : byName) {
+      std::sort(variants.begin(), variants.end(),
+                [](const auto* a, const auto* b) { return a->version < b->version; });
+    }
   }
-  return byName;
-}
+
+  // Oldest first.
+  std::map<std::string_view, Variants> byName;
+};
 
 // Within one major version, a function's newer variant is exported beside it under a suffix.
 const patch::Function* findSuffixed(const patch::Functions& symbols, const ApiFunction& function) {
@@ -27,8 +33,7 @@ const patch::Function* findSuffixed(const patch::Functions& symbols, const ApiFu
         std::string(function.family) + suffix + (function.usesPerThreadStream ? "_ptsz" : "");
     const auto found = symbols.find(name);
     if (found == symbols.end()) continue;
-    const bool hasOwnId = std::any_of(runtimeFunctions().begin(), runtimeFunctions().end(),
-                                      [&](const ApiFunction& each) { return each.name == name; });
+    const bool hasOwnId = perProcess<RuntimeVariants>().byName.contains(name);
     if (!hasOwnId) return &found->second;
   }
   return nullptr;
@@ -57,7 +62,7 @@ int runtimeMajorVersion(std::string_view soname, const patch::Functions& symbols
 RuntimeMatches matchRuntimeSymbols(const patch::Functions& symbols, int majorVersion) {
   RuntimeMatches result;
   const int firstOfMajor = majorVersion * 1000;
-  for (const auto& [name, variants] : variantsByName()) {
+  for (const auto& [name, variants] : perProcess<RuntimeVariants>().byName) {
     // nvcc 13 launches through entries of its own, which CUPTI reports as the public function.
     if (variants[0]->plainId == CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000) {
       const auto entry = symbols.find("__" + std::string(name));

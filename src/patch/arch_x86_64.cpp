@@ -151,9 +151,27 @@ void movePlain(const cs_insn& instruction, Assembler& out) {
   out.bytes(bytes);
 }
 
+// Whether the bytes before `end`, read as a branch's displacement, lead into the jump's place.
+template <typename Displacement>
+bool leadsToEntry(const Function& function, size_t end) {
+  Displacement displacement = 0;
+  if (end < sizeof displacement) return false;
+  std::memcpy(&displacement, function.entry + end - sizeof displacement, sizeof displacement);
+  return end + displacement < kJumpSize;
+}
+
+// A branch ends with its displacement, so none that ends later than this can go back there. That
+// spares decoding nearly all of a long function, which takes milliseconds.
+size_t endOfPossibleLoops(const Function& function) {
+  size_t end = function.size;
+  while (end != 0 && !leadsToEntry<int8_t>(function, end) && !leadsToEntry<int32_t>(function, end))
+    --end;
+  return end;
+}
+
 void refuseIfEnteredMidway(Decoder& decoder, const Function& function) {
   const auto entry = reinterpret_cast<uintptr_t>(function.entry);
-  for (size_t offset = 0; offset < function.size;) {
+  for (size_t offset = 0, end = endOfPossibleLoops(function); offset < end;) {
     const cs_insn* instruction = decoder.decode(function.entry + offset, function.size - offset);
     if (instruction == nullptr) throw Refusal("it holds an instruction that is not understood");
     if (isRelativeBranch(decoder, *instruction) && instruction->id != X86_INS_CALL &&

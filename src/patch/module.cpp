@@ -26,6 +26,11 @@ size_t countSymbols(const uint32_t* gnuHash) {
   return last + 1;
 }
 
+// Nearly every name differs in its first letters, where a call of strncmp costs more than the test.
+bool startsWith(const char* name, std::string_view prefix) {
+  return std::mismatch(prefix.begin(), prefix.end(), name).first == prefix.end();
+}
+
 bool isInSegments(const void* address, uintptr_t base, std::span<const ElfW(Phdr)> segments) {
   const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - base;
   return std::any_of(segments.begin(), segments.end(), [&](const auto& segment) {
@@ -78,8 +83,7 @@ bool Module::imports(std::string_view name) const {
       symbols_ != nullptr && gnuHash_ != nullptr && *path_ != '\0' && gnuHash_[1] > 1;
   const auto candidates = comeFirst ? std::span(symbols_, gnuHash_[1]) : symbols();
   return std::any_of(candidates.begin(), candidates.end(), [&](const auto& symbol) {
-    return symbol.st_shndx == SHN_UNDEF &&
-           std::strncmp(strings_ + symbol.st_name, name.data(), name.size()) == 0 &&
+    return symbol.st_shndx == SHN_UNDEF && startsWith(strings_ + symbol.st_name, name) &&
            strings_[symbol.st_name + name.size()] == '\0';
   });
 }
@@ -89,9 +93,8 @@ Functions Module::exportedFunctions(std::span<const std::string_view> prefixes) 
   for (const auto& symbol : symbols()) {
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
     const char* name = strings_ + symbol.st_name;
-    if (std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {
-          return std::strncmp(name, prefix.data(), prefix.size()) == 0;
-        })) {
+    if (std::any_of(prefixes.begin(), prefixes.end(),
+                    [&](std::string_view prefix) { return startsWith(name, prefix); })) {
       functions[name] = {reinterpret_cast<uint8_t*>(base_ + symbol.st_value), symbol.st_size};
     }
   }

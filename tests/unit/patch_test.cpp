@@ -24,6 +24,9 @@ asm(R"(
     pop %rcx; .cfi_def_cfa_offset 8; ret; .cfi_endproc
   function tooShort; mov %edi, %eax; ret; .fill 8, 1, 0x90
   function loopsBack; xor %eax, %eax; 1: add %edi, %eax; dec %edi; jnz 1b; ret
+  function loopsFromAfar; xor %eax, %eax; 1: add %edi, %eax; .fill 300, 1, 0x90
+    dec %edi; jnz 1b; ret
+  function looksLikeALoop; xor %eax, %eax; nop; nop; nop; mov $-7, %al; add %edi, %eax; ret
   function countRegister; jrcxz 1f; nop; nop; nop; 1: mov %edi, %eax; ret
   function unknownCode; .byte 0x06, 0x06, 0x06, 0x06, 0x06, 0xC3
   .irp n, 1, 2, 3, 4
@@ -42,8 +45,9 @@ asm(R"(
 #endif
 
 extern "C" {
-IntFunction ripRelative, shortBranch, tailJump, earlyCall, tooShort, loopsBack, countRegister,
-    unknownCode, framedPlus1, framedPlus2, framedPlus3, framedPlus4, manyTargets;
+IntFunction ripRelative, shortBranch, tailJump, earlyCall, tooShort, loopsBack, loopsFromAfar,
+    looksLikeALoop, countRegister, unknownCode, framedPlus1, framedPlus2, framedPlus3, framedPlus4,
+    manyTargets;
 
 int throwIfNegative(int value) {
   if (value < 0) throw std::domain_error("negative");
@@ -100,6 +104,12 @@ TEST(Patch, RefusesWhatItCannotMoveAndLeavesItWorking) {
   EXPECT_EQ(doubleResultOf(unknownCode, 6), "it starts with an instruction that is not known");
   EXPECT_EQ(tooShort(3), 3);
   EXPECT_EQ(loopsBack(3), 6);
+}
+
+TEST(Patch, FindsALoopOfAnyLengthAndTakesNoOperandForOne) {
+  EXPECT_EQ(doubleResultOf(loopsFromAfar, 313), "it jumps back into its first instructions");
+  ASSERT_EQ(doubleResultOf(looksLikeALoop, 10), "");
+  EXPECT_EQ(looksLikeALoop(1), 500);
 }
 #endif
 
