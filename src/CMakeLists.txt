@@ -79,6 +79,14 @@ target_link_libraries(cupti PRIVATE tracecup_core tracecup_support_table PUBLIC 
 target_include_directories(cupti INTERFACE ${PROJECT_SOURCE_DIR}/include)
 tracecup_link_self_contained(cupti ${generated}/exports.map)
 set_target_properties(tracecup_core cupti PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+# Capstone's archive would bring a decoder for every processor, and relocating their tables is a
+# tenth of the time to load. Only x86's is ever opened.
+if(CAPSTONE_ARCHIVE)
+  foreach(processor AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore)
+    target_link_options(cupti PRIVATE
+      LINKER:--defsym=${processor}_global_init=0,--defsym=${processor}_option=0)
+  endforeach()
+endif()
 # Nsight Systems looks for the name with the minor version.
 add_custom_command(TARGET cupti POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} $<TARGET_FILE:cupti>.${CUDA_MINOR})

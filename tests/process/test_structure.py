@@ -56,6 +56,12 @@ def test_it_needs_only_the_c_library_and_libgcc():
     assert "NODELETE" in dynamic
 
 
+def test_it_holds_no_decoder_for_other_processors():
+    contents = LIBRARY.read_bytes()
+    assert (b"vpaddq" in contents) == (TOOLKIT["processor"] == "x86_64")
+    assert b"vqdmlal" not in contents
+
+
 @native_only
 def test_every_stub_refuses_and_logs_once():
     stubs = [r for r in read_table() if r.area == "function" and r.status == NOT_SUPPORTED]
