@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "base/per_process.h"
@@ -49,7 +51,12 @@ struct Graphs {
     if (node.child != nullptr) removeGraph(node.child);
   }
 
+  void index() {
+    for (const KnownNode& node : std::exchange(unindexed, {})) addNode(node);
+  }
+
   void removeGraph(GraphHandle handle) {
+    if (!unindexed.empty() && unindexed[0].graph == handle) unindexed.clear();
     const auto removed = graphs.extract(handle);
     if (removed.empty()) return;
     for (CUgraphNode node : removed.mapped().nodes) removeNode(node);
@@ -58,14 +65,37 @@ struct Graphs {
   std::mutex mutex;
   std::unordered_map<GraphHandle, Graph> graphs;
   std::unordered_map<CUgraphNode, KnownNode> nodes;
+  // The nodes of one graph that are yet to be added. A capture is often instantiated and destroyed
+  // with no node ever looked up, and indexing costs more than all else that is done for it.
+  std::vector<KnownNode> unindexed;
   uint32_t lastId = 0;
 };
 
+// For a `use` that neither looks up nodes nor adds any.
 template <typename Use>
 auto withGraphs(Use use) {
   auto& all = perProcess<Graphs>();
   const std::lock_guard lock(all.mutex);
   return use(all);
+}
+
+template <typename Use>
+auto withNodes(Use use) {
+  return withGraphs([&](Graphs& all) {
+    all.index();
+    return use(all);
+  });
+}
+
+// Whether indexing would number `nodes`, which are all of the graph's, from 0 in their order.
+bool areFirstAndUnindexed(CUgraph graph, std::span<const CUgraphNode> nodes) {
+  return withGraphs([&](Graphs& all) {
+    return all.graphFor(graph).nodesEver == 0 &&
+           std::equal(nodes.begin(), nodes.end(), all.unindexed.begin(), all.unindexed.end(),
+                      [&](CUgraphNode node, const KnownNode& known) {
+                        return known.handle == node && known.graph == graph;
+                      });
+  });
 }
 
 KnownNode describe(CUgraph graph, CUgraphNode handle) {
@@ -78,7 +108,7 @@ KnownNode describe(CUgraph graph, CUgraphNode handle) {
 
 void learnNode(CUgraph graph, CUgraphNode node, std::optional<uint32_t> number) {
   const KnownNode described = describe(graph, node);
-  withGraphs([&](Graphs& all) { all.addNode(described, number); });
+  withNodes([&](Graphs& all) { all.addNode(described, number); });
   if (described.child != nullptr) learnNodesOf(described.child);
 }
 
@@ -96,25 +126,37 @@ void learnNewNode(CUgraph graph, CUgraphNode node) { learnNode(graph, node, std:
 void learnNodesOf(CUgraph graph) try {
   const driver::RelaxedCapture relaxed;
   Nodes nodes = nodesOf(graph);
-  withGraphs([&](Graphs& all) {
+  withNodes([&](Graphs& all) {
     const Graph& known = all.graphFor(graph);
     std::erase_if(nodes, [&](CUgraphNode node) { return known.nodes.contains(node); });
   });
-  for (CUgraphNode node : nodes) learnNewNode(graph, node);
+  std::vector<KnownNode> described;
+  described.reserve(nodes.size());
+  std::vector<CUgraph> children;
+  for (CUgraphNode node : nodes) {
+    if (CUgraph child = described.emplace_back(describe(graph, node)).child)
+      children.push_back(child);
+  }
+  withNodes([&](Graphs& all) { all.unindexed = std::move(described); });
+  // That indexes the parent, which must be so to take its children with it.
+  for (CUgraph child : children) learnNodesOf(child);
 } catch (const driver::Error&) {
   // It is no graph, and the program's own call says so.
 }
 
 std::vector<uint32_t> numbersInCopyOf(CUgraph graph, std::span<const CUgraphNode> nodes) {
+  std::vector<uint32_t> numbers(nodes.size());
+  if (areFirstAndUnindexed(graph, nodes)) {
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return numbers;
+  }
   learnNodesOf(graph);
-  std::vector<uint32_t> numbers;
-  numbers.reserve(nodes.size());
-  withGraphs([&](Graphs& all) {
+  withNodes([&](Graphs& all) {
     uint32_t next = all.graphFor(graph).nodesEver;
-    for (CUgraphNode node : nodes) {
-      const auto known = all.nodes.find(node);
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      const auto known = all.nodes.find(nodes[i]);
       const bool isOwn = known != all.nodes.end() && known->second.graph == graph;
-      numbers.push_back(isOwn ? static_cast<uint32_t>(known->second.id) : next++);
+      numbers[i] = isOwn ? static_cast<uint32_t>(known->second.id) : next++;
     }
   });
   return numbers;
@@ -133,7 +175,7 @@ void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes,
                   std::span<const uint32_t> numbers) {
   std::vector<KnownNode> described;
   for (CUgraphNode node : nodes) described.emplace_back(describe(copy, node)).child = nullptr;
-  withGraphs([&](Graphs& all) {
+  withNodes([&](Graphs& all) {
     all.removeGraph(copy);
     all.graphs[copy].id = id;
     for (size_t i = 0; i < described.size(); ++i) all.addNode(described[i], numbers[i]);
@@ -145,7 +187,7 @@ void forgetGraph(GraphHandle graph) {
 }
 
 void forgetNode(CUgraphNode node) {
-  withGraphs([&](Graphs& all) { all.removeNode(node); });
+  withNodes([&](Graphs& all) { all.removeNode(node); });
 }
 
 uint32_t graphIdOf(GraphHandle graph) {
@@ -158,7 +200,7 @@ KnownNode knownNode(CUgraphNode node) {
       if (stream.capture != nullptr) learnNodesOf(stream.capture);
     }
   }
-  return withGraphs([&](Graphs& all) {
+  return withNodes([&](Graphs& all) {
     // The driver does not tell a node's graph. Those of unknown graphs share the null one.
     if (!all.nodes.contains(node)) all.addNode({node});
     return all.nodes[node];
@@ -173,12 +215,12 @@ bool isTopLevel(CUgraph graph) {
 }
 
 bool isKnownNode(CUgraphNode node) {
-  return withGraphs([&](Graphs& all) { return all.nodes.contains(node); });
+  return withNodes([&](Graphs& all) { return all.nodes.contains(node); });
 }
 
 std::vector<KnownNode> knownNodesOf(GraphHandle graph) {
   std::vector<KnownNode> nodes;
-  withGraphs([&](Graphs& all) {
+  withNodes([&](Graphs& all) {
     for (CUgraphNode node : all.graphFor(graph).nodes) nodes.push_back(all.nodes[node]);
   });
   std::sort(nodes.begin(), nodes.end(), [](const auto& a, const auto& b) { return a.id < b.id; });

@@ -359,6 +359,39 @@ TEST_P(Graphs, ClonesGoWithTheirExecutable) {
   EXPECT_EQ(simGraphCount(), before);
 }
 
+TEST_P(Graphs, CapturedNodesHaveTheirIdsWhateverWasCapturedOrDestroyedSince) {
+  const auto capture = [&] {
+    CUgraph captured = nullptr;
+    EXPECT_OK(cuStreamBeginCapture(gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (int i = 0; i < 3; ++i) EXPECT_OK(gpu.spin(0));
+    EXPECT_OK(cuStreamEndCapture(gpu.stream, &captured));
+    return captured;
+  };
+  CUgraph first = capture();
+  ASSERT_OK(cuGraphDestroy(capture()));
+  CUgraph last = capture();
+  ASSERT_OK(cuGraphDestroy(graph.handle));
+  CUgraphExec executable = nullptr;
+  ASSERT_OK(cuGraphInstantiateWithFlags(&executable, last, 0));
+
+  for (CUgraph captured : {last, first}) {
+    uint32_t graphId = 0;
+    ASSERT_OK(cuptiGetGraphId(captured, &graphId));
+    // Unlike cuGraphGetNodes, this does not show the library whose node it is.
+    CUgraphNode root = nullptr;
+    size_t count = 1;
+    ASSERT_OK(cuGraphGetRootNodes(captured, &root, &count));
+    uint64_t rootId = 0;
+    ASSERT_OK(cuptiGetGraphNodeId(root, &rootId));
+    EXPECT_EQ(rootId, uint64_t{graphId} << 32U);
+  }
+  trace();
+  launch(executable);
+  std::vector<uint32_t> numbers;
+  for (const Kernel& kernel : inbox.kernels()) numbers.push_back(kernel.graphNodeId);
+  EXPECT_EQ(numbers, (std::vector<uint32_t>{0, 1, 2}));
+}
+
 TEST(GraphSettings, CloningCanBeTurnedOff) {
   const Setting off("TRACECUP_CLONE_GRAPHS", "0");
   support::Workspace gpu;

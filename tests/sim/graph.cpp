@@ -204,6 +204,16 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
   });
 }
 
+CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  return answer(count, [&] {
+    Nodes roots;
+    for (const auto& node : state().graphs[graph].nodes) {
+      if (node->after.empty()) roots.push_back(node.get());
+    }
+    return list(roots, nodes, *count);
+  });
+}
+
 CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* edges,
                                     size_t* count) {
   return answer(count, [&] {
