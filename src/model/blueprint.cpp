@@ -42,20 +42,20 @@ Nodes translated(Nodes nodes, const Nodes& from, const Nodes& to) {
   return nodes;
 }
 
+// The driver could not clone such a graph, and to keep it in the program's place would keep its
+// memory.
+void requireClonable(CUgraphNodeType type) {
+  if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
+      type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    throw driver::Error(CUDA_ERROR_NOT_SUPPORTED);
+}
+
 }  // namespace
 
 Blueprint::Blueprint(CUgraph source)
-    : sourceNodes_(flatNodesOf(source)),
+    : sourceNodes_(flatNodesOf(source, requireClonable)),
       numbers_(numbersInCopyOf(source, sourceNodes_)),
-      disabled_(sourceNodes_.size()) {
-  // The driver could not clone it, and to keep it in the program's place would keep its memory.
-  for (CUgraphNode node : sourceNodes_) {
-    const CUgraphNodeType type = typeOf(node);
-    if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
-        type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
-      throw driver::Error(CUDA_ERROR_NOT_SUPPORTED);
-  }
-}
+      disabled_(sourceNodes_.size()) {}
 
 size_t Blueprint::indexOf(CUgraphNode sourceNode) {
   if (sourceIndices_.empty()) {

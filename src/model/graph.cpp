@@ -150,15 +150,20 @@ std::vector<uint32_t> numbersInCopyOf(CUgraph graph, std::span<const CUgraphNode
     std::iota(numbers.begin(), numbers.end(), 0);
     return numbers;
   }
-  learnNodesOf(graph);
-  withNodes([&](Graphs& all) {
-    uint32_t next = all.graphFor(graph).nodesEver;
+  const auto numberAndTellIfAllAreOwn = [&](Graphs& all) {
+    const uint32_t first = all.graphFor(graph).nodesEver;
+    uint32_t next = first;
     for (size_t i = 0; i < nodes.size(); ++i) {
       const auto known = all.nodes.find(nodes[i]);
       const bool isOwn = known != all.nodes.end() && known->second.graph == graph;
       numbers[i] = isOwn ? static_cast<uint32_t>(known->second.id) : next++;
     }
-  });
+    return next == first;
+  };
+  if (!withNodes(numberAndTellIfAllAreOwn)) {
+    learnNodesOf(graph);
+    withNodes(numberAndTellIfAllAreOwn);
+  }
   return numbers;
 }
 

@@ -31,13 +31,14 @@ Nodes nodesOf(CUgraph graph) {
   return nodes;
 }
 
-Nodes flatNodesOf(CUgraph graph) {
+Nodes flatNodesOf(CUgraph graph, void (*inspect)(CUgraphNodeType)) {
   Nodes nodes = nodesOf(graph);
   for (size_t i = 0, own = nodes.size(); i < own; ++i) {
-    if (CUgraph child = childOf(nodes[i])) {
-      const Nodes inner = flatNodesOf(child);
-      nodes.insert(nodes.end(), inner.begin(), inner.end());
-    }
+    const CUgraphNodeType type = typeOf(nodes[i]);
+    if (inspect != nullptr) inspect(type);
+    if (type != CU_GRAPH_NODE_TYPE_GRAPH) continue;
+    const Nodes inner = flatNodesOf(childOf(nodes[i]), inspect);
+    nodes.insert(nodes.end(), inner.begin(), inner.end());
   }
   return nodes;
 }

@@ -11,8 +11,8 @@ using Nodes = std::vector<CUgraphNode>;
 
 // In the order of creation, which a clone keeps.
 Nodes nodesOf(CUgraph graph);
-// The same, followed by the nodes of its child graphs.
-Nodes flatNodesOf(CUgraph graph);
+// The same, followed by the nodes of its child graphs. `inspect` is given the type of each.
+Nodes flatNodesOf(CUgraph graph, void (*inspect)(CUgraphNodeType) = nullptr);
 
 CUgraphNodeType typeOf(CUgraphNode node);
 // Null unless it is a child graph's node.
