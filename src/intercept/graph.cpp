@@ -1,6 +1,8 @@
-// Calls that build and destroy graphs. They are always observed, so that ids follow the order of
-// creation and are never those of a past graph.
+// Calls that build, edit and destroy graphs. They are always observed, so that ids follow the order
+// of creation and are never those of a past graph.
 #include "model/graph.h"
+
+#include <cstring>
 
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
@@ -8,6 +10,7 @@
 #include "intercept/handlers.h"
 #include "intercept/kernel_record.h"
 #include "intercept/module_events.h"
+#include "model/kernel_edits.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -41,6 +44,15 @@ void changeEdges(ApiCall& call, const Params& params, CUpti_CallbackIdResource i
     announceDependency(id, params.hGraph, params.from[i], params.to[i]);
 }
 
+template <typename Params>
+void editKernel(ApiCall& call, const Params& params) {
+  if (!call.proceed()) return model::noteKernelEdit(params.hNode, nullptr);
+  // The newer struct starts with the older one.
+  CUDA_KERNEL_NODE_PARAMS kernel{};
+  std::memcpy(&kernel, params.nodeParams, sizeof *params.nodeParams);
+  model::noteKernelEdit(params.hNode, &kernel);
+}
+
 void destroyGraph(ApiCall& call, CUgraph graph) {
   if (graphsAreWatched && graph != nullptr) {
     model::learnNodesOf(graph);
@@ -70,6 +82,8 @@ void addNodeHandlers(Handlers& handlers) {
   handlers.add<cuGraphGetNodes_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed() && p.nodes != nullptr) model::learnNodesOf(p.hGraph);
   });
+  handlers.add<cuGraphKernelNodeSetParams_params, cuGraphKernelNodeSetParams_v2_params>(
+      kAlways, [](ApiCall& call, const auto& p) { editKernel(call, p); });
   handlers.add<cuGraphDestroyNode_params>(
       kAlways, [](ApiCall& /*call*/, const auto& p) { destroyNode(p.hNode); });
   handlers.add<cuGraphAddDependencies_params, cuGraphAddDependencies_v2_params>(

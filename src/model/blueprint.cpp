@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "model/graph.h"
+#include "model/kernel_edits.h"
 
 namespace tracecup::model {
 namespace {
@@ -116,9 +117,9 @@ void Blueprint::copyKernelParams() {
       if (typeOf(node) != CU_GRAPH_NODE_TYPE_KERNEL) node = nullptr;
     }
   }
-  saved_.resize(nodes_.size());
+  takeKernelEdits(originKernels_, origin_.edition, saved_);
   for (size_t index = 0; index < nodes_.size(); ++index) {
-    if (originKernels_[index] == nullptr) continue;
+    if (originKernels_[index] == nullptr || saved_[index].isPending()) continue;
     CUDA_KERNEL_NODE_PARAMS params{};
     driver::check(driver::cuGraphKernelNodeGetParams(originKernels_[index], &params));
     if (!saved_[index].save(params))

@@ -65,11 +65,14 @@ bool SavedKernel::save(const CUDA_KERNEL_NODE_PARAMS& kernel) {
     layout_ = perProcess<ArgumentLayouts>().of(kernel, epoch);
   params_ = kernel;
   const auto& arguments = layout_->arguments;
-  isPending_ = !arguments.empty() && kernel.kernelParams != nullptr;
-  if (!isPending_) return false;
+  isPending_ = false;
+  if (arguments.empty() || kernel.kernelParams == nullptr) return false;
+  // No context means the current one, and another may be current when this is applied.
+  if (kernel.func == nullptr && kernel.ctx == nullptr) driver::cuCtxGetCurrent(&params_.ctx);
   bytes_.resize(arguments.back().offset + arguments.back().size);
   for (size_t i = 0; i < arguments.size(); ++i)
     std::memcpy(&bytes_[arguments[i].offset], kernel.kernelParams[i], arguments[i].size);
+  isPending_ = true;
   return true;
 }
 

@@ -18,6 +18,7 @@ class SavedKernel {
 
   // Gives a node what was last saved, unless that is done or forgotten. Throws driver::Error.
   void applyTo(CUgraphNode node);
+  bool isPending() const { return isPending_; }
   void forget() { isPending_ = false; }
 
  private:

@@ -1,5 +1,7 @@
 #include "support/graphs.h"
 
+#include <cstring>
+
 #include "fixture.h"
 
 namespace {
@@ -223,10 +225,46 @@ TEST_P(Graphs, AnUpdateTakesItsGraphAsItIsAtThatMoment) {
     ASSERT_OK(cuGraphKernelNodeSetParams(node, &wider));
   }
   EXPECT_EQ(simCallCount("cuGraphClone"), 1);
+  // Later edits are saved as they are made.
+  EXPECT_EQ(simCallCount("cuGraphKernelNodeGetParams_v2"), 1);
   trace();
   launch(executable);
   EXPECT_EQ(widths(), std::vector{5});
   EXPECT_EQ(increments(), 1);
+}
+
+TEST_P(Graphs, AnEditThatIsSavedGivesWayToLaterChanges) {
+  CUgraphNode first = graph.kernel(1);
+  CUgraphNode second = graph.kernel(1, {first});
+  CUgraphExec executable = graph.instantiate();
+  const auto edit = [&](CUgraphNode node, unsigned width) {
+    const CUDA_KERNEL_NODE_PARAMS params = incrementParams(gpu, width);
+    return cuGraphKernelNodeSetParams(node, &params);
+  };
+  const auto updateAndLaunch = [&] {
+    ASSERT_OK(update(executable, graph));
+    launch(executable);
+  };
+  trace();
+  updateAndLaunch();
+  ASSERT_OK(edit(first, 2));
+  ASSERT_OK(edit(second, 3));
+  updateAndLaunch();
+
+  ASSERT_OK(edit(first, 4));
+  ASSERT_EQ(edit(first, 0), CUDA_ERROR_INVALID_VALUE);
+  const CUDA_KERNEL_NODE_PARAMS overwritten = incrementParams(gpu, 9);
+  ASSERT_OK(cuGraphExecKernelNodeSetParams(executable, second, &overwritten));
+  updateAndLaunch();
+
+  ASSERT_OK(edit(second, 5));
+  CUgraphNodeParams general{CU_GRAPH_NODE_TYPE_KERNEL};
+  const CUDA_KERNEL_NODE_PARAMS latest = incrementParams(gpu, 6);
+  std::memcpy(&general.kernel, &latest, sizeof latest);
+  ASSERT_OK(cuGraphNodeSetParams(second, &general));
+  updateAndLaunch();
+  updateAndLaunch();
+  EXPECT_EQ(widths(), (std::vector{1, 1, 2, 3, 4, 3, 4, 6, 4, 6}));
 }
 
 TEST_P(Graphs, AnUpdateFollowsEveryKindOfEdit) {
