@@ -48,40 +48,38 @@ again:
   ret;
 }
 
-// It reads the clock only when the count has arrived, and then lets the next kernel start, so that
-// no access to memory is timed. The count is never odd.
-.visible .entry tracecup_stamp_start(.param .u64 count, .param .u64 ring, .param .u32 mask) {
-  .reg .u64 %count, %word, %now;
-  .reg .u32 %taken, %index;
-  .reg .pred %odd;
-  ld.param.u64 %count, [count];
-  ld.volatile.global.u32 %taken, [%count];
-  setp.eq.u32 %odd, %taken, 1;
-  @%odd ret;
-  ld.param.u32 %index, [mask];
-  and.b32 %index, %index, %taken;
-  ld.param.u64 %word, [ring];
-  mad.wide.u32 %word, %index, 8, %word;
+.visible .entry tracecup_stamp_start(.param .u64 state) {
+  .reg .u64 %state, %now;
   mov.u64 %now, %globaltimer;
   /* release */
-  st.global.u64 [%word], %now;
+  ld.param.u64 %state, [state];
+  st.volatile.global.u64 [%state+8], %now;
   ret;
 }
 
-.visible .entry tracecup_stamp_end(.param .u64 count, .param .u64 ring, .param .u32 mask) {
-  .reg .u64 %count, %word, %now;
-  .reg .u32 %taken, %index;
-  /* release */ /* wait */
+// The state is fetched while the kernel runs, so that no access to memory holds up the stream.
+// Nothing orders the first stamp's write before that, but it is under way, and is waited for.
+.visible .entry tracecup_stamp_end(.param .u64 state, .param .u64 ring, .param .u64 mask) {
+  .reg .u64 %state, %count, %start, %now, %index, %pair;
+  .reg .pred %arrived;
+  /* release */
+  ld.param.u64 %state, [state];
+  ld.volatile.global.v2.u64 {%count, %start}, [%state];
+  /* wait */
   mov.u64 %now, %globaltimer;
-  ld.param.u64 %count, [count];
-  ld.volatile.global.u32 %taken, [%count];
-  ld.param.u32 %index, [mask];
-  and.b32 %index, %index, %taken;
-  ld.param.u64 %word, [ring];
-  mad.wide.u32 %word, %index, 8, %word;
-  st.global.u64 [%word+8], %now;
-  add.u32 %taken, %taken, 2;
-  st.global.u32 [%count], %taken;
+check:
+  setp.ne.u64 %arrived, %start, 0;
+  @%arrived bra write;
+  ld.volatile.global.u64 %start, [%state+8];
+  bra check;
+write:
+  ld.param.u64 %index, [mask];
+  and.b64 %index, %index, %count;
+  ld.param.u64 %pair, [ring];
+  mad.lo.u64 %pair, %index, 16, %pair;
+  st.global.v2.u64 [%pair], {%start, %now};
+  add.u64 %count, %count, 1;
+  st.global.v2.u64 [%state], {%count, 0};
   ret;
 }
 

@@ -21,11 +21,14 @@ struct OwnKernels {
   // GPUs also have a clock that is fine enough for single launches.
   bool stampsCanWait;
 
-  CUfunction spin = nullptr;        // (uint64_t span[2], uint64_t nanoseconds)
-  CUfunction stamp = nullptr;       // (uint64_t* word)
-  CUfunction stampStart = nullptr;  // (uint32_t* count, uint64_t* ring, uint32_t mask)
-  CUfunction stampEnd = nullptr;    // The same. It moves the count on to the next pair of words.
-  CUfunction publish = nullptr;     // (uint64_t* from, uint64_t* to, uint32_t words)
+  CUfunction spin = nullptr;     // (uint64_t span[2], uint64_t nanoseconds)
+  CUfunction stamp = nullptr;    // (uint64_t* word)
+  CUfunction publish = nullptr;  // (uint64_t* from, uint64_t* to, uint32_t words)
+
+  // Their state starts as two zeros. It is the count of pairs that the second has written to the
+  // ring, and the time that the first leaves for it.
+  CUfunction stampStart = nullptr;  // (uint64_t state[2])
+  CUfunction stampEnd = nullptr;    // (uint64_t state[2], StampPair* ring, uint64_t mask)
 
   Arena deviceMemory{Arena::Place::kDevice};
   Arena pinnedMemory{Arena::Place::kPinned};

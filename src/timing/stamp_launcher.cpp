@@ -21,20 +21,20 @@ StampLauncher::StampLauncher(OwnKernels& kernels, CUstream stream)
     : kernels_(kernels),
       enclosed_(kernels.pinnedMemory),
       followed_(kernels.pinnedMemory),
-      count_(kernels.deviceMemory, 1),
+      state_(kernels.deviceMemory, 2),
       referenceSpan_(kernels.deviceMemory, 2) {
-  driver::check(driver::cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(count_.words()), 0,
-                                        sizeof(uint32_t), stream));
+  driver::check(driver::cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(state_.words()), 0,
+                                        2 * sizeof(uint64_t), stream));
 }
 
 void StampLauncher::buildGraph() try {
   const driver::RelaxedCapture relaxed;
   executable_.reset();
   graph_ = driver::createGraph();
-  uint64_t* count = count_.words();
+  uint64_t* state = state_.words();
   uint64_t* ring = enclosed_.words();
-  uint32_t mask = StampRing::kWords - 1;
-  std::array<void*, 3> arguments{&count, &ring, &mask};
+  uint64_t mask = StampRing::kPairs - 1;
+  std::array<void*, 3> arguments{&state, &ring, &mask};
   CUgraphNode start = addKernel(graph_.get(), oneBlock(kernels_.stampStart, arguments.data()));
   // It only holds the place of the program's kernel.
   kernelNode_ = addKernel(graph_.get(), oneBlock(kernels_.stampStart, arguments.data()));
@@ -77,7 +77,7 @@ StampPair* StampLauncher::encloseAlone(const CUDA_KERNEL_NODE_PARAMS& kernel, CU
   }
   StampPair* pair = executable_ ? enclosed_.take() : nullptr;
   if (pair == nullptr) return nullptr;
-  // Nothing orders the two stamps' writes. Relaxed: as in take().
+  // The two times may arrive apart. Relaxed: as in take().
   pair->start.store(StampPair::kAwaited, std::memory_order_relaxed);
   // This refuses what a launch would, and the caller's launch then gives the program its error.
   CUresult result = driver::cuGraphExecKernelNodeSetParams(executable_.get(), kernelNode_, &kernel);

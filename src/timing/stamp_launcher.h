@@ -68,7 +68,7 @@ class StampLauncher {
   StampRing enclosed_;
   StampRing followed_;
   // The graph's stamps find their place by a count on the device, so they need no update.
-  Arena::Block count_;
+  Arena::Block state_;
   // Never read. It is written since the program's kernels write too, which delays their ends.
   Arena::Block referenceSpan_;
   uint64_t* referenceOutput_ = referenceSpan_.words();

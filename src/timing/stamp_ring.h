@@ -26,11 +26,10 @@ struct StampPair {
 class StampRing {
  public:
   // More than the driver queues, plus what is launched between two passes of the worker.
-  static constexpr uint32_t kPairs = 4096;
-  static constexpr uint32_t kWords = 2 * kPairs;
+  static constexpr size_t kPairs = 4096;
 
   explicit StampRing(Arena& pinned)
-      : memory_(pinned, kWords), pairs_(new (memory_.words()) std::array<StampPair, kPairs>) {}
+      : memory_(pinned, 2 * kPairs), pairs_(new (memory_.words()) std::array<StampPair, kPairs>) {}
 
   uint64_t* words() const { return memory_.words(); }
 

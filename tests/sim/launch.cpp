@@ -72,13 +72,24 @@ CUgraphNode_st stampNode(Arguments& arguments) {
           }};
 }
 
-CUgraphNode_st countedStampNode(Arguments& arguments, bool isEnd) {
-  auto* count = arguments.next<uint32_t*>();
+struct EnclosingState {
+  uint64_t count;
+  int64_t start;
+};
+
+CUgraphNode_st startStampNode(Arguments& arguments) {
+  auto* enclosing = arguments.next<EnclosingState*>();
+  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) { return enclosing->start = start; }};
+}
+
+CUgraphNode_st endStampNode(Arguments& arguments) {
+  auto* enclosing = arguments.next<EnclosingState*>();
   auto* ring = arguments.next<uint64_t*>();
-  const auto mask = arguments.next<uint32_t>();
+  const auto mask = arguments.next<uint64_t>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
-            storeStamp(ring + (*count & mask) + (isEnd ? 1 : 0), start);
-            if (isEnd) *count += 2;
+            uint64_t* pair = ring + 2 * (enclosing->count++ & mask);
+            storeStamp(pair, enclosing->start);
+            storeStamp(pair + 1, start);
             return start;
           }};
 }
@@ -97,8 +108,8 @@ CUgraphNode_st behaviourOf(const std::string& name, Arguments& arguments, unsign
   if (name.ends_with("spin")) return spinNode(arguments);
   if (name == "tracecup_compare") return compareNode(arguments, blocks);
   if (name == "tracecup_stamp") return stampNode(arguments);
-  if (name.starts_with("tracecup_stamp_"))
-    return countedStampNode(arguments, name.ends_with("end"));
+  if (name == "tracecup_stamp_start") return startStampNode(arguments);
+  if (name == "tracecup_stamp_end") return endStampNode(arguments);
   if (name == "tracecup_publish") return publishNode(arguments);
   if (name == "increment") return incrementNode(arguments);
   return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) { return start + kShortKernel; }};
