@@ -1,6 +1,7 @@
 #include "activity/worker.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <chrono>
 #include <csignal>
@@ -12,6 +13,7 @@
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "base/per_process.h"
+#include "patch/thread_states.h"
 
 namespace tracecup::activity {
 namespace {
@@ -24,6 +26,20 @@ constexpr int kIdlePassesBeforeSleep = 10;
 constexpr std::chrono::seconds kLongestWaitAtExit(1);
 
 constinit thread_local bool isWorker = false;
+
+// A thread that is pinned to one core passes that on to the worker, and would then wait for each of
+// its passes. Only cores that some thread of the program may use are taken instead.
+void spreadFromPinnedCore() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) != 1) return;
+  patch::ThreadStates threads;
+  if (!threads.areReadable()) return;
+  while (const std::optional<patch::ThreadState> thread = threads.next()) {
+    cpu_set_t theirs;
+    if (sched_getaffinity(thread->id, sizeof theirs, &theirs) == 0) CPU_OR(&cores, &cores, &theirs);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+}
 
 // Whether threads have emptied full rings since the last pass, so that the next cannot wait.
 bool isFlooded() {
@@ -96,6 +112,7 @@ void Worker::start() {
 void Worker::run() {
   isWorker = true;
   pthread_setname_np(pthread_self(), "tracecup");
+  spreadFromPinnedCore();
   std::unique_lock lock(mutex_);
   for (int idlePasses = 0; !stopping_;) {
     if (!isFlooded()) changed_.wait_for(lock, kPassInterval, [&] { return stopping_ || hurried_; });

@@ -1,8 +1,10 @@
 #include <dlfcn.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
+#include <future>
 #include <thread>
 
 #include "fixture.h"
@@ -157,6 +159,37 @@ TEST(Lifetime, NoThreadStartsUntilThereIsARecord) {
   EXPECT_EQ(threadCount(), before);
   ASSERT_OK(gpu.spin(0));
   EXPECT_EQ(threadCount(), before + 1);
+}
+
+int coresOfThisThread() {
+  cpu_set_t cores;
+  EXPECT_OK(sched_getaffinity(0, sizeof cores, &cores));
+  return CPU_COUNT(&cores);
+}
+
+int coresOfWorkerThatAPinnedThreadStarts() {
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  EXPECT_OK(sched_setaffinity(0, sizeof one, &one));
+  const support::Workspace gpu;
+  std::promise<int> cores;
+  std::once_flag once;
+  Inbox inbox;
+  inbox.maxRecords = 1;
+  inbox.onCompleted = [&] { std::call_once(once, [&] { cores.set_value(coresOfThisThread()); }); };
+  Inbox::enable({kKernel});
+  EXPECT_OK(gpu.spin(0) | gpu.spin(0));
+  return cores.get_future().get();
+}
+
+TEST(Lifetime, TheWorkerIsNotTiedToThePinnedThreadThatStartsIt) {
+  if (coresOfThisThread() == 1) GTEST_SKIP() << "there is only one core";
+  EXPECT_EQ(std::async(std::launch::async, coresOfWorkerThatAPinnedThreadStarts).get(),
+            coresOfThisThread());
+}
+
+TEST(Lifetime, TheWorkerKeepsToTheCoreOfAPinnedProgram) {
+  EXPECT_EQ(coresOfWorkerThatAPinnedThreadStarts(), 1);
 }
 
 }  // namespace
