@@ -126,5 +126,8 @@ def measure_pytorch(library: Path, environment: dict[str, str], blocks: int) -> 
         others = {name: worker for name, worker in workers.items() if name != LATE}
         for workload in TURNS:
             yield from changes(workload, others, {NVIDIAS: "after", OURS: "after"})
+        # One sample is too few, as a load may have to wait for the disk.
+        for name in (CONTROL, NVIDIAS):
+            yield OURS, "late load", workers[name].ask("load", str(library))
     for _ in range(blocks):
         yield OURS, "load", load_time(library, environment)
