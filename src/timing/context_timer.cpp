@@ -83,14 +83,13 @@ void ContextTimer::loadAndCalibrate() try {
   const ClockAccess access = accessClock();
   const driver::InContext inContext(context_.handle);
   driver::check(inContext.status());
-  CUstream stream = access.clock.stream();
-  driver::check(stream != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+  driver::check(access.clock.stream() != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
   OwnKernels& kernels = loadedKernels_.emplace(context_.device);
   kernels_ = &kernels;
   if (launchesBlock() || calibration()) return;
 
   const bool stamps = stampKernels() != nullptr && kernels.stampsCanWait;
-  StampLauncher* launcher = stamps ? launchers_.take(kernels, stream) : nullptr;
+  StampLauncher* launcher = stamps ? launchers_.take(kernels) : nullptr;
   const std::optional<Calibration> measured = calibrate(kernels, launcher, access.clock, events_);
   launchers_.giveBack(launcher);
   auto& [mutex, byDevice] = perProcess<Calibrations>();

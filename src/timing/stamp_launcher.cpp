@@ -17,17 +17,14 @@ void explain(const driver::Error& error) {
 
 }  // namespace
 
-StampLauncher::StampLauncher(OwnKernels& kernels, CUstream stream)
+StampLauncher::StampLauncher(OwnKernels& kernels)
     : kernels_(kernels),
       enclosed_(kernels.pinnedMemory),
       followed_(kernels.pinnedMemory),
       state_(kernels.deviceMemory, 2),
-      referenceSpan_(kernels.deviceMemory, 2) {
-  driver::check(driver::cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(state_.words()), 0,
-                                        2 * sizeof(uint64_t), stream));
-}
+      referenceSpan_(kernels.deviceMemory, 2) {}
 
-void StampLauncher::buildGraph() try {
+void StampLauncher::buildGraph(CUstream stream) try {
   const driver::RelaxedCapture relaxed;
   executable_.reset();
   graph_ = driver::createGraph();
@@ -42,7 +39,14 @@ void StampLauncher::buildGraph() try {
   // With plain edges, what it takes to start a kernel on a cold GPU would be timed twice.
   addEdge(graph_.get(), start, kernelNode_, Edge::kAfterRelease);
   addEdge(graph_.get(), kernelNode_, end, Edge::kAfterStart);
-  executable_ = driver::instantiate(graph_.get());
+  driver::OwnExecutable executable = driver::instantiate(graph_.get());
+  // Just ahead of a stamp, which shows that it has run before another stream gets this launcher.
+  if (!stateIsZeroed_) {
+    driver::check(driver::cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(state), 0,
+                                          2 * sizeof *state, stream));
+    stateIsZeroed_ = true;
+  }
+  executable_ = std::move(executable);
 } catch (const driver::Error& error) {
   explain(error);
 }
@@ -73,7 +77,7 @@ StampPair* StampLauncher::encloseAlone(const CUDA_KERNEL_NODE_PARAMS& kernel, CU
   // The graph still names the last kernel, whose module may have been unloaded.
   if (const uint64_t epoch = model::handleEpoch; epoch != handleEpoch_) {
     handleEpoch_ = epoch;
-    buildGraph();
+    buildGraph(stream);
   }
   StampPair* pair = executable_ ? enclosed_.take() : nullptr;
   if (pair == nullptr) return nullptr;
@@ -112,7 +116,7 @@ StampPair* StampLauncher::settle(StampRing& ring, StampPair* pair, CUresult laun
   return pair;
 }
 
-StampLauncher* StampLaunchers::take(OwnKernels& kernels, CUstream stream) try {
+StampLauncher* StampLaunchers::take(OwnKernels& kernels) try {
   const std::lock_guard lock(mutex_);
   // Launches of one executable are serialised, so the last stream's must have ended.
   const auto drained = std::find_if(spare_.begin(), spare_.end(),
@@ -124,7 +128,7 @@ StampLauncher* StampLaunchers::take(OwnKernels& kernels, CUstream stream) try {
   }
   if (all_.size() == kMostStreams) return nullptr;
   const driver::RelaxedCapture relaxed;
-  return &all_.emplace_back(kernels, stream);
+  return &all_.emplace_back(kernels);
 } catch (const driver::Error& error) {
   explain(error);
   return nullptr;

@@ -20,7 +20,7 @@ class StampLauncher {
   static constexpr Nanoseconds kReferenceSpan = 1024;
 
   // Throws driver::Error.
-  StampLauncher(OwnKernels& kernels, CUstream stream);
+  explicit StampLauncher(OwnKernels& kernels);
 
   // Launches a stamp, the kernel and a stamp as one graph, which costs the host no more than the
   // kernel alone.
@@ -59,7 +59,7 @@ class StampLauncher {
            (count < kReferencePeriod && std::has_single_bit(count));
   }
 
-  [[gnu::cold, gnu::noinline]] void buildGraph();
+  [[gnu::cold, gnu::noinline]] void buildGraph(CUstream stream);
   [[gnu::cold, gnu::noinline]] void encloseReference(CUstream stream);
   void releaseWarmUp();
   StampPair* settle(StampRing& ring, StampPair* pair, CUresult launched);
@@ -69,6 +69,7 @@ class StampLauncher {
   StampRing followed_;
   // The graph's stamps find their place by a count on the device, so they need no update.
   Arena::Block state_;
+  bool stateIsZeroed_ = false;
   // Never read. It is written since the program's kernels write too, which delays their ends.
   Arena::Block referenceSpan_;
   uint64_t* referenceOutput_ = referenceSpan_.words();
@@ -94,7 +95,7 @@ class StampLaunchers {
   static constexpr size_t kMostStreams = 64;
 
   // Null if none can be had, and then events time the stream.
-  StampLauncher* take(OwnKernels& kernels, CUstream stream);
+  StampLauncher* take(OwnKernels& kernels);
   void giveBack(StampLauncher* launcher);
 
  private:

@@ -107,7 +107,7 @@ void Timeline::reconsiderStamps(OwnKernels& kernels, CUstream handle) {
   } else if (launcher_ == nullptr) {
     anyStreamHadStamps = true;
     timer_.noteUseOfStamps();
-    launcher_ = timer_.launchers().take(kernels, handle);
+    launcher_ = timer_.launchers().take(kernels);
   }
 }
 

@@ -116,6 +116,21 @@ TEST_F(Stamps, ShortLivedStreamsShareTheirMemory) {
   EXPECT_LE(simCallCount("cuMemHostAlloc"), 2);
 }
 
+// It could run after the launcher had passed to another stream, and wipe out a stamp's state.
+TEST_F(Stamps, NoMemsetIsLeftOnAStreamThatEnclosesNothing) {
+  ASSERT_TRUE(enclosesSpin());
+  const uint64_t before = simCallCount("cuMemsetD8Async");
+  CUlaunchAttribute priority{CU_LAUNCH_ATTRIBUTE_PRIORITY};
+  CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, nullptr, &priority, 1};
+  ASSERT_OK(cuStreamCreate(&config.hStream, CU_STREAM_DEFAULT));
+  ASSERT_OK(cuLaunchKernelEx(&config, gpu.incrementKernel, gpu.arguments(), nullptr));
+  EXPECT_EQ(simCallCount("cuMemsetD8Async"), before);
+  ASSERT_TRUE(encloses([&] { return gpu.spin(kSpan, config.hStream); }));
+  EXPECT_EQ(simCallCount("cuMemsetD8Async"), before + 1);
+  const Kernel last = inbox.kernels().at(2);
+  EXPECT_NEAR(last.end - last.start, kSpan + sim::kDispatch, 10);
+}
+
 TEST_F(Stamps, AFaultEndsTheWaitForThem) {
   ASSERT_OK(gpu.spin(kEndless));
   simFail("cuStreamQuery", CUDA_ERROR_ILLEGAL_ADDRESS, 1000);
