@@ -1,5 +1,5 @@
 // The parameters that the program sets on the kernels of a graph that it keeps updating from. To
-// save them as they are set costs a third of reading them back.
+// save them as they are set costs less than to read them back.
 #pragma once
 
 #include <cstdint>
