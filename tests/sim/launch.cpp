@@ -78,12 +78,12 @@ struct EnclosingState {
 };
 
 CUgraphNode_st startStampNode(Arguments& arguments) {
-  auto* enclosing = arguments.next<EnclosingState*>();
+  auto* enclosing = static_cast<EnclosingState*>(arguments.next<void*>());
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) { return enclosing->start = start; }};
 }
 
 CUgraphNode_st endStampNode(Arguments& arguments) {
-  auto* enclosing = arguments.next<EnclosingState*>();
+  auto* enclosing = static_cast<EnclosingState*>(arguments.next<void*>());
   auto* ring = arguments.next<uint64_t*>();
   const auto mask = arguments.next<uint64_t>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
