@@ -6,6 +6,20 @@
 #include "intercept/gates.h"
 
 namespace tracecup::intercept {
+namespace {
+
+// Converting a time to a client's clock is inexact, so only a reading of that clock can keep work
+// from starting before its call. An API record has made one already.
+std::array<uint64_t, kMaxClients> startsOf(const ApiCall& call) {
+  std::array<uint64_t, kMaxClients> starts{};
+  for (const ClientSlot slot : clientsWithRecords.load()) {
+    const uint64_t recorded = call.startFor(slot);
+    starts[slot] = recorded != 0 ? recorded : activity::Recording::of(slot).now();
+  }
+  return starts;
+}
+
+}  // namespace
 
 bool submitUntimed(ApiCall& call, CUstream stream) {
   if (!gpuWorkIsTraced) return call.proceed();
@@ -20,7 +34,7 @@ Submission::Submission(const ApiCall& call, CUstream stream, timing::Progress pr
 
 Submission::Submission(const ApiCall& call, CUstream stream, timing::Progress progress,
                        Unmarked /*tag*/)
-    : call_(call), stream_(stream), bracket_(stream, progress) {
+    : call_(call), stream_(stream), callStarts_(startsOf(call)), bracket_(stream, progress) {
   activity::Producer::current().prepareForGpuWork();
 }
 
@@ -64,7 +78,7 @@ void Submission::report(const activity::GpuRecord& record, activity::Share share
         !(isGraph && choice.wantsNodes()))
       continue;
     work.recipients[work.recipientCount++] = {
-        activity::envelopeFor(recording, call_.correlationId()), call_.startFor(slot), choice};
+        activity::envelopeFor(recording, call_.correlationId()), callStarts_[slot], choice};
   }
   activity::Producer::current().add(work);
   reported_ = true;

@@ -2,6 +2,9 @@
 // record to the clients that want it.
 #pragma once
 
+#include <array>
+#include <cstdint>
+
 #include "activity/gpu_work.h"
 #include "activity/graph_nodes.h"
 #include "intercept/api_call.h"
@@ -36,6 +39,8 @@ class Submission {
  private:
   const ApiCall& call_;
   CUstream stream_;
+  // Before the bracket, which should not time a client's clock.
+  std::array<uint64_t, kMaxClients> callStarts_;
   timing::Bracket bracket_;
   timing::Markers markers_;
   bool reported_ = false;

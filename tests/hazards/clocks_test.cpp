@@ -16,8 +16,8 @@ uint64_t clientTicks() {
 // Launches tiny kernels, and notes the time before each launch and after its synchronise.
 class Windows {
  public:
-  Windows() {
-    EXPECT_OK(cuptiActivityRegisterTimestampCallback(clientTicks));
+  explicit Windows(CUpti_TimestampCallbackFunc clock = clientTicks) {
+    EXPECT_OK(cuptiActivityRegisterTimestampCallback(clock));
     Inbox::enable({kKernels});
   }
 
@@ -75,6 +75,23 @@ TEST(AnyDriver, KernelsAfterALongPauseHaveValidTimes) {
     clockOffset += 600 * kSecond;
   }
   windows.launch(50);
+  windows.expectEachKernelInItsOwn();
+}
+
+thread_local bool isLaunching = false;
+
+// Outside a launch it returns long after reading the time, so times converted to it come out early.
+uint64_t slowClientTicks() {
+  const uint64_t ticks = clientTicks();
+  if (!isLaunching) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return ticks;
+}
+
+TEST(AnyDriver, NoKernelStartsBeforeItsLaunchOnAClockThatIsSlowToRead) {
+  Windows windows(slowClientTicks);
+  isLaunching = true;
+  windows.launch(20);
+  isLaunching = false;
   windows.expectEachKernelInItsOwn();
 }
 
