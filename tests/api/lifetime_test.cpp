@@ -167,10 +167,14 @@ int coresOfThisThread() {
   return CPU_COUNT(&cores);
 }
 
-int coresOfWorkerThatAPinnedThreadStarts() {
+void pinToThisCore(pid_t thread) {
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
-  EXPECT_OK(sched_setaffinity(0, sizeof one, &one));
+  EXPECT_OK(sched_setaffinity(thread, sizeof one, &one));
+}
+
+int coresOfWorkerThatAPinnedThreadStarts() {
+  pinToThisCore(0);
   const support::Workspace gpu;
   std::promise<int> cores;
   std::once_flag once;
@@ -189,6 +193,10 @@ TEST(Lifetime, TheWorkerIsNotTiedToThePinnedThreadThatStartsIt) {
 }
 
 TEST(Lifetime, TheWorkerKeepsToTheCoreOfAPinnedProgram) {
+  pinToThisCore(0);
+  // An emulator has threads of its own in the process.
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task"))
+    pinToThisCore(std::stoi(task.path().filename()));
   EXPECT_EQ(coresOfWorkerThatAPinnedThreadStarts(), 1);
 }
 
