@@ -61,7 +61,9 @@ class Timeline {
 
   template <typename Record>
   Span span(const Record& record, const std::string& name) {
-    EXPECT_TRUE(start_ <= record.start && record.start <= record.end && record.end <= end_) << name;
+    EXPECT_LE(start_, record.start) << name;
+    EXPECT_LE(record.start, record.end) << name;
+    EXPECT_LE(record.end, end_) << name;
     return {name, record.correlationId, operators_[record.correlationId], record.start};
   }
 

@@ -84,6 +84,12 @@ CUresult call(const std::function<void()>& body, Needs needs, const char* name) 
   return result;
 }
 
+CUresult query(const std::function<bool()>& isReady, const char* name) {
+  bool ready = true;
+  const CUresult result = call([&] { ready = isReady(); }, Needs::kInit, name);
+  return ready ? result : CUDA_ERROR_NOT_READY;
+}
+
 int64_t now() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }

@@ -6,9 +6,9 @@ using namespace sim;
 
 namespace {
 
-void requireFinished(const CUevent_st& event) {
+bool hasFinished(const CUevent_st& event) {
   checkCaptureSafe();
-  require(event.time.value_or(0) <= now(), CUDA_ERROR_NOT_READY);
+  return event.time.value_or(0) <= now();
 }
 
 void record(CUevent handle, CUstream stream) {
@@ -56,7 +56,7 @@ CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned /*flags
 }
 
 CUresult cuEventQuery(CUevent event) {
-  return call([&] { requireFinished(state().events[event]); });
+  return query([&] { return hasFinished(state().events[event]); });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
@@ -67,14 +67,16 @@ CUresult cuEventSynchronize(CUevent event) {
 }
 
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  return answer(milliseconds, [&] {
+  return query([&] {
+    require(milliseconds != nullptr);
     for (CUevent handle : {start, end}) {
       const CUevent_st& event = state().events[handle];
       require(event.time && (event.flags & CU_EVENT_DISABLE_TIMING) == 0,
               CUDA_ERROR_INVALID_HANDLE);
-      requireFinished(event);
+      if (!hasFinished(event)) return false;
     }
-    return static_cast<float>(static_cast<double>(end->gpuTime - start->gpuTime) / 1e6);
+    *milliseconds = static_cast<float>(static_cast<double>(end->gpuTime - start->gpuTime) / 1e6);
+    return true;
   });
 }
 

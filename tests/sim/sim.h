@@ -223,6 +223,10 @@ CUresult answer(T* out, Compute compute, const char* name = __builtin_FUNCTION()
   return call(body, Needs::kInit, name);
 }
 
+// The same, for a function that may answer "not ready". A Failure takes microseconds to throw, so a
+// poll would see work finish later than a wait does.
+CUresult query(const std::function<bool()>& isReady, const char* name = __builtin_FUNCTION());
+
 int64_t now();
 // The GPU's clock has its own origin, and runs slightly fast.
 int64_t gpuTime(int64_t hostTime);

@@ -137,9 +137,9 @@ CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID id, CUstreamAttrVa
 }
 
 CUresult cuStreamQuery(CUstream stream) {
-  return call([&] {
+  return query([&] {
     checkCaptureSafe();
-    require(readyTime(streamOf(stream)) <= now(), CUDA_ERROR_NOT_READY);
+    return readyTime(streamOf(stream)) <= now();
   });
 }
 
