@@ -47,7 +47,7 @@ test_aarch64() {
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_PREFIX_PATH="$root/usr" \
     -DCMAKE_EXE_LINKER_FLAGS="-L$root/usr/lib/aarch64-linux-gnu" \
     -Dfmt_DIR="$host_packages/fmt" -Dspdlog_DIR="$host_packages/spdlog"
-  python3 -B tools/tidy.py "$(llvm_tool clang-tidy)" "$folder" src/patch/arch_aarch64.cpp \
+  python3 -B tools/tidy.py "$(tidy_tool)" "$folder" src/patch/arch_aarch64.cpp \
     tests/unit/patch_aarch64_test.cpp
   # Emulation is too slow for the soak tests, and for those that count microseconds of real time.
   local too_slow='Thousand|CoversEachKindOfMemory|Limits[.]|Faults[.O]|RandomPrograms|Timing[.]|Calibration[.]|InBlocks|RingsAreFull'

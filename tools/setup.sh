@@ -46,13 +46,21 @@ llvm_tool() {
   command -v "$1-14" || command -v "$1"
 }
 
+# Version 22 skips the system's headers, and so takes a third of the time.
+tidy_tool() {
+  command -v clang-tidy-22 || llvm_tool clang-tidy
+}
+
+distribution_lacks() {
+  command -v apt-cache >/dev/null && ! apt-cache show "$1" >/dev/null 2>&1
+}
+
 install_test_tools() {
   install_packages shellcheck binutils pkgconf python3-venv
-  local suffix=-14
-  if command -v apt-cache >/dev/null && ! apt-cache show clang-tidy-14 >/dev/null 2>&1; then
-    suffix=
-  fi
-  install_packages "clang-format$suffix" "clang-tidy$suffix" "clang$suffix" "libclang-rt$suffix-dev"
+  local suffix=-14 tidy=clang-tidy-22
+  if distribution_lacks clang-14; then suffix=; fi
+  if distribution_lacks "$tidy"; then tidy=clang-tidy$suffix; fi
+  install_packages "clang-format$suffix" "$tidy" "clang$suffix" "libclang-rt$suffix-dev"
   install_python_tools
   install_packages openmpi-bin
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include "base/diagnostics.h"
@@ -96,7 +97,7 @@ void addBatchHandlers(Handlers& handlers) {
       Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
         if (p.opList == nullptr) return;
         std::vector<Copy> batch;
-        for (size_t i = 0; i < p.numOps; ++i) batch.push_back(batchPart(p.opList[i]));
+        std::transform(p.opList, p.opList + p.numOps, std::back_inserter(batch), batchPart);
         submitCopies(call, batch);
       });
 }

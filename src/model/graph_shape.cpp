@@ -91,7 +91,7 @@ Nodes withAncestors(const Nodes& nodes, bool (*isLeftOut)(CUgraphNode)) {
     stack.pop_back();
     if (isReturn) {
       ordered.push_back(node);
-    } else if (seen.insert(node).second && !(isLeftOut != nullptr && isLeftOut(node))) {
+    } else if (seen.insert(node).second && (isLeftOut == nullptr || !isLeftOut(node))) {
       stack.push_back({node, true});
       push(dependenciesOf(node));
     }

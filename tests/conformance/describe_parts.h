@@ -2,6 +2,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "base/format.h"
 #include "describe.h"
@@ -23,7 +24,7 @@ std::string text(const char* format, Values... values) {
       return value;
     }
   };
-  return tracecup::formatted(fmt::runtime(format), plain(values)...);
+  return tracecup::formatted(fmt::runtime(format), plain(std::move(values))...);
 }
 
 inline std::string times(uint64_t start, uint64_t end, const Window& window) {

@@ -20,6 +20,7 @@ constexpr std::array kCountedKinds{kKernels, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_A
 
 std::vector<Operation> operationsOf(const Step& step) {
   std::vector<Operation> operations;
+  operations.reserve(step.second.size());
   for (const auto& numbers : step.second) operations.push_back(std::bit_cast<Operation>(numbers));
   return operations;
 }

@@ -44,6 +44,7 @@ CUgraphNode findMadeFrom(const CUgraph_st& graph, CUgraphNode origin) {
 
 std::vector<CUgraphNode> sinksOf(const CUgraph_st& graph) {
   std::vector<CUgraphNode> sinks;
+  sinks.reserve(graph.nodes.size());
   for (const auto& node : graph.nodes) sinks.push_back(node.get());
   for (const auto& node : graph.nodes) {
     for (const auto& edge : node->after) std::erase(sinks, edge.from);

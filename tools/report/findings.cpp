@@ -56,6 +56,7 @@ std::vector<Finding> Findings::list() const {
                  unfinishedRanges_);
   }
   std::vector<Finding> findings;
+  findings.reserve(all.diagnostics_.size());
   for (const auto& [key, count] : all.diagnostics_)
     findings.push_back({std::string(kSeverities[key.first]), key.second, count});
   return findings;

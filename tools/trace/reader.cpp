@@ -132,7 +132,7 @@ Event* Reader::nextInUnit() {
     if (size.start + size.body > unit_.size()) throw ReadError(kCutShort);
     Event* event = decoder_.add(unit_.substr(size.start, size.body));
     if (event != nullptr && trustsBarePackets_ && !hasEvents_ &&
-        !(event->isMark(kTraceBegan) && event->numbers[Number::kVersion] == 1)) {
+        (!event->isMark(kTraceBegan) || event->numbers[Number::kVersion] != 1)) {
       throw ReadError("a chunk is expected");
     }
     unit_.remove_prefix(size.start + size.body);
