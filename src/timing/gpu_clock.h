@@ -2,8 +2,8 @@
 //
 // The driver tells only the time between two events. So one event, the base, is tied to the host's
 // clock by recording it on an idle stream and watching for it to finish. The moment at which the
-// host sees that is far steadier than the moment at which the recording call returns, and using it
-// means that no work ends after the synchronisation that waited for it.
+// host sees that is far steadier than the moment at which the recording call returns. It is late
+// by up to one query of the event, and so is every time that rests on it.
 //
 // Events and stamps are on the same clock, so a stamp just before an event gives the base's own
 // time on it. That maps stamps to the host's time and back, in agreement with events.
