@@ -129,6 +129,7 @@ void PendingWork::takeFinished(timing::ContextTimer& timer, Chain& chain) {
     if (kernels != nullptr && (timer.hasUsedStamps() || anyClientWantsRawTimes()))
       access.clock.tieStamps(*kernels);
     timer.events().topUp();
+    timer.launchers().releaseAbandoned();
   }
 
   const std::optional<timing::Calibration> measured = timer.calibration();

@@ -178,6 +178,8 @@ void discard(const Markers& markers) {
   if (markers.timer == nullptr) return;
   markers.timer->events().giveBack(markers.before);
   markers.timer->events().giveBack(markers.after);
+  markers.timer->launchers().abandon(markers.stamps);
+  markers.timer->launchers().abandon(markers.reference);
 }
 
 }  // namespace tracecup::timing

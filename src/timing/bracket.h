@@ -53,7 +53,7 @@ class Bracket {
   Markers markers_;
 };
 
-// Returns the events of an operation whose time nobody will ask for.
+// Returns the markers of an operation whose time nobody will ask for.
 void discard(const Markers& markers);
 
 }  // namespace tracecup::timing

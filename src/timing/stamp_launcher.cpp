@@ -140,4 +140,21 @@ void StampLaunchers::giveBack(StampLauncher* launcher) {
   spare_.push_back(launcher);
 }
 
+void StampLaunchers::abandon(StampPair* pair) {
+  if (pair == nullptr) return;
+  const std::lock_guard lock(mutex_);
+  abandoned_.push_back(pair);
+}
+
+void StampLaunchers::releaseAbandoned() {
+  // Its holder may be allocating in the driver, and the next pass will do.
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;
+  std::erase_if(abandoned_, [](StampPair* pair) {
+    if (pair->isAwaited()) return false;
+    pair->release();
+    return true;
+  });
+}
+
 }  // namespace tracecup::timing

@@ -98,10 +98,16 @@ class StampLaunchers {
   StampLauncher* take(OwnKernels& kernels);
   void giveBack(StampLauncher* launcher);
 
+  // For stamps that nobody will read. The GPU may still write them, so they cannot be released yet.
+  void abandon(StampPair* pair);
+  // Call only while the context is open.
+  void releaseAbandoned();
+
  private:
   std::mutex mutex_;
   std::deque<StampLauncher> all_;
   std::vector<StampLauncher*> spare_;
+  std::vector<StampPair*> abandoned_;
 };
 
 }  // namespace tracecup::timing

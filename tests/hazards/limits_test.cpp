@@ -15,28 +15,52 @@ class Limits : public testing::Test {
   }
 
   static constexpr int kDeepest = 1 << 20;
+  static constexpr size_t kMostUnfinished = size_t{1} << 18U;
   Setting injection{"NVTX_INJECTION64_PATH", tracecup::bench::loadedCuptiPath().c_str()};
   Inbox inbox;
 };
 
 TEST_F(Limits, UnfinishedOperations) {
-  constexpr size_t kMost = size_t{1} << 18U;
   const support::Workspace gpu;
   const Counter stuck(gpu);
   CUgraphExec graph = stuck.graph(7);
   Inbox::enable({kKernels});
   ASSERT_OK(gpu.spin(kEndless, stuck.stream));
-  for (size_t i = 1; i < kMost + 100; ++i) ASSERT_OK(stuck.add());
+  for (size_t i = 1; i < kMostUnfinished + 100; ++i) ASSERT_OK(stuck.add());
   ASSERT_OK(cuGraphLaunch(graph, stuck.stream));
   ASSERT_OK(cuptiActivityFlushAll(0));
   EXPECT_EQ(droppedRecords(), 100 + (diagnosticCount("timed as a whole") != 0 ? 1 : 7));
   EXPECT_GT(diagnosticCount("GPU operations are unfinished"), 100);
 
   ASSERT_OK(cuDevicePrimaryCtxReset(0));
-  EXPECT_EQ(inbox.flushed<Kernel>(kKernels).size(), kMost);
+  EXPECT_EQ(inbox.flushed<Kernel>(kKernels).size(), kMostUnfinished);
   const support::Workspace next;
   ASSERT_OK(next.spin(0));
-  EXPECT_TRUE(isTimed(inbox.kernels().at(kMost)));
+  EXPECT_TRUE(isTimed(inbox.kernels().at(kMostUnfinished)));
+}
+
+TEST_F(Limits, AStreamKeepsItsStampsAfterItsRecordsWereDropped) {
+  // More than its ring of stamps holds.
+  constexpr size_t kLaunches = 5000;
+  const Setting timer("TRACECUP_TIMER", "stamp");
+  Inbox::enable({kKernels});
+  const support::Workspace stuck(1);
+  ASSERT_OK(stuck.spin(kEndless));
+  for (size_t i = 1; i < kMostUnfinished; ++i) ASSERT_OK(stuck.spin(0));
+  const support::Workspace gpu;
+  for (int i = 0; i < 10; ++i) ASSERT_OK(gpu.spin(0));
+  ASSERT_OK(cuptiActivityFlushAll(0));
+  ASSERT_EQ(droppedRecords(), 10);
+  ASSERT_OK(cuDevicePrimaryCtxReset(1));
+
+  const uint64_t before = simCallCount("cuGraphLaunch");
+  for (size_t i = 0; i < kLaunches; ++i) {
+    ASSERT_OK(gpu.spin(0));
+    ASSERT_OK(cuStreamSynchronize(gpu.stream));
+    if (i % 1000 != 0) continue;
+    ASSERT_OK(cuptiActivityFlushAll(0));
+  }
+  EXPECT_GE(simCallCount("cuGraphLaunch") - before, kLaunches);
 }
 
 TEST_F(Limits, RecordsThatWaitForASlowClient) {
