@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from results import NVIDIAS, OURS, Results
+from torch_preload import measure_preload
 from torch_turns import measure_pytorch
 
 # How many runs of each library a measure takes.
@@ -21,7 +22,9 @@ ROUNDS = {
     "footprint": 3,
     "checkpoint": 3,
     "pytorch": 3,
+    "preload": 8,
 }
+IN_PYTORCH = {"pytorch": measure_pytorch, "preload": measure_preload}
 NEED_NO_GPU = ("calls", "ring")
 SECONDS_ALLOWED = 300
 
@@ -37,8 +40,8 @@ class Runner:
     def take(self, measure: str) -> None:
         print(f"Measuring {measure}", file=sys.stderr, flush=True)
         rounds = self.rounds or ROUNDS[measure]
-        if measure == "pytorch":
-            for library, name, sample in measure_pytorch(
+        if measure in IN_PYTORCH:
+            for library, name, sample in IN_PYTORCH[measure](
                 self.libraries[OURS], self.environment, rounds
             ):
                 self.results[library][f"{measure}/{name}"].append([sample])

@@ -46,6 +46,11 @@ def nothing_enabled(figures: Figures) -> Iterator[Row]:
             yield figures.row(f"{when}: {label}", units.PERCENT, f"pytorch/{state} {name}").within(
                 0.01
             )
+    for name, label in LAUNCH_BOUND.items():
+        row = figures.row(f"Preloaded: {label}", units.PERCENT, f"preload/preloaded {name}")
+        yield row.within(0.01)
+        label = "The same in processes with no library, for scale"
+        yield figures.row(label, units.PERCENT, f"preload/plain {name}")
     loops = {
         "instantiate": "Instantiating a new capture, then destroying both",
         "keep": "Instantiating a graph that is kept, then destroying the executable",

@@ -1,5 +1,5 @@
 # mypy: disable-error-code="import-not-found, no-any-return, no-untyped-call, import-untyped"
-"""Five PyTorch workloads, run as the lines of JSON on standard input ask."""
+"""Makes the PyTorch workloads named as arguments, and runs them as lines of JSON input ask."""
 
 import ctypes
 import json
@@ -102,8 +102,8 @@ def launching_on(core: int) -> Iterator[None]:
 class Commands:
     """Each answers with what JSON can hold."""
 
-    def __init__(self) -> None:
-        self.steps = {make.__name__: make() for make in WORKLOADS}
+    def __init__(self, names: list[str]) -> None:
+        self.steps = {make.__name__: make() for make in WORKLOADS if make.__name__ in names}
         self.library = ctypes.CDLL(None)
         # The next step then allocates, so it is not timed.
         self.has_released = False
@@ -149,7 +149,7 @@ class Commands:
 def main() -> None:
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
-    commands = Commands()
+    commands = Commands(sys.argv[1:])
     for line in sys.stdin:
         name, *arguments = json.loads(line)
         print(json.dumps(getattr(commands, name)(*arguments)), flush=True)

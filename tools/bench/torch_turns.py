@@ -5,8 +5,6 @@ again. So live processes take short turns, and each is held against a control th
 profiled. That ratio is then divided by what it was at the start.
 """
 
-import json
-import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -14,9 +12,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from results import NVIDIAS, OURS
-
-PYTHON = os.environ.get("TORCH_PYTHON", "python3")
+from results import NVIDIAS, OURS, Sample
+from torch_worker import CORE, PYTHON, Worker
 
 # The first is given tracecup when its steps have been timed, and is never profiled either.
 LATE, CONTROL = "late", "control"
@@ -28,38 +25,8 @@ TURNS = {
     "resnet_replay": 3,
     "gpt2_training": 3,
 }
-# Cores differ in speed, so all turns are taken on one.
-CORE = max(os.sched_getaffinity(0))
 # Three processes cannot all hold its memory on a card of 80 GB.
 LARGE = "gpt2_training"
-
-# The library, the figure's name and one sample.
-Sample = tuple[str, str, float]
-
-
-class Worker:
-    def __init__(self, cleanup: ExitStack, environment: dict[str, str]) -> None:
-        command = [PYTHON, "-B", str(Path(__file__).with_name("torch_steps.py"))]
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(
-            command, env=environment, stdin=pipe, stdout=pipe, text=True
-        )
-        cleanup.callback(self.process.wait)
-        cleanup.callback(self.process.kill)
-
-    def send(self, *command: object) -> None:
-        print(json.dumps(command), file=self.process.stdin, flush=True)
-
-    def answer(self) -> Any:
-        if self.process.stdout and (line := self.process.stdout.readline()):
-            return json.loads(line)
-        raise RuntimeError(
-            "a PyTorch process failed; TORCH_PYTHON needs torchvision and transformers"
-        )
-
-    def ask(self, *command: object) -> Any:
-        self.send(*command)
-        return self.answer()
 
 
 def take_turns(workers: dict[str, Worker], workload: str, blocks: int) -> dict[str, list[float]]:
@@ -98,8 +65,8 @@ def load_time(library: Path, environment: dict[str, str]) -> float:
 def measure_pytorch(library: Path, environment: dict[str, str], blocks: int) -> Iterator[Sample]:
     with ExitStack() as cleanup:
         # Without a preload, PyTorch uses the copy of NVIDIA's library that it came with.
-        workers = {name: Worker(cleanup, environment) for name in (CONTROL, NVIDIAS, LATE)}
-        workers[OURS] = Worker(cleanup, environment | {"LD_PRELOAD": str(library)})
+        workers = {name: Worker(cleanup, environment, TURNS) for name in (CONTROL, NVIDIAS, LATE)}
+        workers[OURS] = Worker(cleanup, environment | {"LD_PRELOAD": str(library)}, TURNS)
         before = {workload: take_turns(workers, workload, blocks) for workload in TURNS}
 
         def changes(
