@@ -25,16 +25,10 @@ class Worker:
         cleanup.callback(self.process.wait)
         cleanup.callback(self.process.kill)
 
-    def send(self, *command: object) -> None:
+    def ask(self, *command: object) -> Any:
         print(json.dumps(command), file=self.process.stdin, flush=True)
-
-    def answer(self) -> Any:
         if self.process.stdout and (line := self.process.stdout.readline()):
             return json.loads(line)
         raise RuntimeError(
             "a PyTorch process failed; TORCH_PYTHON needs torchvision and transformers"
         )
-
-    def ask(self, *command: object) -> Any:
-        self.send(*command)
-        return self.answer()
