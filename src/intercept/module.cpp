@@ -56,9 +56,11 @@ void adoptModuleOf(CUlibrary library, CUmodule module) {
 }
 
 void getFunctionOfKernel(ApiCall& call, const cuKernelGetFunction_params& params) {
+  // cuBLAS asks again before each launch of some kernels, traced or not.
+  if (!call.proceed() || !model::isFirstSight(*params.pFunc)) return;
   CUlibrary library = nullptr;
   CUmodule module = nullptr;
-  if (call.proceed() && driver::cuKernelGetLibrary(&library, params.kernel) == CUDA_SUCCESS &&
+  if (driver::cuKernelGetLibrary(&library, params.kernel) == CUDA_SUCCESS &&
       driver::cuFuncGetModule(&module, *params.pFunc) == CUDA_SUCCESS) {
     adoptModuleOf(library, module);
   }

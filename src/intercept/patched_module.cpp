@@ -1,6 +1,7 @@
 #include "intercept/patched_module.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/diagnostics.h"
 #include "base/format.h"
@@ -19,6 +20,38 @@ const std::atomic<bool>* gateOf(const Site& site) {
   if (handler.when == Handler::When::kAlways || handler.graphUse != GraphUse::kNone) return nullptr;
   const bool isPlain = site.function->domain == CUPTI_CB_DOMAIN_DRIVER_API && handler.isEmpty();
   return isPlain ? &plainDriverCallsAreWatched : &anythingIsTraced;
+}
+
+// Frameworks and their libraries call these for nearly every operation.
+bool isFrequent(const patch::Hook& hook) {
+  static constexpr auto kFamilies =
+      std::to_array<std::string_view>({"cuCtxGetCurrent",
+                                       "cuCtxGetDevice",
+                                       "cuCtxSetCurrent",
+                                       "cuDeviceGetAttribute",
+                                       "cuDevicePrimaryCtxGetState",
+                                       "cuEventQuery",
+                                       "cuEventRecord",
+                                       "cuKernelGetFunction",
+                                       "cuLaunchKernel",
+                                       "cuLaunchKernelEx",
+                                       "cuMemsetD8Async",
+                                       "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+                                       "cuStreamIsCapturing",
+                                       "cuStreamWaitEvent",
+                                       "cudaEventQuery",
+                                       "cudaEventRecord",
+                                       "cudaGetDevice",
+                                       "cudaGetLastError",
+                                       "cudaLaunchKernel",
+                                       "cudaLaunchKernelExC",
+                                       "cudaMemcpyAsync",
+                                       "cudaPeekAtLastError",
+                                       "cudaSetDevice",
+                                       "cudaStreamIsCapturing",
+                                       "cudaStreamWaitEvent"});
+  const std::string_view family = static_cast<const Site*>(hook.tag)->function->family;
+  return std::find(kFamilies.begin(), kFamilies.end(), family) != kFamilies.end();
 }
 
 }  // namespace
@@ -52,6 +85,8 @@ bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
                      .original = &site.original});
   }
   if (hooks.empty()) return true;
+  // Their stubs then share a page. Each further page costs a program a miss of the TLB.
+  std::stable_partition(hooks.begin(), hooks.end(), isFrequent);
 
   std::vector<bool> jumpedAlready;
   jumpedAlready.reserve(hooks.size());

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/diagnostics.h"
 #include "base/interned.h"
@@ -17,10 +18,11 @@ struct FunctionCache {
   uint64_t epoch = 0;
   std::unordered_map<CUfunction, Function> functions;
   Function* latest = nullptr;
+  std::unordered_set<CUfunction> sighted;
 
   static FunctionCache& current() {
     FunctionCache& cache = PerThread<FunctionCache>::get();
-    if (const uint64_t epoch = handleEpoch; epoch != cache.epoch) cache = {epoch, {}, nullptr};
+    if (const uint64_t epoch = handleEpoch; epoch != cache.epoch) cache = {epoch, {}, nullptr, {}};
     return cache;
   }
 
@@ -149,6 +151,10 @@ bool isSetAlready(CUfunction handle, CUdevice device, CUfunction_attribute attri
     return function.maxDynamicSharedBytes == value;
   return attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT &&
          function.carveoutPercent == value;
+}
+
+bool isFirstSight(CUfunction handle) {
+  return FunctionCache::current().sighted.insert(handle).second;
 }
 
 const char* functionName(CUfunction handle) {

@@ -41,6 +41,9 @@ const Function* findFunction(CUfunction handle, const Context& context);
 // Whether this thread knows that setting the attribute would change nothing that a Function holds.
 bool isSetAlready(CUfunction handle, CUdevice device, CUfunction_attribute attribute, int value);
 
+// False if this thread has asked before, and the handle cannot have been given to another since.
+bool isFirstSight(CUfunction handle);
+
 // Null if the driver rejects the handle.
 const char* functionName(CUfunction handle);
 // Null unless the handle is a CUkernel.

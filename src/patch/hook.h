@@ -52,7 +52,8 @@ struct Stubs {
   void release() const;
 };
 
-// Installs hooks on functions of one module, while other threads may be running them.
+// Installs hooks on functions of one module, while other threads may be running them. Their stubs
+// lie in the order of the hooks.
 Stubs install(std::span<Hook> hooks);
 
 // The hooks that `installs` installs take effect when it ends. Each installation would otherwise

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "hazards.h"
+#include "support/memories.h"
 
 namespace {
 
@@ -29,6 +30,47 @@ TEST(Simulated, AnEndedProfileMakesNoDriverCallOfItsOwn) {
       ASSERT_OK(cuptiUnsubscribe(listener.handle) | cuptiActivityFlushAll(0));
     }
     EXPECT_EQ(callsForWork(), untraced);
+  }
+}
+
+// A library with one kernel.
+struct Library {
+  Library() {
+    EXPECT_OK(cuLibraryLoadData(&handle, support::kVariablesPtx, nullptr, nullptr, 0, nullptr,
+                                nullptr, 0));
+    EXPECT_OK(cuLibraryGetKernel(&kernel, handle, "touch"));
+  }
+
+  void askForFunction() const {
+    CUfunction function = nullptr;
+    EXPECT_OK(cuKernelGetFunction(&function, kernel));
+  }
+
+  CUlibrary handle = nullptr;
+  CUkernel kernel = nullptr;
+};
+
+TEST(Simulated, AskingAgainForAKernelsFunctionMakesNoOtherDriverCall) {
+  const support::Workspace gpu;
+  const Library library;
+  library.askForFunction();
+  const uint64_t before = simCallCount(nullptr);
+  library.askForFunction();
+  EXPECT_EQ(simCallCount(nullptr), before + 1);
+}
+
+TEST(AnyDriver, AskingForAKernelsFunctionLoadsEachLibraryOnce) {
+  const support::Workspace gpu;
+  int loads = 0;
+  const Listener listener([&](auto /*domain*/, auto /*id*/, const void* /*data*/) { ++loads; });
+  ASSERT_OK(cuptiEnableCallback(1, listener.handle, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_MODULE_LOADED));
+  for (int libraries = 1; libraries <= 3; ++libraries) {
+    const Library library;
+    EXPECT_EQ(loads, libraries - 1);
+    for (int i = 0; i < 2; ++i) library.askForFunction();
+    EXPECT_EQ(loads, libraries);
+    ASSERT_OK(cuLibraryUnload(library.handle));
   }
 }
 

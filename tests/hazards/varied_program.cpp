@@ -70,6 +70,8 @@ class VariedProgram {
     CALL(cuLibraryLoadData, &library, kWithVariable, nullptr, nullptr, 0, nullptr, nullptr, 0);
     CALL(cuLibraryGetKernel, &other, library, "other");
     CALL(cuLaunchKernel, reinterpret_cast<CUfunction>(other), 1, 1, 1, 1, 1, 1, 0, {}, {}, {});
+    CUfunction function = nullptr;
+    CALL(cuKernelGetFunction, &function, other);
     CALL(cuStreamSynchronize, stream_);
     noteNumber();
   }

@@ -136,6 +136,23 @@ CUresult cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {
   return answer(library, [&] { return reinterpret_cast<CUlibrary>(asKernel(kernel).module); });
 }
 
+// A kernel that takes the place of an unloaded one gets that one's handle, as it may on a GPU.
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
+  static auto* const kHandles = new std::map<std::pair<uint64_t, std::string>, CUfunction>;
+  return answer(function, [&] {
+    CUfunction& handle = (*kHandles)[{currentContext().id, asKernel(kernel).name}];
+    if (handle == nullptr) {
+      handle = state().functions.add(asKernel(kernel));
+      handle->module = state().modules.add({&currentContext()});
+    }
+    return handle;
+  });
+}
+
+CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
+  return answer(module, [&] { return asFunction(function).module; });
+}
+
 CUresult cuModuleUnload(CUmodule module) {
   return call([&] { unload(module); });
 }
