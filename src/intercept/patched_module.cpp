@@ -85,7 +85,7 @@ bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
                      .original = &site.original});
   }
   if (hooks.empty()) return true;
-  // Their stubs then share a page. Each further page costs a program a miss of the TLB.
+  // Their stubs then share a page and a few cache lines.
   std::stable_partition(hooks.begin(), hooks.end(), isFrequent);
 
   std::vector<bool> jumpedAlready;

@@ -13,6 +13,7 @@
 
 namespace tracecup::patch::arch {
 
+// The most that a stub takes of each part of a StubMemory.
 extern const size_t kStubSize;
 // How far from a function its stub may lie.
 extern const size_t kReach;
@@ -36,8 +37,16 @@ struct Stub {
   std::vector<MovedInstruction> moved;
 };
 
-// Writes a hook's stub, leaving the function untouched. Throws Refusal.
-Stub writeStub(const Hook& hook, std::span<uint8_t> memory);
+// Free memory for stubs. What runs while nothing is traced is kept together, so that it takes
+// little of the program's instruction cache.
+struct StubMemory {
+  std::span<uint8_t> toFunction;
+  std::span<uint8_t> toHandler;
+};
+
+// Writes a hook's stub at the start of `memory`, which shrinks. The function is left untouched.
+// Throws Refusal.
+Stub writeStub(const Hook& hook, StubMemory& memory);
 
 // Overwrites a function's start with a jump, in one store. Does not allocate.
 void divert(uint8_t* function, const uint8_t* stub);

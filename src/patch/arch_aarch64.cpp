@@ -77,7 +77,7 @@ void synchroniseCaches(uint8_t* start, uint8_t* end) {
 
 class Assembler {
  public:
-  explicit Assembler(std::span<uint8_t> memory) : free_(memory) {}
+  explicit Assembler(std::span<uint8_t>& memory) : free_(memory) {}
 
   uint8_t* here() const { return free_.data(); }
 
@@ -103,7 +103,7 @@ class Assembler {
   }
 
  private:
-  std::span<uint8_t> free_;
+  std::span<uint8_t>& free_;
 };
 
 void moveAddress(Word word, uintptr_t entry, Assembler& out) {
@@ -176,29 +176,29 @@ void insertTag(const void* tag, Assembler& out) {
 
 }  // namespace
 
-Stub writeStub(const Hook& hook, std::span<uint8_t> memory) {
+Stub writeStub(const Hook& hook, StubMemory& memory) {
   refuseIfItLoopsToItsStart(hook.target);
-  Assembler out(memory);
+  const StubMemory before = memory;
+  Assembler toFunction(memory.toFunction);
+  Assembler toHandler(memory.toHandler);
   const bool gated = hook.kind == HookKind::kWrap && hook.gate != nullptr;
-  if (gated) {
-    out.load(kScratch, numberOf(hook.gate));
-    out.code({0x39400210, 0});  // ldrb w16, [x16]; cbnz (written below)
-  } else if (hook.kind == HookKind::kPrecede) {
-    callPreservingArguments(hook.handler, out);
-  }
-
   Stub stub;
-  stub.original = out.here();
-  moveFirstInstruction(hook.target, out);
-  stub.entry = gated || hook.kind == HookKind::kPrecede ? memory.data() : out.here();
+  stub.entry = gated || hook.kind == HookKind::kPrecede ? toFunction.here() : toHandler.here();
   if (gated) {
-    Assembler test({stub.original - sizeof(Word), sizeof(Word)});
-    const int64_t distance = wordsBetween(numberOf(test.here()), numberOf(out.here()));
-    test.code({kMediumOffset.replaced(0x35000000 | kScratch, distance)});
+    toFunction.load(kScratch, numberOf(hook.gate));
+    toFunction.code({0x39400210});  // ldrb w16, [x16]
+    const int64_t distance = wordsBetween(numberOf(toFunction.here()), numberOf(toHandler.here()));
+    toFunction.code({kMediumOffset.replaced(0x35000000 | kScratch, distance)});  // cbnz
+  } else if (hook.kind == HookKind::kPrecede) {
+    callPreservingArguments(hook.handler, toFunction);
   }
-  if (hook.kind == HookKind::kWrap) insertTag(hook.tag, out);
-  if (hook.kind != HookKind::kPrecede) out.jumpFar(hook.handler);
-  synchroniseCaches(memory.data(), out.here());
+  stub.original = toFunction.here();
+  moveFirstInstruction(hook.target, toFunction);
+
+  if (hook.kind == HookKind::kWrap) insertTag(hook.tag, toHandler);
+  if (hook.kind != HookKind::kPrecede) toHandler.jumpFar(hook.handler);
+  synchroniseCaches(before.toFunction.data(), toFunction.here());
+  synchroniseCaches(before.toHandler.data(), toHandler.here());
 
   jump(numberOf(hook.target.entry), numberOf(stub.entry));  // Refuses now, since divert() cannot.
   // No thread can be inside one instruction. But few may be replaced while another core fetches

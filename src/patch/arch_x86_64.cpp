@@ -47,7 +47,7 @@ class Decoder {
 
 class Assembler {
  public:
-  explicit Assembler(std::span<uint8_t> memory) : free_(memory) {}
+  explicit Assembler(std::span<uint8_t>& memory) : free_(memory) {}
 
   uint8_t* here() const { return free_.data(); }
 
@@ -88,7 +88,7 @@ class Assembler {
   }
 
  private:
-  std::span<uint8_t> free_;
+  std::span<uint8_t>& free_;
 };
 
 bool isRelativeBranch(const Decoder& decoder, const cs_insn& instruction) {
@@ -275,25 +275,24 @@ void insertTag(const void* tag, Assembler& out) {
 
 }  // namespace
 
-Stub writeStub(const Hook& hook, std::span<uint8_t> memory) {
-  Assembler out(memory);
-  Stub stub;
-  uint8_t* const start = out.here();
+Stub writeStub(const Hook& hook, StubMemory& memory) {
+  Assembler toFunction(memory.toFunction);
+  Assembler toHandler(memory.toHandler);
   const bool gated = hook.kind == HookKind::kWrap && hook.gate != nullptr;
+  Stub stub;
+  stub.entry = gated || hook.kind == HookKind::kPrecede ? toFunction.here() : toHandler.here();
   if (gated) {
-    out.loadScratch(hook.gate);
-    out.code({0x41, 0x80, 0x3B, 0x00, 0x75, 0x00});  // cmp byte [r11], 0; jne (set below)
+    toFunction.loadScratch(hook.gate);
+    toFunction.code({0x41, 0x80, 0x3B, 0x00, 0x0F, 0x85});  // cmp byte [r11], 0; jne
+    toFunction.displacementTo(reinterpret_cast<uintptr_t>(toHandler.here()));
   } else if (hook.kind == HookKind::kPrecede) {
-    callPreservingArguments(hook.handler, out);
+    callPreservingArguments(hook.handler, toFunction);
   }
+  stub.original = toFunction.here();
+  stub.moved = movePrologue(hook.target, toFunction);
 
-  stub.original = out.here();
-  stub.moved = movePrologue(hook.target, out);
-  stub.entry = gated || hook.kind == HookKind::kPrecede ? start : out.here();
-  if (gated) stub.original[-1] = static_cast<uint8_t>(out.here() - stub.original);
-
-  if (hook.kind == HookKind::kWrap) insertTag(hook.tag, out);
-  if (hook.kind != HookKind::kPrecede) out.jumpFar(hook.handler);
+  if (hook.kind == HookKind::kWrap) insertTag(hook.tag, toHandler);
+  if (hook.kind != HookKind::kPrecede) toHandler.jumpFar(hook.handler);
   return stub;
 }
 

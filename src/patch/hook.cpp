@@ -12,6 +12,7 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "base/prefetch.h"
 #include "base/scoped_value.h"
 #include "patch/arch.h"
 #include "patch/near_memory.h"
@@ -111,6 +112,10 @@ class PendingJumps {
 
 constinit thread_local PendingJumps* sharedJumps = nullptr;
 
+std::span<uint8_t> aligned(std::span<uint8_t> memory, size_t alignment) {
+  return memory.subspan(-reinterpret_cast<uintptr_t>(memory.data()) % alignment);
+}
+
 void refuseAll(std::span<Hook> hooks, const std::string& reason) {
   for (Hook& hook : hooks) {
     hook.refusal = reason;
@@ -126,7 +131,8 @@ void Stubs::release() const {
 
 Stubs install(std::span<Hook> hooks) {
   if (hooks.empty()) return {};
-  const Stubs stubs{mapNear(hooks[0].target.entry, hooks.size() * arch::kStubSize, arch::kReach)};
+  const size_t partSize = hooks.size() * arch::kStubSize;
+  const Stubs stubs{mapNear(hooks[0].target.entry, 2 * partSize, arch::kReach)};
   if (stubs.memory.empty()) {
     refuseAll(hooks, "no address space is free near its code");
     return {};
@@ -139,9 +145,11 @@ Stubs install(std::span<Hook> hooks) {
 
   std::vector<Jump> jumps;
   std::vector<arch::MovedInstruction> moved;
+  arch::StubMemory memory{stubs.memory.first(partSize), stubs.memory.subspan(partSize)};
   for (Hook& hook : hooks) {
+    // A usual stub's parts then straddle no cache line.
+    memory = {aligned(memory.toFunction, kCacheLine / 2), aligned(memory.toHandler, kCacheLine)};
     try {
-      const auto memory = stubs.memory.subspan(jumps.size() * arch::kStubSize, arch::kStubSize);
       const arch::Stub stub = arch::writeStub(hook, memory);
       if (hook.original != nullptr) *hook.original = stub.original;
       jumps.push_back({hook.target.entry, stub.entry});

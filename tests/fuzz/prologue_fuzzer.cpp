@@ -92,7 +92,9 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (const size_t knownSize : {size, size_t{0}}) {
     try {
       const Hook hook{.target = {function.data(), knownSize}, .gate = &kGate};
-      compare(function.data(), arch::writeStub(hook, std::span(memory).first(arch::kStubSize)));
+      arch::StubMemory free{std::span(memory).first(arch::kStubSize),
+                            std::span(memory).last(arch::kStubSize)};
+      compare(function.data(), arch::writeStub(hook, free));
     } catch (const arch::Refusal&) {
     }
   }

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cerrno>
 #include <ctime>
 #include <stdexcept>
@@ -29,7 +30,7 @@ asm(R"(
   function looksLikeALoop; xor %eax, %eax; nop; nop; nop; mov $-7, %al; add %edi, %eax; ret
   function countRegister; jrcxz 1f; nop; nop; nop; 1: mov %edi, %eax; ret
   function unknownCode; .byte 0x06, 0x06, 0x06, 0x06, 0x06, 0xC3
-  .irp n, 1, 2, 3, 4
+  .irp n, 1, 2, 3, 4, 5, 6
     function framedPlus\n; push %rbp; mov %rsp, %rbp; push %r15
     lea \n(%rdi), %eax; pop %r15; pop %rbp; ret
   .endr
@@ -47,7 +48,7 @@ asm(R"(
 extern "C" {
 IntFunction ripRelative, shortBranch, tailJump, earlyCall, tooShort, loopsBack, loopsFromAfar,
     looksLikeALoop, countRegister, unknownCode, framedPlus1, framedPlus2, framedPlus3, framedPlus4,
-    manyTargets;
+    framedPlus5, framedPlus6, manyTargets;
 
 int throwIfNegative(int value) {
   if (value < 0) throw std::domain_error("negative");
@@ -95,6 +96,27 @@ TEST(Patch, FunctionsWithOnePrologueKeepTheirOwnBodiesAndLimits) {
   ASSERT_EQ(doubleResultOf(framedPlus2, 13), "");
   EXPECT_EQ(framedPlus1(10), 22);
   EXPECT_EQ(framedPlus2(10), 24);
+}
+
+TEST(Patch, TwoGatedStubsFitInACacheLineAndEachFindsItsHandler) {
+  static std::atomic<bool> gate = false;
+  static std::array<void*, 2> originals{};
+  const auto negate =
+      +[](Tag tag, int value) { return -reinterpret_cast<IntFunction*>(tag.as<void*>())(value); };
+  std::vector<Hook> hooks;
+  for (IntFunction* function : {framedPlus5, framedPlus6}) {
+    void** original = &originals.at(hooks.size());
+    hooks.push_back({.target = {reinterpret_cast<uint8_t*>(function), 13},
+                     .handler = reinterpret_cast<void*>(negate),
+                     .gate = &gate,
+                     .tag = original,
+                     .original = original});
+  }
+  install(hooks);
+  EXPECT_EQ(static_cast<uint8_t*>(originals[1]) - static_cast<uint8_t*>(originals[0]), 32);
+  EXPECT_EQ(std::pair(framedPlus5(10), framedPlus6(10)), std::pair(15, 16));
+  gate = true;
+  EXPECT_EQ(std::pair(framedPlus5(10), framedPlus6(10)), std::pair(-15, -16));
 }
 
 TEST(Patch, RefusesWhatItCannotMoveAndLeavesItWorking) {
