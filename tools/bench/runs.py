@@ -22,7 +22,7 @@ ROUNDS = {
     "footprint": 3,
     "checkpoint": 3,
     "pytorch": 3,
-    "preload": 8,
+    "preload": 16,
 }
 IN_PYTORCH = {"pytorch": measure_pytorch, "preload": measure_preload}
 NEED_NO_GPU = ("calls", "ring")

@@ -4,6 +4,7 @@ Such a process has no time before the library to be held against, and any two pr
 more than the target allows. So several of each kind take turns.
 """
 
+import random
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -30,7 +31,8 @@ def measure_preload(library: Path, environment: dict[str, str], pairs: int) -> I
         for workload in WORKLOADS:
             for worker in kinds:
                 worker.ask("warm_up", workload)
-            turns = [{w: w.ask("time", workload, CORE) for w in kinds} for _ in range(TURNS)]
+            orders = [random.sample(list(kinds), len(kinds)) for _ in range(TURNS)]
+            turns = [{w: w.ask("time", workload, CORE) for w in order} for order in orders]
             for worker, kind in kinds.items():
                 ratio = median(turn[worker] / median(turn[w] for w in plain) for turn in turns)
                 yield OURS, f"{kind} {workload}", ratio - 1
