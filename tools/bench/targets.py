@@ -49,6 +49,8 @@ def nothing_enabled(figures: Figures) -> Iterator[Row]:
     for name, label in LAUNCH_BOUND.items():
         row = figures.row(f"Preloaded: {label}", units.PERCENT, f"preload/preloaded {name}")
         yield row.within(0.01)
+        row = figures.row("The same after a profile", units.PERCENT, f"preload/profiled {name}")
+        yield row.within(0.01)
         label = "The same in processes with no library, for scale"
         yield figures.row(label, units.PERCENT, f"preload/plain {name}")
     loops = {

@@ -1,4 +1,4 @@
-"""Measures what a preload with nothing enabled adds to PyTorch's step time.
+"""Measures what a preload with nothing enabled adds to a PyTorch step, before and after a profile.
 
 Such a process has no time before the library to be held against, and any two processes differ by
 more than the target allows. So several of each kind take turns.
@@ -16,6 +16,27 @@ from torch_worker import CORE, Worker
 # Those that the host alone holds back.
 WORKLOADS = ("adds", "gpt2_forward")
 TURNS = 16
+PROFILED_TURNS = 3
+
+
+def take_turns(workers: list[Worker], plain: list[Worker]) -> Iterator[tuple[Worker, str, float]]:
+    """How much longer each worker's steps of each workload take than those of the plain ones."""
+    for workload in WORKLOADS:
+        for worker in workers:
+            worker.ask("warm_up", workload)
+        orders = [random.sample(workers, len(workers)) for _ in range(TURNS)]
+        turns = [{w: w.ask("time", workload, CORE) for w in order} for order in orders]
+        for worker in workers:
+            ratio = median(turn[worker] / median(turn[w] for w in plain) for turn in turns)
+            yield worker, workload, ratio - 1
+
+
+def profile(worker: Worker) -> None:
+    worker.ask("start")
+    for workload in PROFILED_TURNS * WORKLOADS:
+        worker.ask("warm_up", workload)
+    if not worker.ask("stop"):
+        raise RuntimeError("a profile of PyTorch has no kernels")
 
 
 def measure_preload(library: Path, environment: dict[str, str], pairs: int) -> Iterator[Sample]:
@@ -28,11 +49,11 @@ def measure_preload(library: Path, environment: dict[str, str], pairs: int) -> I
         plain = [worker for worker, kind in kinds.items() if kind == "plain"]
         if any(worker.ask("has_tracecup") == (worker in plain) for worker in kinds):
             raise RuntimeError("a PyTorch process has another library than was asked for")
-        for workload in WORKLOADS:
-            for worker in kinds:
-                worker.ask("warm_up", workload)
-            orders = [random.sample(list(kinds), len(kinds)) for _ in range(TURNS)]
-            turns = [{w: w.ask("time", workload, CORE) for w in order} for order in orders]
-            for worker, kind in kinds.items():
-                ratio = median(turn[worker] / median(turn[w] for w in plain) for turn in turns)
-                yield OURS, f"{kind} {workload}", ratio - 1
+        for worker, workload, change in take_turns(list(kinds), plain):
+            yield OURS, f"{kinds[worker]} {workload}", change
+        preloaded = [worker for worker in kinds if worker not in plain]
+        for worker in preloaded:
+            profile(worker)
+        for worker, workload, change in take_turns(list(kinds), plain):
+            if worker in preloaded:
+                yield OURS, f"profiled {workload}", change
