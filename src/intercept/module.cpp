@@ -56,7 +56,7 @@ void adoptModuleOf(CUlibrary library, CUmodule module) {
 }
 
 void getFunctionOfKernel(ApiCall& call, const cuKernelGetFunction_params& params) {
-  // cuBLAS asks again before each launch of some kernels, traced or not.
+  // PyTorch's libraries ask again before each launch of some kernels, traced or not.
   if (!call.proceed() || !model::isFirstSight(*params.pFunc)) return;
   CUlibrary library = nullptr;
   CUmodule module = nullptr;
