@@ -100,23 +100,16 @@ TEST(Patch, FunctionsWithOnePrologueKeepTheirOwnBodiesAndLimits) {
 
 TEST(Patch, TwoGatedStubsFitInACacheLineAndEachFindsItsHandler) {
   static std::atomic<bool> gate = false;
-  static std::array<void*, 2> originals{};
-  const auto negate =
-      +[](Tag tag, int value) { return -reinterpret_cast<IntFunction*>(tag.as<void*>())(value); };
-  std::vector<Hook> hooks;
-  for (IntFunction* function : {framedPlus5, framedPlus6}) {
-    void** original = &originals.at(hooks.size());
-    hooks.push_back({.target = {reinterpret_cast<uint8_t*>(function), 13},
-                     .handler = reinterpret_cast<void*>(negate),
-                     .gate = &gate,
-                     .tag = original,
-                     .original = original});
-  }
+  static std::array<Doubler, 2> doublers;
+  std::array hooks{doublers[0].hookOn(framedPlus5, 13, &gate),
+                   doublers[1].hookOn(framedPlus6, 13, &gate)};
   install(hooks);
-  EXPECT_EQ(static_cast<uint8_t*>(originals[1]) - static_cast<uint8_t*>(originals[0]), 32);
+  EXPECT_EQ(
+      static_cast<uint8_t*>(doublers[1].original) - static_cast<uint8_t*>(doublers[0].original),
+      32);
   EXPECT_EQ(std::pair(framedPlus5(10), framedPlus6(10)), std::pair(15, 16));
   gate = true;
-  EXPECT_EQ(std::pair(framedPlus5(10), framedPlus6(10)), std::pair(-15, -16));
+  EXPECT_EQ(std::pair(framedPlus5(10), framedPlus6(10)), std::pair(30, 32));
 }
 
 TEST(Patch, RefusesWhatItCannotMoveAndLeavesItWorking) {
