@@ -38,6 +38,28 @@ typedef struct {
 /* In the order in which they first arose. CUPTI_ERROR_MAX_LIMIT_REACHED past the last one. */
 CUptiResult tracecupGetDiagnostic(size_t index, TracecupDiagnostic* diagnostic);
 
+/* Error bounds of GPU times */
+
+/* Why a record's times are an estimate. */
+typedef enum {
+  TRACECUP_DOUBT_NONE = 0,      /* They were measured. */
+  TRACECUP_DOUBT_UNWATCHED = 1, /* The poller was not looking when the work started or ended. */
+  TRACECUP_DOUBT_CROWDED = 2,   /* Other work may have kept it from the SMs or a copy engine. */
+  TRACECUP_DOUBT_OVERLAP = 3,   /* A dependent launch may have started before the time shown. */
+  TRACECUP_DOUBT_STAGING = 4,   /* A pageable copy's transfer was not seen apart from its staging. */
+  TRACECUP_DOUBT_SHARED = 5     /* It was timed together with other work. */
+} TracecupDoubt;
+
+typedef struct {
+  /* The start, the end and the duration are each at most this far from the truth. */
+  uint64_t nanoseconds;
+  TracecupDoubt doubt;
+} TracecupErrorBound;
+
+/* `record` is the CUpti_Activity of a kernel, copy, memset or graph, or a copy of one.
+ * CUPTI_ERROR_INVALID_KIND for any other, and CUPTI_ERROR_NOT_READY for one without times. */
+CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound);
+
 /* Independent clients
  *
  * CUPTI's functions act on the calling thread's current client. That is the classic client, the
