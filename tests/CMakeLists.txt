@@ -32,6 +32,7 @@ function(add_test_folder folder)
 endfunction()
 
 add_test_folder(unit tracecup_core)
+add_test_folder(simulation simulated_driver)
 add_test_folder(api checkpoint cupti simulated_driver fake_runtime nvtx_from_c
                 tracecup_support_table ${CMAKE_DL_LIBS})
 add_test_folder(clients cupti simulated_driver fake_runtime ${CMAKE_DL_LIBS})

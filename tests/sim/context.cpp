@@ -17,6 +17,9 @@ CUctx_st& primaryOf(CUdevice device) {
 void activate(CUctx_st& context) {
   context.active = true;
   context.id = ++state().lastContextId;
+  context.busyUntil = 0;
+  context.streamsMade = 0;
+  context.queues = {};
   context.legacyStream = createStream(context, CU_STREAM_DEFAULT);
 }
 
@@ -33,7 +36,7 @@ void deactivate(CUctx_st& context) {
 
 void synchronize(const CUctx_st& context) {
   checkCaptureSafe();
-  waitUntil(busyUntil(context));
+  waitForEnd(context.busyUntil);
 }
 
 }  // namespace
@@ -46,14 +49,6 @@ CUctx_st& liveContext(CUcontext handle) {
 
 CUctx_st& currentContext() {
   return liveContext(contextStack().empty() ? nullptr : contextStack().back());
-}
-
-int64_t busyUntil(const CUctx_st& context) {
-  int64_t latest = 0;
-  for (const auto& [handle, stream] : state().streams.all) {
-    if (stream->context == &context) latest = std::max(latest, stream->busyUntil);
-  }
-  return latest;
 }
 
 }  // namespace sim

@@ -4,6 +4,41 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <string>
+#include <vector>
+
+namespace sim {
+
+// What starting a kernel costs the simulated GPU: a duration is a kernel's span plus this.
+inline constexpr int64_t kDispatch = 800;
+// From a call to the start of its work on an idle GPU.
+inline constexpr int64_t kSubmitLatency = 3000;
+// Between two operations of a stream.
+inline constexpr int64_t kStreamGap = 1500;
+// From a kernel's trigger to the start of its programmatic dependent.
+inline constexpr int64_t kProgrammaticGap = 500;
+// From handing a kernel to the scheduler to its start, if there is room.
+inline constexpr int64_t kHandOver = 200;
+// From the end of work until the host can see it.
+inline constexpr int64_t kEndLatency = 1000;
+// How many unfinished operations a hardware queue takes before a call blocks.
+inline constexpr size_t kQueueEntries = 1021;
+
+// Times are on the host's CLOCK_MONOTONIC, and may still be to come.
+struct Operation {
+  // A kernel's, or "memcpy", "memset", "graph", "host", "event" (a timing event) or "other".
+  std::string name;
+  // Never one of the special handles. The id is the one that cuStreamGetId gives.
+  CUstream stream = nullptr;
+  uint64_t streamId = 0;
+  // A graph's nodes are listed before the graph.
+  bool isGraphNode = false;
+  int64_t handedOver = 0;
+  int64_t start = 0;
+  int64_t end = 0;
+};
+
+}  // namespace sim
 
 extern "C" {
 
@@ -42,11 +77,35 @@ uint64_t simBytesCopied();
 
 // How many events exist.
 size_t simEventCount();
+
+// Sets each context's number of hardware queues, in place of CUDA_DEVICE_MAX_CONNECTIONS.
+void simSetConnections(int count);
+
+// Hands over nothing that is submitted from now on until this time on CLOCK_MONOTONIC.
+void simRunOtherProcessUntil(int64_t time);
+
+// Makes a launch with a launch-completion event an invalid value, as on a driver before 12.3.
+void simRefuseLaunchCompletion(bool refuse);
+
+// Makes each cuEventQuery sleep this long before it looks. Zero also wakes those that are asleep.
+void simStallEventQueries(int64_t nanoseconds);
+
+// How many entries of all hardware queues are unfinished.
+size_t simUnfinishedEntries();
+
+// Starts an empty log of operations, or stops adding to it. Plain events and waits are left out.
+void simLogOperations(bool on);
+
+// The log, in the order of submission.
+void simGetOperations(std::vector<sim::Operation>* operations);
 }
 
 namespace sim {
 
-// What starting a kernel costs the simulated GPU: a duration is a kernel's span plus this.
-inline constexpr int64_t kDispatch = 800;
+inline std::vector<Operation> operations() {
+  std::vector<Operation> all;
+  simGetOperations(&all);
+  return all;
+}
 
 }  // namespace sim

@@ -10,7 +10,12 @@ using namespace sim;
 namespace {
 
 constexpr int64_t kCopyStart = 1000;
-constexpr size_t kBytesPerNanosecond = 20;
+// Pageable memory goes through a pinned buffer of this size.
+constexpr size_t kStagingBuffer = size_t{1} << 20U;
+
+// At 50 GB/s, and 10 GB/s.
+int64_t transferTime(size_t bytes) { return kCopyStart + static_cast<int64_t>(bytes / 50); }
+int64_t stagingTime(size_t bytes) { return static_cast<int64_t>(bytes / 10); }
 
 std::atomic<uint64_t> bytesCopied = 0;
 
@@ -54,7 +59,7 @@ CUgraphNode_st nodeOf(const Side& to, const Side& from, CUextent3D size) {
       for (size_t y = 0; y < size.height; ++y)
         std::memmove(to.row(y, z), from.row(y, z), size.width);
     }
-    return start + kCopyStart + static_cast<int64_t>(bytes / kBytesPerNanosecond);
+    return start + transferTime(bytes);
   };
   const auto typeOf = [](const Side& side) {
     return side.isArray ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED;
@@ -70,11 +75,47 @@ CUgraphNode_st nodeOf(const Side& to, const Side& from, CUextent3D size) {
                    .Depth = size.depth}};
 }
 
+// The host's copying sets the pace of all but one buffer of a pageable copy, and may really be
+// slower.
+CUgraphNode_st paced(CUgraphNode_st node, size_t bytes) {
+  node.run = [move = node.run, bytes](int64_t start) {
+    move(start);
+    return std::max(start + stagingTime(bytes - kStagingBuffer), now()) +
+           transferTime(kStagingBuffer);
+  };
+  return node;
+}
+
+// Returns once the last of the bytes are staged.
+void uploadPageable(const CUgraphNode_st& node, size_t bytes, Stream stream) {
+  CUstream handle = stream.value_or(nullptr);
+  if (!stream) waitForEnd(readyTime(streamOf(handle)));
+  const int64_t staged = now() + stagingTime(std::min(bytes, kStagingBuffer));
+  const bool fits = bytes <= kStagingBuffer;
+  const CUgraphNode_st transfer = fits ? doneAhead(handle, node) : paced(node, bytes);
+  waitUntil(staged);
+  const int64_t end = submit(handle, transfer, {.uploadBytes = bytes}).end;
+  if (!fits) waitUntil(end - transferTime(kStagingBuffer));
+}
+
+void downloadPageable(const CUgraphNode_st& node, size_t bytes, CUstream stream) {
+  const int64_t end = submit(stream, bytes <= kStagingBuffer ? node : paced(node, bytes)).end;
+  waitForEnd(end + stagingTime(std::min(bytes, kStagingBuffer)));
+}
+
 void copy(const Side& to, const Side& from, CUextent3D size, Stream stream) {
-  if (size.width * size.height * size.depth == 0) return;
-  const bool waits = to.isPageable() || (!stream && (to.isHost() || from.isHost()));
-  const int64_t end = submit(stream.value_or(nullptr), nodeOf(to, from, size));
-  if (waits) waitUntil(end);
+  const size_t bytes = size.width * size.height * size.depth;
+  CUstream handle = stream.value_or(nullptr);
+  if (bytes == 0) return;
+  const CUgraphNode_st node = nodeOf(to, from, size);
+  if (capture(handle, node)) return;
+  const bool isUpload = from.isHost() && !to.isHost();
+  if (to.isPageable()) return downloadPageable(node, bytes, handle);
+  if (isUpload && from.isPageable()) return uploadPageable(node, bytes, stream);
+  const bool waits = !stream && (to.isHost() || from.isHost());
+  const int64_t end =
+      submit(handle, doneAhead(handle, node), {.uploadBytes = isUpload ? bytes : 0}).end;
+  if (waits) waitForEnd(end);
 }
 
 template <typename Sides>

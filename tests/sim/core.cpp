@@ -2,7 +2,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <thread>
 
@@ -45,15 +44,6 @@ bool usesGpu(std::string_view name) {
                      [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-void storeDueStamps() {
-  auto& stamps = state().stampsToCome;
-  for (; !stamps.empty() && stamps.begin()->first <= now(); stamps.erase(stamps.begin())) {
-    const auto [time, word] = *stamps.begin();
-    if (allocationAt(reinterpret_cast<CUdeviceptr>(word)) != nullptr)
-      std::atomic_ref<uint64_t>{*word}.store(gpuTime(time));
-  }
-}
-
 }  // namespace
 
 State& state() {
@@ -85,6 +75,7 @@ CUresult call(const std::function<void()>& body, Needs needs, const char* name) 
 }
 
 CUresult query(const std::function<bool()>& isReady, const char* name) {
+  state().mutex.giveWay();
   bool ready = true;
   const CUresult result = call([&] { ready = isReady(); }, Needs::kInit, name);
   return ready ? result : CUDA_ERROR_NOT_READY;
@@ -98,16 +89,6 @@ int64_t gpuTime(int64_t hostTime) {
   constexpr int64_t kOrigin = 1'000'000'000'000'000;
   constexpr int64_t kOneTickFastIn = 100'000;
   return kOrigin + state().gpuClockOffset + hostTime + hostTime / kOneTickFastIn;
-}
-
-void storeStamp(uint64_t* word, int64_t time) {
-  const auto* allocation = allocationAt(reinterpret_cast<CUdeviceptr>(word));
-  require(allocation != nullptr, CUDA_ERROR_ILLEGAL_ADDRESS);
-  if (allocation->second.type == CU_MEMORYTYPE_HOST) {
-    state().stampsToCome.emplace(time, word);
-  } else {
-    *word = gpuTime(time);
-  }
 }
 
 void waitUntil(int64_t time) {

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -21,6 +22,37 @@ void runInjection() {
   if (start != nullptr) reinterpret_cast<int (*)()>(start)();
 }
 
+int connectionsAskedFor() {
+  const char* text = secure_getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+  const long count = text != nullptr ? std::strtol(text, nullptr, 10) : 0;
+  return count > 0 ? static_cast<int>(std::min<long>(count, kMostConnections)) : 8;
+}
+
+int attributeOf(CUdevice device, CUdevice_attribute attribute) {
+  const Multiprocessors& sms = state().multiprocessors.at(device);
+  const int capability = state().capabilities.at(device);
+  const std::map<CUdevice_attribute, int> meaningful{
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, capability / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, capability % 10},
+      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, kWarp},
+      {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, 0},
+      {CU_DEVICE_ATTRIBUTE_NUMA_CONFIG, 0},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, sms.count},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, sms.each.blocks},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, sms.each.threads},
+      {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, sms.each.registers},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, sms.each.sharedMemory},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kMostThreads},
+      // Lower on the second device, so that a test can tell it from the SM's.
+      {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, kRegistersPerSm >> device},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, kDefaultSharedMemory},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, sms.mostSharedMemoryPerBlock()},
+      {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, kReservedSharedMemory},
+  };
+  // Each of the others has its own value, so that a test can tell them apart.
+  return meaningful.contains(attribute) ? meaningful.at(attribute) : 1024 + 32 * attribute;
+}
+
 }  // namespace
 
 CUresult cuInit(unsigned flags) {
@@ -30,6 +62,7 @@ CUresult cuInit(unsigned flags) {
     require(flags == 0);
     const char* visible = secure_getenv("CUDA_VISIBLE_DEVICES");
     require(visible == nullptr || *visible != '\0', CUDA_ERROR_NO_DEVICE);
+    if (state().connections == 0) state().connections = connectionsAskedFor();
     state().initialised = true;
   };
   return call(body, Needs::kNothing);
@@ -99,17 +132,8 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
-  const std::map<CUdevice_attribute, int> meaningful{
-      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
-      {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, 0},
-      {CU_DEVICE_ATTRIBUTE_NUMA_CONFIG, 0},
-  };
   return answer(value, [&] {
     checkDevice(device);
-    const int capability = state().capabilities.at(device);
-    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return capability / 10;
-    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return capability % 10;
-    // Each of the others has its own value, so that a test can tell them apart.
-    return meaningful.contains(attribute) ? meaningful.at(attribute) : 1024 + 32 * attribute;
+    return attributeOf(device, attribute);
   });
 }

@@ -1,4 +1,6 @@
-#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
 
 #include "sim.h"
 
@@ -6,9 +8,17 @@ using namespace sim;
 
 namespace {
 
+std::atomic<int64_t> queryStall = 0;
+
+void stallQuery() {
+  if (queryStall == 0) return;
+  for (const int64_t began = now(); now() - began < queryStall;)
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+}
+
 bool hasFinished(const CUevent_st& event) {
   checkCaptureSafe();
-  return event.time.value_or(0) <= now();
+  return event.seen <= now();
 }
 
 void record(CUevent handle, CUstream stream) {
@@ -17,7 +27,14 @@ void record(CUevent handle, CUstream stream) {
   require(event.context == target.context, CUDA_ERROR_INVALID_HANDLE);
   event.capture = target.capture;
   event.captureTail = target.captureTail;
-  if (target.capture == nullptr) submit(stream, recordNode(handle));
+  if (target.capture != nullptr) return;
+  if ((event.flags & CU_EVENT_DISABLE_TIMING) == 0) {
+    submit(stream, recordNode(handle));
+    return;
+  }
+  checkImplicitCapture(target);
+  const int64_t ready = readyTime(target);
+  setEvent(event, ready, ready + kEndLatency);
 }
 
 void joinCapture(CUstream_st& stream, const CUevent_st& event) {
@@ -31,10 +48,15 @@ void joinCapture(CUstream_st& stream, const CUevent_st& event) {
 
 }  // namespace
 
+void sim::setEvent(CUevent_st& event, int64_t time, int64_t seen) {
+  event.time = time;
+  event.seen = seen;
+  event.gpuTime = gpuTime(time);
+}
+
 CUgraphNode_st sim::recordNode(CUevent event) {
   return {CU_GRAPH_NODE_TYPE_EVENT_RECORD, [event](int64_t time) {
-            state().events[event].time = time;
-            event->gpuTime = gpuTime(time);
+            setEvent(state().events[event], time, time);
             return time;
           }};
 }
@@ -55,14 +77,33 @@ CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned /*flags
   return call([&] { record(event, stream); });
 }
 
+// Toolkits before 12.5 do not declare it.
+extern "C" CUresult cuCtxRecordEvent(CUcontext handle, CUevent event) {
+  return call([&] {
+    const CUctx_st& context = handle != nullptr ? liveContext(handle) : currentContext();
+    require(state().events[event].context == &context, CUDA_ERROR_INVALID_HANDLE);
+    bool isCapturing = false;
+    for (const auto& [key, stream] : state().streams.all) {
+      if (stream->context != &context || stream->capture == nullptr) continue;
+      stream->captureInvalid = isCapturing = true;
+    }
+    require(!isCapturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    event->capture = nullptr;
+    setEvent(*event, context.busyUntil, context.busyUntil + kEndLatency);
+  });
+}
+
+void simStallEventQueries(int64_t nanoseconds) { queryStall = nanoseconds; }
+
 CUresult cuEventQuery(CUevent event) {
+  stallQuery();
   return query([&] { return hasFinished(state().events[event]); });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
   return call([&] {
     checkCaptureSafe();
-    waitUntil(state().events[event].time.value_or(0));
+    waitUntil(state().events[event].seen);
   });
 }
 
@@ -83,9 +124,7 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return call([&] {
     if (state().events[event].capture != nullptr) return joinCapture(streamOf(stream), *event);
-    const int64_t time = event->time.value_or(0);
-    submit(stream,
-           {CU_GRAPH_NODE_TYPE_WAIT_EVENT, [time](int64_t at) { return std::max(at, time); }});
+    submitWait(stream, event->time.value_or(0));
   });
 }
 

@@ -1,4 +1,4 @@
-// Executable graphs. A node starts once its dependencies have ended, so branches overlap freely.
+// Executable graphs. A node starts once its dependencies have ended, and SMs have room.
 #include <algorithm>
 
 #include "sim.h"
@@ -6,9 +6,6 @@
 using namespace sim;
 
 namespace {
-
-// A dependent that was launched early sees the end sooner than a new launch would start.
-constexpr int64_t kProgrammaticGap = 500;
 
 int64_t gapBefore(const CUgraphNode_st& node, const CUgraphNode_st::Edge* edge) {
   if (node.child != nullptr || node.type == CU_GRAPH_NODE_TYPE_EMPTY) return 0;
@@ -18,7 +15,7 @@ int64_t gapBefore(const CUgraphNode_st& node, const CUgraphNode_st::Edge* edge) 
   return afterEvent || node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD ? kStreamGap : kDispatch;
 }
 
-int64_t run(const CUgraph_st& graph, int64_t start) {
+int64_t run(const CUgraph_st& graph, CUstream_st& stream, int64_t start) {
   std::map<CUgraphNode, int64_t> ends;
   int64_t last = start;
   const std::function<int64_t(CUgraphNode)> endOf = [&](CUgraphNode node) {
@@ -26,7 +23,10 @@ int64_t run(const CUgraph_st& graph, int64_t start) {
     int64_t time = start + gapBefore(*node, nullptr);
     for (const auto& edge : node->after)
       time = std::max(time, endOf(edge.from) + gapBefore(*node, &edge));
-    if (node->enabled) time = node->child != nullptr ? run(*node->child, time) : node->run(time);
+    if (node->enabled) {
+      time = node->child != nullptr ? run(*node->child, stream, time)
+                                    : runNode(*node, stream, time).end;
+    }
     return ends[node] = time;
   };
   for (const auto& node : graph.nodes) last = std::max(last, endOf(node.get()));
@@ -98,10 +98,10 @@ void takeTurn(CUgraphExec_st& executable, CUstream stream, bool runs) {
   target.captureInvalid |= target.capture != nullptr;
   require(target.capture == nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   const auto work = [&](int64_t time) {
-    time = std::max(time, executable.busyUntil);
-    return runs ? run(*executable.graph, time) : time;
+    return runs ? run(*executable.graph, streamOf(stream), time) : time;
   };
-  executable.busyUntil = submit(stream, {CU_GRAPH_NODE_TYPE_GRAPH, work});
+  executable.busyUntil =
+      submit(stream, {CU_GRAPH_NODE_TYPE_GRAPH, work}, {.notBefore = executable.busyUntil}).end;
 }
 
 }  // namespace

@@ -74,8 +74,8 @@ CUgraphNode_st nodeFor(const CUgraphNodeParams& params) {
 void assign(CUgraphNode_st& node, const CUgraphNode_st& work) {
   require(node.type == work.type);
   if (node.child != nullptr) destroyGraph(node.child);
-  std::tie(node.run, node.child, node.kernel, node.copy, node.fill) =
-      std::tie(work.run, work.child, work.kernel, work.copy, work.fill);
+  std::tie(node.run, node.child, node.kernel, node.copy, node.fill, node.traits) =
+      std::tie(work.run, work.child, work.kernel, work.copy, work.fill, work.traits);
 }
 
 CUgraph cloneGraph(CUgraph original) {

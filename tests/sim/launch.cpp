@@ -1,5 +1,6 @@
 // Kernels are known by name. "...spin" and "increment" behave like those of demo/kernels.h,
-// the library's own "tracecup_..." like its PTX, and any other takes a moment and does nothing.
+// "overlapping" as kernels.h says, and the library's own "tracecup_..." like its PTX. Any other
+// takes a moment and does nothing.
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -12,7 +13,8 @@ namespace {
 
 constexpr int64_t kShortKernel = 2000;
 constexpr int64_t kHostFunctionTime = 100'000;
-constexpr unsigned kMostThreads = 1024;
+// CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT, which toolkits before 12.3 lack.
+constexpr int kLaunchCompletionEvent = 12;
 
 // Keeps a copy of what a kernel reads, in order, since a node's getter hands its arguments out.
 struct Arguments {
@@ -38,6 +40,13 @@ CUgraphNode_st spinNode(Arguments& arguments) {
             if (span != 0) std::memcpy(reinterpret_cast<void*>(span), times.data(), sizeof times);
             return start + duration;
           }};
+}
+
+CUgraphNode_st overlappingNode(Arguments& arguments) {
+  const auto duration = arguments.next<int64_t>();
+  return {.type = CU_GRAPH_NODE_TYPE_KERNEL,
+          .run = [=](int64_t start) { return start + duration; },
+          .traits = {.triggersAfter = arguments.next<int64_t>(), .waitsForPredecessor = true}};
 }
 
 CUgraphNode_st incrementNode(Arguments& arguments) {
@@ -66,10 +75,11 @@ CUgraphNode_st compareNode(Arguments& arguments, unsigned blocks) {
 
 CUgraphNode_st stampNode(Arguments& arguments) {
   auto* word = arguments.next<uint64_t*>();
-  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
-            storeStamp(word, start);
-            return start;
-          }};
+  const auto run = [=](int64_t start) {
+    storeStamp(word, start);
+    return start;
+  };
+  return {.type = CU_GRAPH_NODE_TYPE_KERNEL, .run = run, .traits = {.isStamp = true}};
 }
 
 struct EnclosingState {
@@ -107,7 +117,9 @@ CUgraphNode_st publishNode(Arguments& arguments) {
 CUgraphNode_st behaviourOf(const std::string& name, Arguments& arguments, unsigned blocks) {
   if (name.ends_with("spin")) return spinNode(arguments);
   if (name == "tracecup_compare") return compareNode(arguments, blocks);
-  if (name == "tracecup_stamp") return stampNode(arguments);
+  if (name == "overlapping") return overlappingNode(arguments);
+  if (name == "tracecup_stamp" || name.starts_with("tracecup_footprint_"))
+    return stampNode(arguments);
   if (name == "tracecup_stamp_start") return startStampNode(arguments);
   if (name == "tracecup_stamp_end") return endStampNode(arguments);
   if (name == "tracecup_publish") return publishNode(arguments);
@@ -121,10 +133,50 @@ CUDA_KERNEL_NODE_PARAMS paramsOf(CUfunction function, const Shape& s, void** arg
           s.blockDimY, s.blockDimZ, s.sharedMemBytes, arguments};
 }
 
-void launch(const CUDA_KERNEL_NODE_PARAMS& params, CUstream stream) {
+Resources footprintOf(CUfunc_st& function, unsigned threads, unsigned dynamicShared) {
+  auto& attributes = function.attributes;
+  require(int64_t{dynamicShared} <= attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES]);
+  const Resources block = blockFootprint(
+      static_cast<int>(threads), attributes[CU_FUNC_ATTRIBUTE_NUM_REGS],
+      attributes[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] + static_cast<int>(dynamicShared));
+  require(block.registers <= kRegistersPerSm, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+  return block;
+}
+
+struct LaunchAttributes {
+  bool isProgrammatic = false;
+  CUevent completion = nullptr;
+};
+
+LaunchAttributes attributesOf(const CUlaunchConfig& config) {
+  LaunchAttributes found;
+  for (const CUlaunchAttribute& each : std::span(config.attrs, config.numAttrs)) {
+    if (each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+      found.isProgrammatic = each.value.programmaticStreamSerializationAllowed != 0;
+    if (static_cast<int>(each.id) != kLaunchCompletionEvent) continue;
+    require(!state().refusesLaunchCompletion);
+    // Both attributes' values begin with the event.
+    found.completion = each.value.programmaticEvent.event;
+    const CUevent_st& event = state().events[found.completion];
+    require(event.context == streamOf(config.hStream).context, CUDA_ERROR_INVALID_HANDLE);
+    require((event.flags & CU_EVENT_DISABLE_TIMING) != 0, CUDA_ERROR_NOT_SUPPORTED);
+  }
+  return found;
+}
+
+void launch(const CUDA_KERNEL_NODE_PARAMS& params, CUstream stream,
+            const LaunchAttributes& attributes = {}) {
   static const bool kBlocks = secure_getenv("CUDA_LAUNCH_BLOCKING") != nullptr;
-  const int64_t end = submit(stream, kernelNode(params));
-  if (kBlocks) waitUntil(end);
+  const CUgraphNode_st node = kernelNode(params);
+  if (node.traits.isStamp) expectStamps();
+  const Times times = submit(stream, node, {.isProgrammatic = attributes.isProgrammatic});
+  if (attributes.completion != nullptr) {
+    CUevent_st& event = state().events[attributes.completion];
+    event.capture = streamOf(stream).capture;
+    event.captureTail = streamOf(stream).captureTail;
+    setEvent(event, times.handedOver, times.handedOver);
+  }
+  if (kBlocks) waitForEnd(times.end);
 }
 
 void launchLegacy(CUfunction function, int width, int height, CUstream stream) {
@@ -140,10 +192,13 @@ CUgraphNode_st kernelNode(const CUDA_KERNEL_NODE_PARAMS& p) {
   const unsigned blocks = p.gridDimX * p.gridDimY * p.gridDimZ;
   const unsigned threads = p.blockDimX * p.blockDimY * p.blockDimZ;
   require(blocks != 0 && threads != 0 && threads <= kMostThreads);
-  CUfunction function = p.func != nullptr ? p.func : reinterpret_cast<CUfunction>(p.kern);
+  CUfunc_st& function =
+      state().functions[p.func != nullptr ? p.func : reinterpret_cast<CUfunction>(p.kern)];
   const auto arguments = std::make_shared<Arguments>();
   arguments->given = p.kernelParams;
-  CUgraphNode_st node = behaviourOf(state().functions[function].name, *arguments, blocks);
+  CUgraphNode_st node = behaviourOf(function.name, *arguments, blocks);
+  node.traits.name = function.name;
+  node.traits.grid = {blocks, footprintOf(function, threads, p.sharedMemBytes)};
   node.run = [run = node.run, keptAlive = arguments](int64_t start) { return run(start); };
   node.kernel = p;
   node.kernel.kernelParams = arguments->pointers.data();
@@ -171,6 +226,11 @@ CUresult launchKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gri
 
 using namespace sim;
 
+void simRefuseLaunchCompletion(bool refuse) {
+  const std::lock_guard lock(state().mutex);
+  state().refusesLaunchCompletion = refuse;
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridX, unsigned gridY, unsigned gridZ,
                         unsigned blockX, unsigned blockY, unsigned blockZ, unsigned shared,
                         CUstream stream, void** arguments, void** extra) {
@@ -190,7 +250,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* c, CUfunction f, void** argument
                           void** /*extra*/) {
   return call([&] {
     require(c != nullptr);
-    launch(paramsOf(f, *c, arguments), c->hStream);
+    launch(paramsOf(f, *c, arguments), c->hStream, attributesOf(*c));
   });
 }
 

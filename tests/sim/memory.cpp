@@ -22,7 +22,7 @@ size_t freeBytes(CUdevice device) {
 void release(CUdeviceptr address) {
   checkCaptureSafe();
   if (address == 0) return;
-  waitUntil(busyUntil(currentContext()));
+  waitForEnd(currentContext().busyUntil);
   require(state().allocations.erase(address) == 1);
 }
 

@@ -10,7 +10,8 @@ template <typename T>
 CUresult fill(CUdeviceptr to, size_t pitch, T value, size_t width, size_t height, CUstream stream,
               const char* name = __builtin_FUNCTION()) {
   const auto body = [&] {
-    if (width * height != 0) submit(stream, fillNode({to, pitch, value, sizeof(T), width, height}));
+    if (width * height == 0) return;
+    submit(stream, doneAhead(stream, fillNode({to, pitch, value, sizeof(T), width, height})));
   };
   return call(body, Needs::kInit, name);
 }

@@ -1,6 +1,6 @@
-// A module is PTX text, of which only names and the sizes of byte arrays are read. A cubin or a fat
-// binary loads as an empty module. A library is a module too, and its kernels are functions under
-// another type of handle.
+// A module is PTX text, of which only names, .maxnreg and the sizes of byte arrays are read. A
+// cubin or a fat binary loads as an empty module. A library is a module too, and its kernels are
+// functions under another type of handle.
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -27,6 +27,40 @@ void addVariable(std::istream& text, CUmod_st& module) {
   variable.managed = line.find(".managed") != std::string::npos;
 }
 
+CUfunction addFunction(const std::string& name, CUmodule module) {
+  constexpr std::string_view kFootprint = "tracecup_footprint_";
+  int registers = 16;
+  if (name.starts_with(kFootprint)) std::istringstream(name.substr(kFootprint.size())) >> registers;
+  CUfunction function = module->functions[name] = state().functions.add(
+      {.name = name,
+       .attributes = {{CU_FUNC_ATTRIBUTE_NUM_REGS, registers},
+                      {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kDefaultSharedMemory},
+                      {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}},
+       .module = module});
+  if (module->context == nullptr) libraryKernels().insert(function);
+  return function;
+}
+
+// Reads the rest of a declaration such as ".shared .b8 name[16];".
+void addSharedArray(std::istream& text, CUfunc_st& function) {
+  std::string line;
+  std::getline(text, line, ';');
+  int bytes = 0;
+  std::istringstream(line.substr(line.find('[') + 1)) >> bytes;
+  function.attributes[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] += bytes;
+  function.attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] -= bytes;
+}
+
+void setAttribute(CUfunc_st& function, CUfunction_attribute attribute, int value, CUdevice device) {
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+    const int most = state().multiprocessors.at(device).mostSharedMemoryPerBlock();
+    require(value >= 0 && value <= most - function.attributes[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES]);
+  }
+  if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+    require(value >= -1 && value <= 100);
+  function.attributes[attribute] = value;
+}
+
 CUmodule load(const void* image, CUcontext context) {
   require(image != nullptr);
   const std::string_view start(static_cast<const char*>(image));
@@ -34,16 +68,14 @@ CUmodule load(const void* image, CUcontext context) {
   require(isBinary || start.find(".version") != std::string_view::npos, CUDA_ERROR_INVALID_IMAGE);
   CUmodule module = state().modules.add({context});
   std::istringstream text{std::string(isBinary ? "" : start)};
+  CUfunction last = nullptr;
   for (std::string word; text >> word;) {
     if (word == ".global" || word == ".const") addVariable(text, *module);
-    if (word != ".entry" || !(text >> word)) continue;
-    const std::string name = word.substr(0, word.find('('));
-    module->functions[name] = state().functions.add(
-        {.name = name,
-         .attributes = {{CU_FUNC_ATTRIBUTE_NUM_REGS, 16},
-                        {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}},
-         .module = module});
-    if (context == nullptr) libraryKernels().insert(module->functions[name]);
+    if (word == ".entry" && text >> word)
+      last = addFunction(word.substr(0, word.find('(')), module);
+    if (last == nullptr) continue;
+    if (word == ".maxnreg") text >> last->attributes[CU_FUNC_ATTRIBUTE_NUM_REGS];
+    if (word == ".shared") addSharedArray(text, *last);
   }
   return module;
 }
@@ -100,7 +132,7 @@ CUfunc_st& asKernel(CUkernel handle) {
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return answer(module, [&] {
     // As on the real driver, this waits for running kernels and holds up every other call.
-    while (now() < busyUntil(currentContext())) {
+    while (now() < currentContext().busyUntil + kEndLatency) {
     }
     return load(image, &currentContext());
   });
@@ -181,11 +213,12 @@ CUresult cuFuncGetName(const char** name, CUfunction function) {
   return answer(name, [&] { return asFunction(function).name.c_str(); });
 }
 
-// Only the demo's kernels are described.
+// Only the demo's kernels and those of kernels.h are described.
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
   return answer(size, [&] {
     const std::string& name = asFunction(function).name;
-    require(index < 2 && (name == "spin" || name == "increment"));
+    require(index < 2 && (name == "spin" || name == "increment" || name == "overlapping" ||
+                          name.ends_with("_spin")));
     *offset = index * sizeof(uint64_t);
     return name == "increment" && index == 1 ? sizeof(uint32_t) : sizeof(uint64_t);
   });
@@ -200,7 +233,16 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  return call([&] { asFunction(function).attributes[attribute] = value; });
+  return call(
+      [&] { setAttribute(asFunction(function), attribute, value, currentContext().device); });
+}
+
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
+                              CUdevice device) {
+  return call([&] {
+    require(device >= 0 && device < kDevices, CUDA_ERROR_INVALID_DEVICE);
+    setAttribute(asKernel(kernel), attribute, value, device);
+  });
 }
 
 CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel kernel,

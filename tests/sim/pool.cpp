@@ -19,9 +19,8 @@ uint64_t inSteps(uint64_t bytes) { return (bytes + kPoolStep - 1) / kPoolStep * 
 
 CUdeviceptr allocateFrom(CUmemoryPool pool, size_t size, CUstream stream) {
   const CUdevice device = state().pools[pool].device;
-  submit(stream, {CU_GRAPH_NODE_TYPE_MEM_ALLOC, takeNoTime});
   // A graph's memory exists only while the graph runs, and here nothing can use it.
-  if (streamOf(stream).capture != nullptr) return kPoolStep;
+  if (capture(stream, {CU_GRAPH_NODE_TYPE_MEM_ALLOC, takeNoTime})) return kPoolStep;
   const CUdeviceptr address = allocate(size, CU_MEMORYTYPE_DEVICE);
   Allocation& allocation = state().allocations[address];
   allocation.context = nullptr;
@@ -82,8 +81,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   return call([&] {
-    submit(stream, {CU_GRAPH_NODE_TYPE_MEM_FREE, takeNoTime});
-    if (streamOf(stream).capture != nullptr) return;
+    if (capture(stream, {CU_GRAPH_NODE_TYPE_MEM_FREE, takeNoTime})) return;
     const auto freed = state().allocations.extract(address);
     require(!freed.empty());
     if (freed.mapped().pool != nullptr) freed.mapped().pool->used -= freed.mapped().size;

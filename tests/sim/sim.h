@@ -1,7 +1,7 @@
 // A simulated CUDA driver: a test double with two devices and memory backed by the host.
 //
-// Work takes effect at once, when it is submitted. Only its time is simulated: each stream knows
-// when its last operation will end, and queries and waits compare that with the real clock.
+// Work takes effect at once, when it is submitted. Only its time is simulated: its start and end
+// are fixed at submission, and queries and waits compare them with the real clock.
 // One lock guards everything, and is released while a call waits.
 #pragma once
 
@@ -14,11 +14,36 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <queue>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "control.h"
+#include "lock.h"
+#include "multiprocessors.h"
+
+namespace sim {
+
+constexpr int kMostConnections = 32;
+
+// What the scheduler knows of a kernel.
+struct KernelTraits {
+  std::string name;
+  Grid grid;
+  // When its programmatic dependent may start, at the latest at its end.
+  int64_t triggersAfter = INT64_MAX;
+  bool waitsForPredecessor = false;
+  bool isStamp = false;
+};
+
+// Hands over its streams' operations in the order of their submission.
+struct HardwareQueue {
+  int64_t heldUntil = 0;
+  std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> ends;
+};
+
+}  // namespace sim
 
 // The driver's handle types are ours to define.
 struct CUgraphNode_st {
@@ -35,6 +60,7 @@ struct CUgraphNode_st {
   CUDA_KERNEL_NODE_PARAMS kernel{};
   CUDA_MEMCPY3D copy{};
   CUDA_MEMSET_NODE_PARAMS fill{};
+  sim::KernelTraits traits;
 
   CUgraph graph = nullptr;
   std::vector<Edge> after;
@@ -58,6 +84,9 @@ struct CUctx_st {
   bool active = false;
   int retains = 0;
   CUstream legacyStream = nullptr;
+  int64_t busyUntil = 0;
+  size_t streamsMade = 0;
+  std::array<sim::HardwareQueue, sim::kMostConnections> queues;
 };
 
 struct CUstream_st {
@@ -65,7 +94,13 @@ struct CUstream_st {
   uint64_t id = 0;
   unsigned flags = 0;
   int priority = 0;
+  // Among its context's streams, which decides its hardware queue.
+  size_t ordinal = 0;
   int64_t busyUntil = 0;
+  // Of its last operation, if that is a kernel.
+  std::optional<int64_t> trigger;
+  // Whether its last operation is a timing event or a stamp.
+  bool endsWithMarker = false;
   CUgraph capture = nullptr;
   CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   bool captureInvalid = false;
@@ -77,6 +112,8 @@ struct CUevent_st {
   CUcontext context = nullptr;
   unsigned flags = 0;
   std::optional<int64_t> time;
+  // When the host sees it finished.
+  int64_t seen = 0;
   int64_t gpuTime = 0;
   // If it was last recorded in a capture.
   CUgraph capture = nullptr;
@@ -124,9 +161,6 @@ namespace sim {
 
 constexpr int kDevices = 2;
 constexpr size_t kDeviceMemory = size_t{4} << 30U;
-// From a call to the GPU seeing it, and between two operations of a stream.
-constexpr int64_t kSubmitLatency = 3000;
-constexpr int64_t kStreamGap = 1500;
 
 struct Failure {
   CUresult result;
@@ -169,7 +203,7 @@ struct Allocation {
 };
 
 struct State {
-  std::mutex mutex;
+  Lock mutex;
   bool initialised = false;
   // A kernel has written through a null pointer.
   bool faulted = false;
@@ -179,6 +213,17 @@ struct State {
   int64_t extraGap = 0;
   int64_t urgentEventDelay = 0;
   std::array<int, kDevices> capabilities{90, 86};
+  // As on an H100 and an RTX A6000.
+  std::array<Multiprocessors, kDevices> multiprocessors{
+      Multiprocessors(132, {32, 2048, kRegistersPerSm, 228 << 10}),
+      Multiprocessors(84, {16, 1536, kRegistersPerSm, 100 << 10})};
+  std::array<int64_t, kDevices> uploadsUntil{};
+  // Zero until cuInit or a test sets it.
+  int connections = 0;
+  int64_t otherProcessUntil = 0;
+  bool refusesLaunchCompletion = false;
+  // Begun and not ended. It spares a query the search of every stream.
+  int captures = 0;
   std::array<CUcontext, kDevices> primaryContexts{};
   Handles<CUctx_st> contexts;
   Handles<CUstream_st> streams;
@@ -227,26 +272,63 @@ CUresult answer(T* out, Compute compute, const char* name = __builtin_FUNCTION()
 // poll would see work finish later than a wait does.
 CUresult query(const std::function<bool()>& isReady, const char* name = __builtin_FUNCTION());
 
-int64_t now();
 // The GPU's clock has its own origin, and runs slightly fast.
 int64_t gpuTime(int64_t hostTime);
-// Stores the GPU's time. Where the host can look, that happens in the first call after `time`.
-void storeStamp(uint64_t* word, int64_t time);
 // Releases the lock meanwhile.
 void waitUntil(int64_t time);
+// The same, until the host sees that work has ended.
+inline void waitForEnd(int64_t end) { waitUntil(end + kEndLatency); }
+
+// Stores the GPU's time. Where the host can look, that happens once `time` has come.
+void storeStamp(uint64_t* word, int64_t time);
+void storeDueStamps();
+// Does the slow part of storeStamp, for a launch that has yet to read the clock.
+void expectStamps();
 
 CUctx_st& currentContext();
 CUctx_st& liveContext(CUcontext handle);
-int64_t busyUntil(const CUctx_st& context);
 
 CUstream createStream(CUctx_st& context, unsigned flags, int priority = 0);
 CUstream_st& streamOf(CUstream handle);
+// When the streams that the legacy stream's rules put before this one have finished.
+int64_t implicitlyReady(const CUstream_st& stream);
 // When a stream has finished all that its next operation must wait for.
 int64_t readyTime(const CUstream_st& stream);
-// Runs a node on a stream and returns its end, or adds it to the stream's capture.
-int64_t submit(CUstream handle, const CUgraphNode_st& node);
+// Adds a node to the stream's capture, if it has one.
+bool capture(CUstream handle, const CUgraphNode_st& node);
+// Fails, and ends the capture, if work on this stream would be ordered with a capturing one.
+void checkImplicitCapture(const CUstream_st& stream);
 // For the calls that end a global-mode capture, unless this thread is in relaxed mode.
 void checkCaptureSafe();
+
+struct Submission {
+  bool isProgrammatic = false;
+  int64_t notBefore = 0;
+  // Of a copy from the host to the device.
+  size_t uploadBytes = 0;
+};
+
+// All zero for work that was captured.
+struct Times {
+  int64_t handedOver = 0;
+  int64_t start = 0;
+  int64_t end = 0;
+};
+
+// Runs a node on a stream, or captures it. Releases the lock while the stream's queue is full.
+Times submit(CUstream handle, const CUgraphNode_st& node, const Submission& how = {});
+// Holds a stream, and its hardware queue, until that time.
+void submitWait(CUstream handle, int64_t time);
+// Runs a node that has been handed over, once there is room for it.
+Times runNode(const CUgraphNode_st& node, CUstream_st& stream, int64_t earliest,
+              int64_t predecessorEnd = 0);
+// Gives a node its effect now, and returns one that only takes its time. Otherwise the host would
+// still be moving bytes in the call when the work is said to have started.
+CUgraphNode_st doneAhead(CUstream handle, const CUgraphNode_st& node);
+void logOperation(const CUgraphNode_st& node, CUstream_st& stream, const Times& times);
+
+// Makes an event finish at `time`, which the host sees at `seen`.
+void setEvent(CUevent_st& event, int64_t time, int64_t seen);
 
 inline int64_t takeNoTime(int64_t start) { return start; }
 CUgraphNode_st kernelNode(const CUDA_KERNEL_NODE_PARAMS& params);

@@ -17,6 +17,7 @@ bool areImplicitlyOrdered(const CUstream_st& a, const CUstream_st& b) {
 }
 
 CUstream_st* captureOrderedWith(const CUstream_st& stream) {
+  if (state().captures == 0) return nullptr;
   for (const auto& [handle, other] : state().streams.all) {
     if (other->capture != nullptr && areImplicitlyOrdered(stream, *other)) return other.get();
   }
@@ -32,7 +33,8 @@ CUstream_st& perThreadStream() {
 }  // namespace
 
 CUstream createStream(CUctx_st& context, unsigned flags, int priority) {
-  return state().streams.add({&context, ++state().lastStreamId, flags, priority});
+  return state().streams.add(
+      {&context, ++state().lastStreamId, flags, priority, context.streamsMade++});
 }
 
 CUstream_st& streamOf(CUstream handle) {
@@ -42,34 +44,40 @@ CUstream_st& streamOf(CUstream handle) {
   return state().streams[handle];
 }
 
-int64_t readyTime(const CUstream_st& stream) {
-  int64_t ready = stream.busyUntil;
+int64_t implicitlyReady(const CUstream_st& stream) {
+  const CUstream_st& legacy = *stream.context->legacyStream;
+  if (!isLegacy(stream)) return areImplicitlyOrdered(stream, legacy) ? legacy.busyUntil : 0;
+  int64_t ready = 0;
   for (const auto& [handle, other] : state().streams.all) {
     if (areImplicitlyOrdered(stream, *other)) ready = std::max(ready, other->busyUntil);
   }
   return ready;
 }
 
-int64_t submit(CUstream handle, const CUgraphNode_st& node) {
-  CUstream_st& stream = streamOf(handle);
-  if (stream.capture != nullptr) {
-    require(!stream.captureInvalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-    stream.captureTail = {addNode(stream.capture, node, stream.captureTail)};
-    return 0;
-  }
+int64_t readyTime(const CUstream_st& stream) {
+  return std::max(stream.busyUntil, implicitlyReady(stream));
+}
+
+void checkImplicitCapture(const CUstream_st& stream) {
   if (CUstream_st* capturing = captureOrderedWith(stream)) {
     capturing->captureInvalid = true;
     throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
   }
-  int64_t start =
-      std::max(now() + kSubmitLatency, readyTime(stream) + kStreamGap + state().extraGap);
-  if (stream.priority < 0 && node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
-    start += state().urgentEventDelay;
-  return stream.busyUntil = node.run(start);
+}
+
+bool capture(CUstream handle, const CUgraphNode_st& node) {
+  CUstream_st& stream = streamOf(handle);
+  if (stream.capture == nullptr) {
+    checkImplicitCapture(stream);
+    return false;
+  }
+  require(!stream.captureInvalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  stream.captureTail = {addNode(stream.capture, node, stream.captureTail)};
+  return true;
 }
 
 void checkCaptureSafe() {
-  if (threadCaptureMode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
+  if (state().captures == 0 || threadCaptureMode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   for (const auto& [handle, stream] : state().streams.all) {
     if (stream->capture == nullptr || stream->captureMode != CU_STREAM_CAPTURE_MODE_GLOBAL)
       continue;
@@ -90,14 +98,9 @@ CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priori
   return answer(stream, [&] { return createStream(currentContext(), flags, priority); });
 }
 
+// Its work goes on, and a context-wide synchronise still waits for it.
 CUresult cuStreamDestroy(CUstream stream) {
-  return call([&] {
-    // Its work goes on, and a context-wide synchronise still waits for it.
-    const CUstream_st ended = state().streams[stream];
-    state().streams.remove(stream);
-    if (ended.busyUntil < now()) return;
-    createStream(*ended.context, CU_STREAM_NON_BLOCKING)->busyUntil = ended.busyUntil;
-  });
+  return call([&] { state().streams.remove(stream); });
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
@@ -139,14 +142,14 @@ CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID id, CUstreamAttrVa
 CUresult cuStreamQuery(CUstream stream) {
   return query([&] {
     checkCaptureSafe();
-    return readyTime(streamOf(stream)) <= now();
+    return readyTime(streamOf(stream)) + kEndLatency <= now();
   });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
   return call([&] {
     checkCaptureSafe();
-    waitUntil(readyTime(streamOf(stream)));
+    waitForEnd(readyTime(streamOf(stream)));
   });
 }
 
@@ -155,6 +158,7 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
     CUstream_st& stream = streamOf(handle);
     require(!isLegacy(stream) && stream.capture == nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     stream.capture = state().graphs.add({});
+    ++state().captures;
     stream.captureMode = mode;
     stream.captureInvalid = false;
     stream.captureTail.clear();
@@ -166,6 +170,7 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
     CUstream_st& stream = streamOf(handle);
     CUgraph captured = stream.capture;
     require(captured != nullptr, CUDA_ERROR_ILLEGAL_STATE);
+    --state().captures;
     for (const auto& [other, joined] : state().streams.all) {
       if (joined->capture == captured) joined->capture = nullptr;
     }

@@ -11,7 +11,7 @@ void endThread(void* pointer) {
   const std::lock_guard lock(state().mutex);
   for (const auto& [contextId, stream] : thread->perThreadStreams) {
     const bool exists = state().streams.all.contains(stream) && stream->context->id == contextId;
-    // A context-wide synchronise must still wait for a busy one.
+    // The legacy stream must still wait for a busy one.
     if (exists && stream->busyUntil < now()) state().streams.remove(stream);
   }
 }
