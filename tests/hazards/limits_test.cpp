@@ -8,7 +8,12 @@ namespace {
 
 class Limits : public testing::Test {
  protected:
-  Limits() { Inbox::enable({CUPTI_ACTIVITY_KIND_MARKER}); }
+  Limits() {
+    // One stream then reaches the limit on unfinished work, which takes hundreds of queues on a
+    // GPU.
+    simSetQueueEntries(SIZE_MAX);
+    Inbox::enable({CUPTI_ACTIVITY_KIND_MARKER});
+  }
 
   std::vector<CUpti_ActivityMarker2> markers() {
     return inbox.flushed<CUpti_ActivityMarker2>(CUPTI_ACTIVITY_KIND_MARKER);

@@ -81,6 +81,9 @@ size_t simEventCount();
 // Sets each context's number of hardware queues, in place of CUDA_DEVICE_MAX_CONNECTIONS.
 void simSetConnections(int count);
 
+// Replaces kQueueEntries, for a test of what only many queues would otherwise reach.
+void simSetQueueEntries(size_t count);
+
 // Hands over nothing that is submitted from now on until this time on CLOCK_MONOTONIC.
 void simRunOtherProcessUntil(int64_t time);
 

@@ -24,7 +24,7 @@ CUstream_st& waitForEntry(CUstream handle) {
   for (;;) {
     CUstream_st& stream = streamOf(handle);
     HardwareQueue& queue = queueOf(stream);
-    if (unfinishedEntries(queue) < kQueueEntries) return stream;
+    if (unfinishedEntries(queue) < state().queueEntries) return stream;
     waitUntil(queue.ends.top());
   }
 }
@@ -109,6 +109,11 @@ using namespace sim;
 void simSetConnections(int count) {
   const std::lock_guard lock(state().mutex);
   state().connections = std::clamp(count, 1, kMostConnections);
+}
+
+void simSetQueueEntries(size_t count) {
+  const std::lock_guard lock(state().mutex);
+  state().queueEntries = std::max<size_t>(count, 1);
 }
 
 void simRunOtherProcessUntil(int64_t time) {

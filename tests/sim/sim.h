@@ -220,6 +220,7 @@ struct State {
   std::array<int64_t, kDevices> uploadsUntil{};
   // Zero until cuInit or a test sets it.
   int connections = 0;
+  size_t queueEntries = kQueueEntries;
   int64_t otherProcessUntil = 0;
   bool refusesLaunchCompletion = false;
   // Begun and not ended. It spares a query the search of every stream.

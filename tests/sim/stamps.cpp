@@ -14,6 +14,7 @@ namespace {
 std::optional<int64_t> writerStaysUntil;
 
 void writeStamps() {
+  prctl(PR_SET_NAME, "sim-stamps");
   prctl(PR_SET_TIMERSLACK, 1);
   for (;;) {
     std::this_thread::sleep_for(std::chrono::microseconds(50));
