@@ -23,6 +23,10 @@ add_library(slow_loader SHARED slow_loader.c)
 add_library(interposer SHARED interposer.cpp)
 target_link_libraries(interposer PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 
+add_library(scripted_records SHARED scripted_records.cpp)
+target_include_directories(scripted_records PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(scripted_records PRIVATE cuda_headers ${CMAKE_DL_LIBS})
+
 add_library(injection SHARED injection.cpp)
 target_link_libraries(injection PRIVATE cupti)
 

@@ -32,6 +32,8 @@ std::string_view waitName(CUpti_ActivitySynchronizationType type) {
   return nameAt(trace::kWaits, type);
 }
 
+std::string_view doubtName(TracecupDoubt doubt) { return nameAt(trace::kDoubts, doubt); }
+
 std::string_view callName(const CUpti_ActivityAPI& record) {
   const bool isDriver = record.kind == CUPTI_ACTIVITY_KIND_DRIVER;
   const char* found = nullptr;
@@ -47,6 +49,7 @@ std::string_view overheadName(CUpti_ActivityOverheadKind kind) {
   constexpr uint32_t kBufferRequest = 7U << 16U;
   if (kind == CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH) return "buffer flush";
   if (kind == CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE) return "profiler set-up";
+  if (kind == CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION) return "instrumentation";
   return static_cast<uint32_t>(kind) == kBufferRequest ? "buffer request" : "other overhead";
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cupti.h>
+#include <tracecup/tracecup.h>
 
 #include <string>
 
@@ -10,6 +11,7 @@ namespace tracecup::recorder {
 std::string copyName(size_t direction, size_t source, size_t destination);
 std::string memsetName(size_t memory);
 std::string_view waitName(CUpti_ActivitySynchronizationType type);
+std::string_view doubtName(TracecupDoubt doubt);
 std::string_view callName(const CUpti_ActivityAPI& record);
 std::string_view overheadName(CUpti_ActivityOverheadKind kind);
 // For example "64x1x1".

@@ -4,6 +4,9 @@
 
 #include "recorder/record_text.h"
 
+// NVIDIA's library lacks it.
+#pragma weak tracecupGetErrorBound
+
 namespace tracecup::recorder {
 namespace {
 
@@ -24,6 +27,14 @@ void addAttributes(const CUpti_ActivityMarkerData& record, Range* range) {
   if ((record.flags & CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB) != 0) range->color = record.color;
   range->category = record.category;
   range->payload = payloadText(record.payloadKind, record.payload);
+}
+
+void addErrorBound(const void* record, Event& event) {
+  TracecupErrorBound bound{};
+  if (tracecupGetErrorBound == nullptr || tracecupGetErrorBound(record, &bound) != CUPTI_SUCCESS)
+    return;
+  event.numbers.set(Number::kErrorBound, bound.nanoseconds);
+  if (bound.doubt != TRACECUP_DOUBT_NONE) event.texts.set(Text::kDoubt, doubtName(bound.doubt));
 }
 
 }  // namespace
@@ -77,6 +88,7 @@ void Translator::addGpuWork(const Record& record, Event& event) {
     event.numbers.set(Number::kGraph, record.graphId);
     event.numbers.set(Number::kGraphNode, record.graphNodeId);
   }
+  addErrorBound(&record, event);
   writer_.add(event);
 }
 

@@ -21,13 +21,15 @@ struct NsysSchema {
       database, "CUPTI_ACTIVITY_KIND_KERNEL",
       "start end deviceId contextId -greenContextId streamId correlationId globalPid "
       "demangledName shortName mangledName registersPerThread gridX gridY gridZ "
-      "blockX blockY blockZ staticSharedMemory dynamicSharedMemory graphNodeId graphId"};
+      "blockX blockY blockZ staticSharedMemory dynamicSharedMemory graphNodeId graphId "
+      "errorNs doubt:TEXT"};
   SqlTable copies{database, "CUPTI_ACTIVITY_KIND_MEMCPY",
                   "start end deviceId contextId -greenContextId streamId correlationId globalPid "
-                  "bytes copyKind srcKind dstKind srcDeviceId dstDeviceId graphNodeId"};
+                  "bytes copyKind srcKind dstKind srcDeviceId dstDeviceId graphNodeId "
+                  "errorNs doubt:TEXT"};
   SqlTable memsets{database, "CUPTI_ACTIVITY_KIND_MEMSET",
                    "start end deviceId contextId -greenContextId streamId correlationId globalPid "
-                   "value bytes graphNodeId memKind"};
+                   "value bytes graphNodeId memKind errorNs doubt:TEXT"};
   SqlTable waits{database, "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
                  "start end deviceId contextId -greenContextId streamId correlationId globalPid "
                  "syncType eventId"};

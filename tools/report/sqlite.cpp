@@ -106,6 +106,14 @@ class SqliteExporter : public Exporter {
                number(event, Number::kCorrelation), globalPid(), rest...});
   }
 
+  // Those of GPU work also end alike.
+  template <typename... Rest>
+  void addGpuWork(SqlTable& table, const Event& event, Rest... rest) {
+    const std::string doubt = validText(event.texts[Text::kDoubt]);
+    addOnStream(table, event, rest..., numberOrNull(event, Number::kErrorBound),
+                event.texts.has(Text::kDoubt) ? Value(doubt) : Value());
+  }
+
   void addKernel(const Event& event) {
     const int64_t name = idOf(event.name);
     const auto [shortName, isNew] = shortNames_.try_emplace(name);
@@ -113,12 +121,12 @@ class SqliteExporter : public Exporter {
     const auto grid = extentOf(event.texts[Text::kGrid]);
     const auto block = extentOf(event.texts[Text::kBlock]);
     const uint64_t dynamic = event.numbers[Number::kDynamicSharedBytes];
-    addOnStream(schema_.kernels, event, name, shortName->second,
-                event.texts.has(Text::kSymbol) ? idOf(event.texts[Text::kSymbol]) : name,
-                number(event, Number::kRegisters), grid[0], grid[1], grid[2], block[0], block[1],
-                block[2], static_cast<int64_t>(event.numbers[Number::kSharedBytes] - dynamic),
-                static_cast<int64_t>(dynamic), numberOrNull(event, Number::kGraphNode),
-                numberOrNull(event, Number::kGraph));
+    addGpuWork(schema_.kernels, event, name, shortName->second,
+               event.texts.has(Text::kSymbol) ? idOf(event.texts[Text::kSymbol]) : name,
+               number(event, Number::kRegisters), grid[0], grid[1], grid[2], block[0], block[1],
+               block[2], static_cast<int64_t>(event.numbers[Number::kSharedBytes] - dynamic),
+               static_cast<int64_t>(dynamic), numberOrNull(event, Number::kGraphNode),
+               numberOrNull(event, Number::kGraph));
   }
 
   void addTransfer(const Event& event) {
@@ -126,12 +134,12 @@ class SqliteExporter : public Exporter {
     const int64_t bytes = number(event, Number::kBytes);
     const Value node = numberOrNull(event, Number::kGraphNode);
     if (event.category == trace::Category::kMemset) {
-      return addOnStream(schema_.memsets, event, number(event, Number::kValue), bytes, node,
-                         kinds.destination);
+      return addGpuWork(schema_.memsets, event, number(event, Number::kValue), bytes, node,
+                        kinds.destination);
     }
-    addOnStream(schema_.copies, event, bytes, kinds.direction, kinds.source, kinds.destination,
-                numberOrNull(event, Number::kSourceDevice),
-                numberOrNull(event, Number::kDestinationDevice), node);
+    addGpuWork(schema_.copies, event, bytes, kinds.direction, kinds.source, kinds.destination,
+               numberOrNull(event, Number::kSourceDevice),
+               numberOrNull(event, Number::kDestinationDevice), node);
   }
 
   void addCall(const Event& event) {

@@ -20,6 +20,13 @@ void setPercents(std::vector<Row>& rows) {
   for (Row& row : rows) row.percent = 100 * static_cast<double>(row.total) / std::max(whole, 1.0);
 }
 
+void addBound(std::optional<Accuracy>& accuracy, const trace::Event& event) {
+  if (!event.numbers.has(Number::kErrorBound)) return;
+  if (!accuracy) accuracy.emplace();
+  accuracy->largestBound = std::max(accuracy->largestBound, event.numbers[Number::kErrorBound]);
+  if (event.texts.has(Text::kDoubt)) ++accuracy->estimates;
+}
+
 }  // namespace
 
 void Statistics::add(const trace::Process& process, const trace::Event& event) {
@@ -46,6 +53,7 @@ void Statistics::addTo(Groups& groups, std::string_view name, const trace::Event
   Group& group = found->second;
   group.bytes += event.numbers[Number::kBytes];
   group.hasOneShape &= group.grid == grid && group.block == block;
+  addBound(group.accuracy, event);
   if (event.end != 0) {
     group.durations.push_back(event.end - event.start);
   } else {
@@ -72,6 +80,7 @@ Row Statistics::rowOf(const std::string& name, Group& group) {
   std::vector<uint64_t> durations = std::move(group.durations);
   Row row{name, durations.size() + group.untimed, group.untimed};
   row.bytes = group.bytes;
+  row.accuracy = group.accuracy;
   if (!group.grid.empty())
     row.shape = group.hasOneShape ? group.grid + " / " + group.block : "various";
   if (durations.empty()) return row;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -10,6 +11,12 @@
 #include "trace/format.h"
 
 namespace tracecup::report {
+
+struct Accuracy {
+  // How many records are marked with a doubt.
+  uint64_t estimates = 0;
+  uint64_t largestBound = 0;
+};
 
 // Times are in nanoseconds, and are of the events that have times.
 struct Row {
@@ -26,6 +33,8 @@ struct Row {
   uint64_t bytes = 0;
   // A kernel's grid and block.
   std::string shape;
+  // If any of the records has an error bound.
+  std::optional<Accuracy> accuracy;
 };
 
 struct Table {
@@ -53,6 +62,7 @@ class Statistics {
     std::string grid;
     std::string block;
     bool hasOneShape = true;
+    std::optional<Accuracy> accuracy;
   };
   using Groups = std::unordered_map<std::string, Group, trace::TextHash, std::equal_to<>>;
 

@@ -27,6 +27,15 @@ std::array<std::pair<std::string_view, std::string>, 10> numbersOf(const Row& ro
            {"bytes", text(row.bytes)}}};
 }
 
+// The same for those that follow the shape. They are empty for a row without error bounds.
+std::array<std::pair<std::string_view, std::string>, 2> accuracyOf(const Row& row) {
+  const auto text = [&](uint64_t number) { return row.accuracy ? std::to_string(number) : ""; };
+  const Accuracy accuracy = row.accuracy.value_or(Accuracy());
+  return {{{"estimates", text(accuracy.estimates)}, {"max_error_ns", text(accuracy.largestBound)}}};
+}
+
+bool hasEstimates(const Row& row) { return row.accuracy && row.accuracy->estimates != 0; }
+
 std::string detailOf(const Row& row) {
   return row.bytes != 0 ? sizeText(row.bytes) : printable(row.shape);
 }
@@ -44,25 +53,28 @@ std::string tableAsText(const Table& table, bool brief) {
   size_t width = table.detailTitle.size();
   for (const Row& row : rows) width = std::max(width, detailOf(row).size());
 
-  using Cells = std::array<std::string, 7>;
+  const bool showsEstimates = std::any_of(rows.begin(), rows.end(), hasEstimates);
+
+  using Cells = std::array<std::string, 9>;
   const auto line = [&](const Cells& cells, std::string_view detail, std::string_view name) {
     std::string text = formatted("{:>11} {:>6} {:>8}", cells[0], cells[1], cells[2]);
-    for (size_t at = 3; at < (brief ? 4 : cells.size()); ++at)
-      text += formatted(" {:>11}", cells[at]);
+    for (size_t at = 3; at < (brief ? 4U : 7U); ++at) text += formatted(" {:>11}", cells[at]);
+    if (showsEstimates) text += formatted(" {:>10} {:>11}", cells[7], cells[8]);
     return text + formatted("  {:<{}}{}\n", detail, width == 0 ? 0 : width + 2, name);
   };
   std::string out = std::string(table.title) + "\n";
-  out +=
-      line({"Time", "Share", "Count", "Mean", "Median", "Min", "Max"}, table.detailTitle, "Name");
+  out += line({"Time", "Share", "Count", "Mean", "Median", "Min", "Max", "Estimates", "Max error"},
+              table.detailTitle, "Name");
   for (const Row& row : rows) {
     const auto time = [&](uint64_t value) {
       return row.count > row.untimed ? durationText(value) : "-";
     };
     const std::string name = printable(row.name);
-    out +=
-        line({durationText(row.total), formatted("{:.1f}%", row.percent), std::to_string(row.count),
-              time(row.mean), time(row.median), time(row.least), time(row.most)},
-             detailOf(row), brief ? shortened(name) : name);
+    out += line({durationText(row.total), formatted("{:.1f}%", row.percent),
+                 std::to_string(row.count), time(row.mean), time(row.median), time(row.least),
+                 time(row.most), hasEstimates(row) ? std::to_string(row.accuracy->estimates) : "",
+                 hasEstimates(row) ? durationText(row.accuracy->largestBound) : ""},
+                detailOf(row), brief ? shortened(name) : name);
   }
   if (rows.size() < table.rows.size())
     out += formatted("  and {} more; see tracecup stats\n", table.rows.size() - rows.size());
@@ -100,14 +112,18 @@ std::string tablesAsText(const std::vector<Table>& tables, bool brief) {
 std::string tablesAsCsv(const std::vector<Table>& tables) {
   std::string out = "name,report";
   for (const auto& [key, value] : numbersOf({})) out.append(",").append(key);
-  out += ",shape\n";
+  out += ",shape";
+  for (const auto& [key, value] : accuracyOf({})) out.append(",").append(key);
+  out += "\n";
   for (const Table& table : tables) {
     for (const Row& row : table.rows) {
       out.append(csvText(row.name)).append(",").append(table.id);
       for (const auto& [key, value] : numbersOf(row)) out.append(",").append(value);
       // It starts with a digit, but no spreadsheet reads it as a value.
       const bool isPlain = row.shape.find_first_not_of("0123456789x /") == std::string::npos;
-      out.append(",").append(isPlain ? row.shape : csvText(row.shape)).append("\n");
+      out.append(",").append(isPlain ? row.shape : csvText(row.shape));
+      for (const auto& [key, value] : accuracyOf(row)) out.append(",").append(value);
+      out += "\n";
     }
   }
   return out;
@@ -120,6 +136,8 @@ std::string tablesAsJson(const std::vector<Table>& tables, const std::vector<Fin
       appendMember(out, "name", row.name);
       for (const auto& [key, value] : numbersOf(row)) out += formatted(", \"{}\": {}", key, value);
       appendMember(out += ", ", "shape", row.shape);
+      if (!row.accuracy) return;
+      for (const auto& [key, value] : accuracyOf(row)) out += formatted(", \"{}\": {}", key, value);
     });
     out += ",\n";
   }

@@ -53,8 +53,9 @@ enum class Number : uint8_t {
   kMultiprocessors,
   kCount,
   kVersion,
+  kErrorBound,
 };
-inline constexpr std::array<std::string_view, 24> kNumberNames{"correlation",
+inline constexpr std::array<std::string_view, 25> kNumberNames{"correlation",
                                                                "device",
                                                                "context",
                                                                "stream",
@@ -77,7 +78,8 @@ inline constexpr std::array<std::string_view, 24> kNumberNames{"correlation",
                                                                "unfinished",
                                                                "multiprocessors",
                                                                "count",
-                                                               "format_version"};
+                                                               "format_version",
+                                                               "error_ns"};
 
 enum class Text : uint8_t {
   kGrid,
@@ -88,10 +90,11 @@ enum class Text : uint8_t {
   kStyle,
   kPayload,
   kUuid,
-  kSeverity
+  kSeverity,
+  kDoubt
 };
-inline constexpr std::array<std::string_view, 9> kTextNames{
-    "grid", "block", "symbol", "wait", "domain", "style", "payload", "uuid", "severity"};
+inline constexpr std::array<std::string_view, 10> kTextNames{
+    "grid", "block", "symbol", "wait", "domain", "style", "payload", "uuid", "severity", "doubt"};
 
 // A value for some of an enum's keys, without allocation. One that is not set reads as 0 or "".
 template <typename Key, typename Value, size_t Size>

@@ -36,6 +36,9 @@ inline constexpr std::array<std::string_view, 8> kMemories{
     "array",   "managed",  "device variable", "managed variable"};
 inline constexpr std::array<std::string_view, 5> kWaits{"unknown", "event", "stream for event",
                                                         "stream", "context"};
+// Why times are an estimate, in the order of TracecupDoubt. Times that were measured have no word.
+inline constexpr std::array<std::string_view, 6> kDoubts{"unknown", "unwatched", "crowded",
+                                                         "overlap", "staging",   "shared"};
 
 inline constexpr const char* kWhyEmpty =
     "no CUDA call was seen. Either the program does not use CUDA, or no CUDA driver was found "
