@@ -7,10 +7,15 @@ set(kernels ${CMAKE_CURRENT_BINARY_DIR}/bench_kernels.o)
 tracecup_add_nvcc_program(${kernels} kernels.cu
   OPTIONS -c -O2 -std=c++17 -I${PROJECT_SOURCE_DIR}/tools -Xcompiler -fPIC
           -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=compute_90)
+# The tests' programs use the client too.
+add_library(bench_client STATIC client.cpp harness.cpp)
+target_include_directories(bench_client PUBLIC .. ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(bench_client PUBLIC cuda_headers ${CUDA_LIBRARY_DIR}/libcudart_static.a
+                      Threads::Threads ${CMAKE_DL_LIBS} rt)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(client|harness).cpp$")
 add_executable(tracecup_bench ${sources} ${kernels})
 add_dependencies(tracecup_bench build_bench_kernels.o)
-target_include_directories(tracecup_bench PRIVATE ..)
-target_link_libraries(tracecup_bench PRIVATE cuda_headers ${CUDA_LIBRARY_DIR}/libcudart_static.a
-                      Threads::Threads ${CMAKE_DL_LIBS} rt)
+target_link_libraries(tracecup_bench PRIVATE bench_client)
 tracecup_link_any_driver(tracecup_bench)

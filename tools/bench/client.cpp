@@ -24,6 +24,9 @@ constexpr std::array kKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVIT
 
 std::string libraryPath;
 decltype(&cuptiActivityGetNextRecord) nextRecord = nullptr;
+decltype(&cuptiGetTimestamp) getTimestamp = nullptr;
+decltype(&tracecupGetErrorBound) getErrorBound = nullptr;
+bool isOurs = false;
 CUpti_SubscriberHandle subscriber = nullptr;
 size_t callbackCount = 0;
 
@@ -49,8 +52,10 @@ template <typename Record>
 void noteWork(const CUpti_Activity* record) {
   const auto& typed = *reinterpret_cast<const Record*>(record);
   ++counts.work;
-  if (recordUse == Records::kKeep)
-    keptWork.push_back({typed.start, typed.end, typed.correlationId});
+  if (recordUse != Records::kKeep) return;
+  Work& work = keptWork.emplace_back(Work{typed.start, typed.end, typed.correlationId});
+  work.kind = record->kind;
+  if (getErrorBound != nullptr) getErrorBound(record, &work.bound);
 }
 
 void noteCall(const CUpti_Activity* record) {
@@ -93,8 +98,19 @@ void* findFunction(const std::string& library, const char* name) {
 void loadLibrary(const std::string& path) {
   libraryPath = path;
   nextRecord = LOADED(cuptiActivityGetNextRecord);
-  const bool isOurs = dlsym(dlopen(path.c_str(), RTLD_NOW), "tracecupGetVersion") != nullptr;
+  getTimestamp = LOADED(cuptiGetTimestamp);
+  void* handle = dlopen(path.c_str(), RTLD_NOW);
+  isOurs = dlsym(handle, "tracecupGetVersion") != nullptr;
+  getErrorBound = reinterpret_cast<decltype(getErrorBound)>(dlsym(handle, "tracecupGetErrorBound"));
   report("is tracecup", {isOurs ? 1.0 : 0.0});
+}
+
+bool isTracecup() { return isOurs; }
+
+uint64_t timestamp() {
+  uint64_t time = 0;
+  check(getTimestamp(&time));
+  return time;
 }
 
 void startRecords(Records use) {
@@ -126,15 +142,23 @@ Counts takeCounts() {
   return std::exchange(counts, {});
 }
 
-std::vector<Work> takeWork(size_t expected) {
+std::vector<Work> takeWork() {
   check(cuCtxSynchronize());
-  if (takeCounts().work != expected) throw std::runtime_error("GPU records are missing");
+  takeCounts();
   const std::lock_guard lock(mutex);
   std::vector<Work> work = std::exchange(keptWork, {});
-  for (Work& each : work) each.callStart = callStarts.at(each.correlationId);
+  for (Work& each : work) each.callStart = callStarts[each.correlationId];
   callStarts.clear();
   std::sort(work.begin(), work.end(),
             [](const Work& a, const Work& b) { return a.correlationId < b.correlationId; });
+  return work;
+}
+
+std::vector<Work> takeWork(size_t expected) {
+  std::vector<Work> work = takeWork();
+  if (work.size() != expected) throw std::runtime_error("GPU records are missing");
+  if (std::ranges::any_of(work, [](const Work& each) { return each.callStart == 0; }))
+    throw std::runtime_error("API records are missing");
   return work;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cupti.h>
+#include <tracecup/tracecup.h>
 
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ struct Work {
   uint64_t end = 0;
   uint32_t correlationId = 0;
   uint64_t callStart = 0;
+  CUpti_ActivityKind kind = CUPTI_ACTIVITY_KIND_INVALID;
+  // Zero from a library that states none.
+  TracecupErrorBound bound{};
 };
 
 // Throws if the library or the function is missing.
@@ -24,6 +28,10 @@ void* findFunction(const std::string& library, const char* name);
 
 // Also reports which library it is.
 void loadLibrary(const std::string& path);
+bool isTracecup();
+
+// By the records' clock.
+uint64_t timestamp();
 
 enum class Records { kCount, kKeep };
 
@@ -43,7 +51,8 @@ struct Counts {
 
 // Each flushes, and gives what has come since the last time.
 Counts takeCounts();
-// In the order of submission. Throws unless there are as many as expected.
+// In the order of submission. The second throws unless there are as many as expected.
+std::vector<Work> takeWork();
 std::vector<Work> takeWork(size_t expected);
 
 }  // namespace tracecup::bench
