@@ -1,6 +1,9 @@
 """The benchmark itself. Its figures are not judged here."""
 
 import json
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +17,28 @@ pytestmark = pytest.mark.skipif(
 def bench(tmp_path, *arguments):
     samples = ["--samples", tmp_path / "samples.json"]
     return run([ROOT / "tools/dev", "bench", "--no-build", *samples, *arguments])
+
+
+def keep(path, measure, ours, theirs=None, **fields):
+    """Writes a file of samples. Each figure is given as a list of one value for each run."""
+    results = {
+        library: {f"{measure}/{name}": [[value] for value in runs] for name, runs in each.items()}
+        for library, each in (("tracecup", ours), ("nvidia", theirs or {}))
+    }
+    whole = {"machine": "paper", "failure": "", "is_whole": True, "results": results}
+    path.write_text(json.dumps({measure: whole | fields}))
+
+
+def judge(tmp_path, measure, ours, theirs):
+    keep(tmp_path / "samples.json", measure, ours, theirs)
+    result = bench(tmp_path, "--reuse")
+    assert result.returncode == ("**missed**" in result.stdout), result.stderr
+    return result.stdout
+
+
+def verdict(output, label):
+    (row,) = (line for line in output.splitlines() if line.startswith("|") and label in line)
+    return row.rpartition(": ")[2].strip("* |")
 
 
 def test_the_parts_that_need_no_gpu_run_on_the_simulated_driver(tmp_path):
@@ -31,19 +56,87 @@ def test_the_others_say_that_they_need_one(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("ours", "status", "cells"),
+    ("ours", "cells"),
     [
-        (20, 0, "| 20 ns (10 to 40) | 0.20 (0.10 to 0.40) | ratio at most 0.3: met |"),
-        (35, 1, "| 35 ns (10 to 40) | 0.35 (0.10 to 0.40) | ratio at most 0.3: **missed** |"),
+        (20, "| 20 ns (10 to 40) | 0.20 (0.10 to 0.40) | ratio at most 0.3: met |"),
+        (35, "| 35 ns (10 to 40) | 0.35 (0.10 to 0.40) | ratio at most 0.3: **missed** |"),
     ],
 )
-def test_a_target_is_judged_by_the_median_run(tmp_path, ours, status, cells):
-    results = {
-        "tracecup": {"calls/record": [[10], [ours], [40]]},
-        "nvidia": {"calls/record": [[90], [100], [300]]},
-    }
-    kept = {"machine": "paper", "failures": [], "results": results}
-    (tmp_path / "samples.json").write_text(json.dumps(kept))
-    result = bench(tmp_path, "--reuse")
-    assert result.returncode == status
-    assert cells in result.stdout
+def test_a_target_is_judged_by_the_median_run(tmp_path, ours, cells):
+    assert cells in judge(tmp_path, "calls", {"record": [10, ours, 40]}, {"record": [90, 100, 300]})
+
+
+@pytest.mark.parametrize(
+    ("measure", "figure", "label", "theirs", "met", "missed"),
+    [
+        ("steps", "traced adds", "small adds", 0.4, -0.19, -0.21),
+        ("steps", "traced gpt2_training", "GPT-2 training", 0.01, 0.0039, 0.0041),
+        ("steps", "first adds", "First traced step", 1, 1.19, 1.21),
+        ("launches", "gap", "GPU gap", 160, 150, 170),
+        ("weak", "competing", "waits for another", 10_000, 12_900, 6_900),
+        ("weak", "competing wait", "really starts", 200_000, 200_000, 5_000),
+        ("copies", "1048576 to pageable", "1 MiB to pageable", 40_000, 52_900, 53_100),
+    ],
+)
+def test_targets_at_their_edges(tmp_path, measure, figure, label, theirs, met, missed):
+    bare = {"bare adds": [1], "bare gpt2_training": [1]} if measure == "steps" else {}
+    for ours, expected in ((met, "met"), (missed, "missed")):
+        output = judge(tmp_path, measure, {figure: [ours]} | bare, {figure: [theirs]})
+        assert verdict(output, label) == expected
+
+
+def kernels(condition, durations, doubt=0):
+    """Ten kernels of each name."""
+    figures = {f"{condition}/overlap/gpt2_forward": [0]}
+    for name, duration in durations.items():
+        statistics = {"count": 10, "median": duration, "total": 10 * duration}
+        statistics |= {"marked": 10 if doubt else 0, "doubt": 10 * doubt}
+        figures |= {f"{condition}/{k}/gpt2_forward/{name}": [v] for k, v in statistics.items()}
+    return figures
+
+
+def test_a_kernel_name_that_misses_is_shown_with_both_medians(tmp_path):
+    ours = kernels("free", {"large": 102_000, "small": 3_000})
+    output = judge(tmp_path, "accuracy", ours, kernels("free", {"large": 100_000, "small": 2_000}))
+    assert verdict(output, "Kernel time in total") == "met"
+    assert verdict(output, "Of 2 kernel names") == "missed"
+    assert "gpt2_forward 2.00 -> 3.00, 0/10 marked: small" in output
+    assert "marked: large" not in output
+
+
+@pytest.mark.parametrize(
+    ("duration", "doubt", "expected"),
+    [(11_400, 0, "met"), (20_000, 0, "missed"), (20_000, 1_000, "missed"), (20_000, 9_000, "met")],
+)
+def test_a_starved_total_is_close_or_marked_by_enough(tmp_path, duration, doubt, expected):
+    ours, theirs = kernels("busy", {"k": duration}, doubt), kernels("busy", {"k": 10_000})
+    assert verdict(judge(tmp_path, "accuracy", ours, theirs), "not marked") == expected
+
+
+def publish(tmp_path, *files):
+    """Without tools/dev, which would install what draws the chart."""
+    samples = [word for file in files for word in ("--samples", tmp_path / file)]
+    options = ["--reuse", "--publish", "--page", tmp_path / "performance.md", *samples]
+    return run([sys.executable, "-B", ROOT / "tools/bench/compare.py", *options])
+
+
+def test_separate_runs_replace_only_their_own_sections(tmp_path):
+    page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path / "performance.md"))
+    before = page.read_text().split("\n#")
+    keep(tmp_path / "a", "graphs", {"set": [9]}, machine="an old GPU")
+    keep(tmp_path / "b", "graphs", {"set": [1]}, machine="one GPU")
+    keep(tmp_path / "c", "footprint", {"load": [1]}, machine="another GPU")
+    assert publish(tmp_path, "a", "b", "c").returncode == 0
+    after = page.read_text().split("\n#")
+    changed = [new for old, new in zip(before, after, strict=True) if new != old]
+    assert [section.split("\n\n")[:2] for section in changed] == [
+        ["## Editing graphs with nothing enabled", "Measured on one GPU."],
+        ["## Load and memory", "Measured on another GPU."],
+    ]
+
+
+def test_a_partial_run_is_not_published(tmp_path):
+    page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path / "performance.md"))
+    keep(tmp_path / "a", "graphs", {"set": [1]}, is_whole=False)
+    assert "graphs is not published" in publish(tmp_path, "a").stderr
+    assert page.read_text() == (ROOT / "docs/performance.md").read_text()

@@ -19,3 +19,9 @@ add_executable(tracecup_bench ${sources} ${kernels})
 add_dependencies(tracecup_bench build_bench_kernels.o)
 target_link_libraries(tracecup_bench PRIVATE bench_client)
 tracecup_link_any_driver(tracecup_bench)
+
+add_library(tracecup_bench_binding MODULE binding/binding.cpp)
+target_link_libraries(tracecup_bench_binding PRIVATE bench_client)
+tracecup_link_any_driver(tracecup_bench_binding)
+set_target_properties(tracecup_bench_binding PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

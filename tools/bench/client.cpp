@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <mutex>
+#include <type_traits>
 #include <unordered_map>
 #include <utility>
 
@@ -55,6 +56,7 @@ void noteWork(const CUpti_Activity* record) {
   if (recordUse != Records::kKeep) return;
   Work& work = keptWork.emplace_back(Work{typed.start, typed.end, typed.correlationId});
   work.kind = record->kind;
+  if constexpr (std::is_same_v<Record, CUpti_ActivityKernel9>) work.kernelName = typed.name;
   if (getErrorBound != nullptr) getErrorBound(record, &work.bound);
 }
 
@@ -95,13 +97,17 @@ void* findFunction(const std::string& library, const char* name) {
   return function;
 }
 
-void loadLibrary(const std::string& path) {
+void openLibrary(const std::string& path) {
   libraryPath = path;
   nextRecord = LOADED(cuptiActivityGetNextRecord);
   getTimestamp = LOADED(cuptiGetTimestamp);
   void* handle = dlopen(path.c_str(), RTLD_NOW);
   isOurs = dlsym(handle, "tracecupGetVersion") != nullptr;
   getErrorBound = reinterpret_cast<decltype(getErrorBound)>(dlsym(handle, "tracecupGetErrorBound"));
+}
+
+void loadLibrary(const std::string& path) {
+  openLibrary(path);
   report("is tracecup", {isOurs ? 1.0 : 0.0});
 }
 

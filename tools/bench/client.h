@@ -19,6 +19,7 @@ struct Work {
   uint32_t correlationId = 0;
   uint64_t callStart = 0;
   CUpti_ActivityKind kind = CUPTI_ACTIVITY_KIND_INVALID;
+  const char* kernelName = nullptr;
   // Zero from a library that states none.
   TracecupErrorBound bound{};
 };
@@ -26,7 +27,8 @@ struct Work {
 // Throws if the library or the function is missing.
 void* findFunction(const std::string& library, const char* name);
 
-// Also reports which library it is.
+// The second also reports which library it is.
+void openLibrary(const std::string& path);
 void loadLibrary(const std::string& path);
 bool isTracecup();
 

@@ -8,14 +8,16 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
-from typing import Any
 
+import kept
 import targets
 from figures import Figures, markdown
 from publish import publish
-from results import NVIDIAS, OURS
+from results import NVIDIAS, OURS, WORKLOADS
 from runs import NEED_NO_GPU, ROUNDS, Runner
+from torch_accuracy import CONDITIONS
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
@@ -35,7 +37,7 @@ def describe_machine(device: str | None) -> str:
     return f"{device or 'the simulated driver, whose calls are not real ones'}, with {cores}"
 
 
-def measure(options: argparse.Namespace) -> dict[str, Any]:
+def measure(options: argparse.Namespace) -> None:
     device = None if options.simulated else device_name()
     libraries = {OURS: BUILD / "lib/libcupti.so"}
     if device:
@@ -44,16 +46,21 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
     else:
         os.environ["LD_LIBRARY_PATH"] = str(BUILD / "sim")
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)
-    runner = Runner(BUILD, libraries, options.rounds)
-    failures = []
+    taken = {}
     for name in options.measures or (ROUNDS if device else NEED_NO_GPU):
+        runner, failure = Runner(BUILD, libraries, options.rounds, options.only), ""
+        start = time.monotonic()
         try:
             if not device and name not in NEED_NO_GPU:
                 raise RuntimeError(f"{name} needs a GPU")
             runner.take(name)
         except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-            failures.append(str(error))
-    return {"machine": describe_machine(device), "failures": failures, "results": runner.results}
+            failure = str(error)
+        print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
+        is_whole = bool(device) and not options.only and not failure
+        taken[name] = kept.Measure(describe_machine(device), failure, is_whole, runner.results)
+        # At once, in case a later measure is cut short.
+        kept.save(options.samples[0], taken)
 
 
 def parse_options() -> argparse.Namespace:
@@ -62,38 +69,63 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, help="runs of each library, for every measure")
     parser.add_argument("--simulated", action="store_true", help="even if there is a GPU")
     parser.add_argument(
-        "--samples", type=Path, default=BUILD / "bench.json", help="where to keep them"
+        "--only",
+        type=lambda names: names.split(","),
+        default=[],
+        help=f"for accuracy and steps, some of {','.join([*WORKLOADS, *CONDITIONS])}",
+    )
+    parser.add_argument(
+        "--samples",
+        type=Path,
+        action="append",
+        help="where to keep them. --reuse takes several, and each measure from the last to have it",
     )
     parser.add_argument("--reuse", action="store_true", help="report the kept samples again")
-    parser.add_argument("--publish", action="store_true", help="rewrite docs/performance.md")
+    parser.add_argument(
+        "--publish", action="store_true", help="rewrite these measures' sections of the page"
+    )
+    parser.add_argument("--page", type=Path, default=ROOT / "docs/performance.md")
     options = parser.parse_args()
+    options.samples = options.samples or [BUILD / "bench.json"]
     if unknown := set(options.measures) - set(ROUNDS):
         parser.error(f"there is no measure named {', '.join(unknown)}")
+    if unknown := set(options.only) - {*WORKLOADS, *CONDITIONS}:
+        parser.error(f"there is no workload or condition named {', '.join(unknown)}")
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if options.reuse and not options.samples.is_file():
-        parser.error(f"{options.samples} does not exist")
+    if not options.reuse and len(options.samples) > 1:
+        parser.error("only --reuse takes --samples more than once")
+    for path in options.samples:
+        if options.reuse and not path.is_file():
+            parser.error(f"{path} does not exist")
     return options
 
 
 def main() -> int:
     options = parse_options()
     if not options.reuse:
-        options.samples.write_text(json.dumps(measure(options)))
-    kept = json.loads(options.samples.read_text())
-    sections = targets.sections(Figures(kept["results"]))
-    text = f"Measured on {kept['machine']}.\n\n{markdown(sections)}"
-    print(text)
-    failures = kept["failures"]
-    if options.publish:
-        if {name.partition("/")[0] for name in kept["results"][OURS]} == set(ROUNDS):
-            rows = [row for title in targets.COST_SECTIONS for row in sections[title]]
-            publish(ROOT / "docs/performance.md", text, [row for row in rows if row.has_ratio])
-        else:
-            failures.append("only a run of all measures on a GPU is published")
+        measure(options)
+    taken = kept.load(options.samples)
+    failures = [f"no samples of {name} are kept" for name in options.measures if name not in taken]
+    missed, publishable = False, {}
+    for name, (title, _) in targets.SECTIONS.items():
+        if name not in taken or name not in (options.measures or taken):
+            continue
+        rows = targets.rows_of(name, Figures(taken[name].results))
+        text = markdown(title, taken[name].machine, rows)
+        if rows:
+            print(text, *(note for row in rows for note in row.notes), "", sep="\n")
+        missed |= any(row.met is False for row in rows)
+        if taken[name].failure:
+            failures.append(taken[name].failure)
+        if taken[name].is_whole:
+            publishable[name] = text
+        elif options.publish:
+            failures.append(f"{name} is not published, as it was not run whole on a GPU")
+    if options.publish and publishable:
+        publish(options.page, publishable)
     for failure in failures:
         print(f"tools/dev bench: {failure}", file=sys.stderr)
-    missed = any(row.met is False for rows in sections.values() for row in rows)
     return 2 if failures else int(missed)
 
 

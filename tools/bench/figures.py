@@ -28,6 +28,7 @@ MILLISECONDS = Unit(" ms", 1e6, ".1f")
 MEBIBYTES = Unit(" MiB", 2**20, ".1f")
 MILLIONS = Unit(" M", 1e6, ".1f")
 PERCENT = Unit("%", 0.01, ".1f")
+FINE_PERCENT = Unit("%", 0.01)
 TIMES = Unit("", 1)
 COUNT = Unit("", 1, ".0f")
 
@@ -41,12 +42,14 @@ class Row:
     target: str = ""
     met: bool | None = None
     has_ratio: bool = False
+    # What helps to explain a miss. It is printed, and not published.
+    notes: list[str] = field(default_factory=list)
 
     def ratios(self) -> list[float]:
         """Each of our runs against NVIDIA's median."""
-        if not self.has_ratio or not self.theirs:
+        if not self.has_ratio or not self.theirs or median(self.theirs) == 0:
             return []
-        return [value / median(self.theirs) for value in self.ours]
+        return [value / abs(median(self.theirs)) for value in self.ours]
 
     def judged(self, target: str, holds: Callable[[float], bool]) -> "Row":
         self.target, self.met = target, holds(median(self.ours)) if self.ours else None
@@ -62,10 +65,27 @@ class Row:
         return self.judged(f"within {self.shown(limit)}", lambda value: abs(value) <= limit)
 
     def at_most_times(self, ratio: float) -> "Row":
+        """By size, since making a program faster distorts it too."""
         self.has_ratio = True
         self.target = f"ratio at most {ratio:g}"
         if self.ours and self.theirs:
-            self.met = median(self.ours) <= ratio * median(self.theirs)
+            self.met = abs(median(self.ours)) <= ratio * abs(median(self.theirs))
+        return self
+
+    def near_theirs(self, share: float, nanoseconds: float = 0) -> "Row":
+        self.has_ratio = True
+        fixed = f"{nanoseconds / 1000:g} us + " if nanoseconds else ""
+        self.target = f"within {fixed}{share:.0%}"
+        if self.ours and self.theirs:
+            theirs = median(self.theirs)
+            self.met = abs(median(self.ours) - theirs) <= nanoseconds + share * theirs
+        return self
+
+    def proves(self, least: float) -> "Row":
+        """For a figure that shows that a hard case happened, under each library."""
+        self.target = f"at least {self.shown(least)} in both"
+        if self.ours and self.theirs:
+            self.met = min(median(self.ours), median(self.theirs)) >= least
         return self
 
     def shown(self, value: float) -> str:
@@ -94,9 +114,7 @@ class Figures:
         return Row(label, unit, self.medians(OURS, name), self.medians(NVIDIAS, name))
 
 
-def markdown(sections: dict[str, list[Row]]) -> str:
-    lines = []
-    for title, rows in sections.items():
-        lines += [f"### {title}", "", "| Measure | NVIDIA | tracecup | Ratio | Target |"]
-        lines += ["|---|---|---|---|---|", *(f"| {' | '.join(row.cells())} |" for row in rows), ""]
-    return "\n".join(lines)
+def markdown(title: str, machine: str, rows: list[Row]) -> str:
+    lines = [f"### {title}", "", f"Measured on {machine}.", ""]
+    lines += ["| Measure | NVIDIA | tracecup | Ratio | Target |", "|---|---|---|---|---|"]
+    return "\n".join([*lines, *(f"| {' | '.join(row.cells())} |" for row in rows), ""])

@@ -55,6 +55,7 @@ void startDriver();
 // Each takes the path of a libcupti.
 void measureCalls(const std::string& library);
 void measureCheckpoint(const std::string& library);
+void measureCopies(const std::string& library);
 void measureDurations(const std::string& library);
 void measureFootprint(const std::string& library);
 void measureGraphs(const std::string& library);

@@ -20,7 +20,7 @@ __device__ Span waitFor(uint64_t nanoseconds) {
 
 __global__ void spinKernel(uint64_t nanoseconds, Span* span) {
   const Span own = waitFor(nanoseconds);
-  if (span != nullptr) *span = own;
+  if (span != nullptr && blockIdx.x == 0 && threadIdx.x == 0) *span = own;
 }
 
 __global__ void overlappingKernel(uint64_t nanoseconds, Span* span) {
@@ -40,11 +40,11 @@ void spin(cudaStream_t stream, uint64_t nanoseconds, Span* span) {
   spinKernel<<<1, 32, 0, stream>>>(nanoseconds, span);
 }
 
-void spinEverywhere(cudaStream_t stream, uint64_t nanoseconds) {
+void spinEverywhere(cudaStream_t stream, uint64_t nanoseconds, Span* span) {
   int blocks = 0;
   int threads = 0;
   check(cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, spinKernel));
-  spinKernel<<<blocks, threads, 0, stream>>>(nanoseconds, nullptr);
+  spinKernel<<<blocks, threads, 0, stream>>>(nanoseconds, span);
 }
 
 void spinOverlapping(cudaStream_t stream, uint64_t nanoseconds, Span* span) {

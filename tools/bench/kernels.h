@@ -20,7 +20,8 @@ struct Span {
 void spin(cudaStream_t stream, uint64_t nanoseconds, Span* span = nullptr);
 
 // The same, in as many blocks as the GPU can hold at once, with no room for a thread more.
-void spinEverywhere(cudaStream_t stream, uint64_t nanoseconds);
+// `span` is the first block's.
+void spinEverywhere(cudaStream_t stream, uint64_t nanoseconds, Span* span);
 
 // It lets the next such kernel start at once. Each then spins for half its time, waits for the one
 // before it to end, and spins for the other half.

@@ -37,6 +37,8 @@ double gapWhenBacklogged(cudaStream_t stream) {
   check(cudaMalloc(&memory, kBacklogged * sizeof(Span)));
   for (size_t i = 0; i < kBacklogged; ++i)
     spin(stream, kBackloggedSpin, static_cast<Span*>(memory) + i);
+  if (cudaStreamQuery(stream) != cudaErrorNotReady)
+    throw std::runtime_error("there was no backlog");
   check(cudaMemcpy(spans.data(), memory, kBacklogged * sizeof(Span), cudaMemcpyDeviceToHost));
   check(cudaFree(memory));
   Samples gaps;

@@ -8,9 +8,10 @@ int main(int argc, char** argv) try {
   using namespace tracecup::bench;
   const std::map<std::string, void (*)(const std::string&)> measures{
       {"calls", measureCalls},         {"checkpoint", measureCheckpoint},
-      {"durations", measureDurations}, {"footprint", measureFootprint},
-      {"graphs", measureGraphs},       {"launches", measureLaunches},
-      {"ring", measureRing},           {"weak", measureWeakCases}};
+      {"copies", measureCopies},       {"durations", measureDurations},
+      {"footprint", measureFootprint}, {"graphs", measureGraphs},
+      {"launches", measureLaunches},   {"ring", measureRing},
+      {"weak", measureWeakCases}};
   if (argc != 3 || !measures.contains(argv[1]))
     throw std::runtime_error("give a measure and a libcupti, or run tools/dev bench");
   measures.at(argv[1])(argv[2]);

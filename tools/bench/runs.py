@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 from collections import defaultdict
 from pathlib import Path
 
-from results import NVIDIAS, OURS, Results
+from results import NVIDIAS, OURS, Results, Setup
+from torch_accuracy import measure_accuracy
 from torch_preload import measure_preload
-from torch_turns import measure_pytorch
+from torch_turns import measure_dormant, measure_steps
 
 # How many runs of each library a measure takes.
 ROUNDS = {
@@ -18,32 +18,42 @@ ROUNDS = {
     "launches": 7,
     "durations": 3,
     "weak": 3,
+    "copies": 3,
     "graphs": 3,
     "footprint": 3,
     "checkpoint": 3,
-    "pytorch": 3,
+    "accuracy": 3,
+    "steps": 3,
+    "dormant": 3,
     "preload": 16,
 }
-IN_PYTORCH = {"pytorch": measure_pytorch, "preload": measure_preload}
+IN_PYTORCH = {
+    "accuracy": measure_accuracy,
+    "steps": measure_steps,
+    "dormant": measure_dormant,
+    "preload": measure_preload,
+}
 NEED_NO_GPU = ("calls", "ring")
-SECONDS_ALLOWED = 300
+SECONDS_ALLOWED = 60
 
 
 class Runner:
-    def __init__(self, build: Path, libraries: dict[str, Path], rounds: int | None) -> None:
+    def __init__(
+        self, build: Path, libraries: dict[str, Path], rounds: int | None, only: list[str]
+    ) -> None:
+        self.build = build
         self.program = build / "bin/tracecup_bench"
         self.libraries = libraries
         self.rounds = rounds
+        self.only = only
         self.environment = os.environ | {"TRACECUP_LOG": "error"}
         self.results: Results = {name: defaultdict(list) for name in (OURS, NVIDIAS)}
 
     def take(self, measure: str) -> None:
-        print(f"Measuring {measure}", file=sys.stderr, flush=True)
         rounds = self.rounds or ROUNDS[measure]
         if measure in IN_PYTORCH:
-            for library, name, sample in IN_PYTORCH[measure](
-                self.libraries[OURS], self.environment, rounds
-            ):
+            setup = Setup(self.build, self.libraries[OURS], self.environment, rounds, self.only)
+            for library, name, sample in IN_PYTORCH[measure](setup):
                 self.results[library][f"{measure}/{name}"].append([sample])
         else:
             for library in rounds * list(self.libraries):

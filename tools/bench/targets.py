@@ -1,58 +1,70 @@
 """What is published, and the target for each figure."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from statistics import median
 
 import figures as units
+from accuracy_targets import accuracy
 from figures import Figures, Row
-from results import NVIDIAS, OURS
+from results import HOST_BOUND, NVIDIAS, OURS, TIMED_WORKLOADS
 
-LAUNCH_BOUND = {
-    "adds": "1,000 small adds",
-    "gpt2_forward": "GPT-2 forward, 16 tokens",
-    "resnet_training": "ResNet-50 training",
-}
-WORKLOADS = LAUNCH_BOUND | {
-    "resnet_replay": "ResNet-50 graph replay",
-    "gpt2_training": "GPT-2 training",
-}
-COST_SECTIONS = ("Calls and launches", "PyTorch step time added by a profile")
+STATES = {"loaded": "Once loaded", "after": "After a profile"}
 
 
-def calls_and_launches(figures: Figures) -> Iterator[Row]:
-    row, ns, us = figures.row, units.NANOSECONDS, units.MICROSECONDS
+def calls(figures: Figures) -> Iterator[Row]:
+    row, ns = figures.row, units.NANOSECONDS
     yield row("Added by an API record", ns, "calls/record").at_most_times(0.3)
     yield row("Added by a callback pair", ns, "calls/callbacks").at_most_times(0.3)
-    yield row("Host time added to a launch", us, "launches/host").at_most_times(0.5)
-    yield row("GPU gap added on a backlogged stream", us, "launches/gap").at_most(1000)
-    yield row("The same, once several streams have been used", us, "launches/gap among streams")
+    for state, when in STATES.items():
+        yield row(f"{when}: a call", ns, f"calls/{state}").at_most(10)
     yield row("An untraced call, for scale", ns, "calls/bare")
+
+
+def launches(figures: Figures) -> Iterator[Row]:
+    row, us = figures.row, units.MICROSECONDS
+    yield row("Host time added to a launch", us, "launches/host").at_most_times(0.5)
+    yield row("GPU gap added on a backlogged stream", us, "launches/gap").at_most_times(1)
+    label = "The gap once several streams have been used"
+    yield row(label, us, "launches/gap among streams").at_most_times(1)
     yield row("An untraced launch, for scale", us, "launches/bare")
 
 
-def profiles(figures: Figures) -> Iterator[Row]:
-    for name, label in WORKLOADS.items():
-        row = figures.row(label, units.PERCENT, f"pytorch/traced {name}")
+def steps(figures: Figures) -> Iterator[Row]:
+    for name, label in TIMED_WORKLOADS.items():
+        row = figures.row(label, units.FINE_PERCENT, f"steps/traced {name}")
         if row.ours:
-            bare = median(figures.medians(OURS, f"pytorch/bare {name}"))
+            bare = median(figures.medians(OURS, f"steps/bare {name}"))
             row.label += f" ({bare / 1e6:.1f} ms)"
-        yield row.at_most(0.015) if name == "gpt2_training" else row.at_most_times(0.6)
+        if name == "gpt2_training":
+            yield row.at_most(0.004)
+        else:
+            yield row.at_most_times(0.5 if name in HOST_BOUND else 0.6)
+    for name, label in TIMED_WORKLOADS.items():
+        label = f"First traced step, times a later one: {label}"
+        yield figures.row(label, units.TIMES, f"steps/first {name}").at_most(1.2)
 
 
-def nothing_enabled(figures: Figures) -> Iterator[Row]:
-    for state, when in (("loaded", "Once loaded"), ("after", "After a profile")):
-        yield figures.row(f"{when}: a call", units.NANOSECONDS, f"calls/{state}").at_most(10)
-        for name, label in WORKLOADS.items():
-            yield figures.row(f"{when}: {label}", units.PERCENT, f"pytorch/{state} {name}").within(
-                0.01
-            )
-    for name, label in LAUNCH_BOUND.items():
+def dormant(figures: Figures) -> Iterator[Row]:
+    row, ms = figures.row, units.MILLISECONDS
+    for state, when in STATES.items():
+        for name, label in TIMED_WORKLOADS.items():
+            yield row(f"{when}: {label}", units.PERCENT, f"dormant/{state} {name}").within(0.01)
+    yield row("Loading with PyTorch's libraries mapped", ms, "dormant/load").at_most(2e7)
+    label = "Loading in mid-run, with torchvision's and transformers' too"
+    yield row(label, ms, "dormant/late load").at_most(2e7)
+
+
+def preload(figures: Figures) -> Iterator[Row]:
+    for name, label in HOST_BOUND.items():
         row = figures.row(f"Preloaded: {label}", units.PERCENT, f"preload/preloaded {name}")
         yield row.within(0.01)
         row = figures.row("The same after a profile", units.PERCENT, f"preload/profiled {name}")
         yield row.within(0.01)
         label = "The same in processes with no library, for scale"
         yield figures.row(label, units.PERCENT, f"preload/plain {name}")
+
+
+def graphs(figures: Figures) -> Iterator[Row]:
     loops = {
         "instantiate": "Instantiating a new capture, then destroying both",
         "keep": "Instantiating a graph that is kept, then destroying the executable",
@@ -95,31 +107,27 @@ def durations(figures: Figures) -> Iterator[Row]:
     yield Row(
         "Kernels that start before their call", units.COUNT, [sum(early)] if early else []
     ).at_most(0)
-    yield from kernel_names(figures)
-
-
-def kernel_names(figures: Figures) -> Iterator[Row]:
-    close = []
-    for name in figures.names(NVIDIAS, "pytorch/kernel "):
-        theirs, ours = median(figures.medians(NVIDIAS, name)), figures.medians(OURS, name)
-        close.append(bool(ours) and abs(median(ours) - theirs) <= 500 + 0.03 * theirs)
-    if close:
-        label = f"PyTorch's {len(close)} kernel names with a median within 0.5 us + 3%"
-        yield Row(label, units.PERCENT, [sum(close) / len(close)]).at_least(0.95)
 
 
 def weak_cases(figures: Figures) -> Iterator[Row]:
-    cases = {
-        "competing": "A 10 us kernel that waits for another stream's 200 us one",
-        "overlap duration": "A 10 us kernel in a chain of programmatic dependent launches",
-        "overlap period": "Time added to each kernel of that chain",
-    }
-    for size, shown in (("small", "1 KiB"), ("large", "1 MiB")):
-        for way in ("from pinned", "to pinned", "from pageable", "to pageable", "on device"):
-            cases[f"{size} {way}"] = f"A copy of {shown} {way} memory"
-        cases[f"{size} memset"] = f"A memset of {shown}"
-    for name, label in cases.items():
-        yield figures.row(label, units.MICROSECONDS, f"weak/{name}")
+    row, us = figures.row, units.MICROSECONDS
+    label = "A 10 us kernel that waits for another stream's 200 us one"
+    yield row(label, us, "weak/competing").near_theirs(0.1, 2000)
+    yield row("How long after that one it really starts", us, "weak/competing wait").proves(150_000)
+    label = "A 10 us kernel in a chain of programmatic dependent launches"
+    yield row(label, us, "weak/overlap duration")
+    yield row("How long it really overlaps the one before", us, "weak/overlap").proves(2000)
+    yield row("Time added to each kernel of that chain", us, "weak/overlap period")
+
+
+def copies(figures: Figures) -> Iterator[Row]:
+    for name in figures.names(OURS, "copies/"):
+        size, _, way = name.removeprefix("copies/").partition(" ")
+        kib = int(size) >> 10
+        shown = f"{kib} KiB" if kib < 1024 else f"{kib >> 10} MiB"
+        label = f"A memset of {shown}" if way == "memset" else f"A copy of {shown} {way} memory"
+        row = figures.row(label, units.MICROSECONDS, name)
+        yield row.near_theirs(0.25, 3000) if "pageable" in way and kib >= 64 else row
 
 
 def ring(figures: Figures) -> Iterator[Row]:
@@ -140,9 +148,6 @@ def ring(figures: Figures) -> Iterator[Row]:
 def footprint(figures: Figures) -> Iterator[Row]:
     row, ms, mib = figures.row, units.MILLISECONDS, units.MEBIBYTES
     yield row("Loading and enabling", ms, "footprint/load")
-    yield row("Loading with PyTorch's libraries mapped", ms, "pytorch/load").at_most(2e7)
-    label = "Loading in mid-run, with torchvision's and transformers' too"
-    yield row(label, ms, "pytorch/late load").at_most(2e7)
     yield row("Host memory after 50,000 launches", mib, "footprint/host").at_most_times(1)
     yield row("Device memory", mib, "footprint/device").at_most_times(1)
     yield row("Growth of both by 500,000 launches", mib, "footprint/growth").at_most(2**20)
@@ -157,17 +162,25 @@ def checkpoints(figures: Figures) -> Iterator[Row]:
         yield Row(label, units.Unit(" ms", 1e6), ours, theirs).at_most_times(1.1)
 
 
-def sections(figures: Figures) -> dict[str, list[Row]]:
+# Each measure has one section, so that it can be taken and published without the others.
+SECTIONS: dict[str, tuple[str, Callable[[Figures], Iterator[Row]]]] = {
+    "calls": ("Calls", calls),
+    "launches": ("Launches", launches),
+    "steps": ("PyTorch step time added by a profile", steps),
+    "accuracy": ("PyTorch's kernel times against NVIDIA's", accuracy),
+    "durations": ("Kernel durations against NVIDIA's", durations),
+    "weak": ("Work that is hard to time from outside", weak_cases),
+    "copies": ("Copies and memsets", copies),
+    "dormant": ("Added to PyTorch with nothing enabled", dormant),
+    "preload": ("Added to PyTorch by a preload", preload),
+    "graphs": ("Editing graphs with nothing enabled", graphs),
+    "ring": ("Records, to a client that only counts", ring),
+    "footprint": ("Load and memory", footprint),
+    "checkpoint": ("Checkpoints", checkpoints),
+}
+CHARTED = ("calls", "launches", "steps")
+
+
+def rows_of(measure: str, figures: Figures) -> list[Row]:
     """Only what was measured."""
-    makers = {
-        COST_SECTIONS[0]: calls_and_launches,
-        COST_SECTIONS[1]: profiles,
-        "Added with nothing enabled": nothing_enabled,
-        "Kernel durations against NVIDIA's": durations,
-        "Work that is hard to time from outside": weak_cases,
-        "Records, to a client that only counts": ring,
-        "Load and memory": footprint,
-        "Checkpoints": checkpoints,
-    }
-    made = {title: [row for row in make(figures) if row.ours] for title, make in makers.items()}
-    return {title: rows for title, rows in made.items() if rows}
+    return [row for row in SECTIONS[measure][1](figures) if row.ours]

@@ -7,10 +7,9 @@ more than the target allows. So several of each kind take turns.
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 
-from results import OURS, Sample
+from results import OURS, Sample, Setup
 from torch_worker import CORE, Worker
 
 # Those that the host alone holds back.
@@ -39,12 +38,12 @@ def profile(worker: Worker) -> None:
         raise RuntimeError("a profile of PyTorch has no kernels")
 
 
-def measure_preload(library: Path, environment: dict[str, str], pairs: int) -> Iterator[Sample]:
-    settings = {"plain": {}, "preloaded": {"LD_PRELOAD": str(library)}}
+def measure_preload(setup: Setup) -> Iterator[Sample]:
+    settings = {"plain": {}, "preloaded": {"LD_PRELOAD": str(setup.library)}}
     with ExitStack() as cleanup:
         kinds = {
-            Worker(cleanup, environment | settings[kind], WORKLOADS): kind
-            for kind in pairs * list(settings)
+            Worker(cleanup, setup.environment | settings[kind], WORKLOADS): kind
+            for kind in setup.rounds * list(settings)
         }
         plain = [worker for worker, kind in kinds.items() if kind == "plain"]
         if any(worker.ask("has_tracecup") == (worker in plain) for worker in kinds):

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="import-not-found, no-any-return, no-untyped-call, import-untyped"
+# mypy: disable-error-code="import-not-found, no-untyped-call"
 """Makes the PyTorch workloads named as arguments, and runs them as lines of JSON input ask."""
 
 import ctypes
@@ -7,82 +7,33 @@ import os
 import sys
 import time
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import torch
-import torchvision
-import transformers
+import torch_workloads
+from client_binding import Client, poller_time
+from torch_workloads import Step
 
-Step = Callable[[], object]
-
-
-def adds() -> Step:
-    values = torch.zeros(1024, device="cuda")
-
-    def step() -> None:
-        for _ in range(1000):
-            values.add_(1)
-
-    return step
-
-
-def gpt2() -> torch.nn.Module:
-    with torch.device("cuda"):
-        return transformers.GPT2LMHeadModel(transformers.GPT2Config())
-
-
-def gpt2_forward() -> Step:
-    model, tokens = gpt2().eval(), torch.randint(50000, (1, 16), device="cuda")
-    return torch.no_grad()(lambda: model(tokens))
-
-
-def training(forward: Callable[[], torch.Tensor]) -> Step:
-    def step() -> None:
-        with torch.autocast("cuda", torch.bfloat16):
-            loss = forward()
-        loss.backward()
-
-    return step
-
-
-def resnet_training() -> Step:
-    model, images = torchvision.models.resnet50().cuda(), torch.randn(64, 3, 224, 224).cuda()
-    return training(lambda: model(images).sum())
-
-
-def gpt2_training() -> Step:
-    model, tokens = gpt2(), torch.randint(50000, (16, 1024), device="cuda")
-    return training(lambda: model(tokens, labels=tokens).loss)
-
-
-@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
-def resnet_replay() -> Step:
-    model, image = torchvision.models.resnet50().cuda().eval(), torch.randn(1, 3, 224, 224).cuda()
-    model, image = model.half(), image.half()
-    model(image)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        model(image)
-    # The graph does not keep its tensors alive.
-    return lambda: (graph.replay(), model, image)
-
-
-WORKLOADS = (adds, gpt2_forward, resnet_training, resnet_replay, gpt2_training)
 TURN_NANOSECONDS = 20_000_000
+LATER_STEPS = 3
+
+
+def one_step(step: Step) -> int:
+    start = time.perf_counter_ns()
+    step()
+    torch.cuda.synchronize()
+    return time.perf_counter_ns() - start
 
 
 def step_time(step: Step) -> float:
     """The fastest of a few steps."""
     times: list[int] = []
     while len(times) < 2 or sum(times) < TURN_NANOSECONDS:
-        start = time.perf_counter_ns()
-        step()
-        torch.cuda.synchronize()
-        times.append(time.perf_counter_ns() - start)
+        times.append(one_step(step))
     return min(times)
 
 
@@ -103,7 +54,7 @@ class Commands:
     """Each answers with what JSON can hold."""
 
     def __init__(self, names: list[str]) -> None:
-        self.steps = {make.__name__: make() for make in WORKLOADS if make.__name__ in names}
+        self.steps = torch_workloads.make(names)
         self.library = ctypes.CDLL(None)
         # The next step then allocates, so it is not timed.
         self.has_released = False
@@ -113,8 +64,7 @@ class Commands:
 
     def time(self, workload: str, core: int) -> float:
         if self.has_released:
-            self.steps[workload]()
-            torch.cuda.synchronize()
+            one_step(self.steps[workload])
             self.has_released = False
         with launching_on(core):
             return step_time(self.steps[workload])
@@ -127,15 +77,51 @@ class Commands:
         self.profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
         self.profile.start()
 
-    def stop(self) -> dict[str, float]:
-        """The median duration for each kernel name."""
+    def start_with_steps(self, workload: str) -> float:
+        """Returns the first traced step's time, over that of a later one."""
+        step = self.steps[workload]
+        one_step(step)
+        self.start()
+        first, *later = (one_step(step) for _ in range(1 + LATER_STEPS))
+        return first / median(later)
+
+    def stop(self) -> bool:
+        """Returns whether the profile has anything on the GPU."""
         self.profile.stop()
-        durations = defaultdict(list)
-        for event in self.profile.profiler.kineto_results.events():
-            on_gpu = event.device_type() == torch.autograd.DeviceType.CUDA
-            if on_gpu and not event.name().startswith(("Memcpy", "Memset")):
-                durations[event.name()].append(event.duration_ns())
-        return {name: median(samples) for name, samples in durations.items()}
+        events = self.profile.profiler.kineto_results.events()
+        return any(event.device_type() == torch.autograd.DeviceType.CUDA for event in events)
+
+    def open_client(self, path: str) -> bool:
+        """Returns whether its library is tracecup."""
+        self.client = Client(path)
+        return self.client.is_tracecup
+
+    def record(self, workload: str, steps: int, busy_threads: int) -> dict[str, Any]:
+        step = self.steps[workload]
+        one_step(step)
+        self.client.start()
+        self.client.start_busy_threads(busy_threads)
+        before = poller_time()
+        elapsed = sum(one_step(step) for _ in range(steps))
+        figures = {"poller": (poller_time() - before) / elapsed}
+        figures["busy share"] = self.client.stop_busy_threads()
+        return figures | self.client.stop()
+
+    def idle_poller(self, workload: str) -> float | None:
+        """Its share of a core once a traced step has finished, or None if it has never run."""
+        self.client.start()
+        one_step(self.steps[workload])
+        time.sleep(0.1)
+        before = poller_time()
+        time.sleep(0.4)
+        share = (poller_time() - before) / 0.4e9
+        self.client.stop()
+        return share if before else None
+
+    def usable_cores(self, threads: int) -> float:
+        self.client.start_busy_threads(threads)
+        time.sleep(0.4)
+        return threads * self.client.stop_busy_threads()
 
     def load(self, path: str) -> int:
         start = time.perf_counter_ns()
@@ -148,7 +134,6 @@ class Commands:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    transformers.logging.set_verbosity_error()
     commands = Commands(sys.argv[1:])
     for line in sys.stdin:
         name, *arguments = json.loads(line)

@@ -1,4 +1,4 @@
-"""Measures what a profile adds to PyTorch's step time.
+"""Measures what a profile adds to PyTorch's step time, and what a library adds without one.
 
 A machine's speed drifts by more than the targets allow, and NVIDIA's library cannot be turned off
 again. So live processes take short turns, and each is held against a control that is never
@@ -6,95 +6,115 @@ profiled. That ratio is then divided by what it was at the start.
 """
 
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 from typing import Any
 
-from results import NVIDIAS, OURS, Sample
-from torch_worker import CORE, PYTHON, Worker
+from results import NVIDIAS, OURS, Sample, Setup
+from torch_worker import (
+    CORE,
+    LARGE,
+    PYTHON,
+    SECONDS_TO_START,
+    Worker,
+    ask_together,
+    warm_up_together,
+)
 
 # The first is given tracecup when its steps have been timed, and is never profiled either.
 LATE, CONTROL = "late", "control"
+PROFILED = (NVIDIAS, OURS)
 # In each block. The blocks give the spread.
 TURNS = {
-    "adds": 12,
-    "gpt2_forward": 12,
-    "resnet_training": 10,
+    "adds": 10,
+    "gpt2_forward": 10,
+    "resnet_training": 6,
     "resnet_replay": 3,
-    "gpt2_training": 3,
+    "gpt2_training": 2,
 }
-# Three processes cannot all hold its memory on a card of 80 GB.
-LARGE = "gpt2_training"
 
 
-def take_turns(workers: dict[str, Worker], workload: str, blocks: int) -> dict[str, list[float]]:
-    """For each block: the control's step time, and the others' as ratios to it."""
+class Turns:
+    """Starts the processes, and times them before any has been profiled."""
 
-    def turn_of(worker: Worker, *command: object) -> Any:
-        answer = worker.ask(*command)
+    def __init__(self, cleanup: ExitStack, setup: Setup, names: Iterable[str]) -> None:
+        self.blocks = setup.rounds
+        self.workloads = setup.chosen(TURNS)
+        self.workers = {n: Worker(cleanup, setup.environment_of(n), self.workloads) for n in names}
+        warm_up_together([*self.workers.values()])
+        self.check_libraries(OURS)
+        self.before = {workload: self.take(workload) for workload in self.workloads}
+
+    def check_libraries(self, *with_tracecup: str) -> None:
+        if any(w.ask("has_tracecup") != (n in with_tracecup) for n, w in self.workers.items()):
+            raise RuntimeError("a PyTorch process has another library than was asked for")
+
+    def turn(self, name: str, command: str, workload: str, *arguments: object) -> Any:
+        answer = self.workers[name].ask(command, workload, *arguments)
         if workload == LARGE:
-            worker.ask("release_memory")
+            self.workers[name].ask("release_memory")
         return answer
 
-    names = [name for name in workers if name != LATE or workload != LARGE]
-    for name in names:
-        turn_of(workers[name], "warm_up", workload)
-    found: dict[str, list[float]] = {name: [] for name in names}
-    for _ in range(blocks):
-        turns = [
-            {n: turn_of(workers[n], "time", workload, CORE) for n in names}
-            for _ in range(TURNS[workload])
-        ]
-        for name in names:
-            found[name].append(
-                median(turn[name] / (1 if name == CONTROL else turn[CONTROL]) for turn in turns)
-            )
-    return found
+    def take(self, workload: str) -> dict[str, list[float]]:
+        """For each block: the control's step time, and the others' as ratios to it."""
+        names = [name for name in self.workers if name != LATE or workload != LARGE]
+        found: dict[str, list[float]] = {name: [] for name in names}
+        for _ in range(self.blocks):
+            turns = [
+                {name: self.turn(name, "time", workload, CORE) for name in names}
+                for _ in range(TURNS[workload])
+            ]
+            for name in names:
+                found[name].append(
+                    median(turn[name] / (1 if name == CONTROL else turn[CONTROL]) for turn in turns)
+                )
+        return found
+
+    def changes(self, workload: str, names: Iterable[str], state: str) -> Iterator[Sample]:
+        now = self.take(workload)
+        for name in now.keys() & names:
+            for ratio in now[name]:
+                change = ratio / median(self.before[workload][name]) - 1
+                yield NVIDIAS if name == NVIDIAS else OURS, f"{state} {workload}", change
+
+    def under_profile(self, workload: str, names: Iterable[str], state: str) -> Iterator[Sample]:
+        for name in PROFILED:
+            yield name, f"first {workload}", self.turn(name, "start_with_steps", workload)
+        yield from self.changes(workload, names, state)
+        if not all(ask_together([self.workers[name] for name in PROFILED], "stop")):
+            raise RuntimeError(f"a profile of {workload} has no kernels")
 
 
-def load_time(library: Path, environment: dict[str, str]) -> float:
+def measure_steps(setup: Setup) -> Iterator[Sample]:
+    with ExitStack() as cleanup:
+        turns = Turns(cleanup, setup, (CONTROL, *PROFILED))
+        for workload in turns.workloads:
+            yield OURS, f"bare {workload}", median(turns.before[workload][CONTROL])
+            yield from turns.under_profile(workload, PROFILED, "traced")
+
+
+def load_time(setup: Setup) -> float:
     script = (
         "import ctypes, sys, time, torch; start = time.perf_counter_ns();"
         "ctypes.CDLL(sys.argv[1]); print(time.perf_counter_ns() - start)"
     )
-    return float(subprocess.check_output([PYTHON, "-c", script, library], env=environment))
+    command = [PYTHON, "-c", script, str(setup.library)]
+    return float(subprocess.check_output(command, env=setup.environment, timeout=SECONDS_TO_START))
 
 
-def measure_pytorch(library: Path, environment: dict[str, str], blocks: int) -> Iterator[Sample]:
+def measure_dormant(setup: Setup) -> Iterator[Sample]:
     with ExitStack() as cleanup:
-        # Without a preload, PyTorch uses the copy of NVIDIA's library that it came with.
-        workers = {name: Worker(cleanup, environment, TURNS) for name in (CONTROL, NVIDIAS, LATE)}
-        workers[OURS] = Worker(cleanup, environment | {"LD_PRELOAD": str(library)}, TURNS)
-        before = {workload: take_turns(workers, workload, blocks) for workload in TURNS}
-
-        def changes(
-            workload: str, among: dict[str, Worker], states: dict[str, str]
-        ) -> Iterator[Sample]:
-            now = take_turns(among, workload, blocks)
-            for name in now.keys() & states.keys():
-                for ratio in now[name]:
-                    change = ratio / median(before[workload][name]) - 1
-                    yield NVIDIAS if name == NVIDIAS else OURS, f"{states[name]} {workload}", change
-
-        yield OURS, "late load", workers[LATE].ask("load", str(library))
-        if any(w.ask("has_tracecup") != (n in (OURS, LATE)) for n, w in workers.items()):
-            raise RuntimeError("a PyTorch process has another library than was asked for")
-        profiled = {NVIDIAS: "traced", OURS: "traced"}
-        for workload in TURNS:
-            yield OURS, f"bare {workload}", median(before[workload][CONTROL])
-            for name in profiled:
-                workers[name].ask("start")
-            yield from changes(workload, workers, profiled | {LATE: "loaded"})
-            for name in profiled:
-                for kernel, duration in workers[name].ask("stop").items():
-                    yield name, f"kernel {workload} {kernel}", duration
-        others = {name: worker for name, worker in workers.items() if name != LATE}
-        for workload in TURNS:
-            yield from changes(workload, others, {NVIDIAS: "after", OURS: "after"})
+        turns = Turns(cleanup, setup, (CONTROL, LATE, *PROFILED))
+        yield OURS, "late load", turns.workers[LATE].ask("load", str(setup.library))
+        turns.check_libraries(OURS, LATE)
+        for workload in turns.workloads:
+            yield from turns.under_profile(workload, [LATE], "loaded")
+        del turns.workers[LATE]
+        for workload in turns.workloads:
+            yield from turns.changes(workload, PROFILED, "after")
         # One sample is too few, as a load may have to wait for the disk.
         for name in (CONTROL, NVIDIAS):
-            yield OURS, "late load", workers[name].ask("load", str(library))
-    for _ in range(blocks):
-        yield OURS, "load", load_time(library, environment)
+            yield OURS, "late load", turns.workers[name].ask("load", str(setup.library))
+    for _ in range(setup.rounds):
+        yield OURS, "load", load_time(setup)

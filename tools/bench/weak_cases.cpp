@@ -1,6 +1,4 @@
-// Work that is hard to time from outside: what a library reports for it.
-#include <functional>
-
+// Kernels that are hard to time from outside: what a library reports for them.
 #include "bench/client.h"
 #include "bench/harness.h"
 #include "bench/kernels.h"
@@ -11,18 +9,6 @@ namespace {
 constexpr size_t kRepeats = 100;
 constexpr uint64_t kShortKernel = 10'000;
 constexpr uint64_t kLongKernel = 200'000;
-
-// `submit` puts `parts` operations on streams, and the last one's durations are reported.
-void reportLast(const std::string& name, size_t parts, const std::function<void()>& submit) {
-  for (size_t i = 0; i < kRepeats; ++i) {
-    submit();
-    check(cudaDeviceSynchronize());
-  }
-  const std::vector<Work> work = takeWork(parts * kRepeats);
-  Samples durations;
-  for (size_t i = parts - 1; i < work.size(); i += parts) durations.push_back(work[i].duration());
-  report(name, durations);
-}
 
 // The time from one kernel's end to the next one's, by their own clock.
 double overlappingPeriod(cudaStream_t stream, Span* spans) {
@@ -35,27 +21,27 @@ double overlappingPeriod(cudaStream_t stream, Span* spans) {
   return median(periods);
 }
 
-void measureCopies(cudaStream_t stream) {
-  constexpr size_t kLarge = size_t{1} << 20U;
-  void* device = nullptr;
-  void* pinned = nullptr;
-  std::vector<char> pageable(kLarge);
-  check(cudaMalloc(&device, 2 * kLarge));
-  check(cudaMallocHost(&pinned, kLarge));
-  for (const auto& [size, bytes] : {std::pair{"small", size_t{1024}}, {"large", kLarge}}) {
-    const auto copy = [&, size = size, bytes = bytes](const std::string& name, void* to,
-                                                      const void* from) {
-      reportLast(size + (" " + name), 1,
-                 [&] { check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream)); });
-    };
-    copy("from pinned", device, pinned);
-    copy("to pinned", pinned, device);
-    copy("from pageable", device, pageable.data());
-    copy("to pageable", pageable.data(), device);
-    copy("on device", static_cast<char*>(device) + kLarge, device);
-    reportLast(size + std::string(" memset"), 1,
-               [&, bytes = bytes] { check(cudaMemsetAsync(device, 0, bytes, stream)); });
+void measureCompeting(cudaStream_t stream, cudaStream_t other, Span* spans) {
+  Samples waits;
+  for (size_t i = 0; i < kRepeats; ++i) {
+    spinEverywhere(other, kLongKernel, spans);
+    spin(stream, kShortKernel, spans + 1);
+    check(cudaDeviceSynchronize());
+    waits.push_back(static_cast<double>(static_cast<int64_t>(spans[1].start - spans[0].start)));
   }
+  const std::vector<Work> work = takeWork(2 * kRepeats);
+  Samples durations;
+  for (size_t i = 1; i < work.size(); i += 2) durations.push_back(work[i].duration());
+  report("competing", durations);
+  report("competing wait", waits);
+}
+
+// How long each kernel of the last chain ran beside the one before it, by their own clock.
+Samples overlaps(const Span* spans) {
+  Samples samples;
+  for (size_t i = 1; i < kRepeats; ++i)
+    samples.push_back(static_cast<double>(static_cast<int64_t>(spans[i - 1].end - spans[i].start)));
+  return samples;
 }
 
 }  // namespace
@@ -71,15 +57,12 @@ void measureWeakCases(const std::string& library) {
 
   startRecords(Records::kKeep);
   report("overlap period", {overlappingPeriod(stream, static_cast<Span*>(spans)) - barePeriod});
+  report("overlap", overlaps(static_cast<Span*>(spans)));
   Samples durations;
   for (const Work& each : takeWork(1 + kRepeats)) durations.push_back(each.duration());
   report("overlap duration", {durations.begin() + 1, durations.end()});
 
-  reportLast("competing", 2, [&] {
-    spinEverywhere(other, kLongKernel);
-    spin(stream, kShortKernel);
-  });
-  measureCopies(stream);
+  measureCompeting(stream, other, static_cast<Span*>(spans));
 }
 
 }  // namespace tracecup::bench
