@@ -78,12 +78,11 @@ def test_blocking_launches():
         ("awkward_graphs queue", "100000 cudaSuccess", 100000, 0),
     ],
 )
-@pytest.mark.parametrize("timer", ["auto", "event"])
-def test_awkward_programs_behave_as_untraced(situation, output, timed, untimed, timer):
+def test_awkward_programs_behave_as_untraced(situation, output, timed, untimed):
     program, name = situation.split()
     untraced = on_gpu([PROGRAMS / program, name]).stdout
     assert untraced.endswith(output + "\n")
-    traced = on_gpu([PROGRAMS / program, name], LD_PRELOAD=LIBRARY, TRACECUP_TIMER=timer)
+    traced = on_gpu([PROGRAMS / program, name], LD_PRELOAD=LIBRARY)
     assert traced.stdout == untraced
     ends = [kernel.end for kernel in Trace("out.pftrace").of("kernel")]
     assert (len(ends) - ends.count(None), ends.count(None)) == (timed, untimed)

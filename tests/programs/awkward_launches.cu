@@ -1,4 +1,4 @@
-// Launches that a stamp timer could change. Each is repeated until stamps time the stream.
+// Launches that a timer could change, each behind a backlog of plain ones.
 #include <cooperative_groups.h>
 
 #include <chrono>
