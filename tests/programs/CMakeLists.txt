@@ -11,6 +11,7 @@ tracecup_add_nvcc_program(${out}/awkward_graphs awkward_graphs.cu DEPENDS awkwar
   OPTIONS ${with_hopper})
 tracecup_add_nvcc_program(${out}/awkward_launches awkward_launches.cu DEPENDS awkward.h
   OPTIONS ${with_hopper})
+tracecup_add_nvcc_program(${out}/awkward_queues awkward_queues.cu DEPENDS awkward.h)
 tracecup_add_nvcc_program(${out}/lazy_checkpoint lazy_checkpoint.cu
   OPTIONS -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:checkpoint> DEPENDS checkpoint)
 

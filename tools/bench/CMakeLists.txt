@@ -11,7 +11,7 @@ tracecup_add_nvcc_program(${kernels} kernels.cu
 add_library(bench_client STATIC client.cpp harness.cpp)
 target_include_directories(bench_client PUBLIC .. ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(bench_client PUBLIC cuda_headers ${CUDA_LIBRARY_DIR}/libcudart_static.a
-                      Threads::Threads ${CMAKE_DL_LIBS} rt)
+                      simulated_driver Threads::Threads ${CMAKE_DL_LIBS} rt)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(client|harness).cpp$")

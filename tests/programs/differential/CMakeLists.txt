@@ -6,8 +6,13 @@ set(kernels ${CMAKE_CURRENT_BINARY_DIR}/differential_kernels.o)
 tracecup_add_nvcc_program(${kernels} kernels.cu
   OPTIONS -c -O2 -std=c++17 -I${PROJECT_SOURCE_DIR}/tests -Xcompiler -fPIC ${with_hopper}
           -gencode=arch=compute_90,code=sm_90)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(differential ${sources} ${kernels})
-add_dependencies(differential build_differential_kernels.o)
-target_link_libraries(differential PRIVATE bench_client test_support)
-tracecup_link_any_driver(differential)
+add_library(self_timed STATIC clock_tie.cpp program.cpp runner.cpp truth.cpp ${kernels})
+add_dependencies(self_timed build_differential_kernels.o)
+target_link_libraries(self_timed PUBLIC bench_client test_support)
+
+add_executable(differential main.cpp report.cpp trial.cpp)
+add_executable(scripted scripted.cpp)
+foreach(program differential scripted)
+  target_link_libraries(${program} PRIVATE self_timed)
+  tracecup_link_any_driver(${program})
+endforeach()

@@ -93,7 +93,7 @@ class Generator {
     if (isKernel(kind)) {
       shapeKernel(operation);
     } else {
-      operation.bytes = logarithmic(256, kLargestTransfer) / 4 * 4;
+      operation.bytes = logarithmic(256, 8 << 20) / 4 * 4;
     }
     if (kind == Kind::kDependent) {
       givePrimary(operation);

@@ -10,7 +10,7 @@
 namespace tracecup::differential {
 
 inline constexpr size_t kMostStreams = 40;
-inline constexpr size_t kLargestTransfer = size_t{8} << 20U;
+inline constexpr size_t kLargestTransfer = size_t{64} << 20U;
 
 enum class Kind {
   kGate,  // Holds every stream until the whole program is queued.
@@ -52,6 +52,7 @@ struct Operation {
   uint32_t quorum = 0;
 
   size_t bytes = 0;
+  bool isPageable = false;
 };
 
 enum class Pace {

@@ -80,7 +80,7 @@ Runner::Runner()
       pings_(allocate<Pings>(cudaMallocHost)),
       gate_(allocate<uint32_t>(cudaMallocHost)),
       onDevice_(allocate<char>(cudaMalloc, 2 * kLargestTransfer)),
-      onHost_(allocate<char>(cudaMallocHost, 2 * kLargestTransfer)) {
+      pinned_(allocate<char>(cudaMallocHost, 2 * kLargestTransfer)) {
   std::array<int, 2> priorities{};
   check(cudaDeviceGetStreamPriorityRange(priorities.data(), &priorities[1]));
   for (const size_t sort : {0, 1}) {
@@ -136,8 +136,10 @@ void Runner::transfer(const Operation& operation, cudaStream_t stream) {
     check(cudaMemsetAsync(onDevice_, 1, operation.bytes, stream));
     return;
   }
-  const char* from = operation.kind == Kind::kUpload ? onHost_ : onDevice_;
-  char* to = operation.kind == Kind::kDownload ? onHost_ : onDevice_;
+  if (operation.isPageable) pageable_.resize(2 * kLargestTransfer);
+  char* onHost = operation.isPageable ? pageable_.data() : pinned_;
+  const char* from = operation.kind == Kind::kUpload ? onHost : onDevice_;
+  char* to = operation.kind == Kind::kDownload ? onHost : onDevice_;
   check(cudaMemcpyAsync(to + kLargestTransfer, from, operation.bytes, cudaMemcpyDefault, stream));
 }
 

@@ -63,7 +63,8 @@ class Runner {
   Pings* pings_ = nullptr;
   volatile uint32_t* gate_ = nullptr;
   char* onDevice_ = nullptr;
-  char* onHost_ = nullptr;
+  char* pinned_ = nullptr;
+  std::vector<char> pageable_;
 };
 
 }  // namespace tracecup::differential
