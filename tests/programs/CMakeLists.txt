@@ -11,8 +11,11 @@ tracecup_add_nvcc_program(${out}/awkward_graphs awkward_graphs.cu DEPENDS awkwar
   OPTIONS ${with_hopper})
 tracecup_add_nvcc_program(${out}/awkward_launches awkward_launches.cu DEPENDS awkward.h
   OPTIONS ${with_hopper})
+tracecup_add_nvcc_program(${out}/awkward_queues awkward_queues.cu DEPENDS awkward.h)
 tracecup_add_nvcc_program(${out}/lazy_checkpoint lazy_checkpoint.cu
   OPTIONS -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:checkpoint> DEPENDS checkpoint)
+
+add_subdirectory(differential)
 
 add_library(fake_runtime SHARED fake_runtime.cpp)
 set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart_fake SOVERSION ${CUDA_MAJOR})
