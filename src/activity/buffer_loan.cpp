@@ -8,6 +8,7 @@
 #include "activity/external_ids.h"
 #include "activity/overhead.h"
 #include "activity/records.h"
+#include "activity/worker.h"
 #include "base/diagnostics.h"
 #include "base/scoped_value.h"
 
@@ -18,6 +19,7 @@ namespace {
 template <typename Callback>
 void callClient(ClientSlot slot, Callback callback) try {
   const ScopedValue client(currentClient, slot);
+  Worker::awaitInvitation(slot);
   callback();
 } catch (const abi::__forced_unwind&) {
   throw;  // The thread is being cancelled.
@@ -38,8 +40,12 @@ BufferLoan BufferLoan::from(const Recording& recording, BufferLoan replaced) {
   uint8_t* start = nullptr;
   size_t size = 0;
   size_t maxRecords = 0;
-  const uint64_t began = recording.now();
-  callClient(recording.slot(), [&] { request(&start, &size, &maxRecords); });
+  uint64_t began = 0;
+  callClient(recording.slot(), [&] {
+    began = recording.now();
+    request(&start, &size, &maxRecords);
+  });
+  Worker::awaitInvitation(recording.slot());  // The overhead's record reads the client's clock.
   loan.buffer = ClientBuffer(start, size, maxRecords);
   std::optional<OverheadRecord> overhead;
   // With room to spare, or a tiny buffer would hold nothing but the record of its own request.

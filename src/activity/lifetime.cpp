@@ -7,6 +7,7 @@
 #include "activity/producer.h"
 #include "activity/worker.h"
 #include "base/diagnostics.h"
+#include "base/process_exit.h"
 
 namespace tracecup::activity {
 namespace {
@@ -19,11 +20,14 @@ constexpr Nanoseconds kPatienceForMarkers = 5 * kMillisecond;
 constexpr Nanoseconds kPatienceAtTeardown = kSecond;
 constexpr Nanoseconds kPatienceAtExit = 100 * kMillisecond;
 
+constinit std::atomic<bool> hasRecords = false;
+
 bool isBlocking(const GpuWork& work) { return !work.markers.isQueued(); }
 
 void finish() noexcept {
+  beginExit();
+  if (!hasRecords) return;
   try {
-    Worker::instance().stopForExit();
     Collector::instance().reserveDriverForThisThread();
     Collector::instance().collectWhile([](const GpuWork&) { return true; }, kPatienceAtExit);
   } catch (const std::exception&) {
@@ -56,6 +60,23 @@ ContextTeardown::ContextTeardown(const model::Context& context) : context_(conte
 ContextTeardown::~ContextTeardown() {
   timing::ContextTimer::of(context_).setState(destroyed_ ? State::kClosed : State::kOpen);
   if (destroyed_) model::forgetContext(context_.handle);
+}
+
+bool expectRecords() {
+  hasRecords = true;
+  return std::atexit(beginExit) == 0;  // In case exit() itself could not be patched.
+}
+
+void beginExit() noexcept try {
+  if (processIsExiting) return;
+  // The last reading of each client's own clock, from which later GPU work gets its times.
+  for (ClientSlot slot = 0; hasRecords && slot < kMaxClients; ++slot) {
+    if (Recording::of(slot).clock != nullptr) Collector::instance().startClock(slot);
+  }
+  processIsExiting = true;
+  if (hasRecords) Worker::instance().stopForExit();
+} catch (const std::exception&) {
+  processIsExiting = true;
 }
 
 bool finishAtExit() { return std::atexit(finish) == 0; }

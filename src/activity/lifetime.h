@@ -30,8 +30,13 @@ class ContextTeardown {
   bool destroyed_ = false;
 };
 
-// Has the worker stopped and finished work collected at exit, before every exit handler that has
-// been registered so far.
+// Call before the first record is made.
+bool expectRecords();
+
+// Call before any exit handler runs. Ends the calls into clients that the program has not caused.
+void beginExit() noexcept;
+
+// Has finished work collected at exit, before every exit handler that has been registered so far.
 bool finishAtExit();
 
 }  // namespace tracecup::activity

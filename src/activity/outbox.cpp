@@ -9,6 +9,7 @@
 #include "activity/external_ids.h"
 #include "activity/overhead.h"
 #include "activity/records.h"
+#include "activity/worker.h"
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "base/per_process.h"
@@ -139,6 +140,7 @@ void Outbox::deliver() {
 }
 
 void Outbox::flush(uint64_t began) {
+  const Worker::Invitation invitation(recording_.slot());
   const Turn turn(*this, true);
   if (!turn) return;
   writeQueued();

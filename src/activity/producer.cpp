@@ -17,7 +17,7 @@ constexpr const char* kRingStayedFull = "a thread's ring stayed full while the d
 }  // namespace
 
 Producer::Producer() : ring_(Collector::instance().addRing()) {
-  [[maybe_unused]] static const bool kAheadOfClients = finishAtExit();
+  [[maybe_unused]] static const bool kExpected = expectRecords();
 }
 
 Producer::~Producer() {
@@ -27,7 +27,7 @@ Producer::~Producer() {
 }
 
 void Producer::add(GpuWork& work) {
-  // CUDA is up by now, so its own exit handlers are registered.
+  // The driver may have been seen up from inside cuInit, before it registered its exit handler.
   [[maybe_unused]] static const bool kAheadOfCuda = finishAtExit();
   const EntryHeader header{static_cast<uint16_t>(sizeof header + work.usedSize()),
                            EntryType::kGpuWork};

@@ -7,12 +7,15 @@
 #include <csignal>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "activity/collector.h"
 #include "activity/outbox.h"
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "base/per_process.h"
+#include "base/process_exit.h"
+#include "base/scoped_value.h"
 #include "patch/thread_states.h"
 
 namespace tracecup::activity {
@@ -82,7 +85,7 @@ Worker& Worker::instance() { return perProcess<Worker>(); }
 void Worker::wakeUp() {
   const std::lock_guard lock(mutex_);
   asleep_ = false;
-  if (!started_ && !stopping_) start();
+  if (!started_ && !processIsExiting) start();
   changed_.notify_all();
 }
 
@@ -114,9 +117,10 @@ void Worker::run() {
   pthread_setname_np(pthread_self(), "tracecup");
   spreadFromPinnedCore();
   std::unique_lock lock(mutex_);
-  for (int idlePasses = 0; !stopping_;) {
-    if (!isFlooded()) changed_.wait_for(lock, kPassInterval, [&] { return stopping_ || hurried_; });
-    if (stopping_) break;
+  for (int idlePasses = 0; !processIsExiting;) {
+    if (!isFlooded())
+      changed_.wait_for(lock, kPassInterval, [&] { return processIsExiting || hurried_; });
+    if (processIsExiting) break;
     hurried_ = false;
     lock.unlock();
     idlePasses = runPass() ? 0 : idlePasses + 1;
@@ -125,7 +129,7 @@ void Worker::run() {
     if (idlePasses == 0 && asleep_) asleep_ = false;
     if (idlePasses == kIdlePassesBeforeSleep - 1) asleep_ = true;
     if (idlePasses == kIdlePassesBeforeSleep) {
-      changed_.wait(lock, [&] { return stopping_ || !asleep_; });
+      changed_.wait(lock, [&] { return processIsExiting || !asleep_; });
       idlePasses = 0;
     }
   }
@@ -135,9 +139,30 @@ void Worker::run() {
 
 void Worker::stopForExit() {
   std::unique_lock lock(mutex_);
-  stopping_ = true;
   changed_.notify_all();
-  if (!isWorker) changed_.wait_for(lock, kLongestWaitAtExit, [&] { return !running_; });
+  // If a callback has called exit(), this thread now runs the program's handlers.
+  if (std::exchange(isWorker, false)) return;
+  changed_.wait_for(lock, kLongestWaitAtExit, [&] { return !running_ || awaitsInvitation_; });
+}
+
+void Worker::awaitInvitation(ClientSlot client) {
+  if (!isWorker || !processIsExiting) return;
+  Worker& worker = instance();
+  std::unique_lock lock(worker.mutex_);
+  const ScopedValue awaiting(worker.awaitsInvitation_, true);
+  worker.changed_.notify_all();
+  worker.changed_.wait(lock, [&] { return worker.invitations_[client] != 0; });
+}
+
+Worker::Invitation::Invitation(ClientSlot client) : client_(client) {
+  const std::lock_guard lock(worker_.mutex_);
+  ++worker_.invitations_[client_];
+  if (worker_.awaitsInvitation_) worker_.changed_.notify_all();
+}
+
+Worker::Invitation::~Invitation() {
+  const std::lock_guard lock(worker_.mutex_);
+  --worker_.invitations_[client_];
 }
 
 }  // namespace tracecup::activity

@@ -5,6 +5,7 @@
 #include "activity/external_ids.h"
 #include "activity/producer.h"
 #include "base/diagnostics.h"
+#include "base/process_exit.h"
 #include "base/thread_identity.h"
 #include "callback/notices.h"
 #include "callback/subscriber.h"
@@ -14,6 +15,7 @@
 #include "intercept/driver_start.h"
 #include "intercept/gates.h"
 #include "intercept/graph_loan.h"
+#include "intercept/shutdown.h"
 #include "intercept/startup_errors.h"
 #include "model/stream.h"
 
@@ -40,6 +42,8 @@ ApiCall::Role ApiCall::roleOfInnerCall(const ApiFunction& inner) const {
 bool ApiCall::enter() {
   role_ = outer_ != nullptr ? outer_->roleOfInnerCall(function()) : Role::kOutermost;
   if (driver::insideOwnCall) role_ = Role::kInternal;
+  if (processIsExiting && role_ != Role::kInternal && comesAfterShutdown(function()))
+    role_ = Role::kInternal;
   if (role_ == Role::kInternal) return true;
   callbackDepth_ = callback::callbackDepth;
   Nanoseconds wallTime = 0;
@@ -76,7 +80,8 @@ void ApiCall::leave() {
   if (outer_ != nullptr) return;
   innermost = nullptr;
   activity::Producer::publishThisThread();
-  callback::sendNewNotices();
+  // A subscriber expects nothing of a CUDA call in a destructor but that call's own callbacks.
+  if (!processIsExiting) callback::sendNewNotices();
 }
 
 void ApiCall::publishUnlessInside() {

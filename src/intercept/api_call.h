@@ -87,7 +87,7 @@ class ApiCall {
   enum class Role : uint8_t {
     kOutermost,  // Made by the program, or by a client's callback.
     kNested,     // From the runtime into the driver: it has callbacks but no record.
-    kInternal,   // Any other nested call is private to the function that makes it.
+    kInternal,   // Unreported: any other nested call, and any after CUDA has shut down.
   };
 
   // What a call remembers for one client. Valid only if the client is in the matching set below.

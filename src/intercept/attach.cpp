@@ -8,6 +8,7 @@
 #include <list>
 #include <utility>
 
+#include "activity/lifetime.h"
 #include "base/clock.h"
 #include "base/diagnostics.h"
 #include "base/format.h"
@@ -139,6 +140,24 @@ void watchLoads(Modules modules) {
   }
 }
 
+// An exit handler would come too late for the static objects that are constructed after it is
+// registered, such as those that a client first uses in a callback.
+void watchExit(Modules modules) {
+  constexpr std::array<std::string_view, 1> kExit{"exit"};
+  for (const patch::Module& module : modules) {
+    if (module.soname() != "libc.so.6") continue;
+    const patch::Functions exports = module.exportedFunctions(kExit);
+    const auto found = exports.find(kExit[0]);
+    if (found == exports.end()) continue;
+    patch::Hook hook{.kind = patch::HookKind::kPrecede,
+                     .target = found->second,
+                     .handler = reinterpret_cast<void*>(&activity::beginExit)};
+    patch::install({&hook, 1});
+    if (!hook.refusal.empty())
+      log(Severity::kDebug, formatted("exit cannot be patched: {}", hook.refusal));
+  }
+}
+
 // A module is listed before it is relocated, and to call it then would crash. dladdr waits for the
 // dlopen calls of other threads to end.
 void awaitLoader() {
@@ -158,7 +177,10 @@ void scanIfChanged() noexcept {
       patch::withModulesPinned([&](Modules modules) {
         if (patch::moduleListVersion() != version) return;
         patch::installTogether([&] {
-          if (!std::exchange(patches().hasTriedToWatch, true)) watchLoads(modules);
+          if (!std::exchange(patches().hasTriedToWatch, true)) {
+            watchLoads(modules);
+            watchExit(modules);
+          }
           scan(modules);
         });
         scannedVersion = version;

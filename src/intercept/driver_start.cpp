@@ -2,6 +2,7 @@
 
 #include <unwind.h>
 
+#include "activity/lifetime.h"
 #include "intercept/handlers.h"
 #include "intercept/resource_callbacks.h"
 #include "intercept/resource_records.h"
@@ -33,6 +34,7 @@ bool lookForDriverStart() {
   }
   if (!awaitsDriverStart.exchange(false)) return true;
   updateGates();
+  activity::finishAtExit();  // Just before the driver shuts down, so after the program's last work.
   if (!cameBeforeStart) return true;
   model::sawDriverStart = true;
   reportDevices(Audience(CUPTI_ACTIVITY_KIND_DEVICE));

@@ -118,8 +118,9 @@ def test_a_child_forked_later_does_not_repeat_its_parents_records():
 
 
 def test_work_at_exit_is_traced():
-    succeed([HOST, *RUNTIME, "launch-at-exit", "launch"], **PRELOAD)
-    assert Trace("out.pftrace").names("kernel") == ["spin"] * 2
+    # The handler is registered after the driver's own, and before the first work.
+    succeed([HOST, *RUNTIME, "sync", "launch-at-exit", "launch"], **PRELOAD)
+    assert [kernel.end is not None for kernel in Trace("out.pftrace").of("kernel")] == [True] * 2
 
 
 def test_blocking_launches_are_timed():

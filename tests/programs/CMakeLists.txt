@@ -29,6 +29,19 @@ target_link_libraries(injection PRIVATE cupti)
 add_executable(host host.cpp)
 target_link_libraries(host PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 
+# On the fake runtime, and on each form of NVIDIA's. LD_PRELOAD chooses the libcupti.
+add_executable(exiting exiting.cpp)
+target_link_libraries(exiting PRIVATE cupti fake_runtime test_support ${CMAKE_DL_LIBS})
+tracecup_link_any_driver(exiting)
+target_link_options(exiting PRIVATE "LINKER:-rpath,${out}")
+set(as_client -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/tools
+    -Xlinker $<TARGET_FILE:cupti>,$<TARGET_FILE:simulated_driver>)
+tracecup_add_nvcc_program(${out}/exiting_static exiting.cpp OPTIONS ${as_client}
+  DEPENDS cupti simulated_driver)
+tracecup_add_nvcc_program(${out}/exiting_shared exiting.cpp
+  OPTIONS ${as_client} -cudart none -Xlinker ${CUDA_SHARED_RUNTIME},-rpath,${CUDA_LIBRARY_DIR}
+  DEPENDS cupti simulated_driver)
+
 add_executable(annotated annotated.cpp)
 target_link_libraries(annotated PRIVATE test_support ${CMAKE_DL_LIBS})
 tracecup_link_any_driver(annotated)

@@ -22,11 +22,19 @@ Function* lookUp(const char* name) {
 
 #define LOOK_UP(name) lookUp<decltype(name)>(#name)
 
+decltype(&cuDevicePrimaryCtxRelease) releaseContext = nullptr;
+
+// At exit this comes after the driver has shut down, as the real runtime's does.
+[[gnu::destructor]] void shutDown() {
+  if (releaseContext != nullptr) releaseContext(0);
+}
+
 struct Runtime {
   Runtime() {
     CUlibrary library = nullptr;
     LOOK_UP(cuInit)(0);
     LOOK_UP(cuDevicePrimaryCtxRetain)(&context, 0);
+    releaseContext = LOOK_UP(cuDevicePrimaryCtxRelease);
     LOOK_UP(cuLibraryLoadData)
     (&library, tracecup::demo::kKernels, nullptr, nullptr, 0, nullptr, nullptr, 0);
     LOOK_UP(cuLibraryGetKernel)(&spin, library, "spin");

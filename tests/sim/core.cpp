@@ -72,6 +72,7 @@ State& state() {
 CUresult call(const std::function<void()>& body, Needs needs, const char* name) {
   const std::lock_guard lock(state().mutex);
   if (const CUresult planned = admit(name); planned != CUDA_SUCCESS) return planned;
+  if (needs == Needs::kInit && state().hasShutDown) return CUDA_ERROR_DEINITIALIZED;
   if (needs == Needs::kInit && !state().initialised) return CUDA_ERROR_NOT_INITIALIZED;
   if (state().faulted && usesGpu(name)) return CUDA_ERROR_ILLEGAL_ADDRESS;
   CUresult result = CUDA_SUCCESS;

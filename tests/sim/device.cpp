@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "sim.h"
 
@@ -21,6 +22,12 @@ void runInjection() {
   if (start != nullptr) reinterpret_cast<int (*)()>(start)();
 }
 
+// The real driver refuses every call from here on.
+void shutDown() {
+  const std::lock_guard lock(state().mutex);
+  state().hasShutDown = true;
+}
+
 }  // namespace
 
 CUresult cuInit(unsigned flags) {
@@ -30,7 +37,7 @@ CUresult cuInit(unsigned flags) {
     require(flags == 0);
     const char* visible = secure_getenv("CUDA_VISIBLE_DEVICES");
     require(visible == nullptr || *visible != '\0', CUDA_ERROR_NO_DEVICE);
-    state().initialised = true;
+    if (!std::exchange(state().initialised, true)) std::atexit(shutDown);
   };
   return call(body, Needs::kNothing);
 }

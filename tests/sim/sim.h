@@ -171,6 +171,7 @@ struct Allocation {
 struct State {
   std::mutex mutex;
   bool initialised = false;
+  bool hasShutDown = false;
   // A kernel has written through a null pointer.
   bool faulted = false;
   uint64_t lastContextId = 0;
