@@ -168,7 +168,8 @@ void Outbox::giveBackAll() {
 void Outbox::requestSpareBuffer() {
   {
     const std::lock_guard lock(mutex_);
-    if (recording_.requestBuffer == nullptr || requested_.exchange(true)) return;
+    const bool isInCallback = turnHolder_ == std::this_thread::get_id();
+    if (recording_.requestBuffer == nullptr || isInCallback || requested_.exchange(true)) return;
     ++borrowing_;
   }
   const ScopedValue borrowing(borrowingFor, this);
@@ -187,7 +188,6 @@ bool Outbox::nextBuffer() {
   BufferLoan full = std::exchange(current_, {});
   {
     const std::lock_guard lock(mutex_);
-    requested_ = true;
     if (!spares_.empty()) {
       current_ = spares_.back();
       spares_.pop_back();
@@ -201,6 +201,8 @@ bool Outbox::nextBuffer() {
   if (current_.generation != recording_.generation()) current_.giveBack();
   // A client that has only one buffer can give it now.
   if (!current_.buffer) current_ = BufferLoan::from(recording_, {});
+  // Only now: a call that returned on the strength of it could end the profile with none out.
+  requested_ = true;
   explained_.clear();
   return static_cast<bool>(current_.buffer);
 }

@@ -51,11 +51,12 @@ void Producer::countDropped(ClientSlot client) {
 
 void Producer::publish() {
   hasUnpublished = false;
-  ring_->ring.publish();
-  Worker::instance().wake();
+  // First, or the worker would find the records and ask for a second buffer meanwhile.
   for (const ClientSlot client : std::exchange(unpublishedClients_, {})) {
     Outbox::of(client).ensureBufferRequested();
   }
+  ring_->ring.publish();
+  Worker::instance().wake();
 }
 
 }  // namespace tracecup::activity

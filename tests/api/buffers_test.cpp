@@ -206,6 +206,39 @@ TEST_F(Buffers, AttributesAreReadBack) {
             CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT);
 }
 
+// PyTorch skips its last flush if none is out.
+TEST_F(Buffers, OneIsOutWhenACallReturnsThoughTheWorkerIsStillAskingForOne) {
+  const support::Workspace gpu;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  ASSERT_OK(gpu.spin(kBacklog));
+  std::promise<void> workerAsks;
+  std::promise<void> callReturned;
+  std::atomic<int> requests = 0;
+  inbox.onRequested = [&] {
+    if (requests++ != 0) return;
+    workerAsks.set_value();
+    callReturned.get_future().wait();
+  };
+  // It leaves no buffer out, so the worker needs one when the kernel ends.
+  ASSERT_OK(cuptiActivityFlushAll(0));
+  ASSERT_EQ(workerAsks.get_future().wait_for(std::chrono::seconds(10)), std::future_status::ready);
+  ASSERT_OK(gpu.spin(0));
+  EXPECT_NE(inbox.buffersOut(), 0);
+  callReturned.set_value();
+  EXPECT_EQ(inbox.kernels().size(), 2);
+}
+
+TEST_F(Buffers, ASlowRequestIsNotRepeatedByTheWorker) {
+  std::atomic<int> requests = 0;
+  inbox.onRequested = [&] {
+    ++requests;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  };
+  makeCalls(1);
+  EXPECT_EQ(flushedCalls(), 1);
+  EXPECT_EQ(requests, 1);
+}
+
 TEST_F(Buffers, OverheadIsReported) {
   Inbox::enable({CUPTI_ACTIVITY_KIND_OVERHEAD});
   const uint64_t before = timestamp();
