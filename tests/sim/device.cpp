@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "sim.h"
 
@@ -53,6 +54,12 @@ int attributeOf(CUdevice device, CUdevice_attribute attribute) {
   return meaningful.contains(attribute) ? meaningful.at(attribute) : 1024 + 32 * attribute;
 }
 
+// The real driver refuses every call from here on.
+void shutDown() {
+  const std::lock_guard lock(state().mutex);
+  state().hasShutDown = true;
+}
+
 }  // namespace
 
 CUresult cuInit(unsigned flags) {
@@ -63,7 +70,7 @@ CUresult cuInit(unsigned flags) {
     const char* visible = secure_getenv("CUDA_VISIBLE_DEVICES");
     require(visible == nullptr || *visible != '\0', CUDA_ERROR_NO_DEVICE);
     if (state().connections == 0) state().connections = connectionsAskedFor();
-    state().initialised = true;
+    if (!std::exchange(state().initialised, true)) std::atexit(shutDown);
   };
   return call(body, Needs::kNothing);
 }

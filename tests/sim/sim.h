@@ -205,6 +205,7 @@ struct Allocation {
 struct State {
   Lock mutex;
   bool initialised = false;
+  bool hasShutDown = false;
   // A kernel has written through a null pointer.
   bool faulted = false;
   uint64_t lastContextId = 0;
