@@ -16,6 +16,10 @@
 #define CU_DEVICE_ATTRIBUTE_MPS_ENABLED static_cast<CUdevice_attribute>(133)
 #endif
 
+#if !TRACECUP_HAS(CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+#define CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT static_cast<CUlaunchAttributeID>(12)
+#endif
+
 #if !TRACECUP_HAS(CUgraphNodeParams)
 struct CUDA_MEMCPY_NODE_PARAMS {
   int flags, reserved;
@@ -53,7 +57,6 @@ struct CUgraphEdgeData {
 };
 #define CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC 1
 #define CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC 1
-#define CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER 2
 #define CU_GRAPH_NODE_TYPE_CONDITIONAL static_cast<CUgraphNodeType>(13)
 #define CUDA_ERROR_LOSSY_QUERY static_cast<CUresult>(402)
 #endif
@@ -70,6 +73,7 @@ using CUgreenCtx = struct CUgreenCtx_st*;
 CUresult cuCtxFromGreenCtx(CUcontext*, CUgreenCtx);
 CUresult cuGreenCtxGetDevResource(CUgreenCtx, struct CUdevResource*, int);
 #endif
+CUresult cuCtxRecordEvent(CUcontext, CUevent);
 CUresult cuFuncGetName(const char**, CUfunction);
 CUresult cuFuncGetParamInfo(CUfunction, size_t, size_t*, size_t*);
 CUresult cuKernelGetParamInfo(CUkernel, size_t, size_t*, size_t*);

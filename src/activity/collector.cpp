@@ -97,6 +97,13 @@ void Collector::releaseUnfinished(ClientSlot client) {
   commitAll();
 }
 
+void Collector::reportDoubts(bool isProfileOver) {
+  const auto lock = lockBriefly();
+  if (!lock) return;
+  pending_.doubts().report();
+  if (isProfileOver) pending_.doubts().clear();
+}
+
 void Collector::startClock(ClientSlot client) {
   if (const auto lock = lockBriefly()) pending_.startClock(client);
 }
@@ -127,7 +134,7 @@ bool Collector::drain(ThreadRing& ring) {
     if (header.type != EntryType::kGpuWork) return Outbox::of(header.client).add(entry, reach);
     GpuWork work;
     std::memcpy(static_cast<void*>(&work), entry + sizeof header, header.size - sizeof header);
-    pending_.add(work);
+    pending_.add(work, &ring);
     return header.size;
   });
 }

@@ -34,6 +34,9 @@ class Collector {
   // Gives a client the records of its unfinished work now, without times.
   void releaseUnfinished(ClientSlot client);
 
+  // Gives a diagnostic if estimated times have come to matter.
+  void reportDoubts(bool isProfileOver);
+
   void startClock(ClientSlot client);
 
   // For exit: a flush from another thread must not call the driver while it shuts down.

@@ -2,7 +2,6 @@
 
 #include "activity/graph_nodes.h"
 #include "activity/outbox.h"
-#include "timing/bracket.h"
 
 namespace tracecup::activity {
 namespace {
@@ -24,9 +23,7 @@ void drop(const GpuWork& work, const char* cause) {
     Outbox::of(recipient.envelope.client)
         .countDropped(recordCountOf(work, recipient.choice), cause);
   }
-  if (work.sharesMarkers) return;
-  timing::discard(work.markers);
-  timing::Timeline::breakAll();
+  if (work.operation != nullptr) work.operation->release();
 }
 
 }  // namespace tracecup::activity

@@ -5,16 +5,17 @@
 #include "activity/choice.h"
 #include "activity/envelope.h"
 #include "activity/records.h"
-#include "timing/markers.h"
+#include "timing/operation.h"
 
 namespace tracecup::activity {
 
 struct GraphNodes;
 
-// The part of the time between two markers that one record stands for.
+// The part of an operation's time that one record stands for.
 struct Share {
   float from = 0;
   float to = 1;
+  bool isLast = true;
 };
 
 // A kernel, copy, memset or graph that has been submitted, and the clients that wait for its
@@ -28,16 +29,15 @@ struct GpuWork {
   };
 
   GpuWork() : record{} {}
-  GpuWork(const timing::Markers& timedBy, const GpuRecord& untimed)
-      : markers(timedBy), record(untimed) {}
+  GpuWork(timing::Operation* timedBy, const GpuRecord& untimed)
+      : operation(timedBy), record(untimed) {}
 
-  timing::Markers markers;
+  // Null if it has no times. Whoever sends or drops the work releases it.
+  timing::Operation* operation = nullptr;
   GpuRecord record;
   // Of a graph, if its twin ran. Whoever sends or drops the work deletes it.
   GraphNodes* nodes = nullptr;
   Share share;
-  // It shares its predecessor's markers, as the parts of a batched copy do.
-  bool sharesMarkers = false;
   uint8_t recipientCount = 0;
   // Last and in a union, so that the unused ones are neither copied nor cleared.
   union {

@@ -8,28 +8,27 @@
 #include "activity/worker.h"
 #include "base/diagnostics.h"
 #include "base/process_exit.h"
+#include "timing/context_timer.h"
 
 namespace tracecup::activity {
 namespace {
 
 using State = timing::ContextTimer::State;
 
-// The marker of a blocking call is queued only after the call has returned.
-constexpr Nanoseconds kPatienceForMarkers = 5 * kMillisecond;
 // These are bounded because a kernel may never end, and neither exit nor a reset waits for it.
 constexpr Nanoseconds kPatienceAtTeardown = kSecond;
 constexpr Nanoseconds kPatienceAtExit = 100 * kMillisecond;
 
 constinit std::atomic<bool> hasRecords = false;
 
-bool isBlocking(const GpuWork& work) { return !work.markers.isQueued(); }
-
 void finish() noexcept {
   beginExit();
   if (!hasRecords) return;
   try {
+    timing::DeviceTimer::stopAllPollers();
     Collector::instance().reserveDriverForThisThread();
     Collector::instance().collectWhile([](const GpuWork&) { return true; }, kPatienceAtExit);
+    Collector::instance().reportDoubts(true);
   } catch (const std::exception&) {
     warn("the last GPU records could not be collected at exit: out of memory");
   }
@@ -41,19 +40,22 @@ void flush(ClientSlot client, bool forced) {
   const uint64_t began = Recording::of(client).now();
   Producer::publishThisThread();
   Collector& collector = Collector::instance();
-  collector.collectWhile(isBlocking, kPatienceForMarkers);
+  collector.collectFinished();
+  collector.reportDoubts(forced);
   if (forced) collector.releaseUnfinished(client);
   Outbox::of(client).flush(began);
 }
 
 void awaitWorkOf(const model::Context& context) {
   Collector::instance().collectWhile(
-      [&](const GpuWork& work) { return &work.markers.timer->context() == &context; },
+      [&](const GpuWork& work) {
+        return work.operation != nullptr && &work.operation->timer->context() == &context;
+      },
       kPatienceAtTeardown);
 }
 
 ContextTeardown::ContextTeardown(const model::Context& context) : context_(context) {
-  Collector::instance().collectWhile(isBlocking, kPatienceForMarkers);
+  Collector::instance().collectFinished();
   timing::ContextTimer::of(context).setState(State::kSuspended);
 }
 

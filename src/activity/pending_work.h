@@ -7,12 +7,10 @@
 #include <map>
 #include <optional>
 #include <thread>
-#include <tuple>
-#include <vector>
 
+#include "activity/doubt_ledger.h"
 #include "activity/gpu_work.h"
 #include "activity/work_sender.h"
-#include "timing/marker_chain.h"
 
 namespace tracecup::activity {
 
@@ -21,7 +19,8 @@ class PendingWork {
  public:
   using Filter = std::function<bool(const GpuWork&)>;
 
-  void add(const GpuWork& work);
+  // `thread` is anything that tells the submitting thread from others.
+  void add(GpuWork& work, const void* thread);
 
   // Work that overtakes earlier work on another stream can wait a little for it, so that records
   // come in the order of submission, whenever the worker happens to look.
@@ -38,34 +37,23 @@ class PendingWork {
   bool isNextOnAnyStream(const Filter& filter) const;
 
   void startClock(ClientSlot client) { sender_.startClock(client); }
+  DoubtLedger& doubts() { return doubts_; }
 
   void reserveDriverForThisThread() { onlyThread_ = std::this_thread::get_id(); }
 
  private:
-  // The context's timer, the stream and the thread.
-  using ChainKey = std::tuple<timing::ContextTimer*, uint64_t, uint64_t>;
+  void settle(Order order) const;
+  void takeFinished(std::deque<GpuWork>& queue);
+  void send(GpuWork& work);
 
-  struct Chain {
-    std::deque<GpuWork> queue;
-    timing::MarkerChain markers;
-    std::optional<WorkTimes> lastTimes;
-    Nanoseconds lastUsed = 0;
-    bool hasGap = false;  // Its latest work was dropped.
-  };
-
-  struct Finished {
-    GpuWork work;
-    std::optional<WorkTimes> times;
-  };
-
-  void takeFinished(timing::ContextTimer& timer, Chain& chain);
-
-  std::map<ChainKey, Chain> chains_;
+  // By stream and thread.
+  std::map<std::pair<uint32_t, const void*>, std::deque<GpuWork>> queues_;
   size_t count_ = 0;
   std::optional<std::thread::id> onlyThread_;
   // By the time of submission.
-  std::multimap<Nanoseconds, Finished> finished_;
+  std::multimap<Nanoseconds, GpuWork> finished_;
   WorkSender sender_;
+  DoubtLedger doubts_;
 };
 
 }  // namespace tracecup::activity

@@ -7,6 +7,7 @@
 #include "activity/drop.h"
 #include "activity/lifetime.h"
 #include "activity/outbox.h"
+#include "activity/stall.h"
 #include "activity/worker.h"
 
 namespace tracecup::activity {
@@ -42,7 +43,14 @@ void Producer::add(GpuWork& work) {
 std::byte* Producer::appendToFullRing(size_t size) {
   ring_->ring.publish();
   Worker::instance().hurry();
-  return Collector::instance().makeRoom(*ring_) ? ring_->ring.append(size) : nullptr;
+  {
+    Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH);
+    if (!Collector::instance().makeRoom(*ring_)) {
+      stall.forget();  // Its record would find no room either.
+      return nullptr;
+    }
+  }
+  return ring_->ring.append(size);
 }
 
 void Producer::countDropped(ClientSlot client) {

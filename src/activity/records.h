@@ -55,6 +55,12 @@ union GpuRecord {
   }
 };
 
+constexpr bool isGpuWork(CUpti_ActivityKind kind) {
+  return kind == CUPTI_ACTIVITY_KIND_KERNEL || kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ||
+         kind == CUPTI_ACTIVITY_KIND_MEMCPY || kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ||
+         kind == CUPTI_ACTIVITY_KIND_MEMSET || kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
+}
+
 // 0 for a kind that this library never writes.
 constexpr size_t recordSize(CUpti_ActivityKind kind) {
   // A branch and not the table, so that a walk over API records need not wait for each size.

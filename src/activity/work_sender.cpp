@@ -12,11 +12,8 @@ namespace tracecup::activity {
 namespace {
 
 constexpr std::chrono::microseconds kFirstClockBaseline(200);
-
-timing::Interval partOf(const timing::Interval& whole, Share share) {
-  const auto length = static_cast<double>(whole.end - whole.start);
-  return {whole.start + rounded(length * share.from), whole.start + rounded(length * share.to)};
-}
+// The driver sets the GPU's clock by the wall clock, but only when it starts.
+constexpr Nanoseconds kWallClockDoubt = 3600 * kSecond;
 
 // Clients that ask for kernels would otherwise show an idle GPU. It is no node, so it has no ids of
 // one: Proton drops a record whose node it does not know.
@@ -42,9 +39,7 @@ void WorkSender::send(const GpuWork& work, const GpuWork::Recipient& recipient,
   if (envelope.generation != Recording::of(envelope.client).generation()) return;
   if (work.record.common.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && recipient.choice.wantsNodes())
     return sendNodes(work, recipient, times);
-  std::optional<WorkTimes> part = times;
-  if (part) part->interval = partOf(part->interval, work.share);
-  sendRecord(work.record, recipient, part);
+  sendRecord(work.record, recipient, times);
 }
 
 void WorkSender::sendNodes(const GpuWork& work, const GpuWork::Recipient& recipient,
@@ -53,7 +48,7 @@ void WorkSender::sendNodes(const GpuWork& work, const GpuWork::Recipient& recipi
   const std::vector<timing::Interval>& intervals = work.nodes->intervals;
   work.nodes->forEach(work.record.graph, [&](const GpuRecord& record, size_t place) {
     std::optional<WorkTimes> own;
-    if (times && !intervals.empty()) own = {intervals[place], times->toGpuClock};
+    if (times && !intervals.empty()) own = {intervals[place], times->gpuClock};
     sendRecord(record, recipient, own);
   });
 }
@@ -63,36 +58,40 @@ void WorkSender::sendRecord(GpuRecord record, const GpuWork::Recipient& recipien
   const CUpti_ActivityKind kind = recipient.choice.kindFor(record.common.kind);
   if (kind == CUPTI_ACTIVITY_KIND_INVALID) return;
   const ClientSlot client = recipient.envelope.client;
-  const auto span = times ? onClockOf(recipient, *times) : std::pair<uint64_t, uint64_t>();
+  const ClientTimes span = times ? onClockOf(recipient, *times) : ClientTimes{};
   record.visit([&](auto& typed) {
     typed.kind = kind;
-    typed.start = span.first;
-    typed.end = span.second;
+    typed.start = span.start;
+    typed.end = span.end;
+    span.bound.storeIn(typed);
     if constexpr (requires { typed.gridId; }) {
       typed.gridId = ++lastGridIds_[client];
-      if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) typed.completed = span.second;
+      if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) typed.completed = span.end;
     }
     Outbox::of(client).add(recipient.envelope, bytesOf(typed));
   });
 }
 
-std::pair<uint64_t, uint64_t> WorkSender::onClockOf(const GpuWork::Recipient& recipient,
-                                                    const WorkTimes& times) {
+WorkSender::ClientTimes WorkSender::onClockOf(const GpuWork::Recipient& recipient,
+                                              const WorkTimes& times) {
   const timing::Interval& interval = times.interval;
+  ErrorBound bound{static_cast<uint64_t>(interval.error), interval.doubt};
   if (Recording::of(recipient.envelope.client).wantsRawTimes) {
-    if (!times.toGpuClock) {
+    const std::optional<timing::Estimate> offset = times.gpuClock->offsetAt(interval.end);
+    if (!offset) {
       warn(
           "raw timestamps are taken from the wall clock and may be seconds off, because the GPU's "
           "clock could not be read; load tracecup before CUDA starts");
     }
-    const Nanoseconds shift = times.toGpuClock ? *times.toGpuClock : wallNow() - hostNow();
-    return {interval.start + shift, std::max(interval.end, interval.start + 1) + shift};
+    const Nanoseconds shift = offset ? offset->best : wallNow() - hostNow();
+    bound.nanoseconds += offset ? offset->error() : kWallClockDoubt;
+    return {static_cast<uint64_t>(interval.start + shift),
+            static_cast<uint64_t>(std::max(interval.end, interval.start + 1) + shift), bound};
   }
   const timing::ClockMap& clock = clockOf(recipient.envelope.client, interval.end);
   const uint64_t start =
       std::max({clock.convert(interval.start), recipient.callStart, uint64_t{1}});
-  return {start,
-          start + std::max<uint64_t>(clock.convertDuration(interval.end - interval.start), 1)};
+  return {start, start + std::max<uint64_t>(clock.convertDuration(interval.duration()), 1), bound};
 }
 
 const timing::ClockMap& WorkSender::clockOf(ClientSlot client, Nanoseconds upTo) {

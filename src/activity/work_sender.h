@@ -4,16 +4,16 @@
 #include <array>
 #include <optional>
 
+#include "activity/error_bound.h"
 #include "activity/gpu_work.h"
 #include "timing/client_clock.h"
-#include "timing/estimate.h"
+#include "timing/clock_sync.h"
 
 namespace tracecup::activity {
 
 struct WorkTimes {
   timing::Interval interval;
-  // What turns a host time near the interval into the GPU's. Nothing if that is unknown.
-  std::optional<Nanoseconds> toGpuClock;
+  const timing::ClockSync* gpuClock;
 };
 
 // For one thread at a time.
@@ -27,6 +27,12 @@ class WorkSender {
   void startClock(ClientSlot client) { clockOf(client, hostNow()); }
 
  private:
+  struct ClientTimes {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    ErrorBound bound;
+  };
+
   struct ClientClock {
     CUpti_TimestampCallbackFunc source = nullptr;
     timing::ClockMap map;
@@ -36,8 +42,7 @@ class WorkSender {
                  const std::optional<WorkTimes>& times);
   void sendRecord(GpuRecord record, const GpuWork::Recipient& recipient,
                   const std::optional<WorkTimes>& times);
-  std::pair<uint64_t, uint64_t> onClockOf(const GpuWork::Recipient& recipient,
-                                          const WorkTimes& times);
+  ClientTimes onClockOf(const GpuWork::Recipient& recipient, const WorkTimes& times);
   const timing::ClockMap& clockOf(ClientSlot client, Nanoseconds upTo);
 
   std::array<ClientClock, kMaxClients> clocks_;

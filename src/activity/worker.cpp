@@ -1,12 +1,7 @@
 #include "activity/worker.h"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <chrono>
-#include <csignal>
 #include <system_error>
-#include <thread>
 #include <utility>
 
 #include "activity/collector.h"
@@ -16,7 +11,7 @@
 #include "base/per_process.h"
 #include "base/process_exit.h"
 #include "base/scoped_value.h"
-#include "patch/thread_states.h"
+#include "patch/own_thread.h"
 
 namespace tracecup::activity {
 namespace {
@@ -29,20 +24,6 @@ constexpr int kIdlePassesBeforeSleep = 10;
 constexpr std::chrono::seconds kLongestWaitAtExit(1);
 
 constinit thread_local bool isWorker = false;
-
-// A thread that is pinned to one core passes that on to the worker, and would then wait for each of
-// its passes. Only cores that some thread of the program may use are taken instead.
-void spreadFromPinnedCore() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) != 1) return;
-  patch::ThreadStates threads;
-  if (!threads.areReadable()) return;
-  while (const std::optional<patch::ThreadState> thread = threads.next()) {
-    cpu_set_t theirs;
-    if (sched_getaffinity(thread->id, sizeof theirs, &theirs) == 0) CPU_OR(&cores, &cores, &theirs);
-  }
-  sched_setaffinity(0, sizeof cores, &cores);
-}
 
 // Whether threads have emptied full rings since the last pass, so that the next cannot wait.
 bool isFlooded() {
@@ -97,25 +78,17 @@ void Worker::hurry() {
 
 void Worker::start() {
   started_ = true;
-  // The new thread inherits this mask, so that it takes none of the program's signals.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
   try {
-    std::thread([this] { run(); }).detach();
+    patch::startOwnThread("tracecup", [this] { run(); });
     running_ = true;
   } catch (const std::system_error& error) {
     warn(formatted("no worker thread could be started ({}); records are delivered only by flushes",
                    error.what()));
   }
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
 void Worker::run() {
   isWorker = true;
-  pthread_setname_np(pthread_self(), "tracecup");
-  spreadFromPinnedCore();
   std::unique_lock lock(mutex_);
   for (int idlePasses = 0; !processIsExiting;) {
     if (!isFlooded())

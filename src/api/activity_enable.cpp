@@ -7,6 +7,7 @@
 #include "api/support.h"
 #include "callback/domains.h"
 #include "intercept/gates.h"
+#include "intercept/idle_moment.h"
 #include "intercept/nvtx_markers.h"
 #include "intercept/resource_records.h"
 
@@ -44,6 +45,7 @@ CUptiResult setKind(CUpti_ActivityKind kind, bool enabled) {
   if (result != CUPTI_SUCCESS) return result;
   client.recording().setKind(kind, enabled);
   intercept::updateGates();
+  if (enabled) intercept::prepareIdleContexts();
   if (enabled && kind == CUPTI_ACTIVITY_KIND_MARKER) intercept::nvtx::admitNewRanges(client.slot());
   return CUPTI_SUCCESS;
 }
@@ -64,6 +66,7 @@ CUptiResult setKindInContext(CUcontext handle, CUpti_ActivityKind kind, bool ena
     return CUPTI_ERROR_MAX_LIMIT_REACHED;
   }
   intercept::updateGates();
+  if (enabled) intercept::prepareIdleContexts();
   return CUPTI_SUCCESS;
 }
 

@@ -7,6 +7,8 @@
 #include "activity/external_ids.h"
 #include "api/client.h"
 #include "api/guarded.h"
+#include "intercept/gates.h"
+#include "intercept/idle_moment.h"
 
 using namespace tracecup;
 using namespace tracecup::api;
@@ -74,6 +76,8 @@ extern "C" CUptiResult cuptiActivityEnableRawTimestamps(uint8_t mode) {
     if (mode == 2) return CUPTI_SUCCESS;
     activity::Collector::instance().collectFinished();  // That work belongs to the old clock.
     Client::current().recording().wantsRawTimes = mode == 1;
+    intercept::updateGates();
+    intercept::prepareIdleContexts();
     return CUPTI_SUCCESS;
   });
 }

@@ -40,6 +40,7 @@ void Client::finalize() const {
   intercept::updateGates();
   activity::flush(slot_, true);
   recording().reset();
+  intercept::updateGates();
   // For a buffer that another thread's last record asked for meanwhile.
   activity::Outbox::of(slot_).flush(0);
   activity::Outbox::of(slot_).takeDroppedCount();

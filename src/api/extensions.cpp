@@ -1,6 +1,10 @@
 // The functions of include/tracecup/tracecup.h.
 #include <tracecup/tracecup.h>
 
+#include <cstring>
+
+#include "activity/error_bound.h"
+#include "activity/records.h"
 #include "api/client.h"
 #include "api/guarded.h"
 #include "api/support.h"
@@ -31,6 +35,23 @@ CUptiResult tracecupGetDiagnostic(size_t index, TracecupDiagnostic* diagnostic) 
   });
   // The end of the list is no error, so it is not remembered as the last one.
   return result == CUPTI_SUCCESS && !found ? CUPTI_ERROR_MAX_LIMIT_REACHED : result;
+}
+
+CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound) {
+  static_assert(static_cast<int>(timing::Doubt::kShared) == TRACECUP_DOUBT_SHARED);
+  if (record == nullptr || bound == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
+  activity::GpuRecord copy{};
+  std::memcpy(&copy.common.kind, record, sizeof(CUpti_ActivityKind));
+  if (!activity::isGpuWork(copy.common.kind)) return remembered(CUPTI_ERROR_INVALID_KIND);
+  CUptiResult result = CUPTI_SUCCESS;
+  copy.visit([&]<typename Record>(Record& typed) {
+    // A client's copy may have an older and shorter layout, which has these fields all the same.
+    std::memcpy(static_cast<void*>(&typed), record, activity::ErrorBound::reachIn<Record>());
+    const activity::ErrorBound found = activity::ErrorBound::of(typed);
+    *bound = {found.nanoseconds, static_cast<TracecupDoubt>(found.doubt)};
+    if (typed.end == 0) result = CUPTI_ERROR_NOT_READY;
+  });
+  return result;
 }
 
 CUptiResult tracecupCreateClient(TracecupClient* client) {

@@ -35,7 +35,6 @@ size_t choice(const char* name, std::initializer_list<std::string_view> allowed)
 
 // Apart from Settings, which the log needs before it can complain of anything.
 struct Choices {
-  TimerChoice timer{static_cast<uint8_t>(choice("TRACECUP_TIMER", {"auto", "event", "stamp"}))};
   bool clonesGraphs = choice("TRACECUP_CLONE_GRAPHS", {"1", "0"}) == 0;
 };
 
@@ -44,8 +43,6 @@ struct Choices {
 Settings::Settings() : output(variable("TRACECUP_OUTPUT")), logLevel(variable("TRACECUP_LOG")) {}
 
 const Settings& settings() { return perProcess<Settings>(); }
-
-TimerChoice timerChoice() { return perProcess<Choices>().timer; }
 
 bool clonesGraphs() { return perProcess<Choices>().clonesGraphs; }
 

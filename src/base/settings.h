@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 namespace tracecup {
@@ -14,10 +13,6 @@ struct Settings {
 };
 
 const Settings& settings();
-
-// TRACECUP_TIMER
-enum class TimerChoice : uint8_t { kAuto, kEvent, kStamp };
-TimerChoice timerChoice();
 
 // TRACECUP_CLONE_GRAPHS
 bool clonesGraphs();

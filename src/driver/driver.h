@@ -42,9 +42,9 @@ struct Entry<CUresult(Arguments...)> {
   X(cuCtxGetCurrent)                    \
   X(cuCtxGetDevice)                     \
   X(cuCtxGetId)                         \
-  X(cuCtxGetStreamPriorityRange)        \
   X(cuCtxPopCurrent)                    \
   X(cuCtxPushCurrent)                   \
+  X(cuCtxRecordEvent)                   \
   X(cuCtxSetCurrent)                    \
   X(cuCtxSynchronize)                   \
   X(cuDeviceGetAttribute)               \
@@ -57,6 +57,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuDevicePrimaryCtxRetain)           \
   X(cuDeviceTotalMem)                   \
   X(cuEventCreate)                      \
+  X(cuEventDestroy)                     \
   X(cuEventElapsedTime)                 \
   X(cuEventQuery)                       \
   X(cuEventRecord)                      \
@@ -64,6 +65,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuFuncGetModule)                    \
   X(cuFuncGetName)                      \
   X(cuFuncGetParamInfo)                 \
+  X(cuFuncSetAttribute)                 \
   X(cuGetErrorName)                     \
   X(cuGetProcAddress)                   \
   X(cuGraphAddDependencies)             \
@@ -121,15 +123,14 @@ struct Entry<CUresult(Arguments...)> {
   X(cuPointerGetAttributes)             \
   X(cuStreamCreateWithPriority)         \
   X(cuStreamDestroy)                    \
-  X(cuStreamGetAttribute)               \
   X(cuStreamGetCaptureInfo)             \
   X(cuStreamGetCtx)                     \
   X(cuStreamGetFlags)                   \
   X(cuStreamGetId)                      \
   X(cuStreamGetPriority)                \
   X(cuStreamIsCapturing)                \
-  X(cuStreamQuery)                      \
   X(cuStreamSynchronize)                \
+  X(cuStreamWaitEvent)                  \
   X(cuThreadExchangeStreamCaptureMode)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that is declared.

@@ -55,7 +55,6 @@ const char* lossWithout(const void* entry) {
     return "some records lack the kind or the size of their memory";
   if (isOneOf({&cuGraphChildGraphNodeGetGraph, &cuGraphGetNodes, &cuGraphNodeGetType}))
     return "some nodes of a graph lack their type, their id or their callbacks";
-  if (entry == &cuStreamGetAttribute) return "a kernel may run without its stream's cache policy";
   if (entry == &cuGetProcAddress) return "calls to the driver's private addresses may be missed";
   if (entry == &cuDevicePrimaryCtxRelease) return "a primary context may outlive its last user";
   if (entry == &cuThreadExchangeStreamCaptureMode) return "a stream capture may be invalidated";

@@ -10,9 +10,11 @@ namespace tracecup::driver {
 struct Destroy {
   void operator()(CUgraph graph) const { cuGraphDestroy(graph); }
   void operator()(CUgraphExec executable) const { cuGraphExecDestroy(executable); }
+  void operator()(CUevent event) const { cuEventDestroy(event); }
 };
 
 using OwnGraph = std::unique_ptr<CUgraph_st, Destroy>;
+using OwnEvent = std::unique_ptr<CUevent_st, Destroy>;
 using OwnExecutable = std::unique_ptr<CUgraphExec_st, Destroy>;
 
 inline OwnGraph createGraph() {

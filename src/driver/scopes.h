@@ -28,6 +28,12 @@ class RelaxedCapture {
   bool exchanged_;
 };
 
+// The same for good, in a thread of our own. False if the driver refuses.
+inline bool relaxCaptureMode() {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  return cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
+}
+
 // Makes a context current, in relaxed capture mode.
 class InContext {
  public:

@@ -34,10 +34,13 @@ void beginCapture(ApiCall& call, bool createsGraph) {
   // The last moment at which the driver describes these two.
   model::knownStream(CU_STREAM_LEGACY);
   model::knownStream(call.stream());
-  if (!submitUntimed(call, call.stream())) return;
-  CUgraph graph = Capture(call.stream()).graph;
-  if (graph == nullptr) return;
+  // First, so that no other thread takes the context for free of captures meanwhile.
   ++capturesUnderWay;
+  CUgraph graph = submitUntimed(call, call.stream()) ? Capture(call.stream()).graph : nullptr;
+  if (graph == nullptr) {
+    --capturesUnderWay;
+    return;
+  }
   model::setCapture(call.stream(), graph);
   if (!createsGraph) return model::learnNodesOf(graph);
   model::learnNewGraph(graph);

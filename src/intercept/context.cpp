@@ -2,9 +2,10 @@
 
 #include "activity/lifetime.h"
 #include "driver/driver.h"
-#include "intercept/calibrate.h"
 #include "intercept/executables.h"
 #include "intercept/handlers.h"
+#include "intercept/gates.h"
+#include "intercept/idle_moment.h"
 #include "intercept/module_events.h"
 #include "intercept/resource_callbacks.h"
 #include "intercept/resource_records.h"
@@ -14,10 +15,9 @@
 namespace tracecup::intercept {
 namespace {
 
-// Whether or not anything is traced yet: no later moment is sure to find the context idle.
 const model::Context* adoptNewContext(CUcontext handle) {
   const model::Context* context = model::learnNewContext(handle);
-  if (context != nullptr) calibrate(timing::ContextTimer::of(*context), 0);
+  if (context != nullptr) prepareNewContext(*context);
   return context;
 }
 

@@ -39,9 +39,9 @@ void submitCopies(ApiCall& call, std::span<const Copy> copies) {
     submitUntimed(call, call.stream());
     return;
   }
-  Submission submission(
-      call, call.stream(),
-      copies.size() > 1 ? timing::Progress::kStarted : copies[0].progress(isAsync));
+  timing::Work work = copies[0].work(isAsync);
+  if (copies.size() > 1) work = {work.kind, timing::Progress::kStarted, false, 0, work.footprint};
+  Submission submission(call, call.stream(), work);
   if (!call.proceed() || !submission.finish()) return;
 
   double total = 0;
@@ -50,11 +50,10 @@ void submitCopies(ApiCall& call, std::span<const Copy> copies) {
   for (const Copy& copy : copies) {
     const auto from = static_cast<float>(done / total);
     done += static_cast<double>(copy.bytes);
-    if (isRecorded(copy))
-      submission.report(copyRecord(copy, isAsync), {from, static_cast<float>(done / total)});
+    if (!isRecorded(copy)) continue;
+    submission.report(copyRecord(copy, isAsync),
+                      {from, static_cast<float>(done / total), &copy == &copies.back()});
   }
-  if (copies.size() > 1)
-    warn("a batch of copies is timed as a whole, and its time is divided by size");
 }
 
 void submitCopy(ApiCall& call, const Copy& copy) { submitCopies(call, {&copy, 1}); }

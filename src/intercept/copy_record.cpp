@@ -1,5 +1,7 @@
 #include "intercept/copy_record.h"
 
+#include <tuple>
+
 #include "model/context.h"
 
 namespace tracecup::intercept {
@@ -7,6 +9,8 @@ namespace {
 
 // Up to this size the driver takes pageable data in one piece, and queues it as the call returns.
 constexpr uint64_t kLargestInlineCopy = 64 * 1024;
+// Between the sizes at which it was seen to do the same with pinned data, and not to.
+constexpr uint64_t kLargestInlinePinned = 16 * 1024;
 
 CUpti_ActivityMemcpyKind direction(const model::Memory& from, const model::Memory& to) {
   const auto byDestination = [&](auto toHost, auto toArray, auto toDevice) {
@@ -23,6 +27,22 @@ CUpti_ActivityMemcpyKind direction(const model::Memory& from, const model::Memor
   }
   return byDestination(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, CUPTI_ACTIVITY_MEMCPY_KIND_DTOA,
                        CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
+}
+
+timing::Progress progressOf(const Copy& copy, bool isAsync) {
+  using enum timing::Progress;
+  const auto& [source, destination] = std::tie(copy.source, copy.destination);
+  if (destination.isPageable() || (source.isHost() && destination.isHost())) return kFinished;
+  if (source.isPageable()) return copy.bytes <= kLargestInlineCopy && isAsync ? kQueued : kStarted;
+  return !isAsync && (source.isHost() || destination.isHost()) ? kFinished : kQueued;
+}
+
+timing::WorkKind workKindOf(const Copy& copy) {
+  using enum timing::WorkKind;
+  if (copy.destination.isHost() || copy.recordKind() == CUPTI_ACTIVITY_KIND_MEMCPY2) return kDownload;
+  if (!copy.source.isHost()) return kFill;
+  const uint64_t largestInline = copy.source.isPageable() ? kLargestInlineCopy : kLargestInlinePinned;
+  return copy.bytes <= largestInline ? kInlineUpload : kUpload;
 }
 
 uint32_t contextIdOf(const model::Memory& memory) {
@@ -49,11 +69,13 @@ CUpti_ActivityKind Copy::recordKind() const {
   return isPeer ? CUPTI_ACTIVITY_KIND_MEMCPY2 : CUPTI_ACTIVITY_KIND_MEMCPY;
 }
 
-timing::Progress Copy::progress(bool isAsync) const {
-  using enum timing::Progress;
-  if (destination.isPageable() || (source.isHost() && destination.isHost())) return kFinished;
-  if (source.isPageable()) return bytes <= kLargestInlineCopy && isAsync ? kQueued : kStarted;
-  return !isAsync && (source.isHost() || destination.isHost()) ? kFinished : kQueued;
+timing::Work Copy::work(bool isAsync) const {
+  timing::Work work{.kind = workKindOf(*this),
+                    .progress = progressOf(*this, isAsync),
+                    .key = timing::keyOf({source.kind, destination.kind, bytes}),
+                    .stagedBytes = source.isPageable() != destination.isPageable() ? bytes : 0};
+  if (work.kind == timing::WorkKind::kFill) work.footprint = timing::Work::footprintOfFill(bytes);
+  return work;
 }
 
 bool Copy::isLike(const Copy& other) const {

@@ -2,7 +2,7 @@
 
 #include "activity/records.h"
 #include "model/memory.h"
-#include "timing/markers.h"
+#include "timing/work.h"
 
 namespace tracecup::intercept {
 
@@ -15,7 +15,7 @@ struct Copy {
 
   // MEMCPY2 between two devices, else MEMCPY.
   CUpti_ActivityKind recordKind() const;
-  timing::Progress progress(bool isAsync) const;
+  timing::Work work(bool isAsync) const;
   bool isLike(const Copy& other) const;
 };
 

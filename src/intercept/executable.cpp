@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "activity/stall.h"
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "base/settings.h"
@@ -47,6 +48,7 @@ Executable::~Executable() { giveUp({}); }
 void Executable::dropTwinIn(const model::Context& context) {
   const std::lock_guard lock(mutex_);
   if (twin_ && &twin_->context() == &context) twin_.reset();
+  order_.forgetIn(context);
 }
 
 void Executable::stopFollowing(const std::string& cause) {
@@ -200,19 +202,31 @@ void Executable::prepareTwin(timing::ContextTimer& timer) try {
   giveUp(error.what());
 }
 
+void Executable::awaitTwin(CUstream stream) {
+  const std::lock_guard lock(mutex_);
+  order_.beforeOriginal(stream);
+}
+
 std::unique_ptr<activity::GraphNodes> Executable::launchTwin(timing::ContextTimer& timer,
-                                                             CUstream stream) {
+                                                             CUstream stream,
+                                                             const std::function<void()>& begin) {
   const std::lock_guard lock(mutex_);
   const driver::InContext inContext(timer.context().handle);
-  catchUpLocked();
-  if (blueprint_) prepareTwin(timer);
+  {
+    const activity::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
+    catchUpLocked();
+    if (blueprint_) prepareTwin(timer);
+  }
   std::string cause = obstacle_;
   try {
     if (blueprint_) {
       // Made first: once the twin is launched, nothing may fail.
       auto nodes = std::make_unique<activity::GraphNodes>();
       nodes->records = records_;
-      nodes->run = twin_->launch(handle_, stream);
+      order_.beforeTwin(handle_, stream, timer.context());
+      begin();
+      nodes->run = twin_->launch(stream);
+      order_.afterTwin(stream);
       return nodes;
     }
   } catch (const driver::Error& error) {

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "activity/graph_nodes.h"
+#include "intercept/launch_order.h"
 #include "model/blueprint.h"
 #include "timing/twin.h"
 
@@ -48,8 +50,12 @@ class Executable {
   // For an update whose meaning we do not know.
   void stopFollowing(const std::string& cause);
 
-  // Launches the twin in its place. Null, with a diagnostic, if nothing was launched.
-  std::unique_ptr<activity::GraphNodes> launchTwin(timing::ContextTimer& timer, CUstream stream);
+  // Launches the twin in its place, just after calling `begin`. Null, with a diagnostic, if nothing
+  // was launched.
+  std::unique_ptr<activity::GraphNodes> launchTwin(timing::ContextTimer& timer, CUstream stream,
+                                                   const std::function<void()>& begin);
+  // Call before the executable itself is launched.
+  void awaitTwin(CUstream stream);
 
  private:
   template <typename Change>
@@ -75,6 +81,7 @@ class Executable {
   driver::OwnGraph adopted_;
 
   std::optional<timing::Twin> twin_;
+  LaunchOrder order_;
   bool twinIsStale_ = true;
   // Unfinished launches share it, so a change makes a new one.
   std::shared_ptr<const activity::NodeRecords> records_;

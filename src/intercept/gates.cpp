@@ -47,6 +47,13 @@ ClientSet subscribersTo(std::initializer_list<CUpti_CallbackDomain> domains) {
   return subscribers;
 }
 
+bool anyClientWantsRawTimes() {
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    if (activity::Recording::of(slot).wantsRawTimes) return true;
+  }
+  return false;
+}
+
 bool anyGraphCallbackIsWatched() {
   for (int id = CUPTI_CBID_RESOURCE_GRAPH_CREATED; id < CUPTI_CBID_RESOURCE_SIZE; ++id) {
     if (resourceIsWatched(static_cast<CUpti_CallbackIdResource>(id))) return true;
@@ -70,11 +77,11 @@ void updateGates() {
   if (gpuWork && !gpuWorkIsTraced) {
     timing::Timeline::breakAll();
     ++model::attributeEpoch;
-    ++model::streamAttributeEpoch;
   }
   if (events && !eventsAreWatched) model::forgetAllEvents();
 
   gpuWorkIsTraced = gpuWork;
+  timing::gpuClockIsWanted = anyClientWantsRawTimes();
   eventsAreWatched = events;
   modulesAreWatched = isWanted(CUPTI_ACTIVITY_KIND_MEMORY2) ||
                       resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED) ||

@@ -34,15 +34,31 @@ bool anyClientWantsNodesIn(const model::Context& context) {
 
 void launch(ApiCall& call, CUgraphExec handle) {
   if (handle == nullptr) return;
+  if (!gpuWorkIsTraced) {
+    if (LaunchOrder::anyTwinWasLast()) executableOf(handle)->awaitTwin(call.stream());
+    return;
+  }
   const std::shared_ptr<Executable> executable = executableOf(handle);
-  Submission submission(call, call.stream(), timing::Progress::kStreamed);
+  Submission submission(call, call.stream());
+  timing::Bracket& bracket = submission.bracket();
+  bool hasBegun = false;
+  const auto begin = [&] {
+    if (!bracket.isOpen() || std::exchange(hasBegun, true)) return;
+    bracket.begin({.kind = timing::WorkKind::kGraph,
+                   .progress = timing::Progress::kStreamed,
+                   .key = timing::keyOf({executable->id()}),
+                   .footprint = timing::Work::kFootprintOfGraph},
+                  {});
+  };
   std::unique_ptr<activity::GraphNodes> nodes;
-  if (submission.bracket().isOpen() && anyClientWantsNodesIn(submission.context()))
-    nodes = executable->launchTwin(submission.bracket().timer(), call.stream());
+  if (bracket.isOpen() && anyClientWantsNodesIn(submission.context()))
+    nodes = executable->launchTwin(bracket.timer(), call.stream(), begin);
   if (nodes) {
     call.succeed();
-  } else if (!call.proceed()) {
-    return;
+  } else {
+    executable->awaitTwin(call.stream());
+    begin();
+    if (!call.proceed()) return;
   }
   if (!submission.finish()) return;
 
@@ -67,8 +83,7 @@ void addGraphLaunchHandlers(Handlers& handlers) {
   handlers.add<cuGraphInstantiate_params, cuGraphInstantiate_v2_params,
                cuGraphInstantiateWithFlags_params, cuGraphInstantiateWithParams_params>(
       kAlways, [](ApiCall& call, const auto& p) { instantiate(call, p); });
-  handlers.add<cuGraphLaunch_params>(kGpuWorkIsTraced,
-                                     [](ApiCall& call, const auto& p) { launch(call, p.hGraph); });
+  handlers.add<cuGraphLaunch_params>(kAlways, [](ApiCall& call, const auto& p) { launch(call, p.hGraph); });
   handlers.add<cuGraphExecDestroy_params>(
       kAlways, [](ApiCall& /*call*/, const auto& p) { destroy(p.hGraphExec); });
 }

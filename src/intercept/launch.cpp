@@ -1,50 +1,15 @@
 #include <algorithm>
 #include <deque>
-#include <tuple>
 #include <vector>
 
-#include "base/settings.h"
 #include "intercept/gates.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_record.h"
 #include "intercept/module_events.h"
-#include "intercept/submission.h"
+#include "intercept/timed_launch.h"
 
 namespace tracecup::intercept {
 namespace {
-
-timing::Progress launchProgress() {
-  return launchesBlock() ? timing::Progress::kFinished : timing::Progress::kQueued;
-}
-
-bool asksToOverlap(const Launch& launch) {
-  return std::any_of(launch.attributes.begin(), launch.attributes.end(), [](const auto& each) {
-    return each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-           each.value.programmaticStreamSerializationAllowed != 0;
-  });
-}
-
-// Makes the launch as a node of the stamp timer's graph, if a node can be the very same launch.
-[[gnu::always_inline]] inline bool launchEnclosed(Submission& submission, const Launch& launch) {
-  timing::Bracket& bracket = submission.bracket();
-  if (!bracket.isOpen() || launchesBlock() || !bracket.considerStamps(asksToOverlap(launch)))
-    return false;
-  if (!launch.hasArguments || !launch.attributes.empty() ||
-      launch.type != CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR)
-    return false;
-  const model::Function* function = model::findFunction(launch.function, submission.context());
-  if (function == nullptr || function->cluster[0] != 0) return false;
-  const auto& [grid, block] = std::tie(launch.grid, launch.block);
-  CUDA_KERNEL_NODE_PARAMS node{nullptr,          grid[0],      grid[1],  grid[2],
-                               block[0],         block[1],     block[2], launch.sharedBytes,
-                               launch.arguments, launch.extra, nullptr,  nullptr};
-  if (function->isLibraryKernel) {
-    node.kern = reinterpret_cast<CUkernel>(launch.function);
-  } else {
-    node.func = launch.function;
-  }
-  return bracket.enclose(node);
-}
 
 // Inlined for the reason that ApiCall gives.
 [[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream,
@@ -54,11 +19,13 @@ bool asksToOverlap(const Launch& launch) {
     submitUntimed(call, stream);
     return;
   }
-  Submission submission(call, stream, launchProgress(), Submission::Unmarked{});
-  if (launchEnclosed(submission, launch)) {
+  Submission submission(call, stream);
+  const std::optional<CUlaunchAttribute> attribute = beginLaunch(submission, launch);
+  if (attribute && launchWith(*attribute, launch, stream)) {
     call.succeed();
   } else {
-    submission.bracket().mark();
+    // The program's own call gives the program's own error.
+    if (attribute) submission.bracket().withdrawAttribute();
     if (!call.proceed()) return;
   }
   if (submission.finish()) submission.report(kernelRecord(launch, submission.context()));
@@ -92,18 +59,19 @@ void launchOnSeveralDevices(ApiCall& call,
   };
   if (std::any_of(parts.begin(), parts.end(), isRefused)) return;
 
+  const auto launchOfPart = [](const CUDA_LAUNCH_PARAMS& part) {
+    return launchOf(part.function, part, CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE);
+  };
   std::vector<std::shared_ptr<timing::Timeline>> timelines;
   std::deque<Submission> submissions;
   for (const auto& part : parts) {
     timelines.push_back(timing::Timeline::of(part.hStream));
-    submissions.emplace_back(call, part.hStream, launchProgress());
+    beginLaunch(submissions.emplace_back(call, part.hStream), launchOfPart(part));
   }
   if (!call.proceed()) return;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (!submissions[i].finish()) continue;
-    const Launch launch =
-        launchOf(parts[i].function, parts[i], CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE);
-    submissions[i].report(kernelRecord(launch, submissions[i].context()));
+    submissions[i].report(kernelRecord(launchOfPart(parts[i]), submissions[i].context()));
   }
 }
 

@@ -30,7 +30,10 @@ void submitMemset(ApiCall& call, CUdeviceptr target, uint32_t value, uint64_t by
   // The plain functions wait only when the host can see the memory.
   const bool waits = !isAsync && memory.kind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
   Submission submission(call, call.stream(),
-                        waits ? timing::Progress::kStarted : timing::Progress::kQueued);
+                        {.kind = timing::WorkKind::kFill,
+                         .progress = waits ? timing::Progress::kStarted : timing::Progress::kQueued,
+                         .key = timing::keyOf({memory.kind, bytes}),
+                         .footprint = timing::Work::footprintOfFill(bytes)});
   if (!call.proceed() || !submission.finish()) return;
   submission.report(memsetRecord(value, bytes, memory.kind, isAsync));
 }

@@ -1,7 +1,6 @@
 #include "intercept/handlers.h"
 #include "intercept/resource_callbacks.h"
 #include "intercept/resource_records.h"
-#include "timing/timeline.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -14,25 +13,19 @@ void adopt(const ApiCall& call, CUstream handle) {
   notifyResource(CUPTI_CBID_RESOURCE_STREAM_CREATED, stream->context->handle, handle);
 }
 
-// Its pending work needs no care: markers outlive their stream.
+// Its pending work needs no care: events outlive their stream.
 void destroy(ApiCall& call, CUstream handle) {
   if (model::isBuiltIn(handle)) return;
   if (resourceIsWatched(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)) {
     if (const auto stream = model::knownStream(handle))
       notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream->context->handle, handle);
   }
-  timing::Timeline::retire(handle);
   model::forgetStream(handle);
   // Before, for a thread that gets the handle again at once. After, for one that has just cached
   // it.
   ++model::streamEpoch;
   call.proceed();
   ++model::streamEpoch;
-}
-
-void setAttributes(ApiCall& call) {
-  call.proceed();
-  ++model::streamAttributeEpoch;
 }
 
 }  // namespace
@@ -44,8 +37,6 @@ void addStreamHandlers(Handlers& handlers) {
           kAlways, [](ApiCall& call, const auto& p) {
             if (call.proceed()) adopt(call, *p.phStream);
           });
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuStreamSetAttribute, kGpuWorkIsTraced, setAttributes);
-  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuStreamCopyAttributes, kGpuWorkIsTraced, setAttributes);
   handlers.add<cuStreamDestroy_params, cuStreamDestroy_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.hStream); });
 }

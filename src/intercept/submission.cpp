@@ -2,6 +2,7 @@
 
 #include "activity/external_ids.h"
 #include "activity/producer.h"
+#include "activity/stall.h"
 #include "base/diagnostics.h"
 #include "intercept/gates.h"
 
@@ -23,26 +24,22 @@ std::array<uint64_t, kMaxClients> startsOf(const ApiCall& call) {
 
 bool submitUntimed(ApiCall& call, CUstream stream) {
   if (!gpuWorkIsTraced) return call.proceed();
-  const timing::UnmarkedWork work(stream);
+  const timing::UntimedWork work(stream);
   return call.proceed();
 }
 
-Submission::Submission(const ApiCall& call, CUstream stream, timing::Progress progress)
-    : Submission(call, stream, progress, Unmarked{}) {
-  bracket_.mark();
+Submission::Submission(const ApiCall& call, CUstream stream, const timing::Work& work)
+    : Submission(call, stream) {
+  if (bracket_.isOpen()) bracket_.begin(work, {});
 }
 
-Submission::Submission(const ApiCall& call, CUstream stream, timing::Progress progress,
-                       Unmarked /*tag*/)
-    : call_(call), stream_(stream), callStarts_(startsOf(call)), bracket_(stream, progress) {
+Submission::Submission(const ApiCall& call, CUstream stream)
+    : call_(call), stream_(stream), callStarts_(startsOf(call)), bracket_(stream) {
   activity::Producer::current().prepareForGpuWork();
 }
 
 Submission::~Submission() {
-  if (reported_ || markers_.timer == nullptr) return;
-  // The next operation must not count on a marker whose time will never be read.
-  timing::discard(markers_);
-  timing::Timeline::breakAll();
+  if (operation_ != nullptr) operation_->release();
 }
 
 bool Submission::finish() {
@@ -54,16 +51,21 @@ bool Submission::finish() {
     }
     return false;
   }
-  markers_ = bracket_.close();
+  bracket_.close();
+  std::optional<activity::Stall> stall;
+  if (bracket_.shouldWatch()) {
+    stall.emplace(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
+    bracket_.watch();
+  }
+  operation_ = bracket_.submit();
   return true;
 }
 
 void Submission::report(const activity::GpuRecord& record, activity::Share share,
                         std::unique_ptr<activity::GraphNodes> nodes) {
-  activity::GpuWork work(markers_, record);
+  activity::GpuWork work(operation_, record);
   work.share = share;
   work.nodes = nodes.release();
-  work.sharesMarkers = reported_;
   work.record.visit([&](auto& typed) {
     typed.deviceId = static_cast<uint32_t>(context().device);
     typed.contextId = context().id;
@@ -80,8 +82,13 @@ void Submission::report(const activity::GpuRecord& record, activity::Share share
     work.recipients[work.recipientCount++] = {
         activity::envelopeFor(recording, call_.correlationId()), callStarts_[slot], choice};
   }
+  // The last record takes over this object's hold.
+  if (operation_ != nullptr && !share.isLast) {
+    operation_->hold();
+  } else {
+    operation_ = nullptr;
+  }
   activity::Producer::current().add(work);
-  reported_ = true;
 }
 
 }  // namespace tracecup::intercept

@@ -18,10 +18,9 @@ bool submitUntimed(ApiCall& call, CUstream stream);
 // Construct it just before the call, and call finish() as soon as the call has succeeded.
 class Submission {
  public:
-  Submission(const ApiCall& call, CUstream stream, timing::Progress progress);
-  // For a caller that decides itself how the bracket marks the work.
-  struct Unmarked {};
-  Submission(const ApiCall& call, CUstream stream, timing::Progress progress, Unmarked);
+  Submission(const ApiCall& call, CUstream stream, const timing::Work& work);
+  // For a caller that begins the bracket itself, if that is open.
+  Submission(const ApiCall& call, CUstream stream);
   ~Submission();
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
@@ -42,8 +41,7 @@ class Submission {
   // Before the bracket, which should not time a client's clock.
   std::array<uint64_t, kMaxClients> callStarts_;
   timing::Bracket bracket_;
-  timing::Markers markers_;
-  bool reported_ = false;
+  timing::Operation* operation_ = nullptr;
 };
 
 }  // namespace tracecup::intercept

@@ -1,7 +1,8 @@
 // Calls that wait for the GPU or ask about it, and the events that they use.
 #include "callback/subscriber.h"
-#include "intercept/calibrate.h"
+#include "intercept/audience.h"
 #include "intercept/handlers.h"
+#include "intercept/idle_moment.h"
 #include "intercept/submission.h"
 #include "model/event.h"
 #include "model/known_streams.h"
@@ -53,25 +54,26 @@ void notifySynchronized(CUpti_CallbackIdSync id, const model::Context& context, 
 void waitForContext(ApiCall& call, CUcontext handle) {
   const model::Context* context = model::contextOrCurrent(handle);
   if (context == nullptr) return;
-  // A context that is older than the library is known to be idle only after a synchronise.
-  timing::ContextTimer& timer = timing::ContextTimer::of(*context);
-  const bool mayCalibrate = gpuWorkIsTraced && timer.awaitsCalibration();
-  const auto submissions = mayCalibrate ? timer.submissionCount() : std::nullopt;
-
+  const GpuWait gpuWait(*context, nullptr);
   Wait wait(call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE);
   const bool succeeded = call.proceed();
   wait.report(context);
   if (!succeeded) return;
-  if (submissions) calibrate(timer, *submissions);
+  gpuWait.finish();
   notifySynchronized(CUPTI_CBID_SYNCHRONIZE_CONTEXT_SYNCHRONIZED, *context, nullptr);
 }
 
 void waitForStream(ApiCall& call) {
   constexpr auto kCallback = CUPTI_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED;
   Wait wait(call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE);
-  if (!wait && !callback::anySubscriberWants(CUPTI_CB_DOMAIN_SYNCHRONIZE, kCallback)) return;
-  const auto stream = model::knownStream(call.stream());
+  const bool isReported =
+      wait || callback::anySubscriberWants(CUPTI_CB_DOMAIN_SYNCHRONIZE, kCallback);
+  const auto stream = isReported ? model::knownStream(call.stream()) : std::nullopt;
+  const auto timeline = gpuWorkIsTraced ? timing::Timeline::of(call.stream()) : nullptr;
+  std::optional<GpuWait> gpuWait;
+  if (timeline) gpuWait.emplace(*timeline->stream().context, timeline.get());
   const bool succeeded = call.proceed();
+  if (succeeded && gpuWait) gpuWait->finish();
   if (!stream) return;
   wait.report(stream->context, stream->id);
   // NVIDIA's library makes no callback for the default streams.

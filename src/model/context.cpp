@@ -68,6 +68,7 @@ const Context* learnNewContext(CUcontext handle, const Context* parent, uint32_t
   if (!actual) return nullptr;
   actual->parent = parent;
   actual->multiprocessors = multiprocessors;
+  actual->wasSeenCreated = true;
   driver::keepLoaded();
   auto& [mutex, storage, live] = perProcess<Contexts>();
   const std::lock_guard lock(mutex);

@@ -16,6 +16,8 @@ struct Context {
   // For a green context: the primary context that it is a part of, and the size of that part.
   const Context* parent = nullptr;
   uint32_t multiprocessors = 0;
+  // False for one that is older than the library.
+  bool wasSeenCreated = false;
 
   // The context that holds the memory and modules which are created in this one.
   const Context& owner() const { return parent != nullptr ? *parent : *this; }

@@ -13,18 +13,6 @@ std::optional<CUstreamCaptureStatus> captureStatus(CUstream handle) {
 
 }  // namespace
 
-bool shapesLaunches(CUstream handle) {
-  CUstreamAttrValue window{};
-  CUstreamAttrValue domain{};
-  CUstreamAttrValue map{.memSyncDomainMap{}};
-  driver::cuStreamGetAttribute(handle, CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW, &window);
-  driver::cuStreamGetAttribute(handle, CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN, &domain);
-  driver::cuStreamGetAttribute(handle, CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, &map);
-  return window.accessPolicyWindow.num_bytes != 0 ||
-         domain.memSyncDomain != CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT ||
-         map.memSyncDomainMap.default_ != 0;
-}
-
 bool executesWork(CUstream handle) {
   return captureStatus(handle) == CU_STREAM_CAPTURE_STATUS_NONE;
 }

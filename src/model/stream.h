@@ -35,12 +35,6 @@ inline bool isBuiltIn(CUstream handle) {
 // Changes whenever a stream is destroyed, since the driver may reuse its handle.
 inline constinit std::atomic<uint64_t> streamEpoch = 0;
 
-// Changes whenever the program sets an attribute of some stream.
-inline constinit std::atomic<uint64_t> streamAttributeEpoch = 1;
-
-// Whether the stream has attributes that its launches inherit, and those of a graph would not.
-bool shapesLaunches(CUstream handle);
-
 // False while the stream captures, and for a handle that the driver rejects.
 bool executesWork(CUstream handle);
 bool isCapturing(CUstream handle);

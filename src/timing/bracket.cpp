@@ -4,9 +4,9 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
-#include "base/prefetch.h"
-#include "base/thread_identity.h"
-#include "driver/driver.h"
+#include "driver/error.h"
+#include "driver/scopes.h"
+#include "timing/poll.h"
 
 namespace tracecup::timing {
 namespace {
@@ -14,172 +14,239 @@ namespace {
 // The other thread may be inside a blocking call that ends only once this thread goes on.
 constexpr Nanoseconds kLongestWaitForStream = kMillisecond;
 
-// After a pause the code that records an event is out of the CPU's caches, and a slow marker makes
-// a short kernel look long. A start marker warms it.
-constexpr Nanoseconds kLongestChainPause = kMillisecond;
+constexpr int kFirstCapabilityWithDependents = 90;
+// The one on which a dependent has been seen to wait for a kernel across a stamp that does not.
+constexpr int kCapabilityThatKeepsDependencies = 90;
+// A stamp delays a dependent by half a microsecond, which is too much after a shorter kernel.
+constexpr Nanoseconds kShortestOverlapped = 6 * kMicrosecond;
 
-// A guess at how much of the driver's object a recording touches. A wrong one costs only speed.
-constexpr size_t kEventBytes = 256;
+// The poller usually wakes within 30 us, and nearly always within this.
+constexpr Nanoseconds kLongestWatch = 120 * kMicrosecond;
 
 }  // namespace
 
-Bracket::Bracket(CUstream stream, Progress progress)
-    : handle_(stream), timeline_(Timeline::of(stream).get()) {
+Bracket::Bracket(CUstream stream) : handle_(stream), timeline_(Timeline::of(stream).get()) {
   if (timeline_ == nullptr) return;
-  ContextTimer& timer = timeline_->timer();
-  if (timer.awaitsCalibration()) submitting_ = timer.announceSubmission();
-  alone_ = timeline_->lock.tryLockFor(kLongestWaitForStream);
-  if (!alone_) timeline_->disturb();
-
-  markers_.timer = &timer;
-  markers_.streamId = timeline_->stream().id;
-  markers_.thread = ThreadIdentity::current().serial;
-  markers_.progress = progress;
-  markers_.callStart = hostNow();
+  if (timer().awaitsIdleMoment()) submitting_ = timer().announceSubmission();
+  isAlone_ = timeline_->lock.tryLockFor(kLongestWaitForStream);
+  if (!isAlone_) timeline_->disturb();
   position_ = timeline_->position();
-
+  isChained_ = isAlone_ && timeline_->tail.position == position_;
   // A stream begins to capture only through a call that breaks its chain.
-  chained_ = continuesChain();
-  if (!chained_ && !model::executesWork(handle_)) {
+  if (!isChained_ && !model::executesWork(handle_)) {
     releaseStream();
     timeline_ = nullptr;
     return;
   }
-  timeline_->announceWork(markers_.callStart);
-}
-
-bool Bracket::considerStamps(bool overlapsPrevious) {
-  launcher_ = alone_ ? timeline_->stampLauncher(handle_) : nullptr;
-  if (launcher_ == nullptr) return false;
-  markers_.overlaps = overlapsPrevious;
-  // Any other marker would end the overlap, so this takes a stamp as soon as the GPU is behind.
-  backlogged_ = launcher_->isBacklogged() || (overlapsPrevious && timeline_->isBehind());
-  return !(backlogged_ && chained_);
-}
-
-bool Bracket::enclose(const CUDA_KERNEL_NODE_PARAMS& kernel) {
-  markers_.stamps = launcher_->enclose(kernel, handle_);
-  if (markers_.stamps == nullptr) {
-    // A reference may now lie between the last marker and the kernel.
-    chained_ &= !launcher_->hasEnclosedReference();
-    return false;
-  }
-  markers_.method = Method::kEnclosingStamps;
-  markers_.reference = launcher_->takeEnclosedReference();
-  return true;
-}
-
-void Bracket::mark() {
-  if (timeline_ == nullptr) return;
-  if (!chained_) {
-    markers_.before = takeEvent();
-    record(markers_.before);
-    markers_.shared = markers_.before == nullptr;
-    markers_.callStart = hostNow();
-  }
-  // The call itself shows when blocking work ends, and nobody should wait for it here.
-  if (markers_.progress == Progress::kFinished) {
-    timeline_->disturb();
-    releaseStream();
-    return;
-  }
-  if (backlogged_) return;
-  // The worker was the last to touch the event. The call hides the time to fetch it back.
-  markers_.after = takeEvent();
-  prefetchForWriting(markers_.after, kEventBytes);
+  // Early, so that it wakes during the call.
+  Poller& poller = timer().device().poller;
+  wokePoller_ = poller.isAsleep();
+  if (wokePoller_) poller.wake();
 }
 
 Bracket::~Bracket() {
-  if (timeline_ == nullptr || markers_.timer == nullptr) return;
-  // The call failed. A start marker may be on the stream, and its time will never be read.
-  timeline_->disturb();
+  if (timeline_ == nullptr) return;
+  if (!isClosed_) timeline_->disturb();
+  if (operation_ != nullptr) {
+    // The call failed. A stamp may yet write its word, which cannot be reused until then.
+    operation_->submitted.work = {};
+    if (isClosed_ || (isStamp(operation_->submitted.signal) && recordEnd(*operation_))) {
+      handToPoller(*operation_, 1);
+    } else {
+      timer().operations().giveBack(operation_);
+    }
+  }
   releaseStream();
-  discard(markers_);
 }
 
 void Bracket::releaseStream() {
-  if (std::exchange(alone_, false)) timeline_->lock.unlock();
+  if (std::exchange(isAlone_, false)) timeline_->lock.unlock();
 }
 
-bool Bracket::continuesChain() const {
-  const Timeline::Tail& tail = timeline_->tail;
-  return alone_ && markers_.isQueued() && tail.position == position_ &&
-         tail.thread == markers_.thread && markers_.callStart - tail.recorded < kLongestChainPause;
+Operation* Bracket::takeOperation() {
+  Operation* operation = timeline_->takeOperation(isAlone_);
+  if (operation == nullptr) return nullptr;
+  const Nanoseconds now = hostNow();
+  operation->timeline = timeline_;
+  operation->submitted = {.streamId = stream().id, .callStart = now, .callReturn = now};
+  operation->seen = {.start = {now}, .end = {now}};
+  operation->isSettled = false;
+  return operation;
 }
 
-void Bracket::markEnd() {
-  markers_.callReturn = hostNow();
-  // During a long call other threads may have queued work, or begun a capture, that a marker on
-  // this stream would now wait for or break.
-  if (markers_.progress == Progress::kStarted &&
-      (timeline_->position() != position_ || !model::executesWork(handle_))) {
-    timeline_->timer().events().giveBack(std::exchange(markers_.after, nullptr));
-    markers_.progress = Progress::kFinished;
-    markers_.shared = true;
+Situation Bracket::situationOf(const Submitted& submitted, const Launch& launch) const {
+  const DeviceTimer& device = timer().device();
+  const Nanoseconds now = submitted.callStart;
+  Situation situation{
+      .isChained = isChained_,
+      .isCrowded = submitted.isCrowded || timeline_->expectsCrowd(now),
+      .gpuClockIsDue = device.isStampDue(now),
+      // Another tracer would report the launch as the program's call.
+      .takesAttributes = launch.takesAttributes && !anotherTracerIsActive,
+      .hasHandoverEvents = device.hasHandoverEvents,
+      .hasDependentLaunches = device.capability >= kFirstCapabilityWithDependents,
+      .stampsKeepDependencies = device.capability == kCapabilityThatKeepsDependencies};
+  if (submitted.work.overlaps && isAlone_ && timeline_->tail.kind == WorkKind::kKernel &&
+      timeline_->unfinished() != 0) {
+    const Usual previous = device.history.find(timeline_->tail.key);
+    situation.followsRunningKernel = !previous || previous.mean >= kShortestOverlapped;
   }
-  if (backlogged_) {
-    markers_.stamps = launcher_->follow(handle_);
-    if (markers_.stamps != nullptr) {
-      markers_.method = Method::kFollowingStamp;
-      // It would end an overlap.
-      if (!markers_.overlaps && launcher_->isFollowedReferenceDue()) followWithReference();
-    } else {
-      markers_.after = takeEvent();
+  // One block's room says nothing of a cooperative launch, which needs room for all.
+  situation.mayStamp =
+      (situation.isCrowded || situation.gpuClockIsDue || situation.followsRunningKernel) &&
+      isAlone_ && !launch.isCooperative && timer().kernels() != nullptr && timeline_->mayStamp(now);
+  return situation;
+}
+
+std::optional<CUlaunchAttribute> Bracket::begin(const Work& work, const Launch& launch) {
+  operation_ = takeOperation();
+  if (operation_ == nullptr) return std::nullopt;
+  Submitted& submitted = operation_->submitted;
+  const Occupancy& occupancy = timer().device().occupancy;
+  const Load others = timeline_->loadOfOtherStreams();
+  submitted.work = work;
+  submitted.load = occupancy.loadOf(work.footprint);
+  submitted.hasCompany = others != Load{};
+  submitted.isCrowded = occupancy.roomBeside(others, work.footprint) != Room::kCertain;
+  timeline_->announceWork(submitted.callStart);
+
+  Situation situation = situationOf(submitted, launch);
+  submitted.signal = chooseStartSignal(work, situation);
+  if (isStamp(submitted.signal) && !launchStamp(launch)) {
+    situation.mayStamp = false;
+    submitted.signal = chooseStartSignal(work, situation);
+  }
+  if (submitted.signal == StartSignal::kMarker) addMarker();
+  submitted.mayWait = !isChained_ || submitted.hasCompany || isStamp(submitted.signal) ||
+                      usesCopyEngine(timeline_->tail.kind);
+  if (submitted.signal != StartSignal::kHandover) submitted.callStart = hostNow();
+  // The call itself shows when blocking work ends, and nobody should wait for it here.
+  if (work.progress == Progress::kFinished) releaseStream();
+
+  CUlaunchAttribute attribute{};
+  if (submitted.signal == StartSignal::kHandover) {
+    attribute.id = CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT;
+    // Laid out as `launchCompletionEvent` is, which older toolkits lack.
+    attribute.value.programmaticEvent.event = operation_->startEvent;
+  } else if (submitted.signal == StartSignal::kCloseStamp && !work.overlaps) {
+    attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attribute.value.programmaticStreamSerializationAllowed = 1;
+  } else {
+    return std::nullopt;
+  }
+  return attribute;
+}
+
+void Bracket::withdrawAttribute() {
+  StartSignal& signal = operation_->submitted.signal;
+  handoverWasRefused_ = signal == StartSignal::kHandover;
+  signal = handoverWasRefused_ ? StartSignal::kNone : StartSignal::kStamp;
+  if (handoverWasRefused_ && !isChained_) addMarker();
+}
+
+bool Bracket::launchStamp(const Launch& launch) try {
+  OwnKernels* kernels = timer().kernels();
+  if (kernels == nullptr) return false;
+  if (!operation_->stampWord) {
+    const driver::InContext inContext(timer().context().handle);
+    operation_->stampWord = std::make_unique<Arena::Block>(kernels->pinnedMemory, 1);
+  }
+  uint64_t* word = operation_->stampWord->words();
+  std::atomic_ref(*word).store(0, std::memory_order_relaxed);  // The launch orders it.
+  const Work& work = operation_->submitted.work;
+  const Footprint footprint = work.kind == WorkKind::kKernel ? work.footprint : Footprint{1, 1};
+  driver::check(kernels->launchStamp({footprint, launch.attributes}, word, handle_));
+  timeline_->noteStamp();
+  if (gpuClockIsWanted) timer().device().lastStamp = operation_->submitted.callStart;
+  return true;
+} catch (const driver::Error&) {
+  return false;  // The record will say if its start is in doubt.
+}
+
+void Bracket::addMarker() {
+  Operation* marker = takeOperation();
+  if (marker == nullptr || !recordEnd(*marker)) {
+    operation_->submitted.isShared = true;
+  } else if (const driver::RelaxedCapture relaxed; !pollEnd(*marker)) {
+    return handToPoller(*marker, 1);
+  }
+  if (marker != nullptr) timer().operations().giveBack(marker);
+}
+
+bool Bracket::recordEnd(Operation& operation) {
+  // This needs no relaxed capture mode: it is as safe as the call beside it.
+  operation.seen.status = driver::cuEventRecord(operation.endEvent, handle_);
+  if (operation.seen.status != CUDA_SUCCESS) operation.seen.end.latest = hostNow();
+  return operation.seen.status == CUDA_SUCCESS;
+}
+
+void Bracket::close() {
+  isClosed_ = true;
+  if (operation_ == nullptr) return timeline_->disturb();
+  Submitted& submitted = operation_->submitted;
+  Work& work = submitted.work;
+  submitted.callReturn = hostNow();
+  // The program's own call has worked where ours did not.
+  if (handoverWasRefused_) timer().device().hasHandoverEvents = false;
+
+  const bool wasDisturbed = timeline_->position() != position_;
+  // During a long call other threads may have queued work, or begun a capture, that an event on
+  // this stream would now wait for or break.
+  if (work.progress == Progress::kStarted && (wasDisturbed || !model::executesWork(handle_))) {
+    work.progress = Progress::kFinished;
+    submitted.isShared = true;
+  }
+  if (work.progress == Progress::kFinished) {
+    isAlone_ = isAlone_ || timeline_->lock.tryLock();
+    submitted.isShared |= !isAlone_ || timeline_->tail.submitted > submitted.callStart;
+    operation_->seen.end = {submitted.callReturn - kMicrosecond, submitted.callReturn};
+  } else {
+    recordEnd(*operation_);
+    submitted.isShared |= !isAlone_ || wasDisturbed;
+  }
+  timeline_->announceWork(submitted.callReturn);
+  if (submitted.isShared || operation_->seen.status != CUDA_SUCCESS) {
+    timeline_->disturb();
+  } else {
+    timeline_->tail = {position_, work.kind, work.key, submitted.callReturn};
+  }
+}
+
+bool Bracket::shouldWatch() {
+  if (operation_ == nullptr || operation_->seen.hasEnded()) return false;
+  DeviceTimer& device = timer().device();
+  if (device.poller.isWatching(operation_->submitted.callReturn)) return false;
+  // A starved poller's estimates need a few measurements of each kernel.
+  return wokePoller_ || device.history.takeChanceToMeasure(operation_->submitted.work.key);
+}
+
+void Bracket::watch() {
+  const DeviceTimer& device = timer().device();
+  Operation& operation = *operation_;
+  const bool isLong = device.history.find(operation.submitted.work.key).shortest > kLongestWatch;
+  bool awaitsStart = operation.submitted.signal >= StartSignal::kHandover;
+  const driver::RelaxedCapture relaxed;
+  for (Nanoseconds now = hostNow(), deadline = now + kLongestWatch;
+       now < deadline && !device.poller.isWatching(now); now = hostNow()) {
+    if (awaitsStart) {
+      awaitsStart = !pollStart(operation);
+    } else if (isLong || pollEnd(operation)) {
+      return;
     }
   }
-  record(markers_.after);
-  markers_.markerReturn = hostNow();
 }
 
-void Bracket::followWithReference() {
-  markers_.reference = launcher_->followReference(handle_);
-  // Its kernel may have been launched without its stamp.
-  if (markers_.reference == nullptr) timeline_->disturb();
+void Bracket::handToPoller(Operation& operation, uint32_t holders) {
+  operation.holders.store(holders, std::memory_order_relaxed);  // Published by submit().
+  timeline_->noteSubmission();
+  timeline_->raiseLoad(operation.submitted);
+  timer().device().poller.submit(operation);
 }
 
-Markers Bracket::close() {
-  if (markers_.method == Method::kEnclosingStamps) {
-    // The stamps tell all, so the clock is not read again.
-    markers_.markerReturn = markers_.callReturn = markers_.callStart + 1;
-  } else {
-    markEnd();
-  }
-  timeline_->announceWork(markers_.markerReturn);
-  if (markers_.progress != Progress::kFinished)
-    markers_.shared |= !alone_ || timeline_->position() != position_;
-  if ((markers_.after != nullptr || markers_.stamps != nullptr) && !markers_.shared) {
-    timeline_->tail = {position_, markers_.thread, markers_.markerReturn};
-    timeline_->noteEnd(markers_);
-  } else {
-    timeline_->disturb();
-  }
+Operation* Bracket::submit() {
+  if (operation_ != nullptr) handToPoller(*operation_, 2);
   releaseStream();
-  const Markers closed = markers_;
-  markers_.timer = nullptr;
-  return closed;
-}
-
-CUevent Bracket::takeEvent() {
-  EventPool& events = timeline_->timer().events();
-  return alone_ ? events.takeThrough(timeline_->eventStock) : events.take();
-}
-
-void Bracket::record(CUevent& event) {
-  if (event == nullptr) return;
-  // This needs no relaxed capture mode: it is as safe as the launch beside it.
-  const CUresult result = driver::cuEventRecord(event, handle_);
-  if (result == CUDA_SUCCESS) return;
-  timeline_->timer().events().giveBack(std::exchange(event, nullptr));
-  warn(formatted("a timing event could not be recorded ({}); GPU work is recorded without times",
-                 driver::errorName(result)));
-}
-
-void discard(const Markers& markers) {
-  if (markers.timer == nullptr) return;
-  markers.timer->events().giveBack(markers.before);
-  markers.timer->events().giveBack(markers.after);
-  markers.timer->launchers().abandon(markers.stamps);
-  markers.timer->launchers().abandon(markers.reference);
+  return std::exchange(operation_, nullptr);
 }
 
 }  // namespace tracecup::timing

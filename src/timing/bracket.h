@@ -1,20 +1,26 @@
-// The timers, on the program's thread: puts markers around one submission to a stream.
+// The timer on the program's thread: what is put around one submission to a stream.
 #pragma once
 
 #include <memory>
 #include <shared_mutex>
 
-#include "timing/markers.h"
 #include "timing/timeline.h"
 
 namespace tracecup::timing {
 
-// Construct it just before the driver call. Then either enclose() makes the launch, or the caller
-// calls mark() and the driver. Close it once that has succeeded. To have several open at once,
-// hold their timelines.
+// Construct it just before the driver call. If it is open, call begin(), make the call, and once
+// that has succeeded call close() and submit(). To have several open at once, hold their timelines.
 class Bracket {
  public:
-  Bracket(CUstream stream, Progress progress);
+  // For a kernel launch.
+  struct Launch {
+    std::span<const CUlaunchAttribute> attributes;
+    // Whether it can be made with one more.
+    bool takesAttributes = false;
+    bool isCooperative = false;
+  };
+
+  explicit Bracket(CUstream stream);
   ~Bracket();
   Bracket(const Bracket&) = delete;
   Bracket& operator=(const Bracket&) = delete;
@@ -24,36 +30,39 @@ class Bracket {
   ContextTimer& timer() const { return timeline_->timer(); }
   const model::Stream& stream() const { return timeline_->stream(); }
 
-  // Call first if the work is one kernel that is queued. Returns whether enclose() is worth trying.
-  bool considerStamps(bool overlapsPrevious);
-  // Launches the kernel between two stamps. False if nothing was launched.
-  bool enclose(const CUDA_KERNEL_NODE_PARAMS& kernel);
-  void mark();
+  // Returns an attribute that a kernel should be launched with, if there is one.
+  std::optional<CUlaunchAttribute> begin(const Work& work, const Launch& launch);
+  // Call if that launch has failed, before the program's own call is made.
+  void withdrawAttribute();
 
-  // The caller owns the markers from here on.
-  Markers close();
+  void close();
+
+  // True if the poller would miss the operation, and this thread should watch it for a moment.
+  bool shouldWatch();
+  [[gnu::noinline]] void watch();
+
+  // Null if the work has no times. The caller releases it.
+  Operation* submit();
 
  private:
-  bool continuesChain() const;
-  void markEnd();
-  void followWithReference();
+  Situation situationOf(const Submitted& submitted, const Launch& launch) const;
+  Operation* takeOperation();
+  bool launchStamp(const Launch& launch);
+  void addMarker();
+  bool recordEnd(Operation& operation);
+  void handToPoller(Operation& operation, uint32_t holders);
   void releaseStream();
-  CUevent takeEvent();
-  // Sets `event` to null if it cannot be recorded.
-  void record(CUevent& event);
 
   CUstream handle_;
   Timeline* timeline_;
+  Operation* operation_ = nullptr;
   std::shared_lock<std::shared_timed_mutex> submitting_;
-  bool alone_ = false;
-  bool chained_ = false;
-  StampLauncher* launcher_ = nullptr;
-  bool backlogged_ = false;
   Timeline::Position position_;
-  Markers markers_;
+  bool isAlone_ = false;
+  bool isChained_ = false;
+  bool isClosed_ = false;
+  bool wokePoller_ = false;
+  bool handoverWasRefused_ = false;
 };
-
-// Returns the markers of an operation whose time nobody will ask for.
-void discard(const Markers& markers);
 
 }  // namespace tracecup::timing

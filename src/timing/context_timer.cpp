@@ -6,22 +6,20 @@
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "base/per_process.h"
+#include "driver/error.h"
 #include "driver/scopes.h"
 
 namespace tracecup::timing {
 namespace {
 
-// Calibration takes milliseconds. This only bounds the wait should the driver hang in it.
-constexpr std::chrono::seconds kLongestCalibration(2);
+// The first load compiles our kernels. This only bounds the wait should the driver hang in it.
+constexpr std::chrono::seconds kLongestLoad(10);
+// Other processes may have their turns on the GPU first.
+constexpr Nanoseconds kLongestWaitForStamp = 60 * kMillisecond;
 
 struct Timers {
   std::mutex mutex;
   std::map<const model::Context*, ContextTimer> byContext;
-};
-
-struct Calibrations {
-  std::mutex mutex;
-  std::map<CUdevice, Calibration> byDevice;
 };
 
 }  // namespace
@@ -33,33 +31,19 @@ ContextTimer& ContextTimer::of(const model::Context& context) {
 }
 
 ContextTimer::ContextTimer(const model::Context& context)
-    : context_(context),
-      events_(context.handle),
-      // That a green context is idle does not show that the rest of its parent is.
-      awaitsCalibration_(context.parent == nullptr),
-      clock_(context.handle, events_) {}
-
-ContextTimer::ClockAccess ContextTimer::accessClock() {
-  std::unique_lock lock(clockMutex_);
-  return {std::move(lock), clock_, drift_, state_};
-}
+    : context_(context), device_(DeviceTimer::of(context.device)) {}
 
 void ContextTimer::setState(State state) {
-  const std::lock_guard lock(clockMutex_);
+  const auto lock = holdState();
   state_ = state;
-  if (state == State::kClosed) events_.abandon();
-}
-
-std::optional<Calibration> ContextTimer::calibration() const {
-  auto& [mutex, byDevice] = perProcess<Calibrations>();
-  const std::lock_guard lock(mutex);
-  const auto known = byDevice.find(context_.device);
-  if (known == byDevice.end()) return std::nullopt;
-  return known->second;
+  device_.poller.awaitPass();
+  if (state != State::kClosed) return;
+  operations_.abandon();
+  events_.abandon();
 }
 
 std::shared_lock<std::shared_timed_mutex> ContextTimer::announceSubmission() {
-  std::shared_lock lock(submitting_, std::chrono::system_clock::now() + kLongestCalibration);
+  std::shared_lock lock(submitting_, std::chrono::system_clock::now() + kLongestLoad);
   ++submissions_;
   return lock;
 }
@@ -70,34 +54,54 @@ std::optional<uint64_t> ContextTimer::submissionCount() {
   return submissions_;
 }
 
-bool ContextTimer::calibrateIfIdle(uint64_t submissions) {
+void ContextTimer::prepareIfIdle(std::optional<uint64_t> idleAt,
+                                 bool (*mayAsk)(const model::Context&)) {
   const std::unique_lock alone(submitting_, std::try_to_lock);
-  if (!alone || submissions != submissions_ || !awaitsCalibration_) return false;
-  const bool mayRun = !anotherTracerIsActive;
-  if (mayRun) loadAndCalibrate();
-  awaitsCalibration_ = false;
-  return mayRun;
+  const auto held = holdState();
+  if (!alone || state_ != State::kOpen || !awaitsIdleMoment()) return;
+  const driver::InContext inContext(context_.handle);
+  if (inContext.status() != CUDA_SUCCESS) return;
+  const bool wantsClock = gpuClockIsWanted;
+  if (!anotherTracerIsActive) {
+    if (idleAt != submissions_ && !(mayAsk(context_) && isIdle())) return;
+    try {
+      if (!isPrepared_[0]) kernels_ = &loadedKernels_.emplace(context_.device);
+      if (wantsClock && loadedKernels_) readGpuClock(*loadedKernels_);
+    } catch (const driver::Error& error) {
+      warn(formatted("tracecup's own kernels could not be run ({}), so waits for SMs are estimated",
+                     error.what()));
+    }
+  }
+  isPrepared_[0] = true;
+  isPrepared_[1] = wantsClock;
 }
 
-void ContextTimer::loadAndCalibrate() try {
-  const ClockAccess access = accessClock();
-  const driver::InContext inContext(context_.handle);
-  driver::check(inContext.status());
-  driver::check(access.clock.stream() != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
-  OwnKernels& kernels = loadedKernels_.emplace(context_.device);
-  kernels_ = &kernels;
-  if (launchesBlock() || calibration()) return;
+bool ContextTimer::isIdle() {
+  if (allWork_ == nullptr &&
+      driver::cuEventCreate(&allWork_, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+    return false;
+  return driver::cuCtxRecordEvent(context_.handle, allWork_) == CUDA_SUCCESS &&
+         driver::cuEventQuery(allWork_) == CUDA_SUCCESS;
+}
 
-  const bool stamps = stampKernels() != nullptr && kernels.stampsCanWait;
-  StampLauncher* launcher = stamps ? launchers_.take(kernels) : nullptr;
-  const std::optional<Calibration> measured = calibrate(kernels, launcher, access.clock, events_);
-  launchers_.giveBack(launcher);
-  auto& [mutex, byDevice] = perProcess<Calibrations>();
-  const std::lock_guard lock(mutex);
-  if (measured) byDevice.emplace(context_.device, *measured);
-} catch (const driver::Error& error) {
-  warn(formatted("the GPU timers' kernels could not be loaded ({}), so only events are used",
-                 error.what()));
+// For the work that comes before the first kernel. No other thread can submit meanwhile, so the
+// legacy stream orders nothing.
+void ContextTimer::readGpuClock(OwnKernels& kernels) {
+  Arena::Block word(kernels.pinnedMemory, 1);
+  const std::atomic_ref stamp(*word.words());
+  stamp = 0;
+  Window written{hostNow()};
+  driver::check(kernels.launchStamp({.footprint = {1, 1}}, word.words(), CU_STREAM_LEGACY));
+  for (const Nanoseconds deadline = hostNow() + kLongestWaitForStamp; hostNow() < deadline;) {
+    const Nanoseconds asked = hostNow();
+    if (stamp != 0) {
+      written.latest = hostNow();
+      device_.clock.add(stamp, written);
+      return;
+    }
+    written.earliest = asked;
+  }
+  word.abandon();
 }
 
 }  // namespace tracecup::timing

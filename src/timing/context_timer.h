@@ -6,12 +6,11 @@
 #include <shared_mutex>
 
 #include "base/prefetch.h"
-#include "base/settings.h"
 #include "model/context.h"
-#include "timing/calibration.h"
+#include "timing/device_timer.h"
 #include "timing/event_pool.h"
-#include "timing/gpu_clock.h"
-#include "timing/stamp_drift.h"
+#include "timing/operation_pool.h"
+#include "timing/own_kernels.h"
 
 namespace tracecup::timing {
 
@@ -30,68 +29,60 @@ class ContextTimer {
     std::atomic<Nanoseconds> onBlockingStreams = 0;
   };
 
-  // Exclusive use of the context's clock.
-  struct ClockAccess {
-    std::unique_lock<std::mutex> lock;
-    GpuClock& clock;
-    StampDrift& drift;
-    State state;
-  };
-
   static ContextTimer& of(const model::Context& context);
 
   explicit ContextTimer(const model::Context& context);
 
   const model::Context& context() const { return context_; }
+  DeviceTimer& device() const { return device_; }
+  OperationPool& operations() { return operations_; }
   EventPool& events() { return events_; }
   Activity& activity() { return activity_; }
-  ClockAccess accessClock();
+
+  State state() const { return state_; }
+  // Returns once nobody acts on the state before.
   void setState(State state);
+  // Keeps the state as it is. The poller needs no such hold.
+  std::unique_lock<std::mutex> holdState() { return std::unique_lock(stateMutex_); }
 
-  // Null until the context has been idle, and wherever our kernels must not run.
+  // Null until the context has been idle while traced, and wherever our kernels must not run.
   OwnKernels* kernels() const { return anotherTracerIsActive ? nullptr : kernels_.load(); }
-  // The same, but also null if the user has chosen events.
-  OwnKernels* stampKernels() const { return choice_ == TimerChoice::kEvent ? nullptr : kernels(); }
-  // Whether the program's work has had any, so that the clock must be able to read them.
-  bool hasUsedStamps() const { return hasUsedStamps_; }
-  void noteUseOfStamps() { hasUsedStamps_ = true; }
-  StampLaunchers& launchers() { return launchers_; }
 
-  // Nothing until this context's device has been measured.
-  std::optional<Calibration> calibration() const;
-  bool awaitsCalibration() const { return awaitsCalibration_; }
-
-  // Hold this while submitting work to a context that awaits calibration.
+  // Whether prepareIfIdle() has anything to do.
+  bool awaitsIdleMoment() const {
+    return context_.parent == nullptr && !isPrepared_[gpuClockIsWanted ? 1 : 0];
+  }
+  // Hold this while submitting work to a context that awaits an idle moment.
   [[gnu::cold, gnu::noinline]] std::shared_lock<std::shared_timed_mutex> announceSubmission();
   // Nothing while a submission is under way.
   std::optional<uint64_t> submissionCount();
 
-  // Loads our kernels, and measures the device unless that has been done. The context must have had
-  // no work at some moment after submissionCount() gave `submissions`; nothing is done if any has
-  // been submitted since. Returns whether it used the GPU.
-  bool calibrateIfIdle(uint64_t submissions);
+  // Loads our kernels, and reads the GPU's clock if that is wanted. A load waits for every running
+  // kernel and blocks all launches meanwhile, so the context must be idle. That is known if it had
+  // no work at some moment after submissionCount() gave `idleAt`, and none has been submitted since.
+  // Otherwise the driver is asked, if `mayAsk`: to ask would end a stream capture.
+  void prepareIfIdle(std::optional<uint64_t> idleAt, bool (*mayAsk)(const model::Context&));
 
  private:
-  void loadAndCalibrate();
+  bool isIdle();
+  void readGpuClock(OwnKernels& kernels);
 
   const model::Context& context_;
+  DeviceTimer& device_;
+  OperationPool operations_{*this};
   EventPool events_;
   std::optional<OwnKernels> loadedKernels_;
-  StampLaunchers launchers_;
-  // What launching threads read is kept apart from what the worker writes.
+  // What launching threads write is kept apart from what the poller reads.
   alignas(kCacheLine) Activity activity_;
-  std::atomic<bool> awaitsCalibration_;
+  alignas(kCacheLine) std::atomic<State> state_ = State::kOpen;
+  // Without and with the GPU's clock.
+  std::array<std::atomic<bool>, 2> isPrepared_{};
   std::atomic<OwnKernels*> kernels_ = nullptr;
-  std::atomic<bool> hasUsedStamps_ = false;
-  TimerChoice choice_ = timerChoice();
 
-  alignas(kCacheLine) std::mutex clockMutex_;
-  GpuClock clock_;
-  StampDrift drift_;
-  State state_ = State::kOpen;
-
+  alignas(kCacheLine) std::mutex stateMutex_;
   std::shared_timed_mutex submitting_;
   std::atomic<uint64_t> submissions_ = 0;
+  CUevent allWork_ = nullptr;
 };
 
 }  // namespace tracecup::timing

@@ -1,49 +1,281 @@
 #include "timing/estimate.h"
 
-#include <algorithm>
+#include <bit>
+
+#include "timing/staging.h"
 
 namespace tracecup::timing {
 namespace {
 
-constexpr Nanoseconds kUsualError = kMicrosecond;
-// A launch call that takes longer was interrupted or ran on cold caches, so its return says
-// little about when the kernel was submitted.
-constexpr Nanoseconds kSlowCall = 50 * kMicrosecond;
-constexpr Nanoseconds kUsualCall = 10 * kMicrosecond;
+// The constants were measured on an H100 and an H200. Each tolerance, and so each record's bound,
+// leaves room for other GPUs.
+constexpr Nanoseconds kSeenLag = 500;
+constexpr Nanoseconds kLeastError = 1000;
+constexpr Nanoseconds kLatencyTolerance = 1500;
+constexpr Nanoseconds kShortest = 700;
+// What a kernel that is not launched as its stamp's dependent starts later.
+constexpr Nanoseconds kStampExit = 1300;
+// A call that takes longer was interrupted or ran on cold caches, maybe after it had submitted.
+constexpr Nanoseconds kUsualCall = 7 * kMicrosecond;
+constexpr Nanoseconds kUsualGraphCall = 20 * kMicrosecond;
+// Of a call that waits for its work: until it has submitted, and from the end until it returns.
+constexpr Nanoseconds kBlockingCallEntry = 2300;
+constexpr Nanoseconds kBlockingCallExit = 2200;
+
+// In a narrower window, the middle is better than any prediction.
+constexpr Nanoseconds kTight = 800;
+constexpr Nanoseconds kWidestAnchor = 10 * kMicrosecond;
+
+Estimate laterOf(const Estimate& a, const Estimate& b) {
+  return {{std::max(a.earliest, b.earliest), std::max(a.latest, b.latest)},
+          std::max(a.best, b.best)};
+}
+
+// The prediction, unless the window shows that it does not apply this time.
+Nanoseconds plausible(Nanoseconds predicted, const Window& window, Nanoseconds otherwise) {
+  const Nanoseconds nearest = window.nearestTo(predicted);
+  return std::abs(nearest - predicted) <= window.width() ? nearest : otherwise;
+}
+
+// For a duration of which only the range is known: near the geometric mean, which is off by the
+// smallest factor.
+Nanoseconds guessBetween(Nanoseconds least, Nanoseconds most) {
+  least = std::max(least, kShortest);
+  if (most <= 4 * least) return (least + std::max(most, least)) / 2;
+  return least << (std::bit_width(static_cast<uint64_t>(most / least)) / 2);
+}
+
+// When it could start if its stream were idle.
+Estimate readyTime(const Submitted& submitted, const Platform& platform) {
+  const Work& work = submitted.work;
+  Nanoseconds latency = platform.latency;
+  if (work.kind != WorkKind::kKernel) latency -= work.kind >= WorkKind::kInlineUpload ? 950 : 500;
+  const Nanoseconds call = submitted.callReturn - submitted.callStart;
+  // How far into the call the work was submitted.
+  Estimate into{{std::min(call, kUsualCall), call}, call};
+  if (work.progress == Progress::kFinished &&
+      (work.stagedBytes == 0 || work.kind == WorkKind::kDownload)) {
+    into = Estimate::around(kBlockingCallEntry, kMicrosecond);
+  } else if (work.stagedBytes != 0) {
+    const Nanoseconds staging = stagingBeforeUpload(work.stagedBytes, call);
+    into = {{staging == call ? call : staging / 2, std::min(call, staging + staging / 2)}, staging};
+  } else if (work.progress != Progress::kQueued) {
+    into.best = std::min(call, work.kind == WorkKind::kGraph ? kUsualGraphCall : kUsualCall);
+  }
+  const Nanoseconds base = submitted.callStart + latency;
+  return {{base + into.earliest - kLatencyTolerance, base + into.latest + kLatencyTolerance},
+          base + into.best};
+}
+
+// From one operation's end to the start of the next, on a backlogged stream.
+Estimate leadBetween(WorkKind previous, const Work& work) {
+  if (usesCopyEngine(work.kind)) return Estimate::around(usesCopyEngine(previous) ? 1500 : 4700, 2500);
+  if (usesCopyEngine(previous)) return Estimate::around(3500, 2500);
+  if (previous == WorkKind::kMarker) return Estimate::around(1200, 1500);
+  if (work.kind == WorkKind::kInlineUpload) return Estimate::around(2200, 1000);
+  return Estimate::around(work.overlaps ? -380 : 860, 700);
+}
+
+Estimate afterPrevious(const Timing& previous, const Work& work) {
+  const Estimate lead = leadBetween(previous.kind, work);
+  return {{previous.end.earliest + lead.earliest, previous.end.latest + lead.latest},
+          previous.end.best + lead.best};
+}
+
+// Corrects a predicted start by its launch-completion event or its stamp.
+void applySignal(Estimate& start, const Step& step, const Estimate& ready) {
+  const Submitted& submitted = *step.submitted;
+  const Seen& seen = *step.seen;
+  const Window polled{seen.start.earliest,
+                      seen.hasStarted() ? seen.start.latest : seen.end.latest};
+  Estimate shown{polled.shiftedBy(kHandoverToStart +
+                                  (submitted.signal == StartSignal::kStamp ? kStampExit : 0))};
+  shown.best = shown.middle();
+  const bool isTight = shown.width() <= kTight || (isStamp(submitted.signal) && isAnchor(seen) &&
+                                                   shown.width() <= kWidestAnchor);
+  // The kernel may not have been launched yet when its stamp ran.
+  if (isStamp(submitted.signal)) shown = laterOf(shown, ready);
+  const bool wasHeld = shown.earliest > start.latest;
+  start.latest = submitted.mayWait || wasHeld ? shown.latest : std::min(start.latest, shown.latest);
+  start.earliest = std::max(shown.earliest, start.earliest <= shown.latest ? start.earliest
+                                                                           : submitted.callStart);
+  start.best = start.nearestTo(isTight || wasHeld ? shown.best : start.best);
+}
+
+// All that is known of the start without looking at the end.
+Timing begin(const Step& step, const Timing& previous, const Platform& platform) {
+  const Submitted& submitted = *step.submitted;
+  const Work& work = submitted.work;
+  const Estimate ready = readyTime(submitted, platform);
+  Timing timing{work.kind, laterOf(ready, afterPrevious(previous, work))};
+  Estimate& start = timing.start;
+  if (work.stagedBytes != 0) timing.cause = Doubt::kStaging;
+  if (work.overlaps && previous.kind <= WorkKind::kKernel) {
+    start.earliest = std::min(start.earliest, std::max(ready.earliest, previous.start.earliest));
+    if (step.overlap) start.best = std::max(previous.end.best - step.overlap.mean, ready.best);
+    start.best = start.nearestTo(start.best);
+    if (!isStamp(submitted.signal)) timing.cause = Doubt::kOverlap;
+  }
+  if (submitted.signal >= StartSignal::kHandover) applySignal(start, step, ready);
+  return timing;
+}
+
+Estimate endOfBlockingCall(const Step& step, const Estimate& start, const Platform& platform) {
+  const Submitted& submitted = *step.submitted;
+  Estimate end = Estimate::around(submitted.callReturn - kBlockingCallExit, kLatencyTolerance);
+  if (submitted.work.stagedBytes != 0 && submitted.work.kind == WorkKind::kDownload) {
+    const Nanoseconds transfer = transferOfDownload(
+        submitted.work.stagedBytes, end.best - start.best, platform.busBytesPerNanosecond);
+    const Nanoseconds rest = end.best - start.best - transfer;
+    end.best -= rest;
+    end.earliest -= rest + std::min(rest, transfer / 2);
+  } else if (step.usual && end.best - start.best > 2 * step.usual.mean + kWidestAnchor) {
+    // The thread may have been slow to return.
+    end.earliest = start.earliest + step.usual.shortest;
+  }
+  return end;
+}
+
+Estimate endOf(const Step& step, const Estimate& start, const Platform& platform) {
+  if (step.submitted->work.progress == Progress::kFinished)
+    return endOfBlockingCall(step, start, platform);
+  Estimate end{step.seen->end};
+  end.earliest = end.nearestTo(start.earliest);
+  if (end.width() <= kTight) {
+    end.best = end.middle();
+  } else if (step.expected != 0) {
+    end.best = plausible(start.best + step.expected, end, end.middle());
+  } else {
+    end.best = end.nearestTo(start.best +
+                             guessBetween(end.earliest - start.best, end.latest - start.best));
+  }
+  return end;
+}
+
+// Takes out the time for which it may have waited unseen.
+void allowForWait(Timing& timing, const Step& step) {
+  const Seen& seen = *step.seen;
+  Estimate& start = timing.start;
+  const Nanoseconds end = timing.end.best;
+  const bool hasFixedLength = timing.kind >= WorkKind::kFill && step.usual;
+  const Nanoseconds least = hasFixedLength ? step.usual.shortest - step.usual.shortest / 32 : 0;
+  const Nanoseconds heldUntil = step.submitted->isShared ? seen.end.latest : seen.heldUntil;
+  const Nanoseconds latest = std::min(heldUntil + kDispatch, timing.end.latest - least);
+  const bool mayHaveWaited = latest > start.latest + kDispatch;
+  if (mayHaveWaited) {
+    start.latest = latest;
+    timing.cause = step.submitted->isShared ? Doubt::kShared : Doubt::kCrowded;
+  } else if (start.width() <= kWidestAnchor || timing.cause != Doubt::kUnwatched) {
+    return;
+  }
+  const Nanoseconds apparent = end - start.best;
+  const bool isLikely = mayHaveWaited && seen.wasLikelyHeld;
+  if (isLikely && usesCopyEngine(timing.kind) && heldUntil + kDispatch < end) {
+    start.best = latest;
+  } else if (step.usual) {
+    if (isLikely || apparent > 2 * step.usual.mean + kWidestAnchor)
+      start.best = std::max(start.best, start.nearestTo(end - step.usual.mean));
+  } else if (isLikely) {
+    start.best = latest + kShortest < end ? latest : end - guessBetween(kShortest, apparent);
+  }
+}
+
+void place(Step& step, const Timing& previous, const Platform& platform) {
+  const Submitted& submitted = *step.submitted;
+  Timing& timing = step.timing;
+  if (submitted.work.kind == WorkKind::kMarker) {
+    // It stands for work that may have begun at any time.
+    timing = {.end = {step.seen->end}};
+    timing.end.best = isAnchor(*step.seen) ? timing.end.middle()
+                                           : timing.end.nearestTo(previous.end.best);
+    return;
+  }
+  timing = begin(step, previous, platform);
+  timing.end = endOf(step, timing.start, platform);
+  allowForWait(timing, step);
+
+  Estimate& start = timing.start;
+  Estimate& end = timing.end;
+  if (submitted.isShared) {
+    start.earliest = end.earliest = submitted.callStart;
+    timing.cause = Doubt::kShared;
+  }
+  // A stream's records do not overlap unless its work does, and none starts before its call.
+  const bool mayOverlap = submitted.work.overlaps || previous.kind == WorkKind::kMarker ||
+                          previous.end.best >= end.latest;
+  const Nanoseconds floor =
+      std::max(submitted.callStart + kSeenLag, mayOverlap ? 0 : previous.end.best);
+  start.best = std::max(std::min(start.best, end.best - kShortest), floor);
+  end.best = std::max(std::min(std::max(end.best, start.best + kShortest), end.latest + kSeenLag),
+                      start.best + 1);
+  start.latest = std::min(start.latest, end.latest);
+}
+
+// Gives each operation an expected duration, and scales those of the last stretch in which the
+// stream was never idle, so that it ends when it was seen to.
+void shareBlindSpell(std::span<Step> run, Timing previous, const Platform& platform) {
+  size_t first = 0;
+  for (size_t i = 0; i < run.size(); ++i) {
+    Step& step = run[i];
+    const Window& seen = step.seen->end;
+    if (step.submitted->work.kind == WorkKind::kMarker ||
+        step.submitted->work.progress == Progress::kFinished) {
+      place(step, previous, platform);
+      previous = step.timing;
+      first = i + 1;
+      continue;
+    }
+    const Nanoseconds queued = afterPrevious(previous, step.submitted->work).best;
+    previous = begin(step, previous, platform);
+    const Nanoseconds start = previous.start.best;
+    if (start > queued) first = i;
+    const auto fairShare = (seen.latest - start) / static_cast<Nanoseconds>(run.size() - i);
+    step.expected = step.usual ? step.usual.mean : guessBetween(kShortest, fairShare);
+    step.expected = std::max(step.expected, seen.earliest - start);
+    previous.end = {{std::max(seen.earliest, previous.start.earliest), seen.latest},
+                    start + step.expected};
+    step.timing = previous;
+  }
+  if (first >= run.size()) return;
+
+  Step& last = run.back();
+  if (last.usual) last.expected = last.usual.mean;
+  const Window& seen = last.seen->end;
+  const Nanoseconds predicted = last.timing.start.best + last.expected;
+  const Nanoseconds surplus = seen.nearestTo(predicted) - predicted;
+  const std::span busy = run.subspan(first);
+  // Time that is left over goes to those of which nothing is known.
+  const bool onlyUnknown =
+      surplus > 0 && std::any_of(busy.begin(), busy.end(), [](const Step& s) { return !s.usual; });
+  const auto weightOf = [&](const Step& step) {
+    return onlyUnknown && step.usual ? 0 : static_cast<double>(step.expected);
+  };
+  double total = 1;
+  for (const Step& step : busy) total += weightOf(step);
+  for (Step& step : busy) {
+    step.expected += rounded(static_cast<double>(surplus) * weightOf(step) / total);
+    step.expected = std::max(step.expected, kShortest);
+  }
+}
 
 }  // namespace
 
-Interval bounded(Interval interval, const Markers& markers, const Calibration& calibration) {
-  const Nanoseconds shortest = std::max<Nanoseconds>(calibration.dispatch, 1);
-  interval.start = std::max(std::min(interval.start, interval.end - shortest), markers.callStart);
-  interval.end = std::max(interval.end, interval.start + 1);
+Interval Timing::interval() const {
+  Interval interval{start.best - kSeenLag, end.best - kSeenLag};
+  interval.setError(start.error() + end.error() + kLeastError, cause);
   return interval;
 }
 
-Interval estimate(const Markers& markers, std::optional<Nanoseconds> reached, Nanoseconds finished,
-                  const Calibration& calibration) {
-  const Nanoseconds afterPrevious = reached ? *reached + calibration.busyLead : 0;
-  Interval interval{.end = finished, .coarse = markers.shared || !reached};
+bool isAnchor(const Seen& seen) { return seen.end.width() <= kWidestAnchor; }
 
-  if (markers.isQueued()) {
-    const Nanoseconds submitted = markers.progress == Progress::kStreamed
-                                      ? std::min(markers.callReturn, markers.callStart + kUsualCall)
-                                      : markers.callReturn;
-    const Nanoseconds afterCall = submitted + calibration.idleLead;
-    interval.start = std::max(afterPrevious, afterCall);
-    // A marker that was queued after the operation had ended gives only an upper bound.
-    const Nanoseconds markerDelay = markers.markerReturn - markers.callReturn;
-    const bool markerLate = markerDelay > calibration.busyLead + kUsualError &&
-                            finished < markers.markerReturn + calibration.idleLead;
-    const bool callSlow =
-        afterCall > afterPrevious && markers.callReturn - markers.callStart > kSlowCall;
-    interval.coarse |=
-        markerLate || callSlow || interval.start > finished + kUsualError - calibration.dispatch;
-  } else {
-    interval.start = afterPrevious;
-    if (markers.progress == Progress::kFinished) interval.end = markers.callReturn;
+void estimate(std::span<Step> run, const Timing& previous, const Platform& platform) {
+  for (Step& step : run) step.expected = step.usual.mean;
+  if (run.size() > 1) shareBlindSpell(run, previous, platform);
+  const Timing* before = &previous;
+  for (Step& step : run) {
+    place(step, *before, platform);
+    before = &step.timing;
   }
-  return bounded(interval, markers, calibration);
 }
 
 }  // namespace tracecup::timing

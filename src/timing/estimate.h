@@ -1,26 +1,53 @@
-// The timers' arithmetic: from marker times to an operation's start and end.
+// The timer's arithmetic: from what was seen of a stream's operations to their starts and ends.
+//
+// All times here are as the poller would see them, which is a little after they happen.
 #pragma once
 
-#include <optional>
+#include <span>
 
-#include "timing/calibration.h"
-#include "timing/markers.h"
+#include "timing/history.h"
+#include "timing/operation.h"
 
 namespace tracecup::timing {
 
-struct Interval {
-  Nanoseconds start = 0;
-  Nanoseconds end = 0;
-  // It may be off by more than the timer's usual error.
-  bool coarse = false;
+// What starting a kernel costs the GPU. It counts as part of the duration, as in NVIDIA's library.
+inline constexpr Nanoseconds kDispatch = 800;
+// From the handover of a kernel to the start of its record.
+inline constexpr Nanoseconds kHandoverToStart = 330;
+
+struct Timing {
+  WorkKind kind = WorkKind::kMarker;
+  Estimate start;
+  Estimate end;
+  // What the larger part of the error comes from.
+  Doubt cause = Doubt::kUnwatched;
+
+  Interval interval() const;
 };
 
-// Makes an interval no shorter than any operation is, and no earlier than its call.
-Interval bounded(Interval interval, const Markers& markers, const Calibration& calibration);
+struct Step {
+  const Submitted* submitted;
+  const Seen* seen;
+  Usual usual;
+  // For a dependent launch: how long before this predecessor's end it usually starts.
+  Usual overlap;
+  Timing timing;
+  // The duration to assume if the end was not seen closely. 0 for none.
+  Nanoseconds expected = 0;
+};
 
-// `reached` is when the stream got to the marker before the operation, and `finished` when it got
-// to the one after. The result is bounded.
-Interval estimate(const Markers& markers, std::optional<Nanoseconds> reached, Nanoseconds finished,
-                  const Calibration& calibration);
+// What differs from machine to machine.
+struct Platform {
+  // From a launch call's return to the kernel's start, on an idle stream.
+  Nanoseconds latency = 3100;
+  double busBytesPerNanosecond = 50;
+};
+
+// Whether an end is known well enough to settle the operations before it.
+bool isAnchor(const Seen& seen);
+
+// Fills in the timing of consecutive operations. Those whose ends fell into one blind spell share
+// it by what they usually take, so such a run should reach to the next anchor.
+void estimate(std::span<Step> run, const Timing& previous, const Platform& platform);
 
 }  // namespace tracecup::timing

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "base/format.h"
 #include "driver/error.h"
 #include "model/device.h"
 
@@ -24,62 +25,12 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kWaitingI
 constexpr const char* kKernels = R"(
 .address_size 64
 
-.visible .entry tracecup_spin(.param .u64 out, .param .u64 nanoseconds) {
-  .reg .u64 %out, %wanted, %start, %now, %passed;
-  .reg .pred %early;
-  mov.u64 %start, %globaltimer;
-  ld.param.u64 %wanted, [nanoseconds];
-again:
-  mov.u64 %now, %globaltimer;
-  sub.u64 %passed, %now, %start;
-  setp.lt.u64 %early, %passed, %wanted;
-  @%early bra again;
-  ld.param.u64 %out, [out];
-  st.global.v2.u64 [%out], {%start, %now};
-  ret;
-}
-
 .visible .entry tracecup_stamp(.param .u64 word) {
   .reg .u64 %word, %now;
   ld.param.u64 %word, [word];
   /* release */ /* wait */
   mov.u64 %now, %globaltimer;
   st.global.u64 [%word], %now;
-  ret;
-}
-
-.visible .entry tracecup_stamp_start(.param .u64 state) {
-  .reg .u64 %state, %now;
-  mov.u64 %now, %globaltimer;
-  /* release */
-  ld.param.u64 %state, [state];
-  st.volatile.global.u64 [%state+8], %now;
-  ret;
-}
-
-// The state is fetched while the kernel runs, so that no access to memory holds up the stream.
-// Nothing orders the first stamp's write before that, but it is under way, and is waited for.
-.visible .entry tracecup_stamp_end(.param .u64 state, .param .u64 ring, .param .u64 mask) {
-  .reg .u64 %state, %count, %start, %now, %index, %pair;
-  .reg .pred %arrived;
-  /* release */
-  ld.param.u64 %state, [state];
-  ld.volatile.global.v2.u64 {%count, %start}, [%state];
-  /* wait */
-  mov.u64 %now, %globaltimer;
-check:
-  setp.ne.u64 %arrived, %start, 0;
-  @%arrived bra write;
-  ld.volatile.global.u64 %start, [%state+8];
-  bra check;
-write:
-  ld.param.u64 %index, [mask];
-  and.b64 %index, %index, %count;
-  ld.param.u64 %pair, [ring];
-  mad.lo.u64 %pair, %index, 16, %pair;
-  st.global.v2.u64 [%pair], {%start, %now};
-  add.u64 %count, %count, 1;
-  st.global.v2.u64 [%state], {%count, 0};
   ret;
 }
 
@@ -103,22 +54,108 @@ next:
   bra next;
 })";
 
+// A launch cannot say how many registers to take, so there is a stamp for each usual count.
+constexpr std::array kRegisterCounts{16U, 24U,  32U,  40U,  48U,  56U,  64U,  72U,  80U,
+                                     96U, 104U, 112U, 128U, 144U, 168U, 208U, 232U, 255U};
+constexpr unsigned kRegistersForAddresses = 8;
+
+std::string footprintStampName(unsigned registers) {
+  return formatted("tracecup_footprint_{}", registers);
+}
+
+// It ends before the loads and stores, which are there to make the compiler reserve the registers.
+std::string footprintStampText(unsigned registers) {
+  std::string loads;
+  std::string stores;
+  for (unsigned i = 0; i + kRegistersForAddresses + 4 <= registers + 1; i += 4) {
+    const std::string four = formatted("{{%r{}, %r{}, %r{}, %r{}}}", i, i + 1, i + 2, i + 3);
+    loads += formatted("  ld.volatile.global.v4.u32 {}, [%word];\n", four);
+    stores += formatted("  st.volatile.global.v4.u32 [%word], {};\n", four);
+  }
+  return formatted(R"(
+.visible .entry {}(.param .u64 word) .maxnreg {} {{
+  .reg .u64 %word, %now;
+  .reg .u32 %r<256>, %thread, %block;
+  .reg .pred %first, %always;
+  mov.u64 %now, %globaltimer;
+  /* release */
+  ld.param.u64 %word, [word];
+  mov.u32 %thread, %tid.x;
+  mov.u32 %block, %ctaid.x;
+  or.b32 %thread, %thread, %block;
+  setp.eq.u32 %first, %thread, 0;
+  @%first st.volatile.global.u64 [%word], %now;
+  setp.ne.u64 %always, %now, 0;
+  @%always ret;
+{}{}  ret;
+}})",
+                   footprintStampName(registers), std::max(registers, 24U), loads, stores);
+}
+
 }  // namespace
 
 OwnKernels::OwnKernels(CUdevice device)
     : stampsCanWait(model::capabilityOf(device) >= kFirstCapabilityThatWaits) {
   std::string text = std::string(stampsCanWait ? kWaitingTarget : kPlainTarget) + kKernels;
+  for (const unsigned registers : kRegisterCounts) text += footprintStampText(registers);
   for (const auto& [place, instruction] : kWaitingInstructions) {
     for (size_t at = 0; stampsCanWait && (at = text.find(place)) != std::string::npos;)
       text.replace(at, place.size(), instruction);
   }
   CUmodule module = nullptr;
   check(driver::cuModuleLoadData(&module, text.c_str()));
-  check(driver::cuModuleGetFunction(&spin, module, "tracecup_spin"));
   check(driver::cuModuleGetFunction(&stamp, module, "tracecup_stamp"));
-  check(driver::cuModuleGetFunction(&stampStart, module, "tracecup_stamp_start"));
-  check(driver::cuModuleGetFunction(&stampEnd, module, "tracecup_stamp_end"));
   check(driver::cuModuleGetFunction(&publish, module, "tracecup_publish"));
+  for (const unsigned registers : kRegisterCounts) {
+    CUfunction function = nullptr;
+    check(driver::cuModuleGetFunction(&function, module, footprintStampName(registers).c_str()));
+    addFootprintStamp(function, device);
+  }
+  // The first block of memory is slow to get.
+  const Arena::Block first(pinnedMemory, 1);
+}
+
+void OwnKernels::addFootprintStamp(CUfunction function, CUdevice device) {
+  int registers = 0;
+  int localBytes = 0;
+  check(driver::cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
+  check(driver::cuFuncGetAttribute(&localBytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function));
+  // To find it local memory, the driver might wait for the GPU.
+  if (localBytes != 0) return;
+  // Without these, only the stamps of such kernels are refused.
+  driver::cuFuncSetAttribute(
+      function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+      model::attributeOf(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+  if (stampsCanWait)
+    driver::cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  footprintStamps_.emplace(registers, function);
+}
+
+CUresult OwnKernels::launchStamp(const FootprintStamp& shape, uint64_t* word,
+                                 CUstream stream) const {
+  if (footprintStamps_.empty()) return CUDA_ERROR_NOT_FOUND;
+  // Never one that needs more than the kernel, or it might wait where the kernel would not.
+  const uint32_t granules = (shape.footprint.registers + kRegisterGranule - 1) / kRegisterGranule;
+  auto fitting = footprintStamps_.upper_bound(granules * kRegisterGranule);
+  if (fitting != footprintStamps_.begin()) --fitting;
+
+  std::array<CUlaunchAttribute, 4> attributes{};
+  unsigned count = 0;
+  for (const CUlaunchAttribute& attribute : shape.attributes) {
+    const bool matters = attribute.id == CU_LAUNCH_ATTRIBUTE_PRIORITY ||
+                         attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION ||
+                         attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE;
+    if (matters && count + 1 < attributes.size()) attributes[count++] = attribute;
+  }
+  const uint32_t blocks = shape.footprint.together;
+  if (blocks > 1) {
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attributes[count++].value.clusterDim = {blocks, 1, 1};
+  }
+  const CUlaunchConfig config{blocks, 1, 1, shape.footprint.threads, 1, 1,
+                              shape.footprint.sharedBytes, stream, attributes.data(), count};
+  void* argument = static_cast<void*>(&word);
+  return driver::cuLaunchKernelEx(&config, fitting->second, &argument, nullptr);
 }
 
 CUgraphNode addKernel(CUgraph graph, const CUDA_KERNEL_NODE_PARAMS& kernel,
@@ -131,8 +168,7 @@ CUgraphNode addKernel(CUgraph graph, const CUDA_KERNEL_NODE_PARAMS& kernel,
 void addEdge(CUgraph graph, CUgraphNode from, CUgraphNode to, Edge kind) {
   CUgraphEdgeData edge{};
   if (kind != Edge::kAfterEnd) {
-    edge.from_port = kind == Edge::kAfterStart ? CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER
-                                               : CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
     edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
   }
   check(driver::cuGraphAddDependencies(graph, &from, &to, &edge, 1));

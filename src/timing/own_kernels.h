@@ -1,37 +1,48 @@
-// The timers' kernels in one context, and the memory that they write. A stamp is a kernel of one
-// thread that stores the GPU's time.
+// Our kernels in one context, and the memory that they write. A stamp is a kernel that stores the
+// GPU's time.
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <span>
 
 #include "timing/arena.h"
+#include "timing/occupancy.h"
 
 namespace tracecup::timing {
 
 // Set once another library traces the process. It would report our kernels as the program's.
 inline constinit std::atomic<bool> anotherTracerIsActive = false;
 
+// A stamp that needs the room that one of a kernel's blocks does, or one of its clusters.
+struct FootprintStamp {
+  Footprint footprint;
+  // Those of the kernel's that decide where and when it gets room.
+  std::span<const CUlaunchAttribute> attributes;
+};
+
 struct OwnKernels {
   // Throws driver::Error. The context must be current and have no work: loading a module waits
   // for every running kernel, and blocks all other threads' launches meanwhile.
   explicit OwnKernels(CUdevice device);
 
-  // Whether a stamp can be launched while a kernel runs, and wait on the GPU for it to end. Such
-  // GPUs also have a clock that is fine enough for single launches.
+  // The stamp writes the word, and at once lets a programmatic dependent start.
+  CUresult launchStamp(const FootprintStamp& shape, uint64_t* word, CUstream stream) const;
+
+  // Whether a stamp can be launched while a kernel runs, and wait on the GPU for it to end.
   bool stampsCanWait;
 
-  CUfunction spin = nullptr;     // (uint64_t span[2], uint64_t nanoseconds)
   CUfunction stamp = nullptr;    // (uint64_t* word)
   CUfunction publish = nullptr;  // (uint64_t* from, uint64_t* to, uint32_t words)
 
-  // Their state starts as two zeros. It is the count of pairs that the second has written to the
-  // ring, and the time that the first leaves for it.
-  CUfunction stampStart = nullptr;  // (uint64_t state[2])
-  CUfunction stampEnd = nullptr;    // (uint64_t state[2], StampPair* ring, uint64_t mask)
-
   Arena deviceMemory{Arena::Place::kDevice};
   Arena pinnedMemory{Arena::Place::kPinned};
+
+ private:
+  void addFootprintStamp(CUfunction function, CUdevice device);
+
+  // By how many registers they use. Each takes (uint64_t* word).
+  std::map<uint32_t, CUfunction> footprintStamps_;
 };
 
 inline CUDA_KERNEL_NODE_PARAMS oneBlock(CUfunction function, void** arguments,
@@ -43,7 +54,6 @@ inline CUDA_KERNEL_NODE_PARAMS oneBlock(CUfunction function, void** arguments,
 enum class Edge : uint8_t {
   kAfterEnd,
   kAfterRelease,  // Once the kernel before it says so, or has ended.
-  kAfterStart,    // Once all blocks of that kernel have started.
 };
 
 // These throw driver::Error.

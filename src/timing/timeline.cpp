@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/per_thread.h"
-#include "driver/scopes.h"
+#include "driver/driver.h"
 
 namespace tracecup::timing {
 namespace {
@@ -14,7 +14,14 @@ namespace {
 using model::StreamOrder;
 
 constinit std::atomic<uint64_t> epoch = 1;
-constinit std::atomic<bool> anyStreamHadStamps = false;
+
+constexpr size_t kLargestStock = 32;
+constexpr Nanoseconds kCrowdMemory = kSecond;
+
+// A stamp takes a place in the launch queue. A stream that stands still may be waiting for the host,
+// which must then be able to queue as much as it can untraced.
+constexpr uint32_t kMostStampsWithoutProgress = 16;
+constexpr Nanoseconds kProgressLifetime = kMillisecond;
 
 class Timelines {
  public:
@@ -32,9 +39,11 @@ class Timelines {
   static constexpr size_t kFewStreams = 256;
 
   // Per-thread streams end without a call that we could see. Forgetting a live stream is harmless:
-  // its next operation gets a start marker.
+  // its next operation is not chained.
   void prune() {
-    std::erase_if(byId_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    std::erase_if(byId_, [](const auto& entry) {
+      return entry.second.use_count() == 1 && entry.second->unfinished() == 0;
+    });
     pruneAt_ = byId_.size() + kFewStreams;
   }
 
@@ -75,47 +84,71 @@ const std::shared_ptr<Timeline>& Timeline::of(CUstream handle) {
 }
 
 Timeline::~Timeline() {
-  for (CUevent event : eventStock) timer_.events().giveBack(event);
-  timer_.launchers().giveBack(launcher_);
+  for (Operation* operation : stock_) timer_.operations().giveBack(operation);
 }
 
-void Timeline::retire(CUstream handle) {
-  const std::shared_ptr<Timeline> timeline = anyStreamHadStamps ? lookUp(handle) : nullptr;
-  if (!timeline || !timeline->lock.tryLockFor(0)) return;
-  timeline->timer_.launchers().giveBack(std::exchange(timeline->launcher_, nullptr));
-  timeline->lock.unlock();
+Operation* Timeline::takeOperation(bool fromStock) {
+  std::vector<Operation*> single;
+  std::vector<Operation*>& stock = fromStock ? stock_ : single;
+  // It grows with use, since a program may have thousands of streams that do little.
+  if (stock.empty())
+    timer_.operations().takeInto(stock, fromStock ? std::min(submitted_ / 4 + 1, kLargestStock) : 1);
+  if (stock.empty()) return nullptr;
+  Operation* operation = stock.back();
+  stock.pop_back();
+  // The collector was the last to touch the next one.
+  if (!stock.empty()) prefetchForWriting(stock.back(), sizeof(Operation));
+  return operation;
 }
 
-StampLauncher* Timeline::stampLauncher(CUstream handle) {
-  OwnKernels* kernels = timer_.stampKernels();
-  if (kernels == nullptr || !kernels->stampsCanWait) return nullptr;
-  if (launchesBeforeStamps_ != 0) {
-    --launchesBeforeStamps_;
-    return nullptr;
+void Timeline::noteEnd(Nanoseconds progress) {
+  // Relaxed: it is only a hint.
+  lastProgress_.store(progress, std::memory_order_relaxed);
+  // Pairs with the load in unfinished(), so that the poller's hold on this object is seen first.
+  finished_.store(finished_ + 1, std::memory_order_release);
+}
+
+uint64_t Timeline::unfinished() const {
+  const uint64_t finished = finished_;
+  return submitted_ - finished;
+}
+
+void Timeline::addToDeviceLoad(Load change) {
+  std::atomic<Load>& total = timer_.device().load;
+  for (Load old = total; !total.compare_exchange_weak(old, old + change);) {
   }
-  CUcontext current = nullptr;
-  driver::cuCtxGetCurrent(&current);
-  if (current != stream_.context->handle) return nullptr;
-  if (attributeEpoch_ != model::streamAttributeEpoch) reconsiderStamps(*kernels, handle);
-  return launcher_;
 }
 
-void Timeline::reconsiderStamps(OwnKernels& kernels, CUstream handle) {
-  attributeEpoch_ = model::streamAttributeEpoch;
-  if (model::shapesLaunches(handle)) {
-    timer_.launchers().giveBack(std::exchange(launcher_, nullptr));
-  } else if (launcher_ == nullptr) {
-    anyStreamHadStamps = true;
-    timer_.noteUseOfStamps();
-    launcher_ = timer_.launchers().take(kernels);
+void Timeline::raiseLoad(const Submitted& submitted) {
+  for (Load old = load_;;) {
+    // Even a copy counts, so that other streams know that they are not alone.
+    const Load raised{std::max(old.blocks, submitted.load.blocks),
+                      std::max({old.shares, submitted.load.shares, 1U})};
+    if (raised == old) return;
+    if (load_.compare_exchange_weak(old, raised)) return addToDeviceLoad(raised - old);
   }
 }
 
-bool Timeline::isBehind() const {
-  const auto& [event, stamps] = ends_[endCount_ % ends_.size()];
-  if (event == nullptr) return stamps != nullptr && stamps->isAwaited();
-  const driver::RelaxedCapture relaxed;
-  return driver::cuEventQuery(event) == CUDA_ERROR_NOT_READY;
+void Timeline::withdrawLoad() { addToDeviceLoad(Load{} - load_.exchange({})); }
+
+Load Timeline::loadOfOtherStreams() const {
+  const Load others = timer_.device().load.load() - load_;
+  // The two are not changed at once.
+  const bool isNegative = others.blocks > INT32_MAX || others.shares > INT32_MAX;
+  return isNegative ? Load{} : others;
+}
+
+bool Timeline::expectsCrowd(Nanoseconds now) const {
+  return now - lastCrowd_ < kCrowdMemory && unfinished() > 1;
+}
+
+bool Timeline::mayStamp(Nanoseconds now) {
+  if (const uint64_t finished = finished_; finished != finishedAtLastStamp_) {
+    finishedAtLastStamp_ = finished;
+    stampsSinceProgress_ = 0;
+  }
+  return stampsSinceProgress_ < kMostStampsWithoutProgress ||
+         now - lastProgress_ < kProgressLifetime;
 }
 
 void Timeline::breakAll() { ++epoch; }
@@ -142,14 +175,14 @@ void Timeline::disturb() {
   announceWork(hostNow());
 }
 
-// Disturbed at both ends, so that any marker recorded during the call is seen to be in doubt.
-UnmarkedWork::UnmarkedWork(CUstream stream) : timeline_(Timeline::of(stream)) {
+// Disturbed at both ends, so that any operation submitted during the call is seen to be in doubt.
+UntimedWork::UntimedWork(CUstream stream) : timeline_(Timeline::of(stream)) {
   if (!timeline_) return;
-  if (timeline_->timer().awaitsCalibration()) submitting_ = timeline_->timer().announceSubmission();
+  if (timeline_->timer().awaitsIdleMoment()) submitting_ = timeline_->timer().announceSubmission();
   timeline_->disturb();
 }
 
-UnmarkedWork::~UnmarkedWork() {
+UntimedWork::~UntimedWork() {
   if (timeline_) timeline_->disturb();
 }
 

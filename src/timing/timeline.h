@@ -1,22 +1,19 @@
-// An operation starts when the marker before it is reached only if nothing unmarked came between
-// the two. A timeline tracks that for one stream.
+// What launching threads and the poller know of one stream.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <memory>
 #include <vector>
 
 #include "model/stream.h"
 #include "timing/context_timer.h"
-#include "timing/markers.h"
-#include "timing/stream_lock.h"
+#include "timing/spin_lock.h"
 
 namespace tracecup::timing {
 
-class Timeline {
+class Timeline : public std::enable_shared_from_this<Timeline> {
  public:
-  // Changes with everything unmarked that the stream's next operation may have to wait for.
+  // Changes with everything untimed that the stream's next operation may have to wait for.
   struct Position {
     uint64_t disturbances = 0;
     Nanoseconds implicitWork = 0;
@@ -25,11 +22,12 @@ class Timeline {
     bool operator==(const Position&) const = default;
   };
 
-  // The latest marker on the stream.
+  // The latest timed operation.
   struct Tail {
     Position position;
-    uint64_t thread = 0;
-    Nanoseconds recorded = 0;
+    WorkKind kind = WorkKind::kMarker;
+    uint64_t key = 0;
+    Nanoseconds submitted = 0;
   };
 
   // Null if the driver rejects the handle, or if the stream is new to this thread and is capturing.
@@ -38,9 +36,6 @@ class Timeline {
 
   // Says that work may have reached any stream unseen.
   static void breakAll();
-
-  // Call before a stream is destroyed.
-  static void retire(CUstream handle);
 
   explicit Timeline(const model::Stream& stream)
       : stream_(stream), timer_(ContextTimer::of(*stream.context)) {}
@@ -54,47 +49,62 @@ class Timeline {
   Position position() const;
   // Tells the streams that are implicitly ordered after this one that it has new work.
   void announceWork(Nanoseconds now);
-  // Also tells this stream, for work that is outside its chain of markers.
+  // Also tells this stream, for work that is not timed.
   void disturb();
 
-  // For each kernel launch, under the lock. Null while events must time the stream's kernels.
-  StampLauncher* stampLauncher(CUstream handle);
+  // Null, with a diagnostic, if none can be had. Only the holder of the lock may use the stock.
+  Operation* takeOperation(bool fromStock);
 
-  // Under the lock too. The second says whether the GPU is a few operations behind the host.
-  void noteEnd(const Markers& markers) {
-    ends_[endCount_++ % ends_.size()] = {markers.after, markers.stamps};
-  }
-  bool isBehind() const;
+  void noteSubmission() { ++submitted_; }
+  // `progress` is the time of the end, or 0 if nothing is left to run.
+  void noteEnd(Nanoseconds progress);
+  // How many operations the poller has not seen end.
+  uint64_t unfinished() const;
 
-  // Keeps two threads' operations and markers from interleaving. Also guards the next two.
-  StreamLock lock;
+  // The stream's load is that of its largest unfinished operation, as only one runs at a time.
+  void raiseLoad(const Submitted& submitted);
+  void withdrawLoad();
+  Load loadOfOtherStreams() const;
+
+  // Work that is submitted later can crowd a backlog too, so a crowd is remembered for a while.
+  void noteCrowd(Nanoseconds now) { lastCrowd_ = now; }
+  bool expectsCrowd(Nanoseconds now) const;
+
+  // These two are for the holder of the lock.
+  bool mayStamp(Nanoseconds now);
+  void noteStamp() { ++stampsSinceProgress_; }
+
+  // Keeps two threads' operations and events from interleaving. Also guards the tail.
+  SpinLock lock;
   Tail tail;
-  std::vector<CUevent> eventStock;
 
  private:
-  [[gnu::cold, gnu::noinline]] void reconsiderStamps(OwnKernels& kernels, CUstream handle);
+  void addToDeviceLoad(Load change);
 
   model::Stream stream_;
   ContextTimer& timer_;
   std::atomic<uint64_t> disturbances_ = 0;
+  std::atomic<uint64_t> submitted_ = 0;
+  std::vector<Operation*> stock_;
+  uint64_t finishedAtLastStamp_ = 0;
+  uint32_t stampsSinceProgress_ = 0;
 
-  // These may have been reused since, which costs only a worse choice of timer.
-  std::array<std::pair<CUevent, const StampPair*>, 3> ends_{};
-  size_t endCount_ = 0;
+  // The poller reads these all the time, and they seldom change.
+  alignas(kCacheLine) std::atomic<Load> load_;
+  std::atomic<Nanoseconds> lastCrowd_ = 0;
 
-  StampLauncher* launcher_ = nullptr;
-  // Setting stamps up costs some launches' time, which a short-lived stream would not win back.
-  unsigned launchesBeforeStamps_ = timerChoice() == TimerChoice::kStamp ? 0 : 16;
-  uint64_t attributeEpoch_ = 0;
+  // It writes these for each operation.
+  alignas(kCacheLine) std::atomic<uint64_t> finished_ = 0;
+  std::atomic<Nanoseconds> lastProgress_ = 0;
 };
 
-// Hold this across a call that may put work on a stream, or make it capture, without a marker.
-class UnmarkedWork {
+// Hold this across a call that may put work on a stream, or make it capture, without being timed.
+class UntimedWork {
  public:
-  explicit UnmarkedWork(CUstream stream);
-  ~UnmarkedWork();
-  UnmarkedWork(const UnmarkedWork&) = delete;
-  UnmarkedWork& operator=(const UnmarkedWork&) = delete;
+  explicit UntimedWork(CUstream stream);
+  ~UntimedWork();
+  UntimedWork(const UntimedWork&) = delete;
+  UntimedWork& operator=(const UntimedWork&) = delete;
 
  private:
   std::shared_ptr<Timeline> timeline_;

@@ -1,8 +1,5 @@
 #include "timing/twin.h"
 
-#include "base/diagnostics.h"
-#include "base/format.h"
-
 namespace tracecup::timing {
 namespace {
 
@@ -14,14 +11,9 @@ constexpr unsigned kPublishingThreads = 256;
 
 Twin::Twin(ContextTimer& timer, unsigned long long flags)
     : timer_(timer),
-      kernels_(timer.stampKernels()),
+      kernels_(timer.kernels()),
       flags_(flags & CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY) {
-  if (kernels_ != nullptr) {
-    timer.noteUseOfStamps();
-    return;
-  }
-  placeholder_ = timer.events().take();
-  check(placeholder_ != nullptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+  if (kernels_ == nullptr) placeholder_ = timer.events().take();
 }
 
 Twin::~Twin() { timer_.events().giveBack(placeholder_); }
@@ -102,7 +94,7 @@ void Twin::setEnabled(size_t index, bool enabled) {
   check(driver::cuGraphNodeSetEnabled(executable_.get(), marked_.nodes[index], enabled ? 1 : 0));
 }
 
-std::unique_ptr<TwinRun> Twin::launch(CUgraphExec original, CUstream stream) {
+std::unique_ptr<TwinRun> Twin::launch(CUstream stream) {
   auto run = std::make_unique<TwinRun>(timer_, kernels_, marked_.plan, deviceStamps_);
   if (run->hasStamps()) {
     const CUDA_KERNEL_NODE_PARAMS publish = publishTo(run->stamps(), marked_.plan->markCount());
@@ -112,14 +104,8 @@ std::unique_ptr<TwinRun> Twin::launch(CUgraphExec original, CUstream stream) {
     check(driver::cuGraphExecEventRecordNodeSetEvent(executable_.get(), marked_.marks[mark],
                                                      run->events()[mark]));
   }
-  // An upload runs nothing, but takes its turn among an executable's launches.
-  check(driver::cuGraphUpload(original, stream));
   check(driver::cuGraphLaunch(executable_.get(), stream));
   run->noteLaunch();
-  if (const CUresult result = driver::cuGraphUpload(original, stream); result != CUDA_SUCCESS) {
-    warn(formatted("an untraced launch of a graph may overlap a traced one on another stream ({})",
-                   driver::errorName(result)));
-  }
   return run;
 }
 

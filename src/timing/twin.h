@@ -18,7 +18,7 @@ class Twin {
 
   // False if another is needed for a launch in that context.
   bool suits(const ContextTimer& timer) const {
-    return &timer == &timer_ && timer.stampKernels() == kernels_;
+    return &timer == &timer_ && timer.kernels() == kernels_;
   }
   const model::Context& context() const { return timer_.context(); }
 
@@ -27,8 +27,7 @@ class Twin {
   void setParams(size_t index, CUgraphNodeParams params);
   void setEnabled(size_t index, bool enabled);
 
-  // In order with the launches of `original`, on whichever streams those are.
-  std::unique_ptr<TwinRun> launch(CUgraphExec original, CUstream stream);
+  std::unique_ptr<TwinRun> launch(CUstream stream);
 
  private:
   // A clone of the blueprint, with marks.

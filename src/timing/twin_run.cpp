@@ -4,23 +4,46 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "driver/scopes.h"
 
 namespace tracecup::timing {
 namespace {
 
+// From a kernel's end to the stamp that waits for it. One in the chain delays the next node as much.
+constexpr Nanoseconds kStampLag = 600;
+constexpr Nanoseconds kEventLead = 2400;
+constexpr Nanoseconds kStampError = 1000;
+constexpr Nanoseconds kEventError = 2000;
+// From the last mark until the launch is seen to have ended.
+constexpr Window kTail{1500, 7000};
+// By which the GPU's clock may part from the host's.
+constexpr Nanoseconds kDriftsOnePartIn = 50'000;
+
 // A stamp on a side branch may find no room on the GPU until later nodes have ended. Returns which.
-std::vector<bool> correctLateMarks(const TwinPlan& plan, Nanoseconds shortest,
-                                   std::vector<Nanoseconds>& times) {
+std::vector<bool> correctLateMarks(const TwinPlan& plan, std::vector<Nanoseconds>& times) {
   std::vector<bool> late(times.size());
   for (size_t i = plan.work.size(); i-- > 0;) {
     const TwinPlan::Work& work = plan.work[i];
     for (const uint32_t mark : work.startMarks) {
       if (times[mark] < times[work.mark]) continue;
-      times[mark] = times[work.mark] - shortest;
+      times[mark] = times[work.mark] - kDispatch;
       late[mark] = true;
     }
   }
   return late;
+}
+
+// When the first mark ran, by the launch's end as far as that tells, and else by its start.
+Estimate firstMarkOf(const Operation& launch, Nanoseconds span) {
+  const Interval& whole = *launch.interval;
+  const Window& end = launch.seen.end;
+  Estimate first{{end.earliest - kTail.latest - span, end.latest - kTail.earliest - span}};
+  first.earliest = first.nearestTo(whole.start + kStampLag - whole.error);
+  first.latest = first.nearestTo(whole.start + kStampLag + whole.error);
+  const bool trustsEnd = whole.doubt != Doubt::kNone && isAnchor(launch.seen);
+  first.best = trustsEnd ? first.middle() : first.nearestTo(whole.start + kStampLag);
+  first.best = std::max(first.best, launch.submitted.callStart + kStampLag);
+  return first;
 }
 
 }  // namespace
@@ -32,10 +55,11 @@ TwinRun::TwinRun(ContextTimer& timer, OwnKernels* kernels, std::shared_ptr<const
     stamps_.emplace(kernels->pinnedMemory, plan_->markCount());
     return;
   }
-  while (events_.size() < plan_->markCount()) {
-    if (events_.emplace_back(timer_.events().take()) != nullptr) continue;
+  try {
+    while (events_.size() < plan_->markCount()) events_.push_back(timer_.events().take());
+  } catch (const driver::Error&) {
     for (CUevent event : events_) timer_.events().giveBack(event);
-    throw driver::Error(CUDA_ERROR_OUT_OF_MEMORY);
+    throw;
   }
 }
 
@@ -46,42 +70,51 @@ TwinRun::~TwinRun() {
   deviceStamps_->abandon();
 }
 
-std::vector<Nanoseconds> TwinRun::markTimes(const Markers& launch, GpuClock& clock,
-                                            const Calibration& calibration) const {
-  const Nanoseconds lag = calibration.stamps.tieExcess + calibration.stamps.lag;
+std::vector<Nanoseconds> TwinRun::timesSinceFirstMark() const {
+  const auto held = timer_.holdState();
+  driver::check(timer_.state() != ContextTimer::State::kClosed ? CUDA_SUCCESS
+                                                               : CUDA_ERROR_CONTEXT_IS_DESTROYED);
   std::vector<Nanoseconds> times(plan_->markCount());
+  std::optional<driver::InContext> inContext;
+  if (!stamps_) inContext.emplace(timer_.context().handle);
   for (size_t mark = 0; mark < times.size(); ++mark) {
     if (stamps_) {
-      times[mark] = clock.readStamp(stamps()[mark] - lag, launch.callReturn);
+      times[mark] = static_cast<Nanoseconds>(stamps()[mark] - stamps()[TwinPlan::kFirstMark]);
     } else {
-      const GpuClock::Reading reading = clock.read(events_[mark], launch.callReturn);
-      driver::check(reading.status);
-      times[mark] = reading.time;
+      float milliseconds = 0;
+      driver::check(
+          driver::cuEventElapsedTime(&milliseconds, events_[TwinPlan::kFirstMark], events_[mark]));
+      times[mark] = rounded(static_cast<double>(milliseconds) * kMillisecond);
     }
   }
   return times;
 }
 
-std::vector<Interval> TwinRun::read(const Markers& launch, GpuClock& clock,
-                                    const Calibration& calibration) try {
+std::vector<Interval> TwinRun::read(const Operation& launch) try {
   mayBeRunning_ = false;
-  std::vector<Nanoseconds> times = markTimes(launch, clock, calibration);
-  const std::vector<bool> late = correctLateMarks(*plan_, calibration.dispatch, times);
-  const bool coarse = !clock.isAnchored() || !stamps_ || !clock.stampsAreTied();
-  const Nanoseconds chainLead = stamps_ ? calibration.stamps.lag : calibration.busyLead;
+  std::vector<Nanoseconds> times = timesSinceFirstMark();
+  const Nanoseconds span = *std::max_element(times.begin(), times.end());
+  const Estimate first = firstMarkOf(launch, span);
+  for (Nanoseconds& time : times) time += first.best - kStampLag;
+  const std::vector<bool> late = correctLateMarks(*plan_, times);
+  const Nanoseconds chainLead = stamps_ ? kStampLag : kEventLead;
+  const Nanoseconds error = first.error() + (stamps_ ? kStampError : kEventError);
 
   std::vector<Interval> intervals;
   intervals.reserve(plan_->work.size());
   for (const TwinPlan::Work& work : plan_->work) {
-    Interval interval{launch.callStart, times[work.mark], coarse || late[work.mark]};
+    Interval interval{launch.submitted.callStart, times[work.mark]};
+    bool isLate = late[work.mark];
     for (const uint32_t mark : work.startMarks) {
       const Nanoseconds lead = plan_->isInChain[mark] ? chainLead : 0;
       // The lead is an estimate, so it must leave the node some time.
-      const Nanoseconds latest = std::max(times[mark], interval.end - calibration.dispatch);
+      const Nanoseconds latest = std::max(times[mark], interval.end - kDispatch);
       interval.start = std::max(interval.start, std::min(times[mark] + lead, latest));
-      interval.coarse |= late[mark];
+      isLate |= late[mark];
     }
     interval.end = std::max(interval.end, interval.start + 1);
+    interval.setError(isLate ? error + span : error, isLate ? Doubt::kCrowded : Doubt::kUnwatched);
+    interval.error += span / kDriftsOnePartIn;
     intervals.push_back(interval);
   }
   return intervals;

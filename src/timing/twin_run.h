@@ -28,12 +28,10 @@ class TwinRun {
 
   // Once the launch has finished: an interval for each of the plan's work. Empty, with a
   // diagnostic, if the marks cannot be read.
-  std::vector<Interval> read(const Markers& launch, GpuClock& clock,
-                             const Calibration& calibration);
+  std::vector<Interval> read(const Operation& launch);
 
  private:
-  std::vector<Nanoseconds> markTimes(const Markers& launch, GpuClock& clock,
-                                     const Calibration& calibration) const;
+  std::vector<Nanoseconds> timesSinceFirstMark() const;
 
   ContextTimer& timer_;
   std::shared_ptr<const TwinPlan> plan_;

@@ -4,47 +4,9 @@
 
 #include "base/diagnostics.h"
 #include "timing/client_clock.h"
-#include "timing/estimate.h"
 
 namespace tracecup::timing {
 namespace {
-
-constexpr Calibration kConstants{.dispatch = 800, .idleLead = 5000, .busyLead = 3000};
-constexpr Markers kLaunch{.callStart = 100'000, .callReturn = 104'000, .markerReturn = 105'500};
-
-TEST(Estimate, StartsFromTheCallOnAnIdleStream) {
-  const Interval interval = estimate(kLaunch, 50'000, 119'000, kConstants);
-  EXPECT_EQ(interval.start, 109'000);
-  EXPECT_EQ(interval.end, 119'000);
-  EXPECT_FALSE(interval.coarse);
-}
-
-TEST(Estimate, StartsFromThePreviousMarkerOnABusyStream) {
-  const Interval interval = estimate(kLaunch, 500'000, 513'000, kConstants);
-  EXPECT_EQ(interval.start, 503'000);
-  EXPECT_FALSE(interval.coarse);
-}
-
-TEST(Estimate, IsCoarseWhenTheMarkerCameAfterTheKernelHadEnded) {
-  Markers late = kLaunch;
-  late.markerReturn = 150'000;
-  EXPECT_TRUE(estimate(late, 0, 153'000, kConstants).coarse);
-  EXPECT_FALSE(estimate(late, 0, 900'000, kConstants).coarse);
-}
-
-TEST(Estimate, StaysAfterTheCallAndIsNeverEmpty) {
-  const Interval interval = estimate(kLaunch, 0, 99'000, kConstants);
-  EXPECT_EQ(interval.start, kLaunch.callStart);
-  EXPECT_GT(interval.end, interval.start);
-  EXPECT_TRUE(interval.coarse);
-}
-
-TEST(Estimate, EndsABlockingCopyByTheTimeItsCallReturned) {
-  const Markers copy{.callStart = 100'000, .callReturn = 200'000, .progress = Progress::kFinished};
-  const Interval interval = estimate(copy, 102'000, 206'000, kConstants);
-  EXPECT_EQ(interval.start, 105'000);
-  EXPECT_EQ(interval.end, 200'000);
-}
 
 uint64_t ticks(Nanoseconds host) {
   return 7'000'000'000'000'000 + static_cast<uint64_t>(host) * 5 / 2;

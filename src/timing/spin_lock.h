@@ -8,10 +8,13 @@
 
 namespace tracecup::timing {
 
-// A lock that is held for one driver call and is seldom contended. Releasing it is a plain store,
-// where a mutex would wait for the driver's writes to the GPU to drain.
-class StreamLock {
+// A lock that is seldom contended, and that nobody sleeps on. Releasing it is a plain store, where
+// a mutex would wait for the driver's writes to the GPU to drain.
+class SpinLock {
  public:
+  // Pairs with the release in unlock().
+  bool tryLock() { return !held_.exchange(true, std::memory_order_acquire); }
+
   bool tryLockFor(Nanoseconds patience) {
     if (tryLock()) return true;
     for (const Nanoseconds deadline = hostNow() + patience; hostNow() < deadline; sched_yield()) {
@@ -24,9 +27,6 @@ class StreamLock {
   void unlock() { held_.store(false, std::memory_order_release); }
 
  private:
-  // Pairs with the release in unlock().
-  bool tryLock() { return !held_.exchange(true, std::memory_order_acquire); }
-
   std::atomic<bool> held_ = false;
 };
 

@@ -1,0 +1,42 @@
+// Decides when estimated times deserve a diagnostic. Any run has a few, where the system interrupts
+// the poller, and each record says so itself. They matter once they are a real part of some name's
+// time.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+
+#include "activity/records.h"
+#include "timing/interval.h"
+
+namespace tracecup::activity {
+
+// For one thread at a time.
+class DoubtLedger {
+ public:
+  void add(const GpuRecord& record, const timing::Interval& interval);
+  // Names those that have become doubtful, or much more so, since the last time.
+  void report();
+  // For a new profile.
+  void clear() { *this = {}; }
+
+ private:
+  static constexpr size_t kDoubts = static_cast<size_t>(timing::Doubt::kShared) + 1;
+
+  struct Account {
+    uint64_t records = 0;
+    uint64_t estimates = 0;
+    Nanoseconds time = 0;
+    std::array<Nanoseconds, kDoubts> doubtByCause{};
+    Nanoseconds doubt = 0;
+    Nanoseconds largestBound = 0;
+    Nanoseconds reportedDoubt = 0;
+  };
+
+  // Names are interned.
+  std::unordered_map<const char*, Account> accounts_;
+  Nanoseconds time_ = 0;
+  bool hasNewDoubt_ = false;
+};
+
+}  // namespace tracecup::activity

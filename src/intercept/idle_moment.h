@@ -1,0 +1,30 @@
+// The moments at which a context may turn out to be idle, so that our kernels can be loaded into it.
+// Nothing is done unless GPU work is traced.
+#pragma once
+
+#include <optional>
+
+#include "timing/context_timer.h"
+
+namespace tracecup::intercept {
+
+// Call after a client has enabled something.
+void prepareIdleContexts();
+
+void prepareNewContext(const model::Context& context);
+
+// Construct it just before a call that waits for a stream, or for the whole context if that is null.
+class GpuWait {
+ public:
+  GpuWait(const model::Context& context, const timing::Timeline* stream);
+  // Call if it has succeeded.
+  void finish() const;
+
+ private:
+  timing::ContextTimer* timer_ = nullptr;
+  const timing::Timeline* stream_;
+  Nanoseconds began_ = hostNow();
+  std::optional<uint64_t> submissions_;
+};
+
+}  // namespace tracecup::intercept

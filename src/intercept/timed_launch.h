@@ -1,0 +1,17 @@
+// What the timer needs of a kernel launch, and asks of it.
+#pragma once
+
+#include <optional>
+
+#include "intercept/kernel_record.h"
+#include "intercept/submission.h"
+
+namespace tracecup::intercept {
+
+// Begins the submission's bracket if that is open. Returns an attribute to add to the launch.
+std::optional<CUlaunchAttribute> beginLaunch(Submission& submission, const Launch& launch);
+
+// Makes the launch with one more attribute. False if nothing was launched.
+bool launchWith(const CUlaunchAttribute& attribute, const Launch& launch, CUstream stream);
+
+}  // namespace tracecup::intercept

@@ -1,0 +1,41 @@
+// Follows which operations are on the GPU together, and notes in each until when others may have
+// held it back.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "timing/operation.h"
+
+namespace tracecup::timing {
+
+// For one thread at a time.
+class Contention {
+ public:
+  explicit Contention(const Occupancy& occupancy) : occupancy_(occupancy) {}
+
+  // The scheduler got the operation at some time in `when`. Returns whether the GPU was crowded.
+  bool noteHandover(Operation& operation, Window when);
+  // For every operation, whether or not its handover was noted.
+  void noteEnd(Operation& operation);
+
+ private:
+  struct Running {
+    Operation* operation;
+    Window handover;
+    bool mayBeWaiting = false;
+  };
+
+  Room roomFor(const Running& running) const;
+  bool mayHaveLostRoom(const Running& stamped) const;
+  void noteWaitInQueue(Operation& operation) const;
+
+  const Occupancy& occupancy_;
+  std::vector<Running> running_;
+  Load load_;
+  Nanoseconds latestEnd_ = 0;
+  Nanoseconds latestUploadEnd_ = 0;
+  Nanoseconds latestDownloadEnd_ = 0;
+};
+
+}  // namespace tracecup::timing

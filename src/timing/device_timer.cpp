@@ -1,0 +1,64 @@
+#include "timing/device_timer.h"
+
+#include <map>
+
+#include "base/per_process.h"
+#include "model/device.h"
+
+namespace tracecup::timing {
+namespace {
+
+constexpr Nanoseconds kClockSyncInterval = 10 * kMillisecond;
+
+struct DeviceTimers {
+  std::mutex mutex;
+  std::map<CUdevice, DeviceTimer> byDevice;
+  bool areStopped = false;
+};
+
+Nanoseconds clockTickOf(int capability) { return capability >= 90 ? 32 : 1024; }
+
+// By the generation of PCIe that the GPU is built for.
+Platform platformOf(int capability) {
+  Platform platform;
+  if (capability < 90) platform.busBytesPerNanosecond = capability >= 80 ? 25 : 12;
+  return platform;
+}
+
+}  // namespace
+
+DeviceTimer& DeviceTimer::of(CUdevice device) {
+  auto& [mutex, byDevice, areStopped] = perProcess<DeviceTimers>();
+  const std::lock_guard lock(mutex);
+  const auto [entry, isNew] = byDevice.try_emplace(device, device);
+  if (isNew && areStopped) entry->second.poller.stop();
+  return entry->second;
+}
+
+std::vector<DeviceTimer*> DeviceTimer::all() {
+  auto& timers = perProcess<DeviceTimers>();
+  const std::lock_guard lock(timers.mutex);
+  std::vector<DeviceTimer*> all;
+  all.reserve(timers.byDevice.size());
+  for (auto& [device, timer] : timers.byDevice) all.push_back(&timer);
+  return all;
+}
+
+void DeviceTimer::stopAllPollers() {
+  auto& timers = perProcess<DeviceTimers>();
+  const std::lock_guard lock(timers.mutex);
+  timers.areStopped = true;
+  for (auto& [device, timer] : timers.byDevice) timer.poller.stop();
+}
+
+DeviceTimer::DeviceTimer(CUdevice device)
+    : capability(model::capabilityOf(device)),
+      occupancy(Occupancy::of(device)),
+      clock(clockTickOf(capability)),
+      resolver(history, clock, platformOf(capability)) {}
+
+bool DeviceTimer::isStampDue(Nanoseconds now) const {
+  return gpuClockIsWanted && now - lastStamp > kClockSyncInterval;
+}
+
+}  // namespace tracecup::timing

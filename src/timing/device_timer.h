@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "timing/poller.h"
+#include "timing/resolver.h"
+
+namespace tracecup::timing {
+
+// Set while some client wants times on the GPU's own clock, which only stamps can read.
+inline constinit std::atomic<bool> gpuClockIsWanted = false;
+
+// What timing needs on one device. Never freed.
+struct DeviceTimer {
+  static DeviceTimer& of(CUdevice device);
+  static std::vector<DeviceTimer*> all();
+  // For exit. Afterwards only pollNow() polls.
+  static void stopAllPollers();
+
+  explicit DeviceTimer(CUdevice device);
+
+  // True about a hundred times a second while the GPU's clock is wanted.
+  bool isStampDue(Nanoseconds now) const;
+
+  const int capability;
+  const Occupancy occupancy;
+  History history;
+  ClockSync clock;
+  Poller poller{occupancy, history};
+  Resolver resolver;
+
+  // The sum of its streams' loads.
+  alignas(kCacheLine) std::atomic<Load> load;
+  std::atomic<Nanoseconds> lastStamp = 0;
+  // Cleared if the driver turns out to refuse them.
+  std::atomic<bool> hasHandoverEvents = true;
+};
+
+}  // namespace tracecup::timing

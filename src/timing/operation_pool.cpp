@@ -1,0 +1,68 @@
+#include "timing/operation_pool.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "base/format.h"
+#include "driver/error.h"
+#include "driver/scopes.h"
+#include "timing/context_timer.h"
+
+namespace tracecup::timing {
+
+void Operation::release() {
+  if (--holders == 0) timer->operations().giveBack(this);
+}
+
+void OperationPool::takeInto(std::vector<Operation*>& stock, size_t count) {
+  std::unique_lock lock(mutex_);
+  if (spare_.empty()) {
+    lock.unlock();
+    return createInto(stock, count);
+  }
+  const auto first = spare_.end() - static_cast<ptrdiff_t>(std::min(spare_.size(), count));
+  stock.insert(stock.end(), first, spare_.end());
+  spare_.erase(first, spare_.end());
+}
+
+void OperationPool::giveBack(Operation* operation) {
+  const std::lock_guard lock(mutex_);
+  if (isAbandoned_) {
+    delete operation;
+  } else {
+    spare_.push_back(operation);
+  }
+}
+
+void OperationPool::abandon() {
+  const std::lock_guard lock(mutex_);
+  isAbandoned_ = true;
+  for (const Operation* operation : spare_) delete operation;
+  spare_ = std::vector<Operation*>();
+}
+
+void OperationPool::createInto(std::vector<Operation*>& stock, size_t count) try {
+  if (created_ >= kMostOperations) {
+    return warn(
+        formatted("more than {} GPU operations are unfinished in one context; later ones are "
+                  "recorded without times until some finish",
+                  kMostOperations));
+  }
+  const driver::InContext inContext(timer_.context().handle);
+  driver::check(inContext.status());
+  stock.reserve(stock.size() + count);
+  for (; count > 0 && created_ < kMostOperations; --count, ++created_) {
+    auto operation = std::make_unique<Operation>();
+    operation->timer = &timer_;
+    // A timing event is work for the GPU, and holds up other streams. These are not.
+    driver::check(driver::cuEventCreate(&operation->startEvent, CU_EVENT_DISABLE_TIMING));
+    driver::check(driver::cuEventCreate(&operation->endEvent, CU_EVENT_DISABLE_TIMING));
+    stock.push_back(operation.release());
+  }
+} catch (const driver::Error& error) {
+  if (!stock.empty()) return;
+  warn(formatted("an event could not be created ({}); GPU work is recorded without times",
+                 error.what()));
+}
+
+}  // namespace tracecup::timing

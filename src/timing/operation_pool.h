@@ -1,0 +1,35 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "timing/operation.h"
+
+namespace tracecup::timing {
+
+// The operations of one context, with their events. They are reused, and freed only with it.
+class OperationPool {
+ public:
+  // More unfinished operations than this in one context are not timed.
+  static constexpr size_t kMostOperations = size_t{1} << 18U;
+
+  explicit OperationPool(ContextTimer& timer) : timer_(timer) {}
+
+  // Adds up to `count`. It adds none only with a diagnostic.
+  void takeInto(std::vector<Operation*>& stock, size_t count);
+  void giveBack(Operation* operation);
+
+  // Call once the context, and with it every event, has been destroyed.
+  void abandon();
+
+ private:
+  [[gnu::cold, gnu::noinline]] void createInto(std::vector<Operation*>& stock, size_t count);
+
+  ContextTimer& timer_;
+  std::mutex mutex_;
+  std::vector<Operation*> spare_;
+  std::atomic<size_t> created_ = 0;
+  bool isAbandoned_ = false;
+};
+
+}  // namespace tracecup::timing

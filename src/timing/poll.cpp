@@ -1,0 +1,52 @@
+#include "timing/poll.h"
+
+#include "driver/driver.h"
+
+namespace tracecup::timing {
+namespace {
+
+// A query reads the answer first. One that says yes then takes ten times as long as one that says
+// no, to tidy up, and only a query that is slower still can have been interrupted before the read.
+constexpr Nanoseconds kTimeToRead = 150;
+constexpr Nanoseconds kTimeToTidy = 2 * kMicrosecond;
+
+CUresult query(CUevent event, Window& window) {
+  const Nanoseconds asked = hostNow();
+  const CUresult status = driver::cuEventQuery(event);
+  if (status == CUDA_ERROR_NOT_READY) {
+    window.earliest = asked;
+  } else {
+    window.latest = std::max(asked + kTimeToRead, hostNow() - kTimeToTidy);
+  }
+  return status;
+}
+
+bool pollStamp(Operation& operation) {
+  const Nanoseconds asked = hostNow();
+  operation.seen.gpuTime = std::atomic_ref(*operation.stampWord->words()).load();
+  if (operation.seen.gpuTime == 0) {
+    operation.seen.start.earliest = asked;
+    return false;
+  }
+  operation.seen.start.latest = hostNow();
+  return true;
+}
+
+}  // namespace
+
+bool pollEnd(Operation& operation) {
+  const CUresult status = query(operation.endEvent, operation.seen.end);
+  if (status != CUDA_ERROR_NOT_READY) operation.seen.status = status;
+  return operation.seen.hasEnded();
+}
+
+bool pollStart(Operation& operation) {
+  Seen& seen = operation.seen;
+  const bool hasStarted = isStamp(operation.submitted.signal)
+                              ? pollStamp(operation)
+                              : query(operation.startEvent, seen.start) != CUDA_ERROR_NOT_READY;
+  if (!hasStarted) seen.end.earliest = std::max(seen.end.earliest, seen.start.earliest);
+  return hasStarted;
+}
+
+}  // namespace tracecup::timing

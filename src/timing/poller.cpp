@@ -1,0 +1,142 @@
+#include "timing/poller.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include <chrono>
+
+#include "base/diagnostics.h"
+#include "base/format.h"
+#include "driver/scopes.h"
+#include "patch/own_thread.h"
+#include "timing/timeline.h"
+
+namespace tracecup::timing {
+namespace {
+
+// Waking it costs a launch 5 us and takes 30, so it stays up through the short pauses of a loop.
+constexpr Nanoseconds kLinger = 200 * kMicrosecond;
+constexpr Nanoseconds kShortestNap = 40 * kMicrosecond;
+// It counts as watching for this long after a pass.
+constexpr Nanoseconds kHeartbeat = 60 * kMicrosecond;
+// A pass may be held up in the driver.
+constexpr Nanoseconds kLongestWaitForPass = 2 * kSecond;
+
+}  // namespace
+
+void Poller::start() {
+  if (std::exchange(isStarted_, true) || stopping_) return;
+  try {
+    patch::startOwnThread("tracecup-poll", [this] { run(); });
+  } catch (const std::system_error& error) {
+    hasNoThread_ = true;
+    warn(formatted("no polling thread could be started ({}); GPU times are estimates",
+                   error.what()));
+  }
+}
+
+void Poller::wake() {
+  {
+    const std::lock_guard lock(mutex_);
+    state_ = State::kAwake;
+    start();
+  }
+  woken_.notify_one();
+}
+
+bool Poller::isWatching(Nanoseconds now) const { return now < watchesUntil_; }
+
+void Poller::submit(Operation& operation) {
+  const Timeline& timeline = *operation.timeline;
+  // Relaxed: it is only a hint.
+  launchingCore_.store(sched_getcpu(), std::memory_order_relaxed);
+  submitted_.push(operation);
+  const State state = state_;
+  if (state == State::kAsleep || (state == State::kNapping && timeline.unfinished() <= 1)) wake();
+}
+
+void Poller::pass() {
+  submitted_.drain([&](Operation& operation) { watchlist_.add(operation); });
+  watchlist_.poll();
+}
+
+bool Poller::interrupt() {
+  ++interruptions_;
+  const bool isLocked = polling_.tryLockFor(kLongestWaitForPass);
+  --interruptions_;
+  if (!isLocked) warn("records are late or missing, because the poller is held up in the driver");
+  return isLocked;
+}
+
+void Poller::pollNow() {
+  if (!interrupt()) return;
+  const std::lock_guard lock(polling_, std::adopt_lock);
+  if (watchlist_.isEmpty() && submitted_.isEmpty()) return;
+  const driver::RelaxedCapture relaxed;
+  pass();
+}
+
+void Poller::awaitPass() {
+  if (interrupt()) polling_.unlock();
+}
+
+void Poller::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = hasNoThread_ = true;
+  }
+  woken_.notify_one();
+  awaitPass();
+}
+
+void Poller::rest(State state, Nanoseconds duration) {
+  std::unique_lock lock(mutex_);
+  state_ = state;
+  watchesUntil_ = state == State::kNapping ? hostNow() + duration + kHeartbeat : 0;
+  const auto isWanted = [&] { return state_ == State::kAwake || stopping_; };
+  // Looked at after the state is set, as submit() looks at the state after it has pushed.
+  if (submitted_.isEmpty()) {
+    if (state == State::kAsleep) woken_.wait(lock, isWanted);
+    woken_.wait_for(lock, std::chrono::nanoseconds(duration), isWanted);
+  }
+  state_ = State::kAwake;
+}
+
+void Poller::run() {
+  prctl(PR_SET_TIMERSLACK, 1);
+  bool isRelaxed = false;
+  for (Nanoseconds lastBusy = hostNow(); !stopping_;) {
+    if (interruptions_ != 0 || !polling_.tryLock()) {
+      sched_yield();
+      continue;
+    }
+    std::unique_lock lock(polling_, std::adopt_lock);
+    if (stopping_) break;
+    const bool isBusy = !watchlist_.isEmpty() || !submitted_.isEmpty();
+    // For good, so that its queries never end a capture.
+    if (isBusy && !isRelaxed) isRelaxed = driver::relaxCaptureMode();
+    try {
+      pass();
+    } catch (const std::bad_alloc&) {
+      warn("some GPU work has no records, because memory ran out");
+    }
+    const Nanoseconds now = hostNow();
+    if (isBusy) lastBusy = now;
+    const bool maySleep = now - lastBusy > kLinger;
+    if (maySleep) watchlist_.forgetStreams();
+    const Nanoseconds quiet = watchlist_.isEmpty() ? 0 : watchlist_.quietFor(now);
+    lock.unlock();
+
+    if (maySleep || quiet >= kShortestNap) {
+      rest(maySleep ? State::kAsleep : State::kNapping, quiet);
+      lastBusy = hostNow();
+    } else if (launchingCore_.load(std::memory_order_relaxed) == sched_getcpu()) {
+      // To spin here would hold up the thread that feeds the GPU.
+      sched_yield();
+    } else if (now + kHeartbeat / 2 > watchesUntil_) {
+      watchesUntil_ = now + kHeartbeat;
+    }
+  }
+}
+
+}  // namespace tracecup::timing

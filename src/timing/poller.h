@@ -1,0 +1,69 @@
+// The thread that watches one device's work.
+//
+//            wake(), or submit()                 no end is due for a while
+//   kAsleep --------------------> kAwake ---------------------------------> kNapping
+//           <--------------------        <---------------------------------
+//            no work for kLinger          time is up, or submit() on an idle stream
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+#include "base/prefetch.h"
+#include "timing/spin_lock.h"
+#include "timing/watchlist.h"
+
+namespace tracecup::timing {
+
+class Poller {
+ public:
+  Poller(const Occupancy& occupancy, const History& history)
+      : watchlist_(occupancy, history, finished_) {}
+
+  bool isAsleep() const { return state_ == State::kAsleep; }
+  // The first call starts the thread.
+  [[gnu::noinline]] void wake();
+  // False if it sleeps, or the system has kept it from running for a while.
+  bool isWatching(Nanoseconds now) const;
+
+  void submit(Operation& operation);
+  OperationQueue& finished() { return finished_; }
+
+  // Polls once on the calling thread.
+  void pollNow();
+  // True if only pollNow() polls.
+  bool hasNoThread() const { return hasNoThread_; }
+  // Returns once a pass that was under way has ended.
+  void awaitPass();
+  // Ends the thread, before CUDA shuts down.
+  void stop();
+
+ private:
+  enum class State : uint8_t { kAsleep, kAwake, kNapping };
+
+  void start();
+  void run();
+  void pass();
+  bool interrupt();
+  void rest(State state, Nanoseconds duration);
+
+  alignas(kCacheLine) OperationQueue submitted_;
+  std::atomic<int> launchingCore_ = -1;
+  alignas(kCacheLine) std::atomic<State> state_ = State::kAsleep;
+  std::atomic<bool> hasNoThread_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<int> interruptions_ = 0;
+  alignas(kCacheLine) std::atomic<Nanoseconds> watchesUntil_ = 0;
+  alignas(kCacheLine) OperationQueue finished_;
+
+  // Held for each pass.
+  alignas(kCacheLine) SpinLock polling_;
+  Watchlist watchlist_;
+
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  bool isStarted_ = false;
+};
+
+}  // namespace tracecup::timing

@@ -1,0 +1,155 @@
+#include "timing/resolver.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "base/format.h"
+#include "driver/driver.h"
+
+namespace tracecup::timing {
+namespace {
+
+constexpr Nanoseconds kLongestWaitForAnchor = 50 * kMillisecond;
+constexpr Nanoseconds kIdleStreamLifetime = 100 * kMillisecond;
+constexpr size_t kMostDrains = 4096;
+// A duration counts as measured if both windows together are no wider than this and a tenth of it.
+constexpr Nanoseconds kWidestMeasured = 5 * kMicrosecond;
+constexpr Nanoseconds kWidestLatencySample = 800;
+
+void explainMissingTimes(CUresult status) {
+  if (status == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
+    return warn(
+        "GPU work had not finished when its context was destroyed; it is recorded without times");
+  }
+  warn(formatted("the time of some GPU work could not be read ({}); it is recorded without times",
+                 driver::errorName(status)));
+}
+
+void markSettled(Operation& operation, std::optional<Interval> interval) {
+  operation.interval = interval;
+  operation.isSettled = true;
+  operation.release();
+}
+
+uint64_t keyOfPair(uint64_t previousKey, const Work& work) { return keyOf({previousKey, work.key}); }
+
+}  // namespace
+
+void Resolver::noteDrain(const Drain& drain) {
+  const std::lock_guard lock(drainsMutex_);
+  if (drains_.size() == kMostDrains) drains_.pop_front();
+  drains_.push_back(drain);
+}
+
+void Resolver::applyDrains(Operation& operation) {
+  const Submitted& submitted = operation.submitted;
+  Window& end = operation.seen.end;
+  const std::lock_guard lock(drainsMutex_);
+  auto drain = std::partition_point(drains_.begin(), drains_.end(), [&](const Drain& each) {
+    return each.call.latest < end.earliest;
+  });
+  for (; drain != drains_.end() && drain->call.latest < end.latest; ++drain) {
+    const bool covers =
+        drain->timer == operation.timer && drain->call.earliest >= submitted.callReturn &&
+        (drain->streamId == Drain::kEveryStream || drain->streamId == submitted.streamId);
+    if (covers) end.latest = end.nearestTo(drain->call.latest);
+  }
+}
+
+void Resolver::add(Operation& operation) {
+  Seen& seen = operation.seen;
+  if (seen.status != CUDA_SUCCESS) {
+    if (operation.submitted.work.kind != WorkKind::kMarker) explainMissingTimes(seen.status);
+    return markSettled(operation, std::nullopt);
+  }
+  if (seen.end.width() > kMicrosecond) applyDrains(operation);
+  if (seen.gpuTime != 0) seen.start = clock_.add(seen.gpuTime, seen.start);
+  Stream& stream = streams_[operation.submitted.streamId];
+  // A call that has waited for its own work, or watched it, has seen the end of what came before.
+  for (auto earlier = stream.unsettled.rbegin(); earlier != stream.unsettled.rend(); ++earlier) {
+    Window& end = (*earlier)->seen.end;
+    if (end.latest <= seen.end.latest || operation.submitted.isShared) break;
+    end.latest = end.nearestTo(seen.end.latest);
+  }
+  stream.unsettled.push_back(&operation);
+  stream.lastUsed = seen.end.latest;
+}
+
+void Resolver::settle(OperationQueue& finished, bool atOnce) {
+  finished.drain([&](Operation& operation) { add(operation); });
+  const Nanoseconds now = hostNow();
+  // First what was seen well, so that every stream's blind spells can go by it.
+  for (auto& [id, stream] : streams_) settleRuns(stream, false);
+  for (auto& [id, stream] : streams_) {
+    if (stream.unsettled.empty()) continue;
+    if (atOnce || now - stream.unsettled.front()->seen.end.latest > kLongestWaitForAnchor)
+      settleRuns(stream, true);
+  }
+  std::erase_if(streams_, [&](const auto& entry) {
+    return entry.second.unsettled.empty() && now - entry.second.lastUsed > kIdleStreamLifetime;
+  });
+}
+
+void Resolver::settleRuns(Stream& stream, bool all) {
+  std::vector<Operation*>& unsettled = stream.unsettled;
+  auto first = unsettled.begin();
+  for (auto each = first; each != unsettled.end(); ++each) {
+    const Seen& seen = (*each)->seen;
+    const auto next = each + 1;
+    const bool endsRun = next == unsettled.end()
+                             ? all || isAnchor(seen)
+                             : isAnchor(seen) && (*next)->seen.end.earliest > seen.end.earliest;
+    if (!endsRun) continue;
+    settleRun(stream, {first, next});
+    first = next;
+  }
+  unsettled.erase(unsettled.begin(), first);
+}
+
+void Resolver::settleRun(Stream& stream, std::span<Operation* const> run) {
+  steps_.clear();
+  uint64_t previousKey = stream.previousKey;
+  for (const Operation* operation : run) {
+    const Work& work = operation->submitted.work;
+    steps_.push_back({&operation->submitted, &operation->seen, history_.find(work.key),
+                      work.overlaps ? history_.find(keyOfPair(previousKey, work)) : Usual{}});
+    previousKey = work.key;
+  }
+  estimate(steps_, stream.previous, platform_);
+  for (size_t i = 0; i < run.size(); ++i) {
+    const Step& step = steps_[i];
+    if (step.timing.kind != WorkKind::kMarker) learnFrom(step, stream);
+    stream.previous = step.timing;
+    stream.previousKey = step.submitted->work.key;
+    markSettled(*run[i], step.timing.interval());
+  }
+}
+
+void Resolver::learnFrom(const Step& step, const Stream& stream) {
+  const Timing& timing = step.timing;
+  const Work& work = step.submitted->work;
+  const Nanoseconds duration = timing.end.best - timing.start.best;
+  if (timing.start.error() + timing.end.error() > kWidestMeasured + duration / 10) return;
+  history_.add(work.key, duration);
+  if (step.submitted->signal == StartSignal::kHandover) learnLatency(step, stream.previous);
+  const bool showsOverlap = work.overlaps && isStamp(step.submitted->signal) &&
+                            step.submitted->callReturn < stream.previous.start.best;
+  if (showsOverlap) {
+    history_.add(keyOfPair(stream.previousKey, work),
+                 stream.previous.end.best - timing.start.best);
+  }
+}
+
+// It follows the median, in steps that shrink.
+void Resolver::learnLatency(const Step& step, const Timing& previous) {
+  const Window& handover = step.seen->start;
+  const Nanoseconds called = step.submitted->callReturn;
+  const bool wasIdle = !step.submitted->mayWait && previous.end.latest < called + kMicrosecond;
+  if (!wasIdle || !step.seen->hasStarted() || handover.width() > kWidestLatencySample) return;
+  latencySamples_ = std::min(latencySamples_ + 1, 32);
+  const Nanoseconds stride = kMicrosecond / latencySamples_;
+  const Nanoseconds sample = handover.middle() + kHandoverToStart - called;
+  platform_.latency += std::clamp(sample - platform_.latency, -stride, stride);
+}
+
+}  // namespace tracecup::timing

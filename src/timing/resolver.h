@@ -1,0 +1,60 @@
+// Settles the times of one device's finished operations, and learns from those that were seen well.
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "timing/clock_sync.h"
+#include "timing/estimate.h"
+
+namespace tracecup::timing {
+
+// A wait of the program's that has returned. It bounds the ends that the poller missed.
+struct Drain {
+  static constexpr uint64_t kEveryStream = UINT64_MAX;
+
+  const ContextTimer* timer;
+  uint64_t streamId;
+  Window call;
+};
+
+class Resolver {
+ public:
+  Resolver(History& history, ClockSync& clock, Platform platform)
+      : history_(history), clock_(clock), platform_(platform) {}
+
+  // For any thread. The rest is for one at a time.
+  void noteDrain(const Drain& drain);
+
+  // Operations of a blind spell wait a while for a later end that is seen well, unless `atOnce`.
+  void settle(OperationQueue& finished, bool atOnce);
+
+ private:
+  struct Stream {
+    std::vector<Operation*> unsettled;
+    Timing previous;
+    uint64_t previousKey = 0;
+    Nanoseconds lastUsed = 0;
+  };
+
+  void add(Operation& operation);
+  void applyDrains(Operation& operation);
+  void settleRuns(Stream& stream, bool all);
+  void settleRun(Stream& stream, std::span<Operation* const> run);
+  void learnFrom(const Step& step, const Stream& stream);
+  void learnLatency(const Step& step, const Timing& previous);
+
+  History& history_;
+  ClockSync& clock_;
+  Platform platform_;
+  int latencySamples_ = 0;
+  std::unordered_map<uint64_t, Stream> streams_;
+  std::vector<Step> steps_;
+
+  std::mutex drainsMutex_;
+  std::deque<Drain> drains_;
+};
+
+}  // namespace tracecup::timing

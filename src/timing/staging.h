@@ -1,0 +1,35 @@
+// Which part of a pageable copy's call is the transfer. The driver moves the data through pinned
+// buffers of its own, and no event can be put between its steps. The shares here fit what NVIDIA's
+// library reports.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/clock.h"
+
+namespace tracecup::timing {
+
+inline constexpr double kStagingChunk = 1 << 20;
+
+// An upload's transfer starts once the first chunk is staged.
+inline Nanoseconds stagingBeforeUpload(uint64_t bytes, Nanoseconds call) {
+  return rounded(static_cast<double>(call) *
+                 std::min(kStagingChunk / static_cast<double>(bytes), 1.0));
+}
+
+// A download's transfer comes first. `whole` is from its start until the data is in place.
+inline Nanoseconds transferOfDownload(uint64_t bytes, Nanoseconds whole,
+                                      double busBytesPerNanosecond) {
+  constexpr Nanoseconds kShortestTransfer = 1400;
+  const double chunks = static_cast<double>(bytes) / kStagingChunk;
+  if (chunks <= 0.25) {
+    return std::min(
+        kShortestTransfer + rounded(static_cast<double>(bytes) / busBytesPerNanosecond), whole);
+  }
+  // Its later parts wait for the host to empty the earlier ones.
+  const double share = chunks <= 2 ? 0.25 + 0.07 * chunks : 1 - 1.22 / chunks;
+  return rounded(static_cast<double>(whole) * share);
+}
+
+}  // namespace tracecup::timing

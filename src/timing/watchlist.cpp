@@ -1,0 +1,176 @@
+#include "timing/watchlist.h"
+
+#include <algorithm>
+
+#include "timing/poll.h"
+#include "timing/timeline.h"
+
+namespace tracecup::timing {
+namespace {
+
+// A query that says yes blinds the poller for 2 us, so the start of a shorter kernel would hide
+// its end. Where the start can be predicted, it is polled only to confirm that, and late.
+constexpr Nanoseconds kShortestWithSeenStart = 3500;
+constexpr Nanoseconds kConfirmStartAfter = 25 * kMicrosecond;
+// Some starts are polled all the same, to learn how long a launch takes to reach the GPU.
+constexpr uint32_t kLatencySamplePeriod = 32;
+constexpr Nanoseconds kLongestPredictableCall = 10 * kMicrosecond;
+constexpr Nanoseconds kLongestLatency = 5 * kMicrosecond;
+
+// A stream's load counts for this long after its last end, so that a loop need not announce it anew.
+constexpr Nanoseconds kLoadLifetime = 20 * kMicrosecond;
+constexpr size_t kMostIdleStreams = 256;
+
+constexpr uint32_t kSamplesBeforeSleep = 8;
+// Work that has always been long may be short this time, so it is still polled this often.
+constexpr Nanoseconds kLongestTrustingSleep = 100 * kMicrosecond;
+constexpr Nanoseconds kWakeMargin = 150 * kMicrosecond;
+// Other work may be slept through by this share of its time so far.
+constexpr Nanoseconds kOnePartIn = 2000;
+constexpr Nanoseconds kLongestSleep = kMillisecond;
+
+bool showsStart(const Operation& operation) {
+  return operation.submitted.signal >= StartSignal::kHandover;
+}
+
+Operation* firstAwaitedStamp(Operation* operation) {
+  while (operation != nullptr &&
+         (!isStamp(operation->submitted.signal) || operation->seen.hasStarted()))
+    operation = operation->next;
+  return operation;
+}
+
+}  // namespace
+
+void Watchlist::add(Operation& operation) {
+  Stream& stream = streams_[operation.timeline];
+  if (!stream.timeline) stream.timeline = operation.timeline->shared_from_this();
+  if (!std::exchange(stream.isActive, true)) active_.push_back(&stream);
+  // The load may have been withdrawn since the launching thread looked.
+  stream.timeline->raiseLoad(operation.submitted);
+  operation.next = nullptr;
+  // What other threads submitted during its call must not hold it up.
+  if (operation.submitted.isShared && operation.seen.hasEnded()) {
+    stream.timeline->noteEnd(0);
+    return finished_.push(operation);
+  }
+  ++count_;
+  (stream.oldest != nullptr ? stream.newest->next : stream.oldest) = &operation;
+  stream.newest = &operation;
+  if (stream.nextStamped == nullptr) stream.nextStamped = firstAwaitedStamp(&operation);
+}
+
+void Watchlist::poll() {
+  for (Stream* stream : active_) poll(*stream);
+  const Nanoseconds now = hostNow();
+  std::erase_if(active_, [&](Stream* stream) {
+    if (stream->oldest != nullptr || now - stream->previousEnd.latest < kLoadLifetime) return false;
+    stream->timeline->withdrawLoad();
+    stream->isActive = false;
+    return true;
+  });
+  if (streams_.size() > 2 * active_.size() + kMostIdleStreams)
+    std::erase_if(streams_, [](const auto& entry) { return !entry.second.isActive; });
+}
+
+void Watchlist::forgetStreams() {
+  for (Stream* stream : active_) stream->timeline->withdrawLoad();
+  active_.clear();
+  streams_.clear();
+}
+
+void Watchlist::poll(Stream& stream) {
+  while (stream.oldest != nullptr) {
+    Operation& operation = *stream.oldest;
+    const ContextTimer::State state = operation.timer->state();
+    if (state == ContextTimer::State::kSuspended) return;
+    if (state == ContextTimer::State::kClosed) {
+      stream.nextStamped = nullptr;
+      if (!operation.seen.hasEnded()) operation.seen.status = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    } else if (!hasEnded(stream, operation)) {
+      return;
+    }
+    finish(stream, operation);
+  }
+}
+
+bool Watchlist::hasEnded(Stream& stream, Operation& operation) {
+  while (stream.nextStamped != nullptr && pollStart(*stream.nextStamped))
+    stream.nextStamped = firstAwaitedStamp(stream.nextStamped);
+  Seen& seen = operation.seen;
+  if (seen.hasEnded()) return true;
+  const bool isNew = stream.head.since == 0;
+  if (isNew) {
+    if (pollEnd(operation)) return true;
+    beginToWatch(stream, operation);
+  }
+  const bool awaitsHandover = operation.submitted.signal == StartSignal::kHandover &&
+                              !seen.hasStarted() && seen.end.earliest >= stream.head.pollStartFrom;
+  if (awaitsHandover && !pollStart(operation)) return false;
+  if (!stream.head.isHandedOver && seen.hasStarted()) noteHandover(stream, operation);
+  return (!isNew || awaitsHandover) && pollEnd(operation);
+}
+
+void Watchlist::beginToWatch(Stream& stream, Operation& operation) {
+  const Submitted& submitted = operation.submitted;
+  const Usual usual = history_.find(submitted.work.key);
+  stream.head = {.since = std::max(submitted.callReturn, stream.previousEnd.latest),
+                 .shortest = usual.samples >= kSamplesBeforeSleep ? usual.shortest : 0};
+  if (showsStart(operation)) {
+    const bool isBacklogged = submitted.callReturn + kLongestLatency < stream.previousEnd.earliest;
+    const bool isWorthSeeing =
+        usual.mean >= kShortestWithSeenStart || ++stream.kernelCount % kLatencySamplePeriod == 4 ||
+        submitted.callReturn - submitted.callStart > kLongestPredictableCall;
+    if (submitted.mayWait || (isWorthSeeing && !isBacklogged)) return;
+    stream.head.pollStartFrom = stream.head.since + kConfirmStartAfter;
+  }
+  noteHandover(stream, operation);
+}
+
+void Watchlist::noteHandover(Stream& stream, Operation& operation) {
+  const Seen& seen = operation.seen;
+  const Nanoseconds called = operation.submitted.callReturn;
+  Window when{std::max({called, stream.previousEnd.earliest, seen.start.earliest}),
+              seen.hasStarted() ? seen.start.latest : stream.head.since};
+  when.latest = std::max({when.latest, when.earliest, called + kLongestLatency});
+  stream.head.isHandedOver = true;
+  stream.head.since = std::max(stream.head.since, seen.start.earliest);
+  if (contention_.noteHandover(operation, when)) stream.timeline->noteCrowd(when.latest);
+}
+
+void Watchlist::finish(Stream& stream, Operation& operation) {
+  Seen& seen = operation.seen;
+  if (stream.nextStamped == &operation) {
+    pollStart(operation);
+    stream.nextStamped = firstAwaitedStamp(operation.next);
+  }
+  // It had not ended while its predecessor had not.
+  if (!operation.submitted.work.overlaps)
+    seen.end.earliest = std::max(seen.end.earliest, stream.previousEnd.earliest);
+  seen.end.latest = std::max(seen.end.latest, seen.end.earliest);
+  contention_.noteEnd(operation);
+  stream.previousEnd = seen.end;
+  stream.head = {};
+  stream.oldest = operation.next;
+  stream.timeline->noteEnd(stream.oldest != nullptr ? seen.end.latest : 0);
+  --count_;
+  finished_.push(operation);
+}
+
+Nanoseconds Watchlist::quietFor(Nanoseconds now) const {
+  Nanoseconds quiet = kLongestSleep;
+  for (const Stream* stream : active_) {
+    if (stream->oldest == nullptr) continue;
+    const Head& head = stream->head;
+    const Nanoseconds running = now - std::max(head.since, stream->oldest->submitted.callReturn);
+    const bool mayBeOverlapped =
+        stream->nextStamped != nullptr && stream->nextStamped == stream->oldest->next;
+    const Nanoseconds left = head.isHandedOver && !mayBeOverlapped
+                                 ? head.shortest - head.shortest / 16 - kWakeMargin - running
+                                 : 0;
+    quiet = std::min(quiet, std::max(std::min(left, kLongestTrustingSleep), running / kOnePartIn));
+  }
+  return quiet;
+}
+
+}  // namespace tracecup::timing

@@ -1,0 +1,67 @@
+// The unfinished operations of one device, by stream. Only the oldest of each stream is polled.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "timing/contention.h"
+#include "timing/history.h"
+
+namespace tracecup::timing {
+
+// For one thread at a time, in relaxed capture mode.
+class Watchlist {
+ public:
+  Watchlist(const Occupancy& occupancy, const History& history, OperationQueue& finished)
+      : history_(history), finished_(finished), contention_(occupancy) {}
+
+  void add(Operation& operation);
+  // Asks each stream once, and passes on what has ended.
+  void poll();
+
+  bool isEmpty() const { return count_ == 0; }
+  // For how long nothing is expected to happen.
+  Nanoseconds quietFor(Nanoseconds now) const;
+  // Call when it is empty, and will not be polled for a while.
+  void forgetStreams();
+
+ private:
+  // What is known of a stream's oldest operation.
+  struct Head {
+    // When it became the oldest, or was seen to start.
+    Nanoseconds since = 0;
+    Nanoseconds pollStartFrom = 0;
+    // It has never ended sooner than this after its start. 0 if that is not known.
+    Nanoseconds shortest = 0;
+    bool isHandedOver = false;
+  };
+
+  struct Stream {
+    std::shared_ptr<Timeline> timeline;
+    Operation* oldest = nullptr;
+    Operation* newest = nullptr;
+    // A dependent launch's stamp runs before the operation is the oldest.
+    Operation* nextStamped = nullptr;
+    Head head;
+    Window previousEnd;
+    uint32_t kernelCount = 0;
+    bool isActive = false;
+  };
+
+  void poll(Stream& stream);
+  bool hasEnded(Stream& stream, Operation& operation);
+  void beginToWatch(Stream& stream, Operation& operation);
+  void noteHandover(Stream& stream, Operation& operation);
+  void finish(Stream& stream, Operation& operation);
+
+  const History& history_;
+  OperationQueue& finished_;
+  Contention contention_;
+  std::unordered_map<const Timeline*, Stream> streams_;
+  // Those that have work, or had some a moment ago.
+  std::vector<Stream*> active_;
+  size_t count_ = 0;
+};
+
+}  // namespace tracecup::timing
