@@ -56,7 +56,7 @@ const char* explanationOf(Doubt cause) {
     case Doubt::kShared:
       return "they were timed together with other work on their stream";
     default:
-      return "tracecup's polling thread was kept from running; a spare core helps";
+      return "tracecup's polling thread could not keep up or had no core to run on";
   }
 }
 
@@ -104,8 +104,8 @@ void DoubtLedger::report() {
       const auto& [name, account] = doubtful[i];
       estimates += account->estimates;
       if (i >= kMostNamesShown) continue;
-      list += formatted("{}{} ({} of {} records, by up to {} us)", i == 0 ? "" : ", ",
-                        readable(name), account->estimates, account->records,
+      list += formatted("{}{} ({}% of the records, by up to {} us)", i == 0 ? "" : ", ",
+                        readable(name), (100 * account->estimates + account->records - 1) / account->records,
                         (account->largestBound + kMicrosecond - 1) / kMicrosecond);
     }
     if (doubtful.size() > kMostNamesShown)

@@ -73,7 +73,8 @@ timing::Work Copy::work(bool isAsync) const {
   timing::Work work{.kind = workKindOf(*this),
                     .progress = progressOf(*this, isAsync),
                     .key = timing::keyOf({source.kind, destination.kind, bytes}),
-                    .stagedBytes = source.isPageable() != destination.isPageable() ? bytes : 0};
+                    .busBytes = source.isHost() != destination.isHost() ? bytes : 0};
+  work.isStaged = work.busBytes != 0 && (source.isPageable() || destination.isPageable());
   if (work.kind == timing::WorkKind::kFill) work.footprint = timing::Work::footprintOfFill(bytes);
   return work;
 }

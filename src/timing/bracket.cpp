@@ -23,6 +23,11 @@ constexpr Nanoseconds kShortestOverlapped = 6 * kMicrosecond;
 // The poller usually wakes within 30 us, and nearly always within this.
 constexpr Nanoseconds kLongestWatch = 120 * kMicrosecond;
 
+// To watch the launch that wakes it would hold up the next, if that usually follows at once.
+constexpr Nanoseconds kBurstGap = 3 * kMicrosecond;
+constinit thread_local Nanoseconds wakingCallEnd = 0;
+constinit thread_local bool launchesInBursts = false;
+
 }  // namespace
 
 Bracket::Bracket(CUstream stream) : handle_(stream), timeline_(Timeline::of(stream).get()) {
@@ -41,6 +46,7 @@ Bracket::Bracket(CUstream stream) : handle_(stream), timeline_(Timeline::of(stre
   // Early, so that it wakes during the call.
   Poller& poller = timer().device().poller;
   wokePoller_ = poller.isAsleep();
+  if (wakingCallEnd != 0) launchesInBursts = hostNow() - std::exchange(wakingCallEnd, 0) < kBurstGap;
   if (wokePoller_) poller.wake();
 }
 
@@ -215,9 +221,11 @@ void Bracket::close() {
 bool Bracket::shouldWatch() {
   if (operation_ == nullptr || operation_->seen.hasEnded()) return false;
   DeviceTimer& device = timer().device();
-  if (device.poller.isWatching(operation_->submitted.callReturn)) return false;
+  const Nanoseconds now = operation_->submitted.callReturn;
+  if (device.poller.isWatching(now)) return false;
+  if (wokePoller_ || device.poller.isWaking(now)) return !launchesInBursts;
   // A starved poller's estimates need a few measurements of each kernel.
-  return wokePoller_ || device.history.takeChanceToMeasure(operation_->submitted.work.key);
+  return device.history.takeChanceToMeasure(operation_->submitted.work.key);
 }
 
 void Bracket::watch() {
@@ -246,6 +254,7 @@ void Bracket::handToPoller(Operation& operation, uint32_t holders) {
 Operation* Bracket::submit() {
   if (operation_ != nullptr) handToPoller(*operation_, 2);
   releaseStream();
+  if (wokePoller_) wakingCallEnd = hostNow();
   return std::exchange(operation_, nullptr);
 }
 

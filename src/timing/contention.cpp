@@ -28,6 +28,16 @@ Room Contention::roomFor(const Running& running) const {
   return occupancy_.roomBeside(load_ - submitted.load, submitted.work.footprint);
 }
 
+// The scheduler takes kernels in order, so one that has room can wait behind one that has none.
+bool Contention::mayBeBehindWaitingKernel(const Running& running) const {
+  return std::any_of(running_.begin(), running_.end(),
+                     [&](const Running& each) { return each.mayBeWaiting && &each != &running; }) ||
+         std::any_of(awaitedStamps_.begin(), awaitedStamps_.end(), [&](const Operation* each) {
+           return occupancy_.roomBeside(load_ - running.operation->submitted.load,
+                                        each->submitted.work.footprint) != Room::kCertain;
+         });
+}
+
 // A stamp shows that there was room, but another kernel can take that before this one arrives.
 bool Contention::mayHaveLostRoom(const Running& stamped) const {
   const Operation& own = *stamped.operation;
@@ -43,13 +53,20 @@ bool Contention::mayHaveLostRoom(const Running& stamped) const {
 }
 
 bool Contention::noteHandover(Operation& operation, Window when) {
+  std::erase(awaitedStamps_, &operation);
+  // A dependent's stamp runs while its predecessor does, and what came then was not followed.
+  if (operation.submitted.work.overlaps && operation.seen.hasStarted() &&
+      latestCrowd_ > operation.seen.start.earliest)
+    operation.seen.heldUntil = std::min(latestCrowd_, when.latest);
   running_.push_back({&operation, when});
   load_ = load_ + operation.submitted.load;
   if (running_.size() == 1) return false;
   for (Running& each : running_) {
     if (each.mayBeWaiting || !mayCoincide(each.handover, when)) continue;
     const Room room = roomFor(each);
-    if (room == Room::kCertain) continue;
+    if (each.operation->submitted.load.blocks == 0 ||
+        (room == Room::kCertain && !mayBeBehindWaitingKernel(each)))
+      continue;
     const bool isStamped = isStamp(each.operation->submitted.signal);
     if (isStamped && !mayHaveLostRoom(each)) continue;
     each.mayBeWaiting = true;
@@ -64,13 +81,18 @@ void Contention::noteEnd(Operation& operation) {
   const auto own = std::find_if(running_.begin(), running_.end(),
                                 [&](const Running& each) { return each.operation == &operation; });
   if (own == running_.end()) {
+    std::erase(awaitedStamps_, &operation);
     if (submitted.isCrowded && !isStamp(submitted.signal)) operation.seen.heldUntil = end;
   } else {
     if (own->mayBeWaiting) operation.seen.heldUntil = end;
+    if (running_.size() > 1 && load_.blocks >= occupancy_.multiprocessors) latestCrowd_ = end;
     load_ = load_ - submitted.load;
     running_.erase(own);
+    bool isQueueBlocked = false;
     for (Running& each : running_) {
-      if (!each.mayBeWaiting || roomFor(each) != Room::kCertain) continue;
+      if (!each.mayBeWaiting) continue;
+      isQueueBlocked |= roomFor(each) != Room::kCertain;
+      if (isQueueBlocked) continue;
       each.mayBeWaiting = false;
       each.operation->seen.heldUntil = end;
     }

@@ -14,6 +14,8 @@ class Contention {
  public:
   explicit Contention(const Occupancy& occupancy) : occupancy_(occupancy) {}
 
+  // Its stamp is next on its stream, and may be waiting for room.
+  void noteStamp(const Operation& operation) { awaitedStamps_.push_back(&operation); }
   // The scheduler got the operation at some time in `when`. Returns whether the GPU was crowded.
   bool noteHandover(Operation& operation, Window when);
   // For every operation, whether or not its handover was noted.
@@ -27,12 +29,16 @@ class Contention {
   };
 
   Room roomFor(const Running& running) const;
+  bool mayBeBehindWaitingKernel(const Running& running) const;
   bool mayHaveLostRoom(const Running& stamped) const;
   void noteWaitInQueue(Operation& operation) const;
 
   const Occupancy& occupancy_;
   std::vector<Running> running_;
+  std::vector<const Operation*> awaitedStamps_;
   Load load_;
+  // Until when there was a block for every SM.
+  Nanoseconds latestCrowd_ = 0;
   Nanoseconds latestEnd_ = 0;
   Nanoseconds latestUploadEnd_ = 0;
   Nanoseconds latestDownloadEnd_ = 0;

@@ -18,10 +18,15 @@ struct DeviceTimers {
 
 Nanoseconds clockTickOf(int capability) { return capability >= 90 ? 32 : 1024; }
 
-// By the generation of PCIe that the GPU is built for.
-Platform platformOf(int capability) {
+// By the generation of PCIe that the GPU is built for. One that shares the host's page tables has
+// another link.
+Platform platformOf(CUdevice device, int capability) {
   Platform platform;
-  if (capability < 90) platform.busBytesPerNanosecond = capability >= 80 ? 25 : 12;
+  if (capability < 90) platform.usualBusRate = capability >= 80 ? 25 : 12;
+  const bool isOnPcie =
+      model::attributeOf(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 1 &&
+      model::attributeOf(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 1;
+  if (isOnPcie && capability <= 90) platform.highestBusRate = 58;
   return platform;
 }
 
@@ -55,7 +60,7 @@ DeviceTimer::DeviceTimer(CUdevice device)
     : capability(model::capabilityOf(device)),
       occupancy(Occupancy::of(device)),
       clock(clockTickOf(capability)),
-      resolver(history, clock, platformOf(capability)) {}
+      resolver(history, clock, platformOf(device, capability)) {}
 
 bool DeviceTimer::isStampDue(Nanoseconds now) const {
   return gpuClockIsWanted && now - lastStamp > kClockSyncInterval;

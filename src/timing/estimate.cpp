@@ -10,13 +10,16 @@ namespace {
 // The constants were measured on an H100 and an H200. Each tolerance, and so each record's bound,
 // leaves room for other GPUs.
 constexpr Nanoseconds kSeenLag = 500;
-constexpr Nanoseconds kLeastError = 1000;
+constexpr Nanoseconds kLeastError = 1500;
 constexpr Nanoseconds kLatencyTolerance = 1500;
 constexpr Nanoseconds kShortest = 700;
 // What a kernel that is not launched as its stamp's dependent starts later.
 constexpr Nanoseconds kStampExit = 1300;
+// What a stamp between them takes from the overlap of two kernels.
+constexpr Nanoseconds kStampDelay = 500;
 // A call that takes longer was interrupted or ran on cold caches, maybe after it had submitted.
 constexpr Nanoseconds kUsualCall = 7 * kMicrosecond;
+constexpr Nanoseconds kLongestColdReturn = 30 * kMicrosecond;
 constexpr Nanoseconds kUsualGraphCall = 20 * kMicrosecond;
 // Of a call that waits for its work: until it has submitted, and from the end until it returns.
 constexpr Nanoseconds kBlockingCallEntry = 2300;
@@ -46,18 +49,22 @@ Nanoseconds guessBetween(Nanoseconds least, Nanoseconds most) {
 }
 
 // When it could start if its stream were idle.
-Estimate readyTime(const Submitted& submitted, const Platform& platform) {
+Estimate readyTime(const Step& step, const Platform& platform) {
+  const Submitted& submitted = *step.submitted;
   const Work& work = submitted.work;
   Nanoseconds latency = platform.latency;
   if (work.kind != WorkKind::kKernel) latency -= work.kind >= WorkKind::kInlineUpload ? 950 : 500;
   const Nanoseconds call = submitted.callReturn - submitted.callStart;
   // How far into the call the work was submitted.
   Estimate into{{std::min(call, kUsualCall), call}, call};
+  // A kernel's first launch loads it, and then submits.
+  if (work.kind == WorkKind::kKernel && !step.usual)
+    into.earliest = std::max(into.earliest, call - kLongestColdReturn);
   if (work.progress == Progress::kFinished &&
-      (work.stagedBytes == 0 || work.kind == WorkKind::kDownload)) {
+      (!work.isStaged || work.kind == WorkKind::kDownload)) {
     into = Estimate::around(kBlockingCallEntry, kMicrosecond);
-  } else if (work.stagedBytes != 0) {
-    const Nanoseconds staging = stagingBeforeUpload(work.stagedBytes, call);
+  } else if (work.isStaged) {
+    const Nanoseconds staging = stagingBeforeUpload(work.busBytes, call);
     into = {{staging == call ? call : staging / 2, std::min(call, staging + staging / 2)}, staging};
   } else if (work.progress != Progress::kQueued) {
     into.best = std::min(call, work.kind == WorkKind::kGraph ? kUsualGraphCall : kUsualCall);
@@ -106,13 +113,13 @@ void applySignal(Estimate& start, const Step& step, const Estimate& ready) {
 Timing begin(const Step& step, const Timing& previous, const Platform& platform) {
   const Submitted& submitted = *step.submitted;
   const Work& work = submitted.work;
-  const Estimate ready = readyTime(submitted, platform);
+  const Estimate ready = readyTime(step, platform);
   Timing timing{work.kind, laterOf(ready, afterPrevious(previous, work))};
   Estimate& start = timing.start;
-  if (work.stagedBytes != 0) timing.cause = Doubt::kStaging;
+  if (work.isStaged) timing.cause = Doubt::kStaging;
   if (work.overlaps && previous.kind <= WorkKind::kKernel) {
     start.earliest = std::min(start.earliest, std::max(ready.earliest, previous.start.earliest));
-    if (step.overlap) start.best = std::max(previous.end.best - step.overlap.mean, ready.best);
+    if (step.overlap) start.best = std::max(previous.end.best - step.overlap.mean - kStampDelay, ready.best);
     start.best = start.nearestTo(start.best);
     if (!isStamp(submitted.signal)) timing.cause = Doubt::kOverlap;
   }
@@ -123,9 +130,9 @@ Timing begin(const Step& step, const Timing& previous, const Platform& platform)
 Estimate endOfBlockingCall(const Step& step, const Estimate& start, const Platform& platform) {
   const Submitted& submitted = *step.submitted;
   Estimate end = Estimate::around(submitted.callReturn - kBlockingCallExit, kLatencyTolerance);
-  if (submitted.work.stagedBytes != 0 && submitted.work.kind == WorkKind::kDownload) {
+  if (submitted.work.isStaged && submitted.work.kind == WorkKind::kDownload) {
     const Nanoseconds transfer = transferOfDownload(
-        submitted.work.stagedBytes, end.best - start.best, platform.busBytesPerNanosecond);
+        submitted.work.busBytes, end.best - start.best, platform.usualBusRate);
     const Nanoseconds rest = end.best - start.best - transfer;
     end.best -= rest;
     end.earliest -= rest + std::min(rest, transfer / 2);
@@ -180,6 +187,11 @@ void allowForWait(Timing& timing, const Step& step) {
   }
 }
 
+Nanoseconds shortestOf(const Work& work, const Platform& platform) {
+  if (platform.highestBusRate == 0) return kShortest;
+  return kShortest + rounded(static_cast<double>(work.busBytes) / platform.highestBusRate);
+}
+
 void place(Step& step, const Timing& previous, const Platform& platform) {
   const Submitted& submitted = *step.submitted;
   Timing& timing = step.timing;
@@ -205,8 +217,9 @@ void place(Step& step, const Timing& previous, const Platform& platform) {
                           previous.end.best >= end.latest;
   const Nanoseconds floor =
       std::max(submitted.callStart + kSeenLag, mayOverlap ? 0 : previous.end.best);
-  start.best = std::max(std::min(start.best, end.best - kShortest), floor);
-  end.best = std::max(std::min(std::max(end.best, start.best + kShortest), end.latest + kSeenLag),
+  const Nanoseconds shortest = shortestOf(submitted.work, platform);
+  start.best = std::max(std::min(start.best, end.best - shortest), floor);
+  end.best = std::max(std::min(std::max(end.best, start.best + shortest), end.latest + kSeenLag),
                       start.best + 1);
   start.latest = std::min(start.latest, end.latest);
 }

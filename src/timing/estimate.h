@@ -13,7 +13,7 @@ namespace tracecup::timing {
 // What starting a kernel costs the GPU. It counts as part of the duration, as in NVIDIA's library.
 inline constexpr Nanoseconds kDispatch = 800;
 // From the handover of a kernel to the start of its record.
-inline constexpr Nanoseconds kHandoverToStart = 330;
+inline constexpr Nanoseconds kHandoverToStart = 470;
 
 struct Timing {
   WorkKind kind = WorkKind::kMarker;
@@ -40,7 +40,9 @@ struct Step {
 struct Platform {
   // From a launch call's return to the kernel's start, on an idle stream.
   Nanoseconds latency = 3100;
-  double busBytesPerNanosecond = 50;
+  // What the bus to the host usually carries in a nanosecond, and at most. The latter is 0 if unknown.
+  double usualBusRate = 50;
+  double highestBusRate = 0;
 };
 
 // Whether an end is known well enough to settle the operations before it.

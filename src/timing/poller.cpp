@@ -39,10 +39,13 @@ void Poller::wake() {
   {
     const std::lock_guard lock(mutex_);
     state_ = State::kAwake;
+    wokenAt_ = hostNow();
     start();
   }
   woken_.notify_one();
 }
+
+bool Poller::isWaking(Nanoseconds now) const { return now - wokenAt_ < kLinger; }
 
 bool Poller::isWatching(Nanoseconds now) const { return now < watchesUntil_; }
 

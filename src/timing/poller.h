@@ -24,6 +24,7 @@ class Poller {
   bool isAsleep() const { return state_ == State::kAsleep; }
   // The first call starts the thread.
   [[gnu::noinline]] void wake();
+  bool isWaking(Nanoseconds now) const;
   // False if it sleeps, or the system has kept it from running for a while.
   bool isWatching(Nanoseconds now) const;
 
@@ -51,6 +52,7 @@ class Poller {
   alignas(kCacheLine) OperationQueue submitted_;
   std::atomic<int> launchingCore_ = -1;
   alignas(kCacheLine) std::atomic<State> state_ = State::kAsleep;
+  std::atomic<Nanoseconds> wokenAt_ = 0;
   std::atomic<bool> hasNoThread_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<int> interruptions_ = 0;

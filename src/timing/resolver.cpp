@@ -11,6 +11,8 @@ namespace {
 
 constexpr Nanoseconds kLongestWaitForAnchor = 50 * kMillisecond;
 constexpr Nanoseconds kIdleStreamLifetime = 100 * kMillisecond;
+// Beside other streams' work, an end can take this much longer to show.
+constexpr Nanoseconds kSlowestCompletion = 2 * kMicrosecond;
 constexpr size_t kMostDrains = 4096;
 // A duration counts as measured if both windows together are no wider than this and a tenth of it.
 constexpr Nanoseconds kWidestMeasured = 5 * kMicrosecond;
@@ -121,7 +123,9 @@ void Resolver::settleRun(Stream& stream, std::span<Operation* const> run) {
     if (step.timing.kind != WorkKind::kMarker) learnFrom(step, stream);
     stream.previous = step.timing;
     stream.previousKey = step.submitted->work.key;
-    markSettled(*run[i], step.timing.interval());
+    Interval interval = step.timing.interval();
+    if (step.submitted->hasCompany) interval.error += kSlowestCompletion;
+    markSettled(*run[i], interval);
   }
 }
 

@@ -40,7 +40,7 @@ Estimate firstMarkOf(const Operation& launch, Nanoseconds span) {
   Estimate first{{end.earliest - kTail.latest - span, end.latest - kTail.earliest - span}};
   first.earliest = first.nearestTo(whole.start + kStampLag - whole.error);
   first.latest = first.nearestTo(whole.start + kStampLag + whole.error);
-  const bool trustsEnd = whole.doubt != Doubt::kNone && isAnchor(launch.seen);
+  const bool trustsEnd = whole.error > kTail.width() && isAnchor(launch.seen);
   first.best = trustsEnd ? first.middle() : first.nearestTo(whole.start + kStampLag);
   first.best = std::max(first.best, launch.submitted.callStart + kStampLag);
   return first;

@@ -20,6 +20,7 @@ constexpr Nanoseconds kLongestLatency = 5 * kMicrosecond;
 // A stream's load counts for this long after its last end, so that a loop need not announce it anew.
 constexpr Nanoseconds kLoadLifetime = 20 * kMicrosecond;
 constexpr size_t kMostIdleStreams = 256;
+constexpr size_t kEndsBeforeSkipping = 3;
 
 constexpr uint32_t kSamplesBeforeSleep = 8;
 // Work that has always been long may be short this time, so it is still polled this often.
@@ -80,18 +81,30 @@ void Watchlist::forgetStreams() {
 }
 
 void Watchlist::poll(Stream& stream) {
-  while (stream.oldest != nullptr) {
+  for (size_t ended = 0; stream.oldest != nullptr; ++ended) {
     Operation& operation = *stream.oldest;
     const ContextTimer::State state = operation.timer->state();
     if (state == ContextTimer::State::kSuspended) return;
     if (state == ContextTimer::State::kClosed) {
       stream.nextStamped = nullptr;
       if (!operation.seen.hasEnded()) operation.seen.status = CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    } else if (!hasEnded(stream, operation)) {
-      return;
+    } else {
+      if (ended >= kEndsBeforeSkipping && !operation.seen.hasEnded()) skipAhead(operation, ended / 2);
+      if (!hasEnded(stream, operation)) return;
     }
     finish(stream, operation);
   }
+}
+
+// A yes takes longer than a small kernel does, so a poller that is behind would never catch up by
+// asking about each.
+void Watchlist::skipAhead(Operation& oldest, size_t count) {
+  Operation* ahead = &oldest;
+  for (; count > 0 && ahead->next != nullptr && !ahead->next->seen.hasEnded(); --count)
+    ahead = ahead->next;
+  if (ahead == &oldest || !pollEnd(*ahead) || ahead->seen.status != CUDA_SUCCESS) return;
+  for (Operation* each = &oldest; each != ahead; each = each->next)
+    each->seen.end.latest = ahead->seen.end.latest;
 }
 
 bool Watchlist::hasEnded(Stream& stream, Operation& operation) {
@@ -121,6 +134,7 @@ void Watchlist::beginToWatch(Stream& stream, Operation& operation) {
     const bool isWorthSeeing =
         usual.mean >= kShortestWithSeenStart || ++stream.kernelCount % kLatencySamplePeriod == 4 ||
         submitted.callReturn - submitted.callStart > kLongestPredictableCall;
+    if (isStamp(submitted.signal) && !operation.seen.hasStarted()) contention_.noteStamp(operation);
     if (submitted.mayWait || (isWorthSeeing && !isBacklogged)) return;
     stream.head.pollStartFrom = stream.head.since + kConfirmStartAfter;
   }

@@ -51,6 +51,7 @@ class Watchlist {
 
   void poll(Stream& stream);
   bool hasEnded(Stream& stream, Operation& operation);
+  static void skipAhead(Operation& oldest, size_t count);
   void beginToWatch(Stream& stream, Operation& operation);
   void noteHandover(Stream& stream, Operation& operation);
   void finish(Stream& stream, Operation& operation);

@@ -52,8 +52,10 @@ struct Work {
   // Work with the same key is expected to take about as long. 0 for none.
   uint64_t key = 0;
   Footprint footprint;
-  // Of a copy that the driver stages, because its host memory is pageable.
-  uint64_t stagedBytes = 0;
+  // Of a copy between host and device.
+  uint64_t busBytes = 0;
+  // Its host memory is pageable, so the driver moves the data through buffers of its own.
+  bool isStaged = false;
 };
 
 }  // namespace tracecup::timing
