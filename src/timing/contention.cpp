@@ -29,13 +29,11 @@ Room Contention::roomFor(const Running& running) const {
 }
 
 // The scheduler takes kernels in order, so one that has room can wait behind one that has none.
-bool Contention::mayBeBehindWaitingKernel(const Running& running) const {
-  return std::any_of(running_.begin(), running_.end(),
-                     [&](const Running& each) { return each.mayBeWaiting && &each != &running; }) ||
-         std::any_of(awaitedStamps_.begin(), awaitedStamps_.end(), [&](const Operation* each) {
-           return occupancy_.roomBeside(load_ - running.operation->submitted.load,
-                                        each->submitted.work.footprint) != Room::kCertain;
-         });
+bool Contention::mayBeBehindStamp(const Running& running) const {
+  return std::any_of(awaitedStamps_.begin(), awaitedStamps_.end(), [&](const Operation* each) {
+    return occupancy_.roomBeside(load_ - running.operation->submitted.load,
+                                 each->submitted.work.footprint) != Room::kCertain;
+  });
 }
 
 // A stamp shows that there was room, but another kernel can take that before this one arrives.
@@ -52,6 +50,26 @@ bool Contention::mayHaveLostRoom(const Running& stamped) const {
   });
 }
 
+void Contention::markThoseThatMayWait(Window handover) {
+  const bool isQueueBlocked = std::any_of(running_.begin(), running_.end(),
+                                          [](const Running& each) { return each.mayBeWaiting; });
+  for (Running& each : running_) {
+    const Submitted& submitted = each.operation->submitted;
+    if (each.mayBeWaiting || submitted.load.blocks == 0 || !mayCoincide(each.handover, handover))
+      continue;
+    const Room room = roomFor(each);
+    if (room == Room::kCertain && !isQueueBlocked && !mayBeBehindStamp(each)) continue;
+    if (isStamp(submitted.signal) && !mayHaveLostRoom(each)) continue;
+    each.mayBeWaiting = true;
+    each.operation->seen.wasLikelyHeld = room == Room::kUnlikely && !isStamp(submitted.signal);
+  }
+}
+
+void Contention::noteStamp(const Operation& operation, Window since) {
+  awaitedStamps_.push_back(&operation);
+  markThoseThatMayWait(since);
+}
+
 bool Contention::noteHandover(Operation& operation, Window when) {
   std::erase(awaitedStamps_, &operation);
   // A dependent's stamp runs while its predecessor does, and what came then was not followed.
@@ -61,17 +79,7 @@ bool Contention::noteHandover(Operation& operation, Window when) {
   running_.push_back({&operation, when});
   load_ = load_ + operation.submitted.load;
   if (running_.size() == 1) return false;
-  for (Running& each : running_) {
-    if (each.mayBeWaiting || !mayCoincide(each.handover, when)) continue;
-    const Room room = roomFor(each);
-    if (each.operation->submitted.load.blocks == 0 ||
-        (room == Room::kCertain && !mayBeBehindWaitingKernel(each)))
-      continue;
-    const bool isStamped = isStamp(each.operation->submitted.signal);
-    if (isStamped && !mayHaveLostRoom(each)) continue;
-    each.mayBeWaiting = true;
-    each.operation->seen.wasLikelyHeld = room == Room::kUnlikely && !isStamped;
-  }
+  markThoseThatMayWait(when);
   return roomFor(running_.back()) != Room::kCertain;
 }
 
@@ -92,7 +100,7 @@ void Contention::noteEnd(Operation& operation) {
     for (Running& each : running_) {
       if (!each.mayBeWaiting) continue;
       isQueueBlocked |= roomFor(each) != Room::kCertain;
-      if (isQueueBlocked) continue;
+      if (isQueueBlocked || mayBeBehindStamp(each)) continue;
       each.mayBeWaiting = false;
       each.operation->seen.heldUntil = end;
     }

@@ -15,7 +15,7 @@ class Contention {
   explicit Contention(const Occupancy& occupancy) : occupancy_(occupancy) {}
 
   // Its stamp is next on its stream, and may be waiting for room.
-  void noteStamp(const Operation& operation) { awaitedStamps_.push_back(&operation); }
+  void noteStamp(const Operation& operation, Window since);
   // The scheduler got the operation at some time in `when`. Returns whether the GPU was crowded.
   bool noteHandover(Operation& operation, Window when);
   // For every operation, whether or not its handover was noted.
@@ -29,7 +29,8 @@ class Contention {
   };
 
   Room roomFor(const Running& running) const;
-  bool mayBeBehindWaitingKernel(const Running& running) const;
+  bool mayBeBehindStamp(const Running& running) const;
+  void markThoseThatMayWait(Window handover);
   bool mayHaveLostRoom(const Running& stamped) const;
   void noteWaitInQueue(Operation& operation) const;
 

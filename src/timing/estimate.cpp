@@ -75,16 +75,19 @@ Estimate readyTime(const Step& step, const Platform& platform) {
 }
 
 // From one operation's end to the start of the next, on a backlogged stream.
-Estimate leadBetween(WorkKind previous, const Work& work) {
+Estimate leadBetween(const Timing& before, const Work& work) {
+  const WorkKind previous = before.kind;
   if (usesCopyEngine(work.kind)) return Estimate::around(usesCopyEngine(previous) ? 1500 : 4700, 2500);
   if (usesCopyEngine(previous)) return Estimate::around(3500, 2500);
   if (previous == WorkKind::kMarker) return Estimate::around(1200, 1500);
   if (work.kind == WorkKind::kInlineUpload) return Estimate::around(2200, 1000);
-  return Estimate::around(work.overlaps ? -380 : 860, 700);
+  if (work.overlaps) return Estimate::around(-380, 700);
+  // The GPU is quicker to start the same kernel again.
+  return Estimate::around(before.key == work.key ? 860 : 1130, 700);
 }
 
 Estimate afterPrevious(const Timing& previous, const Work& work) {
-  const Estimate lead = leadBetween(previous.kind, work);
+  const Estimate lead = leadBetween(previous, work);
   return {{previous.end.earliest + lead.earliest, previous.end.latest + lead.latest},
           previous.end.best + lead.best};
 }
@@ -114,7 +117,7 @@ Timing begin(const Step& step, const Timing& previous, const Platform& platform)
   const Submitted& submitted = *step.submitted;
   const Work& work = submitted.work;
   const Estimate ready = readyTime(step, platform);
-  Timing timing{work.kind, laterOf(ready, afterPrevious(previous, work))};
+  Timing timing{work.kind, work.key, laterOf(ready, afterPrevious(previous, work))};
   Estimate& start = timing.start;
   if (work.isStaged) timing.cause = Doubt::kStaging;
   if (work.overlaps && previous.kind <= WorkKind::kKernel) {

@@ -17,6 +17,7 @@ inline constexpr Nanoseconds kHandoverToStart = 470;
 
 struct Timing {
   WorkKind kind = WorkKind::kMarker;
+  uint64_t key = 0;
   Estimate start;
   Estimate end;
   // What the larger part of the error comes from.

@@ -10,13 +10,18 @@ namespace {
 constexpr Nanoseconds kTimeToRead = 150;
 constexpr Nanoseconds kTimeToTidy = 2 * kMicrosecond;
 
+constexpr Nanoseconds kStepOfMedian = 100;
+constinit thread_local Nanoseconds timeOfYes = 0;
+
 CUresult query(CUevent event, Window& window) {
   const Nanoseconds asked = hostNow();
   const CUresult status = driver::cuEventQuery(event);
   if (status == CUDA_ERROR_NOT_READY) {
     window.earliest = asked;
   } else {
-    window.latest = std::max(asked + kTimeToRead, hostNow() - kTimeToTidy);
+    const Nanoseconds took = hostNow() - asked;
+    window.latest = asked + std::max(kTimeToRead, took - kTimeToTidy);
+    timeOfYes += std::clamp(took - timeOfYes, -kStepOfMedian, kStepOfMedian);
   }
   return status;
 }
@@ -33,6 +38,8 @@ bool pollStamp(Operation& operation) {
 }
 
 }  // namespace
+
+Nanoseconds usualTimeOfYes() { return timeOfYes; }
 
 bool pollEnd(Operation& operation) {
   const CUresult status = query(operation.endEvent, operation.seen.end);

@@ -12,4 +12,7 @@ bool pollEnd(Operation& operation);
 // The same for the start of an operation that has a launch-completion event or a stamp.
 bool pollStart(Operation& operation);
 
+// How long this thread's queries have lately taken to say yes.
+Nanoseconds usualTimeOfYes();
+
 }  // namespace tracecup::timing

@@ -58,9 +58,8 @@ void Poller::submit(Operation& operation) {
   if (state == State::kAsleep || (state == State::kNapping && timeline.unfinished() <= 1)) wake();
 }
 
-void Poller::pass() {
+void Poller::takeSubmitted() {
   submitted_.drain([&](Operation& operation) { watchlist_.add(operation); });
-  watchlist_.poll();
 }
 
 bool Poller::interrupt() {
@@ -76,7 +75,8 @@ void Poller::pollNow() {
   const std::lock_guard lock(polling_, std::adopt_lock);
   if (watchlist_.isEmpty() && submitted_.isEmpty()) return;
   const driver::RelaxedCapture relaxed;
-  pass();
+  takeSubmitted();
+  watchlist_.poll();
 }
 
 void Poller::awaitPass() {
@@ -119,7 +119,8 @@ void Poller::run() {
     // For good, so that its queries never end a capture.
     if (isBusy && !isRelaxed) isRelaxed = driver::relaxCaptureMode();
     try {
-      pass();
+      takeSubmitted();
+      if (!watchlist_.shouldGiveWay(hostNow())) watchlist_.poll();
     } catch (const std::bad_alloc&) {
       warn("some GPU work has no records, because memory ran out");
     }

@@ -45,7 +45,7 @@ class Poller {
 
   void start();
   void run();
-  void pass();
+  void takeSubmitted();
   bool interrupt();
   void rest(State state, Nanoseconds duration);
 

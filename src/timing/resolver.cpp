@@ -110,7 +110,7 @@ void Resolver::settleRuns(Stream& stream, bool all) {
 
 void Resolver::settleRun(Stream& stream, std::span<Operation* const> run) {
   steps_.clear();
-  uint64_t previousKey = stream.previousKey;
+  uint64_t previousKey = stream.previous.key;
   for (const Operation* operation : run) {
     const Work& work = operation->submitted.work;
     steps_.push_back({&operation->submitted, &operation->seen, history_.find(work.key),
@@ -120,27 +120,26 @@ void Resolver::settleRun(Stream& stream, std::span<Operation* const> run) {
   estimate(steps_, stream.previous, platform_);
   for (size_t i = 0; i < run.size(); ++i) {
     const Step& step = steps_[i];
-    if (step.timing.kind != WorkKind::kMarker) learnFrom(step, stream);
+    if (step.timing.kind != WorkKind::kMarker) learnFrom(step, stream.previous);
     stream.previous = step.timing;
-    stream.previousKey = step.submitted->work.key;
     Interval interval = step.timing.interval();
     if (step.submitted->hasCompany) interval.error += kSlowestCompletion;
     markSettled(*run[i], interval);
   }
 }
 
-void Resolver::learnFrom(const Step& step, const Stream& stream) {
+void Resolver::learnFrom(const Step& step, const Timing& previous) {
   const Timing& timing = step.timing;
   const Work& work = step.submitted->work;
   const Nanoseconds duration = timing.end.best - timing.start.best;
   if (timing.start.error() + timing.end.error() > kWidestMeasured + duration / 10) return;
   history_.add(work.key, duration);
-  if (step.submitted->signal == StartSignal::kHandover) learnLatency(step, stream.previous);
+  if (step.submitted->signal == StartSignal::kHandover) learnLatency(step, previous);
   const bool showsOverlap = work.overlaps && isStamp(step.submitted->signal) &&
-                            step.submitted->callReturn < stream.previous.start.best;
+                            step.submitted->callReturn < previous.start.best;
   if (showsOverlap) {
-    history_.add(keyOfPair(stream.previousKey, work),
-                 stream.previous.end.best - timing.start.best);
+    history_.add(keyOfPair(previous.key, work),
+                 previous.end.best - timing.start.best);
   }
 }
 

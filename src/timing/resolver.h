@@ -35,7 +35,6 @@ class Resolver {
   struct Stream {
     std::vector<Operation*> unsettled;
     Timing previous;
-    uint64_t previousKey = 0;
     Nanoseconds lastUsed = 0;
   };
 
@@ -43,7 +42,7 @@ class Resolver {
   void applyDrains(Operation& operation);
   void settleRuns(Stream& stream, bool all);
   void settleRun(Stream& stream, std::span<Operation* const> run);
-  void learnFrom(const Step& step, const Stream& stream);
+  void learnFrom(const Step& step, const Timing& previous);
   void learnLatency(const Step& step, const Timing& previous);
 
   History& history_;

@@ -20,7 +20,13 @@ constexpr Nanoseconds kLongestLatency = 5 * kMicrosecond;
 // A stream's load counts for this long after its last end, so that a loop need not announce it anew.
 constexpr Nanoseconds kLoadLifetime = 20 * kMicrosecond;
 constexpr size_t kMostIdleStreams = 256;
-constexpr size_t kEndsBeforeSkipping = 3;
+constexpr int kEndsBeforeSkipping = 4;
+
+// A yes holds a lock in the driver, for longer the more hardware queues there are. Beyond this it
+// would halve the rate of launches.
+constexpr Nanoseconds kSlowYes = 2800;
+constexpr Nanoseconds kLongestGapInBurst = 4 * kMicrosecond;
+constexpr Nanoseconds kLongestGivingWay = 100 * kMicrosecond;
 
 constexpr uint32_t kSamplesBeforeSleep = 8;
 // Work that has always been long may be short this time, so it is still polled this often.
@@ -50,6 +56,10 @@ void Watchlist::add(Operation& operation) {
   // The load may have been withdrawn since the launching thread looked.
   stream.timeline->raiseLoad(operation.submitted);
   operation.next = nullptr;
+  const Submitted& submitted = operation.submitted;
+  if (submitted.callStart - latestReturn_ < kLongestGapInBurst)
+    nextCallExpectedBy_ = submitted.callReturn + 3 * kLongestGapInBurst;
+  latestReturn_ = submitted.callReturn;
   // What other threads submitted during its call must not hold it up.
   if (operation.submitted.isShared && operation.seen.hasEnded()) {
     stream.timeline->noteEnd(0);
@@ -61,9 +71,14 @@ void Watchlist::add(Operation& operation) {
   if (stream.nextStamped == nullptr) stream.nextStamped = firstAwaitedStamp(&operation);
 }
 
+bool Watchlist::shouldGiveWay(Nanoseconds now) const {
+  return now < nextCallExpectedBy_ && now - lastPoll_ < kLongestGivingWay &&
+         usualTimeOfYes() > kSlowYes;
+}
+
 void Watchlist::poll() {
   for (Stream* stream : active_) poll(*stream);
-  const Nanoseconds now = hostNow();
+  const Nanoseconds now = lastPoll_ = hostNow();
   std::erase_if(active_, [&](Stream* stream) {
     if (stream->oldest != nullptr || now - stream->previousEnd.latest < kLoadLifetime) return false;
     stream->timeline->withdrawLoad();
@@ -81,7 +96,7 @@ void Watchlist::forgetStreams() {
 }
 
 void Watchlist::poll(Stream& stream) {
-  for (size_t ended = 0; stream.oldest != nullptr; ++ended) {
+  for (int stride = -kEndsBeforeSkipping; stream.oldest != nullptr;) {
     Operation& operation = *stream.oldest;
     const ContextTimer::State state = operation.timer->state();
     if (state == ContextTimer::State::kSuspended) return;
@@ -89,7 +104,8 @@ void Watchlist::poll(Stream& stream) {
       stream.nextStamped = nullptr;
       if (!operation.seen.hasEnded()) operation.seen.status = CUDA_ERROR_CONTEXT_IS_DESTROYED;
     } else {
-      if (ended >= kEndsBeforeSkipping && !operation.seen.hasEnded()) skipAhead(operation, ended / 2);
+      if (!operation.seen.hasEnded() && ++stride > 0)
+        stride = skipAhead(operation, stride) ? 2 * stride : stride / 4;
       if (!hasEnded(stream, operation)) return;
     }
     finish(stream, operation);
@@ -98,13 +114,14 @@ void Watchlist::poll(Stream& stream) {
 
 // A yes takes longer than a small kernel does, so a poller that is behind would never catch up by
 // asking about each.
-void Watchlist::skipAhead(Operation& oldest, size_t count) {
+bool Watchlist::skipAhead(Operation& oldest, size_t count) {
   Operation* ahead = &oldest;
   for (; count > 0 && ahead->next != nullptr && !ahead->next->seen.hasEnded(); --count)
     ahead = ahead->next;
-  if (ahead == &oldest || !pollEnd(*ahead) || ahead->seen.status != CUDA_SUCCESS) return;
+  if (ahead == &oldest || !pollEnd(*ahead) || ahead->seen.status != CUDA_SUCCESS) return false;
   for (Operation* each = &oldest; each != ahead; each = each->next)
     each->seen.end.latest = ahead->seen.end.latest;
+  return true;
 }
 
 bool Watchlist::hasEnded(Stream& stream, Operation& operation) {
@@ -134,21 +151,26 @@ void Watchlist::beginToWatch(Stream& stream, Operation& operation) {
     const bool isWorthSeeing =
         usual.mean >= kShortestWithSeenStart || ++stream.kernelCount % kLatencySamplePeriod == 4 ||
         submitted.callReturn - submitted.callStart > kLongestPredictableCall;
-    if (isStamp(submitted.signal) && !operation.seen.hasStarted()) contention_.noteStamp(operation);
+    if (isStamp(submitted.signal) && !operation.seen.hasStarted()) 
+      contention_.noteStamp(operation, handoverOf(stream, operation));
     if (submitted.mayWait || (isWorthSeeing && !isBacklogged)) return;
     stream.head.pollStartFrom = stream.head.since + kConfirmStartAfter;
   }
   noteHandover(stream, operation);
 }
 
-void Watchlist::noteHandover(Stream& stream, Operation& operation) {
+Window Watchlist::handoverOf(const Stream& stream, const Operation& operation) {
   const Seen& seen = operation.seen;
   const Nanoseconds called = operation.submitted.callReturn;
-  Window when{std::max({called, stream.previousEnd.earliest, seen.start.earliest}),
-              seen.hasStarted() ? seen.start.latest : stream.head.since};
-  when.latest = std::max({when.latest, when.earliest, called + kLongestLatency});
+  const Nanoseconds earliest = std::max({called, stream.previousEnd.earliest, seen.start.earliest});
+  const Nanoseconds latest = seen.hasStarted() ? seen.start.latest : stream.head.since;
+  return {earliest, std::max({latest, earliest, called + kLongestLatency})};
+}
+
+void Watchlist::noteHandover(Stream& stream, Operation& operation) {
+  const Window when = handoverOf(stream, operation);
   stream.head.isHandedOver = true;
-  stream.head.since = std::max(stream.head.since, seen.start.earliest);
+  stream.head.since = std::max(stream.head.since, operation.seen.start.earliest);
   if (contention_.noteHandover(operation, when)) stream.timeline->noteCrowd(when.latest);
 }
 

@@ -19,6 +19,8 @@ class Watchlist {
   void add(Operation& operation);
   // Asks each stream once, and passes on what has ended.
   void poll();
+  // Whether to poll now would hold up a thread that is launching as fast as it can.
+  bool shouldGiveWay(Nanoseconds now) const;
 
   bool isEmpty() const { return count_ == 0; }
   // For how long nothing is expected to happen.
@@ -51,8 +53,9 @@ class Watchlist {
 
   void poll(Stream& stream);
   bool hasEnded(Stream& stream, Operation& operation);
-  static void skipAhead(Operation& oldest, size_t count);
+  static bool skipAhead(Operation& oldest, size_t count);
   void beginToWatch(Stream& stream, Operation& operation);
+  static Window handoverOf(const Stream& stream, const Operation& operation);
   void noteHandover(Stream& stream, Operation& operation);
   void finish(Stream& stream, Operation& operation);
 
@@ -63,6 +66,10 @@ class Watchlist {
   // Those that have work, or had some a moment ago.
   std::vector<Stream*> active_;
   size_t count_ = 0;
+
+  Nanoseconds latestReturn_ = 0;
+  Nanoseconds nextCallExpectedBy_ = 0;
+  Nanoseconds lastPoll_ = 0;
 };
 
 }  // namespace tracecup::timing
