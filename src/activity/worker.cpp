@@ -37,9 +37,9 @@ void spreadFromPinnedCore() {
   if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) != 1) return;
   patch::ThreadStates threads;
   if (!threads.areReadable()) return;
-  while (const std::optional<patch::ThreadState> thread = threads.next()) {
+  while (const std::optional<pid_t> thread = threads.next()) {
     cpu_set_t theirs;
-    if (sched_getaffinity(thread->id, sizeof theirs, &theirs) == 0) CPU_OR(&cores, &cores, &theirs);
+    if (sched_getaffinity(*thread, sizeof theirs, &theirs) == 0) CPU_OR(&cores, &cores, &theirs);
   }
   sched_setaffinity(0, sizeof cores, &cores);
 }

@@ -19,6 +19,8 @@ extern const size_t kStubSize;
 extern const size_t kReach;
 // The bytes that one call of divert() may touch.
 extern const size_t kPatchSize;
+// In a ucontext_t.
+extern const size_t kProgramCounterOffset;
 
 // The function's first instructions cannot be moved safely.
 class Refusal : public std::runtime_error {
@@ -31,6 +33,8 @@ struct MovedInstruction {
 };
 
 struct Stub {
+  // Where the jump goes in the function. It may follow instructions that the stub undoes.
+  uint8_t* site = nullptr;
   uint8_t* entry = nullptr;
   uint8_t* original = nullptr;
   // The overwritten instructions after the first: a thread may be stopped at one of them.
@@ -48,12 +52,17 @@ struct StubMemory {
 // Throws Refusal.
 Stub writeStub(const Hook& hook, StubMemory& memory);
 
-// Overwrites a function's start with a jump, in one store. Does not allocate.
-void divert(uint8_t* function, const uint8_t* stub);
+// Makes threads that reach a stub's site wait there for divert(). It changes only that one
+// instruction, so it is safe wherever they are.
+void bar(uint8_t* site);
 
-// Also true for a breakpoint, which may hide one.
+// Overwrites a stub's site with a jump, in one store. Does not allocate.
+void divert(uint8_t* site, const uint8_t* stub);
+
+// At its entry, or at its site. Also true for a breakpoint, which may hide one.
 bool startsWithJump(const uint8_t* function);
 
+uintptr_t stackPointer(const ucontext_t& context);
 uintptr_t programCounter(const ucontext_t& context);
 void setProgramCounter(ucontext_t& context, uintptr_t address);
 

@@ -2,6 +2,7 @@
 // that one depends on its address.
 #include <array>
 #include <atomic>
+#include <cstddef>
 #include <cstring>
 #include <optional>
 
@@ -13,6 +14,7 @@ const size_t kStubSize = 128;
 // Short of a branch's 128 MiB, so that the module's other functions reach their stubs too.
 const size_t kReach = size_t{112} << 20U;
 const size_t kPatchSize = sizeof(uint32_t);
+const size_t kProgramCounterOffset = offsetof(ucontext_t, uc_mcontext.pc);
 
 namespace {
 
@@ -182,7 +184,7 @@ Stub writeStub(const Hook& hook, StubMemory& memory) {
   Assembler toFunction(memory.toFunction);
   Assembler toHandler(memory.toHandler);
   const bool gated = hook.kind == HookKind::kWrap && hook.gate != nullptr;
-  Stub stub;
+  Stub stub{.site = hook.target.entry};
   stub.entry = gated || hook.kind == HookKind::kPrecede ? toFunction.here() : toHandler.here();
   if (gated) {
     toFunction.load(kScratch, numberOf(hook.gate));
@@ -203,18 +205,23 @@ Stub writeStub(const Hook& hook, StubMemory& memory) {
   jump(numberOf(hook.target.entry), numberOf(stub.entry));  // Refuses now, since divert() cannot.
   // No thread can be inside one instruction. But few may be replaced while another core fetches
   // them, and this has the other threads parked.
-  stub.moved.push_back({numberOf(hook.target.entry), numberOf(stub.entry)});
+  stub.moved.push_back({numberOf(stub.site), numberOf(stub.site)});
   return stub;
 }
 
-void divert(uint8_t* function, const uint8_t* stub) {
-  std::atomic_ref(*reinterpret_cast<Word*>(function)) = jump(numberOf(function), numberOf(stub));
-  synchroniseCaches(function, function + sizeof(Word));
+// To write a barrier would be no safer than to write the jump.
+void bar(uint8_t* /*site*/) {}
+
+void divert(uint8_t* site, const uint8_t* stub) {
+  std::atomic_ref(*reinterpret_cast<Word*>(site)) = jump(numberOf(site), numberOf(stub));
+  synchroniseCaches(site, site + sizeof(Word));
 }
 
 bool startsWithJump(const uint8_t* function) {
   return isJump(wordAt(function)) || isBreakpoint(wordAt(function));
 }
+
+uintptr_t stackPointer(const ucontext_t& context) { return context.uc_mcontext.sp; }
 
 uintptr_t programCounter(const ucontext_t& context) { return context.uc_mcontext.pc; }
 

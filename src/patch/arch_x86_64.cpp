@@ -1,6 +1,7 @@
 #include <capstone/capstone.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <initializer_list>
 #include <limits>
@@ -16,12 +17,26 @@ const size_t kStubSize = 128;
 // Short of 2 GiB, so that a moved instruction still reaches its module's data.
 const size_t kReach = size_t{3} << 29U;
 const size_t kPatchSize = sizeof(uint64_t);
+const size_t kProgramCounterOffset = offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]);
 
 namespace {
 
 constexpr uint8_t kJump = 0xE9;
 constexpr size_t kJumpSize = 5;
 constexpr size_t kLongestInstruction = 15;
+constexpr uint8_t kNop = 0x90;
+
+bool isShortPush(uint8_t code) { return (code & 0xF8U) == 0x50; }
+
+// The barrier takes two bytes of one instruction, so the jump goes after any that have only one.
+size_t siteOffset(const Function& function) {
+  constexpr size_t kLatestSite = 8;
+  const size_t end = function.size != 0 ? std::min(function.size, kLatestSite) : kLatestSite;
+  size_t offset = 0;
+  while (offset < end && (isShortPush(function.entry[offset]) || function.entry[offset] == kNop))
+    ++offset;
+  return offset;
+}
 
 class Decoder {
  public:
@@ -153,29 +168,30 @@ void movePlain(const cs_insn& instruction, Assembler& out) {
 
 // Whether the bytes before `end`, read as a branch's displacement, lead into the jump's place.
 template <typename Displacement>
-bool leadsToEntry(const Function& function, size_t end) {
+bool leadsToEntry(const Function& function, size_t patched, size_t end) {
   Displacement displacement = 0;
   if (end < sizeof displacement) return false;
   std::memcpy(&displacement, function.entry + end - sizeof displacement, sizeof displacement);
-  return end + displacement < kJumpSize;
+  return end + displacement < patched;
 }
 
 // A branch ends with its displacement, so none that ends later than this can go back there. That
 // spares decoding nearly all of a long function, which takes milliseconds.
-size_t endOfPossibleLoops(const Function& function) {
+size_t endOfPossibleLoops(const Function& function, size_t patched) {
   size_t end = function.size;
-  while (end != 0 && !leadsToEntry<int8_t>(function, end) && !leadsToEntry<int32_t>(function, end))
+  while (end != 0 && !leadsToEntry<int8_t>(function, patched, end) &&
+         !leadsToEntry<int32_t>(function, patched, end))
     --end;
   return end;
 }
 
-void refuseIfEnteredMidway(Decoder& decoder, const Function& function) {
+void refuseIfEnteredMidway(Decoder& decoder, const Function& function, size_t patched) {
   const auto entry = reinterpret_cast<uintptr_t>(function.entry);
-  for (size_t offset = 0, end = endOfPossibleLoops(function); offset < end;) {
+  for (size_t offset = 0, end = endOfPossibleLoops(function, patched); offset < end;) {
     const cs_insn* instruction = decoder.decode(function.entry + offset, function.size - offset);
     if (instruction == nullptr) throw Refusal("it holds an instruction that is not understood");
     if (isRelativeBranch(decoder, *instruction) && instruction->id != X86_INS_CALL &&
-        branchTarget(*instruction) - entry < kJumpSize) {
+        branchTarget(*instruction) - entry < patched) {
       throw Refusal("it jumps back into its first instructions");
     }
     offset += instruction->size;
@@ -218,26 +234,30 @@ void rememberIfUnchanged(std::span<const uint8_t> prologue, const uint8_t* copy,
   known.push_back(std::move(plain));
 }
 
-// Copies the instructions that the jump will overwrite, then goes on in the function.
-std::vector<MovedInstruction> movePrologue(const Function& function, Assembler& out) {
-  const size_t limit = function.size != 0 ? function.size : kJumpSize + kLongestInstruction;
+// Copies the instructions up to the end of the jump at `site`, then goes on in the function.
+std::vector<MovedInstruction> movePrologue(const Function& function, size_t site, Assembler& out) {
+  const size_t patched = site + kJumpSize;
+  const size_t limit = function.size != 0 ? function.size : patched + kLongestInstruction;
   if (auto moved = moveIfKnown({function.entry, limit}, out)) return std::move(*moved);
   auto& decoder = perProcess<Decoder>();
   const uint8_t* copy = out.here();
   std::vector<MovedInstruction> moved;
   bool onlyBuildsFrame = true;
   size_t offset = 0;
-  while (offset < kJumpSize) {
+  while (offset < patched) {
     if (offset >= limit) throw Refusal("it is shorter than a jump");
     const cs_insn* instruction = decoder.decode(function.entry + offset, limit - offset);
     if (instruction == nullptr) throw Refusal("it starts with an instruction that is not known");
-    if (offset != 0)
+    if (offset > site)
       moved.push_back({instruction->address, reinterpret_cast<uintptr_t>(out.here())});
     offset += instruction->size;
 
     const bool leaves = decoder.isIn(CS_GRP_RET) || instruction->id == X86_INS_JMP;
-    if (leaves && offset < kJumpSize) throw Refusal("it is shorter than a jump");
+    if (leaves && offset < patched) throw Refusal("it is shorter than a jump");
     if (decoder.isIn(CS_GRP_INT)) throw Refusal("a debugger has a breakpoint in it");
+    if (offset == site + 1)
+      throw Refusal(
+          formatted("it starts with '{}', which cannot be undone", instruction->mnemonic));
     if (isRelativeBranch(decoder, *instruction)) {
       moveBranch(*instruction, out);
     } else if (decoder.isIn(CS_GRP_CALL)) {
@@ -252,9 +272,17 @@ std::vector<MovedInstruction> movePrologue(const Function& function, Assembler& 
   if (onlyBuildsFrame) {
     rememberIfUnchanged({function.entry, offset}, copy, moved);
   } else {
-    refuseIfEnteredMidway(decoder, function);
+    refuseIfEnteredMidway(decoder, function, patched);
   }
   return moved;
+}
+
+void undoUpToSite(const Function& function, size_t site, Assembler& out) {
+  constexpr uint8_t kPushToPop = 8;
+  while (site-- != 0) {
+    const uint8_t code = function.entry[site];
+    if (isShortPush(code)) out.code({static_cast<uint8_t>(code + kPushToPop)});
+  }
 }
 
 void callPreservingArguments(const void* handler, Assembler& out) {
@@ -279,8 +307,10 @@ Stub writeStub(const Hook& hook, StubMemory& memory) {
   Assembler toFunction(memory.toFunction);
   Assembler toHandler(memory.toHandler);
   const bool gated = hook.kind == HookKind::kWrap && hook.gate != nullptr;
-  Stub stub;
-  stub.entry = gated || hook.kind == HookKind::kPrecede ? toFunction.here() : toHandler.here();
+  const size_t site = siteOffset(hook.target);
+  Assembler& first = gated || hook.kind == HookKind::kPrecede ? toFunction : toHandler;
+  Stub stub{.site = hook.target.entry + site, .entry = first.here()};
+  undoUpToSite(hook.target, site, first);
   if (gated) {
     toFunction.loadScratch(hook.gate);
     toFunction.code({0x41, 0x80, 0x3B, 0x00, 0x0F, 0x85});  // cmp byte [r11], 0; jne
@@ -289,27 +319,39 @@ Stub writeStub(const Hook& hook, StubMemory& memory) {
     callPreservingArguments(hook.handler, toFunction);
   }
   stub.original = toFunction.here();
-  stub.moved = movePrologue(hook.target, toFunction);
+  stub.moved = movePrologue(hook.target, site, toFunction);
 
   if (hook.kind == HookKind::kWrap) insertTag(hook.tag, toHandler);
   if (hook.kind != HookKind::kPrecede) toHandler.jumpFar(hook.handler);
   return stub;
 }
 
-void divert(uint8_t* function, const uint8_t* stub) {
+void bar(uint8_t* site) {
+  constexpr uint16_t kJumpToItself = 0xFEEB;
+  // An exchange, so that every core sees it before any thread is looked at.
+  uint16_t code = kJumpToItself;
+  asm volatile("xchgw %0, (%1)" : "+r"(code) : "r"(site) : "memory");
+}
+
+void divert(uint8_t* site, const uint8_t* stub) {
   std::array<uint8_t, sizeof(uint64_t)> bytes{};
-  std::memcpy(bytes.data(), function, bytes.size());
-  const auto distance = static_cast<int32_t>(stub - (function + kJumpSize));
+  std::memcpy(bytes.data(), site, bytes.size());
+  const auto distance = static_cast<int32_t>(stub - (site + kJumpSize));
   bytes[0] = kJump;
   std::memcpy(&bytes[1], &distance, sizeof distance);
   // In assembly, so that it is one store at any alignment.
-  asm volatile("movq %1, (%0)" : : "r"(function), "r"(std::bit_cast<uint64_t>(bytes)) : "memory");
+  asm volatile("movq %1, (%0)" : : "r"(site), "r"(std::bit_cast<uint64_t>(bytes)) : "memory");
 }
 
 bool startsWithJump(const uint8_t* function) {
   constexpr uint8_t kIndirectJump = 0xFF;
   constexpr uint8_t kBreakpoint = 0xCC;
-  return *function == kJump || *function == kIndirectJump || *function == kBreakpoint;
+  const uint8_t code = function[siteOffset({const_cast<uint8_t*>(function)})];
+  return code == kJump || code == kIndirectJump || code == kBreakpoint;
+}
+
+uintptr_t stackPointer(const ucontext_t& context) {
+  return static_cast<uintptr_t>(context.uc_mcontext.gregs[REG_RSP]);
 }
 
 uintptr_t programCounter(const ucontext_t& context) {

@@ -1,5 +1,6 @@
 #include "patch/hook.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -22,9 +23,42 @@ namespace tracecup::patch {
 namespace {
 
 struct Jump {
+  const uint8_t* function;
   uint8_t* from;
   const uint8_t* to;
+  bool overwritesSeveral;
 };
+
+using Jumps = std::map<const uint8_t*, Jump>;
+
+void writeAll(const Jumps& jumps) {
+  for (const auto& [function, jump] : jumps) arch::divert(jump.from, jump.to);
+}
+
+constinit std::atomic<const Jumps*> barredJumps = nullptr;
+
+// The child of a thread that forks just then would find the functions barred for ever.
+void finishInChild() {
+  if (const Jumps* jumps = barredJumps.exchange(nullptr)) writeAll(*jumps);
+}
+
+// False if another thread may have been among the instructions that were overwritten.
+bool writeSafely(const Jumps& jumps, std::span<const arch::MovedInstruction> moved) {
+  if (moved.empty()) {
+    writeAll(jumps);
+    return true;
+  }
+  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, finishInChild);
+  ThreadPause pause(moved);
+  barredJumps = &jumps;
+  for (const auto& [function, jump] : jumps) {
+    if (jump.overwritesSeveral) arch::bar(jump.from);
+  }
+  const bool wasClear = pause.clearMovedInstructions();
+  writeAll(jumps);
+  barredJumps = nullptr;
+  return wasClear;
+}
 
 // Makes the pages of some jumps writable. They stay executable, since other threads run on them.
 class WritableCode {
@@ -82,7 +116,7 @@ class PendingJumps {
   int add(std::span<const Jump> jumps, std::span<const arch::MovedInstruction> moved) {
     if (const int error = pages_.emplace_back(jumps).error(); error != 0) return error;
     moved_.insert(moved_.end(), moved.begin(), moved.end());
-    for (const Jump& jump : jumps) targets_[jump.from] = jump.to;
+    for (const Jump& jump : jumps) targets_[jump.function] = jump;
     return 0;
   }
 
@@ -92,21 +126,21 @@ class PendingJumps {
   }
 
   void write() {
-    const bool allParked = targets_.empty() || withOtherThreadsParked(moved_, [this] {
-                             for (const auto& [from, to] : targets_) arch::divert(from, to);
-                           });
+    const bool wasSafe = writeSafely(targets_, moved_);
     targets_.clear();
     moved_.clear();
     pages_.clear();
-    if (allParked) return;
+    if (wasSafe) return;
     warn(
-        "a running thread could not be paused while CUDA's entry points were patched (it blocks "
-        "signals, or /proc is missing); preload tracecup to patch before threads start");
+        "a thread may have been inside one of CUDA's entry points as they were patched (/proc "
+        "cannot "
+        "be read, or it takes no signal and does not run); preload tracecup to patch before "
+        "threads start");
   }
 
  private:
   std::list<WritableCode> pages_;
-  std::map<uint8_t*, const uint8_t*> targets_;
+  Jumps targets_;
   std::vector<arch::MovedInstruction> moved_;
 };
 
@@ -152,7 +186,7 @@ Stubs install(std::span<Hook> hooks) {
     try {
       const arch::Stub stub = arch::writeStub(hook, memory);
       if (hook.original != nullptr) *hook.original = stub.original;
-      jumps.push_back({hook.target.entry, stub.entry});
+      jumps.push_back({hook.target.entry, stub.site, stub.entry, !stub.moved.empty()});
       moved.insert(moved.end(), stub.moved.begin(), stub.moved.end());
     } catch (const arch::Refusal& refusal) {
       refuseAll({&hook, 1}, refusal.what());

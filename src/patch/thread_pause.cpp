@@ -1,38 +1,34 @@
 #include "patch/thread_pause.h"
 
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <cerrno>
+#include <chrono>
 #include <climits>
-#include <csignal>
-#include <cstring>
-#include <memory>
-#include <vector>
+#include <thread>
 
-#include "base/clock.h"
-#include "patch/thread_states.h"
+#include "patch/unblockable_signal.h"
 
 namespace tracecup::patch {
 namespace {
 
 // A runnable thread needs a turn on a CPU to take the signal, which is slow on a loaded machine.
 constexpr Nanoseconds kPatienceWithThreads = 2 * kSecond;
-// A thread that blocks the signal gets this long to unblock it or fall asleep.
-constexpr Nanoseconds kPatienceWhileBlocked = 20 * kMillisecond;
-constexpr size_t kMaxSignalled = 4096;
-// Threads that wake on timers can keep the process from ever being seen still.
-constexpr int kMostQuietPasses = 8;
-// The C library's own. Only its brief critical sections block it, and our handler.
-constexpr int kReservedSignal = 32;
+// Far more than three instructions take, with any page faults that they cause.
+constexpr Nanoseconds kRunToLeave = 20 * kMillisecond;
+// For threads that cannot be listed: several turns on a loaded machine.
+constexpr std::chrono::milliseconds kBlindWait(200);
+constexpr size_t kMostThreads = 16384;
 
-struct Moves {
-  std::vector<arch::MovedInstruction> instructions;
-  const Moves* earlier = nullptr;
+struct Parked {
+  std::atomic<pid_t> thread;  // Written last.
+  uintptr_t stackPointer;
 };
 
 // Shared with the signal handler.
@@ -41,130 +37,101 @@ constinit std::atomic<int> inHandler = 0;
 constinit const Moves* currentMoves = nullptr;
 // Those of the pauses that ended before every thread had taken its signal. Never freed.
 constinit std::atomic<const Moves*> overdueMoves = nullptr;
+constinit std::array<Parked, kMostThreads> parked{};
+constinit std::atomic<size_t> parkedCount = 0;
 
-void resumeInCopy(const Moves* moves, ucontext_t& context) {
-  for (; moves != nullptr; moves = moves->earlier) {
-    for (const auto& [from, to] : moves->instructions) {
-      if (from == arch::programCounter(context)) arch::setProgramCounter(context, to);
-    }
-  }
+std::span<Parked> parkedThreads() {
+  return std::span(parked).first(std::min(parkedCount.load(), parked.size()));
 }
 
-void park(int /*signal*/, siginfo_t* /*info*/, void* interrupted) {
-  const int savedErrno = errno;
+void park(ucontext_t& interrupted) {
   ++inHandler;
   const bool isInTime = holding != 0;
+  if (const Moves* moves = isInTime ? currentMoves : overdueMoves.load())
+    arch::setProgramCounter(interrupted, moves->follow(arch::programCounter(interrupted)));
+  if (const size_t index = isInTime ? parkedCount++ : SIZE_MAX; index < parked.size()) {
+    parked[index].stackPointer = arch::stackPointer(interrupted);
+    parked[index].thread = gettid();
+  }
   while (isInTime && holding != 0)
     syscall(SYS_futex, &holding, FUTEX_WAIT_PRIVATE, 1, nullptr, nullptr, 0);
-  resumeInCopy(isInTime ? currentMoves : overdueMoves.load(),
-               *static_cast<ucontext_t*>(interrupted));
   --inHandler;
-  errno = savedErrno;
 }
 
-// A real-time signal that the program does not handle, or 0. The handler stays installed, because
-// a signal can arrive after we have given up on it.
-int claimSignal() {
-  for (int signal = SIGRTMAX - 2; signal > SIGRTMIN; --signal) {
-    struct sigaction action {};
-    if (sigaction(signal, nullptr, &action) != 0) continue;
-    if (action.sa_sigaction == park) return signal;
-    if (action.sa_handler != SIG_DFL) continue;
-    action.sa_sigaction = park;
-    // Go's threads have no room for a handler on their own stacks.
-    action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
-    // Not sigfillset, which leaves out the reserved signal.
-    std::memset(&action.sa_mask, 0xFF, sizeof action.sa_mask);
-    if (sigaction(signal, &action, nullptr) == 0) return signal;
-  }
-  return 0;
+// As pthread_getcpuclockid makes it, from the kernel's id. 0 for a thread that has gone.
+Nanoseconds cpuTimeOf(pid_t thread) {
+  constexpr unsigned kOfOneThread = 6;
+  return readClock(static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | kOfOneThread));
 }
-
-class Pause {
- public:
-  // Allocates everything now, while no thread is parked.
-  explicit Pause(std::span<const arch::MovedInstruction> moved)
-      : moves_(new Moves{{moved.begin(), moved.end()}, overdueMoves}) {
-    signalled_.reserve(kMaxSignalled);
-    currentMoves = moves_.get();
-    holding = 1;
-  }
-  ~Pause() {
-    holding = 0;
-    syscall(SYS_futex, &holding, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
-    while (inHandler != 0) sched_yield();
-  }
-  Pause(const Pause&) = delete;
-  Pause& operator=(const Pause&) = delete;
-
-  // A parked thread sleeps, so the goal is a moment at which no other thread runs. One pass cannot
-  // show that: a thread may wake one that has been looked at, and fall asleep before its own turn.
-  bool parkRunningThreads() {
-    if (!threads_.areReadable()) return false;
-    const Nanoseconds start = hostNow();
-    uint64_t lastFingerprint = 0;
-    for (int quietPasses = 0;;) {
-      const Pass pass = signalRunningThreads();
-      quietPasses = pass.awaited || pass.unreachable ? 0 : quietPasses + 1;
-      const bool isStill = quietPasses > 1 && pass.isTelling && pass.fingerprint == lastFingerprint;
-      if (isStill || quietPasses == kMostQuietPasses) return true;
-      lastFingerprint = pass.fingerprint;
-      if (quietPasses != 0) continue;
-      if (hostNow() - start > (pass.awaited ? kPatienceWithThreads : kPatienceWhileBlocked)) {
-        // A thread that has been signalled runs the handler before anything else, however late.
-        overdueMoves = moves_.release();
-        return !pass.unreachable;
-      }
-      sched_yield();
-    }
-  }
-
- private:
-  struct Pass {
-    bool awaited = false;      // Some thread will be parked soon.
-    bool unreachable = false;  // Some thread runs, and has not been signalled.
-    uint64_t fingerprint = 0;  // Changes if any thread has run and gone back to sleep.
-    bool isTelling = true;     // False in a sandbox that counts no switches, as gVisor does.
-  };
-
-  Pass signalRunningThreads() {
-    Pass pass;
-    while (const std::optional<ThreadState> thread = threads_.next()) {
-      pass.fingerprint += thread->id + thread->switches;
-      pass.isTelling &= thread->switches != 0;
-      if (thread->isAsleep) continue;
-      const bool isSignalled =
-          std::find(signalled_.begin(), signalled_.end(), thread->id) != signalled_.end() ||
-          sendSignal(*thread);
-      // Such as a thread that is starting, or is on its way out of the last pause.
-      pass.awaited |= isSignalled || thread->blocks(kReservedSignal);
-      pass.unreachable |= !isSignalled;
-    }
-    return pass;
-  }
-
-  bool sendSignal(const ThreadState& thread) {
-    if (signal_ == 0) signal_ = claimSignal();
-    if (signal_ == 0 || signalled_.size() == kMaxSignalled || thread.blocks(signal_)) return false;
-    if (syscall(SYS_tgkill, getpid(), thread.id, signal_) != 0) return false;
-    signalled_.push_back(thread.id);
-    return true;
-  }
-
-  std::unique_ptr<const Moves> moves_;
-  ThreadStates threads_;
-  int signal_ = 0;
-  std::vector<pid_t> signalled_;
-};
 
 }  // namespace
 
-bool withOtherThreadsParked(std::span<const arch::MovedInstruction> moved,
-                            const std::function<void()>& change) {
-  Pause pause(moved);
-  const bool allParked = moved.empty() || pause.parkRunningThreads();
-  change();
-  return allParked;
+ThreadPause::ThreadPause(std::span<const arch::MovedInstruction> moved)
+    : moves_(std::make_unique<Moves>(moved, overdueMoves)) {
+  [[maybe_unused]] static const int kChildHasNoneParked =
+      pthread_atfork(nullptr, nullptr, [] { inHandler = holding = 0; });
+  threads_.reserve(kMostThreads);
+  // A handler on this thread could call a function that is barred, and would wait for ever.
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previousMask_);
+  currentMoves = moves_.get();
+  holding = 1;
+}
+
+ThreadPause::~ThreadPause() {
+  holding = 0;
+  syscall(SYS_futex, &holding, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+  while (inHandler != 0) sched_yield();
+  for (Parked& each : parkedThreads()) each.thread = 0;
+  parkedCount = 0;
+  pthread_sigmask(SIG_SETMASK, &previousMask_, nullptr);
+}
+
+bool ThreadPause::clearMovedInstructions() {
+  const bool areAllListed = listThreads();
+  if (!areAllListed) std::this_thread::sleep_for(kBlindWait);
+  for (const Nanoseconds start = readClock(CLOCK_MONOTONIC);; sched_yield()) {
+    // Read first, so that the last look comes after the deadline however slow this thread is.
+    const bool isLast = readClock(CLOCK_MONOTONIC) - start > kPatienceWithThreads;
+    for (Thread& thread : threads_) thread.isOutside = leadOut(thread);
+    std::erase_if(threads_, [](const Thread& thread) { return thread.isOutside; });
+    if (threads_.empty()) return areAllListed;
+    if (isLast) break;
+  }
+  // A thread that has been signalled runs the handler before anything else, however late.
+  overdueMoves = moves_.release();
+  return areAllListed && std::ranges::all_of(threads_, &Thread::isSignalled);
+}
+
+// A thread that starts later finds the way barred.
+bool ThreadPause::listThreads() {
+  if (!states_.areReadable()) return false;
+  // Twice, because a listing can skip a thread when the one before it ends.
+  for (int listing = 0; listing < 2; ++listing) {
+    while (const std::optional<pid_t> id = states_.next()) {
+      if (listing != 0 && std::ranges::find(threads_, *id, &Thread::id) != threads_.end()) continue;
+      if (threads_.size() == kMostThreads) return false;
+      threads_.push_back({*id, cpuTimeOf(*id)});
+    }
+  }
+  return true;
+}
+
+// One step. Returns whether the thread is outside for good.
+bool ThreadPause::leadOut(Thread& thread) {
+  // First, or a thread that has just been parked would pass for one that sleeps.
+  const ThreadState state = states_.of(thread.id);
+  for (const Parked& each : parkedThreads()) {
+    if (each.thread != thread.id) continue;
+    frames_.redirect(thread.id, each.stackPointer, *moves_);
+    return true;
+  }
+  // A change to a frame comes too late if its handler is returning, so that takes another look.
+  if (state.isAsleep) return !frames_.redirect(thread.id, state.stackPointer, *moves_);
+  if (!thread.isSignalled && !state.blocks(kUnblockableSignal))
+    thread.isSignalled = interrupt(thread.id, park);
+  return !thread.isSignalled && cpuTimeOf(thread.id) - thread.firstCpuTime > kRunToLeave;
 }
 
 }  // namespace tracecup::patch

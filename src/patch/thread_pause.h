@@ -1,21 +1,53 @@
 // A jump overwrites several short instructions, and another thread may be between two of them.
-// So the other threads are parked in a signal handler while code changes, and one that was in the
-// middle of a prologue resumes in the moved copy of it.
+// The caller first bars the way into those instructions, so each thread has to be seen outside them
+// only once:
 //
-// A thread that sleeps in a system call is in no prologue, and is left alone: a signal would end
-// its sleep early, which the program could see.
+//   asleep in a system call    it is outside, and a signal would end its sleep early
+//   running                    it is parked in a signal handler, and resumes in the moved copy
+//   deaf to the signal         it is outside once it has run for a while
+//
+// If a signal of the program's has interrupted it there, that handler returns into the copy too.
 #pragma once
 
-#include <functional>
+#include <csignal>
+#include <memory>
 #include <span>
+#include <vector>
 
-#include "patch/arch.h"
+#include "base/clock.h"
+#include "patch/moves.h"
+#include "patch/signal_frames.h"
+#include "patch/thread_states.h"
 
 namespace tracecup::patch {
 
-// `change` must not allocate or lock, since a parked thread may hold any lock. Returns false if a
-// running thread could not be parked; `change` has run all the same. One caller at a time.
-bool withOtherThreadsParked(std::span<const arch::MovedInstruction> moved,
-                            const std::function<void()>& change);
+// One at a time. Do not allocate or lock while it lives, since a parked thread may hold any lock.
+class ThreadPause {
+ public:
+  explicit ThreadPause(std::span<const arch::MovedInstruction> moved);
+  ~ThreadPause();
+  ThreadPause(const ThreadPause&) = delete;
+  ThreadPause& operator=(const ThreadPause&) = delete;
+
+  // False if it cannot tell that every other thread will stay out of the moved instructions.
+  bool clearMovedInstructions();
+
+ private:
+  struct Thread {
+    pid_t id = 0;
+    Nanoseconds firstCpuTime = 0;
+    bool isSignalled = false;
+    bool isOutside = false;
+  };
+
+  bool listThreads();
+  bool leadOut(Thread& thread);
+
+  std::unique_ptr<const Moves> moves_;
+  ThreadStates states_;
+  SignalFrames frames_;
+  std::vector<Thread> threads_;
+  sigset_t previousMask_{};
+};
 
 }  // namespace tracecup::patch

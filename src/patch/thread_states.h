@@ -15,12 +15,11 @@ struct ThreadState {
     return (blockedSignals >> static_cast<unsigned>(signal - 1) & 1U) != 0;
   }
 
-  pid_t id = 0;
   // In a system call, or gone. A thread that waits for a page or for a debugger may be anywhere.
   bool isAsleep = true;
   uint64_t blockedSignals = 0;
-  // How often it has left a CPU.
-  uint64_t switches = 0;
+  // 0 unless it is asleep, and in a sandbox that does not tell, as gVisor does not.
+  uintptr_t stackPointer = 0;
 };
 
 class ThreadStates {
@@ -32,7 +31,8 @@ class ThreadStates {
 
   bool areReadable() const { return tasks_ != nullptr; }
   // Nothing after the last thread, and then it starts again.
-  std::optional<ThreadState> next();
+  std::optional<pid_t> next();
+  ThreadState of(pid_t thread) const;
 
  private:
   DIR* tasks_;

@@ -56,9 +56,19 @@ int64_t addressOf(const uint8_t* code) { return reinterpret_cast<int64_t>(code);
 void compare(const uint8_t* entry, const arch::Stub& stub) {
   const uint8_t* original = entry;
   const uint8_t* moved = stub.original;
-  for (size_t index = 0; original < entry + kJumpBytes; ++index) {
-    if (index != 0) {
-      const auto [from, to] = stub.moved.at(index - 1);
+  const uint8_t* undoing = stub.entry;
+  for (const uint8_t* before = stub.site; before != entry;) {
+    const uint8_t* code = --before;
+    const Meaning done = take(code);
+    require(code == before + 1, "only instructions of one byte come before the jump");
+    require(done.id == X86_INS_NOP ||
+                (done.id == X86_INS_PUSH && take(undoing) == Meaning{X86_INS_POP, done.operands}),
+            "the stub undoes them");
+  }
+  for (size_t index = 0; original < stub.site + kJumpBytes;) {
+    require(original != stub.site + 1, "the barrier fits in one instruction");
+    if (original > stub.site) {
+      const auto [from, to] = stub.moved.at(index++);
       require(
           from == reinterpret_cast<uintptr_t>(original) && to == reinterpret_cast<uintptr_t>(moved),
           "a parked thread resumes at the same instruction");
