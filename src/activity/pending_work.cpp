@@ -6,6 +6,7 @@
 #include "activity/drop.h"
 #include "activity/graph_nodes.h"
 #include "base/diagnostics.h"
+#include "model/driver_callers.h"
 #include "timing/context_timer.h"
 
 namespace tracecup::activity {
@@ -53,6 +54,9 @@ void PendingWork::settle(Order order) const {
 
 void PendingWork::sendFinished(Order order) {
   settle(order);
+  // The worker answers them while it holds no lock that a launch may need.
+  if (order == Order::kAtOnce || count_ > kMostOperations / 4) model::answerQuestions();
+  if (order == Order::kAwaitEarlier && model::hasOpenQuestions()) return;
   Nanoseconds earliestUnfinished = INT64_MAX;
   for (auto each = queues_.begin(); each != queues_.end();) {
     std::deque<GpuWork>& queue = each->second;

@@ -7,6 +7,7 @@
 #include "activity/graph_nodes.h"
 #include "activity/outbox.h"
 #include "base/diagnostics.h"
+#include "model/driver_callers.h"
 
 namespace tracecup::activity {
 namespace {
@@ -65,6 +66,7 @@ void WorkSender::sendRecord(GpuRecord record, const GpuWork::Recipient& recipien
     typed.end = span.end;
     span.bound.storeIn(typed);
     if constexpr (requires { typed.gridId; }) {
+      typed.registersPerThread = model::registersAtLaunch(typed.name, typed.registersPerThread);
       typed.gridId = ++lastGridIds_[client];
       if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) typed.completed = span.end;
     }

@@ -11,6 +11,7 @@
 #include "base/per_process.h"
 #include "base/process_exit.h"
 #include "base/scoped_value.h"
+#include "model/driver_callers.h"
 #include "patch/own_thread.h"
 
 namespace tracecup::activity {
@@ -44,6 +45,7 @@ bool isTimeToCollect() {
 
 bool runPass() {
   try {
+    model::answerQuestions();
     bool busy = !isTimeToCollect() || Collector::instance().collect();
     for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
       if (Outbox::of(slot).awaitsPeriod()) {

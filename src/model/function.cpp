@@ -8,6 +8,8 @@
 #include "base/interned.h"
 #include "base/per_thread.h"
 #include "driver/scopes.h"
+#include "model/device.h"
+#include "model/driver_callers.h"
 #include "model/module.h"
 
 namespace tracecup::model {
@@ -74,24 +76,18 @@ int attributeOf(const Function& function, CUfunction_attribute which, int fallba
   return result == CUDA_SUCCESS ? value : fallback;
 }
 
-bool callsDriver(const Function& function) {
+std::shared_ptr<Image> imageOf(const Function& function) {
   CUmodule own = nullptr;
   if (!function.isLibraryKernel) driver::cuFuncGetModule(&own, function.handle);
-  const Module module = own != nullptr ? moduleOf(own) : moduleOf(function.library);
-  return module.image &&
-         module.image->contentsFor(function.device).driverCallers.contains(function.name);
+  return (own != nullptr ? moduleOf(own) : moduleOf(function.library)).image;
 }
 
 // The attribute is what the compiler used. NVIDIA's library reports what the launch takes.
 int registersOf(const Function& function) {
   constexpr int kFewest = 16;
-  // The compiler gives a kernel that makes calls at least the first, and the driver's own device
-  // functions need the second.
-  constexpr int kFewestWithCalls = 24;
-  constexpr int kFewestWithDriverCalls = 32;
   const int compiled = attributeOf(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
-  const bool mayNeedMore = compiled >= kFewestWithCalls && compiled < kFewestWithDriverCalls;
-  if (mayNeedMore && callsDriver(function)) return kFewestWithDriverCalls;
+  if (auto image = mayTakeMoreRegisters(compiled) ? imageOf(function) : nullptr)
+    askWhetherItCallsDriver(function.name, std::move(image), capabilityOf(function.device));
   return std::max(compiled, kFewest);
 }
 

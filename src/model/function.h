@@ -18,7 +18,7 @@ struct Function {
   bool isLibraryKernel = false;
   CUlibrary library = nullptr;
   const char* name = nullptr;  // Interned.
-  int registers = 0;
+  int registers = 0;  // See registersAtLaunch().
   int staticSharedBytes = 0;
   int localBytes = 0;
 

@@ -24,7 +24,10 @@ Image::Image(const void* image, bool keepsCubins) {
 }
 
 const Image::Contents& Image::contentsFor(CUdevice device) {
-  const int capability = capabilityOf(device);
+  return contentsForCapability(capabilityOf(device));
+}
+
+const Image::Contents& Image::contentsForCapability(int capability) {
   const Bytes fatBinary = mappedFatBinary();  // It takes the loader's lock, so not under ours.
   const std::lock_guard lock(mutex_);
   if (contents_.contains(kAnyCapability)) return contents_[kAnyCapability];

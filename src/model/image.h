@@ -31,6 +31,8 @@ class Image {
   Image(const void* image, bool keepsCubins);
 
   const Contents& contentsFor(CUdevice device);
+  // It makes no driver call.
+  const Contents& contentsForCapability(int capability);
   // Null if the image holds none for the device, or it was not kept.
   Cubin cubinFor(CUdevice device);
 

@@ -115,6 +115,7 @@ std::optional<CUlaunchAttribute> Bracket::begin(const Work& work, const Launch& 
   submitted.hasCompany = others != Load{};
   submitted.isCrowded = occupancy.roomBeside(others, work.footprint) != Room::kCertain;
   timeline_->announceWork(submitted.callStart);
+  timer().device().poller.prepareForSubmission();
 
   Situation situation = situationOf(submitted, launch);
   submitted.signal = chooseStartSignal(work, situation);

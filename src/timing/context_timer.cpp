@@ -61,6 +61,7 @@ void ContextTimer::prepareIfIdle(std::optional<uint64_t> idleAt,
   if (!alone || state_ != State::kOpen || !awaitsIdleMoment()) return;
   const driver::InContext inContext(context_.handle);
   if (inContext.status() != CUDA_SUCCESS) return;
+  operations_.prime();
   const bool wantsClock = gpuClockIsWanted;
   if (!anotherTracerIsActive) {
     if (idleAt != submissions_ && !(mayAsk(context_) && isIdle())) return;

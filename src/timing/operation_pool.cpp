@@ -25,6 +25,14 @@ void OperationPool::takeInto(std::vector<Operation*>& stock, size_t count) {
   spare_.erase(first, spare_.end());
 }
 
+void OperationPool::prime() {
+  // About what a busy thread launches between two passes of the worker.
+  constexpr size_t kFirstOperations = 512;
+  std::vector<Operation*> first;
+  if (created_ == 0) createInto(first, kFirstOperations);
+  for (Operation* operation : first) giveBack(operation);
+}
+
 void OperationPool::giveBack(Operation* operation) {
   const std::lock_guard lock(mutex_);
   if (isAbandoned_) {

@@ -17,6 +17,8 @@ class OperationPool {
 
   // Adds up to `count`. It adds none only with a diagnostic.
   void takeInto(std::vector<Operation*>& stock, size_t count);
+  // So that the first launches need not create theirs.
+  void prime();
   void giveBack(Operation* operation);
 
   // Call once the context, and with it every event, has been destroyed.

@@ -51,8 +51,7 @@ bool Poller::isWatching(Nanoseconds now) const { return now < watchesUntil_; }
 
 void Poller::submit(Operation& operation) {
   const Timeline& timeline = *operation.timeline;
-  // Relaxed: it is only a hint.
-  launchingCore_.store(sched_getcpu(), std::memory_order_relaxed);
+  if (const int core = sched_getcpu(); core != launchingCore_) launchingCore_ = core;
   submitted_.push(operation);
   const State state = state_;
   if (state == State::kAsleep || (state == State::kNapping && timeline.unfinished() <= 1)) wake();

@@ -28,6 +28,8 @@ class Poller {
   // False if it sleeps, or the system has kept it from running for a while.
   bool isWatching(Nanoseconds now) const;
 
+  // Call before a slow driver call that will be followed by isWatching() and submit().
+  void prepareForSubmission() const { __builtin_prefetch(&watchesUntil_); }
   void submit(Operation& operation);
   OperationQueue& finished() { return finished_; }
 
@@ -50,9 +52,9 @@ class Poller {
   void rest(State state, Nanoseconds duration);
 
   alignas(kCacheLine) OperationQueue submitted_;
-  std::atomic<int> launchingCore_ = -1;
   alignas(kCacheLine) std::atomic<State> state_ = State::kAsleep;
   std::atomic<Nanoseconds> wokenAt_ = 0;
+  std::atomic<int> launchingCore_ = -1;
   std::atomic<bool> hasNoThread_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<int> interruptions_ = 0;

@@ -15,7 +15,9 @@ using model::StreamOrder;
 
 constinit std::atomic<uint64_t> epoch = 1;
 
-constexpr size_t kLargestStock = 32;
+constexpr size_t kLargestStock = 64;
+// A guess at how much of the driver's object a recording touches. A wrong one costs only speed.
+constexpr size_t kEventBytes = 256;
 constexpr Nanoseconds kCrowdMemory = kSecond;
 
 // A stamp takes a place in the launch queue. A stream that stands still may be waiting for the host,
@@ -96,8 +98,12 @@ Operation* Timeline::takeOperation(bool fromStock) {
   if (stock.empty()) return nullptr;
   Operation* operation = stock.back();
   stock.pop_back();
-  // The collector was the last to touch the next one.
-  if (!stock.empty()) prefetchForWriting(stock.back(), sizeof(Operation));
+  // Other threads were the last to touch these. Each is fetched a launch before it is needed.
+  if (!stock.empty()) {
+    prefetchForWriting(stock.back()->startEvent, kEventBytes);
+    prefetchForWriting(stock.back()->endEvent, kEventBytes);
+  }
+  if (stock.size() > 1) prefetchForWriting(stock[stock.size() - 2], sizeof(Operation));
   return operation;
 }
 

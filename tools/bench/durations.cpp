@@ -67,7 +67,7 @@ void measureDurations(const std::string& library) {
   measure("graph", launchInGraph);
   measure("cold", launchCold);
   stream = newStreamAmongOthers();
-  takeCounts();
+  takeWork();
   measure("idle, among streams", launchIdle);
   measure("busy, among streams", launchBusy);
   report("early", {early});
