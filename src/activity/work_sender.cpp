@@ -7,6 +7,7 @@
 #include "activity/graph_nodes.h"
 #include "activity/outbox.h"
 #include "base/diagnostics.h"
+#include "base/process_exit.h"
 #include "model/driver_callers.h"
 
 namespace tracecup::activity {
@@ -105,6 +106,8 @@ const timing::ClockMap& WorkSender::clockOf(ClientSlot client, Nanoseconds upTo)
     std::this_thread::sleep_for(kFirstClockBaseline);
     clock.map.add(timing::ClockMap::sample(source));
   }
+  // The function may use static objects that are gone.
+  if (clock.source != nullptr && processIsExiting) return clock.map;
   if (clock.map.isStale(upTo)) clock.map.add(timing::ClockMap::sample(clock.source));
   return clock.map;
 }

@@ -21,6 +21,8 @@ void applyAttributes(timing::Work& work, timing::Bracket::Launch& options) {
       work.overlaps = value.programmaticStreamSerializationAllowed != 0;
     } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
       work.footprint.together = value.clusterDim.x * value.clusterDim.y * value.clusterDim.z;
+    } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_PRIORITY) {
+      options.priority = value.priority;
     } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
       options.isCooperative |= value.cooperative != 0;
     } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT ||
@@ -39,7 +41,8 @@ std::optional<CUlaunchAttribute> beginLaunch(Submission& submission, const Launc
       .progress = launchesBlock() ? timing::Progress::kFinished : timing::Progress::kQueued};
   timing::Bracket::Launch options{
       .attributes = launch.attributes,
-      .isCooperative = launch.type != CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR};
+      .isCooperative = launch.type != CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR,
+      .priority = submission.bracket().stream().priority};
   timing::Footprint& footprint = work.footprint;
   if (const model::Function* function = model::findFunction(launch.function, submission.context())) {
     footprint = {volumeOf(launch.grid), static_cast<uint32_t>(volumeOf(launch.block)),

@@ -33,6 +33,7 @@ std::optional<Stream> describeStream(CUstream handle) {
   if (stream.context == nullptr) return std::nullopt;
   if ((flags & CU_STREAM_NON_BLOCKING) != 0) stream.order = StreamOrder::kNonBlocking;
   if (handle == CU_STREAM_LEGACY) stream.order = StreamOrder::kLegacy;
+  driver::cuStreamGetPriority(handle, &stream.priority);
   return stream;
 }
 

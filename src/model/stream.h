@@ -20,6 +20,7 @@ struct Stream {
   const Context* context = nullptr;
   uint64_t id = 0;  // The driver's own, which is never reused.
   StreamOrder order = StreamOrder::kBlocking;
+  int priority = 0;  // Raised if it is negative.
 };
 
 // Replaces the null handle, whose meaning depends on the function that it was passed to.

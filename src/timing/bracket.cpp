@@ -87,6 +87,7 @@ Situation Bracket::situationOf(const Submitted& submitted, const Launch& launch)
       .isChained = isChained_,
       .isCrowded = submitted.isCrowded || timeline_->expectsCrowd(now),
       .gpuClockIsDue = device.isStampDue(now),
+      .hasRaisedPriority = launch.priority < 0,
       // Another tracer would report the launch as the program's call.
       .takesAttributes = launch.takesAttributes && !anotherTracerIsActive,
       .hasHandoverEvents = device.hasHandoverEvents,
@@ -117,6 +118,7 @@ std::optional<CUlaunchAttribute> Bracket::begin(const Work& work, const Launch& 
   timeline_->announceWork(submitted.callStart);
   timer().device().poller.prepareForSubmission();
 
+  if (wokePoller_ && !launchesInBursts && work.progress == Progress::kQueued) warmUp();
   Situation situation = situationOf(submitted, launch);
   submitted.signal = chooseStartSignal(work, situation);
   if (isStamp(submitted.signal) && !launchStamp(launch)) {
@@ -125,8 +127,8 @@ std::optional<CUlaunchAttribute> Bracket::begin(const Work& work, const Launch& 
   }
   if (submitted.signal == StartSignal::kMarker) addMarker();
   submitted.mayWait = !isChained_ || submitted.hasCompany || isStamp(submitted.signal) ||
-                      usesCopyEngine(timeline_->tail.kind);
-  if (submitted.signal != StartSignal::kHandover) submitted.callStart = hostNow();
+                      (!wasIdle_ && usesCopyEngine(timeline_->tail.kind));
+  if (submitted.signal != StartSignal::kHandover || wokePoller_) submitted.callStart = hostNow();
   // The call itself shows when blocking work ends, and nobody should wait for it here.
   if (work.progress == Progress::kFinished) releaseStream();
 
@@ -160,14 +162,25 @@ bool Bracket::launchStamp(const Launch& launch) try {
   }
   uint64_t* word = operation_->stampWord->words();
   std::atomic_ref(*word).store(0, std::memory_order_relaxed);  // The launch orders it.
-  const Work& work = operation_->submitted.work;
-  const Footprint footprint = work.kind == WorkKind::kKernel ? work.footprint : Footprint{1, 1};
-  driver::check(kernels->launchStamp({footprint, launch.attributes}, word, handle_));
+  const Submitted& submitted = operation_->submitted;
+  FootprintStamp stamp{{1, 1}, launch.attributes};
+  if (submitted.work.kind == WorkKind::kKernel) stamp.footprint = submitted.work.footprint;
+  if (submitted.signal == StartSignal::kCloseStamp && launch.priority < 0)
+    stamp.blocksToHold = submitted.load.blocks;
+  driver::check(kernels->launchStamp(stamp, word, handle_));
   timeline_->noteStamp();
   if (gpuClockIsWanted) timer().device().lastStamp = operation_->submitted.callStart;
   return true;
 } catch (const driver::Error&) {
   return false;  // The record will say if its start is in doubt.
+}
+
+// After a pause these calls take many times as long, and a short kernel would end during them.
+void Bracket::warmUp() {
+  const driver::RelaxedCapture relaxed;
+  wasIdle_ = driver::cuEventRecord(operation_->endEvent, handle_) == CUDA_SUCCESS &&
+             driver::cuEventQuery(operation_->endEvent) == CUDA_SUCCESS;
+  isChained_ |= wasIdle_ && isAlone_;
 }
 
 void Bracket::addMarker() {
@@ -232,14 +245,18 @@ bool Bracket::shouldWatch() {
 void Bracket::watch() {
   const DeviceTimer& device = timer().device();
   Operation& operation = *operation_;
-  const bool isLong = device.history.find(operation.submitted.work.key).shortest > kLongestWatch;
-  bool awaitsStart = operation.submitted.signal >= StartSignal::kHandover;
+  const Usual usual = device.history.find(operation.submitted.work.key);
   const driver::RelaxedCapture relaxed;
+  bool awaitsStart = operation.submitted.signal >= StartSignal::kHandover && !pollStart(operation);
+  const bool isStartPredictable = !operation.submitted.mayWait;
+  const Nanoseconds pollStartFrom =
+      operation.submitted.callReturn +
+      (usual.mean < 2 * kShortestWithSeenStart && isStartPredictable ? kConfirmStartAfter : 0);
   for (Nanoseconds now = hostNow(), deadline = now + kLongestWatch;
        now < deadline && !device.poller.isWatching(now); now = hostNow()) {
-    if (awaitsStart) {
+    if (awaitsStart && now >= pollStartFrom) {
       awaitsStart = !pollStart(operation);
-    } else if (isLong || pollEnd(operation)) {
+    } else if (usual.shortest > kLongestWatch || pollEnd(operation)) {
       return;
     }
   }

@@ -18,6 +18,7 @@ class Bracket {
     // Whether it can be made with one more.
     bool takesAttributes = false;
     bool isCooperative = false;
+    int priority = 0;
   };
 
   explicit Bracket(CUstream stream);
@@ -48,6 +49,7 @@ class Bracket {
   Situation situationOf(const Submitted& submitted, const Launch& launch) const;
   Operation* takeOperation();
   bool launchStamp(const Launch& launch);
+  void warmUp();
   void addMarker();
   bool recordEnd(Operation& operation);
   void handToPoller(Operation& operation, uint32_t holders);
@@ -60,6 +62,7 @@ class Bracket {
   Timeline::Position position_;
   bool isAlone_ = false;
   bool isChained_ = false;
+  bool wasIdle_ = false;
   bool isClosed_ = false;
   bool wokePoller_ = false;
   bool handoverWasRefused_ = false;

@@ -13,7 +13,7 @@ namespace tracecup::timing {
 // What starting a kernel costs the GPU. It counts as part of the duration, as in NVIDIA's library.
 inline constexpr Nanoseconds kDispatch = 800;
 // From the handover of a kernel to the start of its record.
-inline constexpr Nanoseconds kHandoverToStart = 470;
+inline constexpr Nanoseconds kHandoverToStart = 440;
 
 struct Timing {
   WorkKind kind = WorkKind::kMarker;

@@ -58,11 +58,14 @@ next:
 constexpr std::array kRegisterCounts{16U, 24U,  32U,  40U,  48U,  56U,  64U,  72U,  80U,
                                      96U, 104U, 112U, 128U, 144U, 168U, 208U, 232U, 255U};
 constexpr unsigned kRegistersForAddresses = 8;
+// Twice what a programmatic dependent takes to be queued.
+constexpr uint64_t kHoldNanoseconds = 1000;
 
 std::string footprintStampName(unsigned registers) {
   return formatted("tracecup_footprint_{}", registers);
 }
 
+// The last block writes, as the kernel follows once that has started.
 // It ends before the loads and stores, which are there to make the compiler reserve the registers.
 std::string footprintStampText(unsigned registers) {
   std::string loads;
@@ -73,18 +76,26 @@ std::string footprintStampText(unsigned registers) {
     stores += formatted("  st.volatile.global.v4.u32 [%word], {};\n", four);
   }
   return formatted(R"(
-.visible .entry {}(.param .u64 word) .maxnreg {} {{
-  .reg .u64 %word, %now;
-  .reg .u32 %r<256>, %thread, %block;
-  .reg .pred %first, %always;
+.visible .entry {}(.param .u64 word, .param .u64 hold) .maxnreg {} {{
+  .reg .u64 %word, %now, %until;
+  .reg .u32 %r<256>, %thread, %after;
+  .reg .pred %writes, %holds, %always;
   mov.u64 %now, %globaltimer;
   /* release */
   ld.param.u64 %word, [word];
+  ld.param.u64 %until, [hold];
+  add.u64 %until, %until, %now;
+  mov.u32 %after, %nctaid.x;
+  mov.u32 %thread, %ctaid.x;
+  sub.u32 %after, %after, %thread;
   mov.u32 %thread, %tid.x;
-  mov.u32 %block, %ctaid.x;
-  or.b32 %thread, %thread, %block;
-  setp.eq.u32 %first, %thread, 0;
-  @%first st.volatile.global.u64 [%word], %now;
+  add.u32 %after, %after, %thread;
+  setp.eq.u32 %writes, %after, 1;
+  @%writes st.volatile.global.u64 [%word], %now;
+check:
+  setp.lt.u64 %holds, %now, %until;
+  @%holds mov.u64 %now, %globaltimer;
+  @%holds bra check;
   setp.ne.u64 %always, %now, 0;
   @%always ret;
 {}{}  ret;
@@ -147,15 +158,17 @@ CUresult OwnKernels::launchStamp(const FootprintStamp& shape, uint64_t* word,
                          attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE;
     if (matters && count + 1 < attributes.size()) attributes[count++] = attribute;
   }
-  const uint32_t blocks = shape.footprint.together;
-  if (blocks > 1) {
+  const uint32_t cluster = shape.footprint.together;
+  const uint32_t blocks = std::max(shape.blocksToHold / cluster, 1U) * cluster;
+  if (cluster > 1) {
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-    attributes[count++].value.clusterDim = {blocks, 1, 1};
+    attributes[count++].value.clusterDim = {cluster, 1, 1};
   }
   const CUlaunchConfig config{blocks, 1, 1, shape.footprint.threads, 1, 1,
                               shape.footprint.sharedBytes, stream, attributes.data(), count};
-  void* argument = static_cast<void*>(&word);
-  return driver::cuLaunchKernelEx(&config, fitting->second, &argument, nullptr);
+  uint64_t hold = shape.blocksToHold != 0 ? kHoldNanoseconds : 0;
+  std::array<void*, 2> arguments{static_cast<void*>(&word), &hold};
+  return driver::cuLaunchKernelEx(&config, fitting->second, arguments.data(), nullptr);
 }
 
 CUgraphNode addKernel(CUgraph graph, const CUDA_KERNEL_NODE_PARAMS& kernel,

@@ -19,6 +19,9 @@ struct FootprintStamp {
   Footprint footprint;
   // Those of the kernel's that decide where and when it gets room.
   std::span<const CUlaunchAttribute> attributes;
+  // For a kernel of raised priority. The stamp then takes this many blocks' room, and keeps it until
+  // the kernel is queued, or blocks of lower priority would get it in between.
+  uint32_t blocksToHold = 0;
 };
 
 struct OwnKernels {
@@ -41,7 +44,7 @@ struct OwnKernels {
  private:
   void addFootprintStamp(CUfunction function, CUdevice device);
 
-  // By how many registers they use. Each takes (uint64_t* word).
+  // By how many registers they use. Each takes (uint64_t* word, uint64_t nanosecondsToHold).
   std::map<uint32_t, CUfunction> footprintStamps_;
 };
 

@@ -5,6 +5,11 @@
 
 namespace tracecup::timing {
 
+// A query that says yes blinds its thread for 2 us, so the start of a shorter kernel would hide its
+// end. Where such a start can be predicted, it is polled only to confirm that, and late.
+inline constexpr Nanoseconds kShortestWithSeenStart = 3500;
+inline constexpr Nanoseconds kConfirmStartAfter = 25 * kMicrosecond;
+
 // True once it has ended, or can no longer be asked about. The thread must be in relaxed capture
 // mode.
 bool pollEnd(Operation& operation);

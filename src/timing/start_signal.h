@@ -29,6 +29,7 @@ struct Situation {
   // The stream's last operation is a kernel that will run for a while yet.
   bool followsRunningKernel = false;
   bool gpuClockIsDue = false;
+  bool hasRaisedPriority = false;
 
   // What is possible.
   bool takesAttributes = false;
@@ -54,8 +55,11 @@ constexpr StartSignal chooseStartSignal(const Work& work, const Situation& situa
                            situation.stampsKeepDependencies;
     return isStamped ? kCloseStamp : unseen;
   }
-  if (wantsStamp && situation.mayStamp)
-    return situation.takesAttributes && situation.hasDependentLaunches ? kCloseStamp : kStamp;
+  if (wantsStamp && situation.mayStamp) {
+    if (situation.takesAttributes && situation.hasDependentLaunches) return kCloseStamp;
+    // Blocks of lower priority would take the room between the stamp and the kernel.
+    if (!situation.hasRaisedPriority || !situation.isCrowded) return kStamp;
+  }
   return situation.takesAttributes && situation.hasHandoverEvents ? kHandover : unseen;
 }
 

@@ -8,12 +8,8 @@
 namespace tracecup::timing {
 namespace {
 
-// A query that says yes blinds the poller for 2 us, so the start of a shorter kernel would hide
-// its end. Where the start can be predicted, it is polled only to confirm that, and late.
-constexpr Nanoseconds kShortestWithSeenStart = 3500;
-constexpr Nanoseconds kConfirmStartAfter = 25 * kMicrosecond;
 // Some starts are polled all the same, to learn how long a launch takes to reach the GPU.
-constexpr uint32_t kLatencySamplePeriod = 32;
+constexpr uint64_t kLatencySamplePeriod = 32;
 constexpr Nanoseconds kLongestPredictableCall = 10 * kMicrosecond;
 constexpr Nanoseconds kLongestLatency = 5 * kMicrosecond;
 
@@ -148,8 +144,9 @@ void Watchlist::beginToWatch(Stream& stream, Operation& operation) {
                  .shortest = usual.samples >= kSamplesBeforeSleep ? usual.shortest : 0};
   if (showsStart(operation)) {
     const bool isBacklogged = submitted.callReturn + kLongestLatency < stream.previousEnd.earliest;
+    const uint64_t samplePeriod = kernelCount_ < 2 * kLatencySamplePeriod ? 4 : kLatencySamplePeriod;
     const bool isWorthSeeing =
-        usual.mean >= kShortestWithSeenStart || ++stream.kernelCount % kLatencySamplePeriod == 4 ||
+        usual.mean >= kShortestWithSeenStart || ++kernelCount_ % samplePeriod == 0 ||
         submitted.callReturn - submitted.callStart > kLongestPredictableCall;
     if (isStamp(submitted.signal) && !operation.seen.hasStarted()) 
       contention_.noteStamp(operation, handoverOf(stream, operation));

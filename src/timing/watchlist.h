@@ -47,7 +47,6 @@ class Watchlist {
     Operation* nextStamped = nullptr;
     Head head;
     Window previousEnd;
-    uint32_t kernelCount = 0;
     bool isActive = false;
   };
 
@@ -66,6 +65,7 @@ class Watchlist {
   // Those that have work, or had some a moment ago.
   std::vector<Stream*> active_;
   size_t count_ = 0;
+  uint64_t kernelCount_ = 0;
 
   Nanoseconds latestReturn_ = 0;
   Nanoseconds nextCallExpectedBy_ = 0;
