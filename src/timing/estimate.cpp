@@ -26,7 +26,7 @@ constexpr Nanoseconds kBlockingCallEntry = 2300;
 constexpr Nanoseconds kBlockingCallExit = 2200;
 
 // In a narrower window, the middle is better than any prediction.
-constexpr Nanoseconds kTight = 800;
+constexpr Nanoseconds kTight = 1500;
 constexpr Nanoseconds kWidestAnchor = 10 * kMicrosecond;
 
 Estimate laterOf(const Estimate& a, const Estimate& b) {
@@ -127,6 +127,12 @@ Timing begin(const Step& step, const Timing& previous, const Platform& platform)
     if (!isStamp(submitted.signal)) timing.cause = Doubt::kOverlap;
   }
   if (submitted.signal >= StartSignal::kHandover) applySignal(start, step, ready);
+  // Only so many of a chain run at once, and a stamp that has ended does not count among them.
+  if (work.overlaps && previous.latestEndOfPrevious > start.latest) {
+    start.latest = previous.latestEndOfPrevious;
+    timing.cause = Doubt::kOverlap;
+  }
+  timing.latestEndOfPrevious = previous.end.latest;
   return timing;
 }
 
@@ -134,8 +140,9 @@ Estimate endOfBlockingCall(const Step& step, const Estimate& start, const Platfo
   const Submitted& submitted = *step.submitted;
   Estimate end = Estimate::around(submitted.callReturn - kBlockingCallExit, kLatencyTolerance);
   if (submitted.work.isStaged && submitted.work.kind == WorkKind::kDownload) {
-    const Nanoseconds transfer = transferOfDownload(
-        submitted.work.busBytes, end.best - start.best, platform.usualBusRate);
+    const bool wasHeldBack = start.best - submitted.callStart > kLongestColdReturn;
+    const Nanoseconds transfer = transferOfDownload(submitted.work.busBytes, end.best - start.best,
+                                                    platform.usualBusRate, wasHeldBack);
     const Nanoseconds rest = end.best - start.best - transfer;
     end.best -= rest;
     end.earliest -= rest + std::min(rest, transfer / 2);

@@ -20,6 +20,7 @@ struct Timing {
   uint64_t key = 0;
   Estimate start;
   Estimate end;
+  Nanoseconds latestEndOfPrevious = 0;
   // What the larger part of the error comes from.
   Doubt cause = Doubt::kUnwatched;
 

@@ -20,10 +20,11 @@ inline Nanoseconds stagingBeforeUpload(uint64_t bytes, Nanoseconds call) {
 
 // A download's transfer comes first. `whole` is from its start until the data is in place.
 inline Nanoseconds transferOfDownload(uint64_t bytes, Nanoseconds whole,
-                                      double busBytesPerNanosecond) {
+                                      double busBytesPerNanosecond, bool wasHeldBack) {
   constexpr Nanoseconds kShortestTransfer = 1400;
   const double chunks = static_cast<double>(bytes) / kStagingChunk;
-  if (chunks <= 0.25) {
+  // The parts that fit the buffers go without a pause if they were all queued in time.
+  if (chunks <= (wasHeldBack ? 2 : 0.25)) {
     return std::min(
         kShortestTransfer + rounded(static_cast<double>(bytes) / busBytesPerNanosecond), whole);
   }

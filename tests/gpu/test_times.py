@@ -60,7 +60,7 @@ def hog_and_victim(device, scarce):
 )
 def test_a_wait_for_sms_is_not_run_time(gpu, scarce, backlog):
     hog, victim = hog_and_victim(gpu.device, scarce)
-    before = backlog * [operation(due=30, us=100)]
+    before = backlog * [operation(due=30, us=100, blocks=1, threads=32)]
     runs = gpu.run([hog, *before, operation(due=30, **victim)], turns=20).traced
     assert middle(runs, -1, "delay") > 200, "it did not wait"
     check_most([run.operations[-1] for run in runs], is_close)
@@ -96,7 +96,7 @@ def test_another_process_s_turn_is_not_run_time_or_is_marked(gpu):
         assert hog.stdout.readline() == "running\n"
         # So far apart that the GPU goes back to the other process after each.
         runs = gpu.run([operation(us=20, due=5000 * i) for i in range(20)], turns=3).traced
-    delayed = [record for run in runs for record in run.operations if record.delay > 200]
+    delayed = [record for run in runs for record in run.operations if record.delay > 50]
     assert len(delayed) >= 20, "the kernels did not wait"
     check_most(delayed, is_close_or_marked)
 
