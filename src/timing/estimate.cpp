@@ -140,9 +140,8 @@ Estimate endOfBlockingCall(const Step& step, const Estimate& start, const Platfo
   const Submitted& submitted = *step.submitted;
   Estimate end = Estimate::around(submitted.callReturn - kBlockingCallExit, kLatencyTolerance);
   if (submitted.work.isStaged && submitted.work.kind == WorkKind::kDownload) {
-    const bool wasHeldBack = start.best - submitted.callStart > kLongestColdReturn;
     const Nanoseconds transfer = transferOfDownload(submitted.work.busBytes, end.best - start.best,
-                                                    platform.usualBusRate, wasHeldBack);
+                                                    platform.usualBusRate);
     const Nanoseconds rest = end.best - start.best - transfer;
     end.best -= rest;
     end.earliest -= rest + std::min(rest, transfer / 2);

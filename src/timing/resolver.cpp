@@ -16,7 +16,7 @@ constexpr Nanoseconds kSlowestCompletion = 2 * kMicrosecond;
 constexpr size_t kMostDrains = 4096;
 // A duration counts as measured if both windows together are no wider than this and a tenth of it.
 constexpr Nanoseconds kWidestMeasured = 5 * kMicrosecond;
-constexpr Nanoseconds kWidestLatencySample = 800;
+constexpr Nanoseconds kWidestLatencySample = 1500;
 
 void explainMissingTimes(CUresult status) {
   if (status == CUDA_ERROR_CONTEXT_IS_DESTROYED) {

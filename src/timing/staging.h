@@ -20,16 +20,15 @@ inline Nanoseconds stagingBeforeUpload(uint64_t bytes, Nanoseconds call) {
 
 // A download's transfer comes first. `whole` is from its start until the data is in place.
 inline Nanoseconds transferOfDownload(uint64_t bytes, Nanoseconds whole,
-                                      double busBytesPerNanosecond, bool wasHeldBack) {
+                                      double busBytesPerNanosecond) {
   constexpr Nanoseconds kShortestTransfer = 1400;
   const double chunks = static_cast<double>(bytes) / kStagingChunk;
-  // The parts that fit the buffers go without a pause if they were all queued in time.
-  if (chunks <= (wasHeldBack ? 2 : 0.25)) {
+  if (chunks <= 0.25) {
     return std::min(
         kShortestTransfer + rounded(static_cast<double>(bytes) / busBytesPerNanosecond), whole);
   }
   // Its later parts wait for the host to empty the earlier ones.
-  const double share = chunks <= 2 ? 0.25 + 0.07 * chunks : 1 - 1.22 / chunks;
+  const double share = chunks <= 2 ? 0.24 + 0.095 * chunks : 1 - 1.14 / chunks;
   return rounded(static_cast<double>(whole) * share);
 }
 

@@ -40,8 +40,11 @@ inline uint64_t keyOf(std::initializer_list<uint64_t> parts) {
 }
 
 struct Work {
-  // The driver's kernels for fills are not known, so this is a guess.
-  static Footprint footprintOfFill(uint64_t bytes) { return {bytes / 4096 + 1, 256}; }
+  // The driver's kernels for fills are not known, so this is a guess. Up to a few megabytes, one is
+  // over before another kernel's wait for it could show.
+  static Footprint footprintOfFill(uint64_t bytes) {
+    return {bytes > uint64_t{8} << 20U ? bytes / 4096 : 1, 256};
+  }
   // So is this, which assumes the worst.
   static constexpr Footprint kFootprintOfGraph{UINT32_MAX, 256};
 

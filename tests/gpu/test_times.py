@@ -60,8 +60,8 @@ def hog_and_victim(device, scarce):
 )
 def test_a_wait_for_sms_is_not_run_time(gpu, scarce, backlog):
     hog, victim = hog_and_victim(gpu.device, scarce)
-    before = backlog * [operation(due=30, us=100, blocks=1, threads=32)]
-    runs = gpu.run([hog, *before, operation(due=30, **victim)], turns=20).traced
+    before = backlog * [operation(us=100, blocks=1, threads=32)]
+    runs = gpu.run([*before, hog, operation(due=30, **victim)], turns=20).traced
     assert middle(runs, -1, "delay") > 200, "it did not wait"
     check_most([run.operations[-1] for run in runs], is_close)
 
