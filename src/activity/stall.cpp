@@ -6,11 +6,6 @@
 #include "base/diagnostics.h"
 
 namespace tracecup::activity {
-namespace {
-
-constexpr Nanoseconds kShortestStall = 50 * kMicrosecond;
-
-}  // namespace
 
 Stall::Stall(CUpti_ActivityOverheadKind kind) : kind_(kind) {
   for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
@@ -21,8 +16,17 @@ Stall::Stall(CUpti_ActivityOverheadKind kind) : kind_(kind) {
   }
 }
 
+Stall::Stall(CUpti_ActivityOverheadKind kind, Nanoseconds lasted,
+             const std::array<uint64_t, kMaxClients>& starts)
+    : Stall(kind) {
+  began_ -= lasted;
+  for (const ClientSlot slot : clients_) {
+    if (starts[slot] != 0) starts_[slot] = starts[slot];
+  }
+}
+
 Stall::~Stall() {
-  if (hostNow() - began_ < kShortestStall) return;
+  if (hostNow() - began_ < kShortest) return;
   try {
     for (const ClientSlot slot : clients_) {
       const Recording& recording = Recording::of(slot);

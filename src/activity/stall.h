@@ -13,7 +13,12 @@ namespace tracecup::activity {
 // enough to show in a timeline, it becomes an OVERHEAD record.
 class Stall {
  public:
+  static constexpr Nanoseconds kShortest = 50 * kMicrosecond;
+
   [[gnu::noinline]] explicit Stall(CUpti_ActivityOverheadKind kind);
+  // For one that has lasted so long already, since those times on the clients' clocks.
+  [[gnu::noinline]] Stall(CUpti_ActivityOverheadKind kind, Nanoseconds lasted,
+                          const std::array<uint64_t, kMaxClients>& starts);
   [[gnu::noinline]] ~Stall();
   Stall(const Stall&) = delete;
   Stall& operator=(const Stall&) = delete;

@@ -32,9 +32,15 @@ constinit thread_local bool launchesInBursts = false;
 
 Bracket::Bracket(CUstream stream) : handle_(stream), timeline_(Timeline::of(stream).get()) {
   if (timeline_ == nullptr) return;
-  if (timer().awaitsIdleMoment()) submitting_ = timer().announceSubmission();
-  isAlone_ = timeline_->lock.tryLockFor(kLongestWaitForStream);
-  if (!isAlone_) timeline_->disturb();
+  const bool awaitsIdleMoment = timer().awaitsIdleMoment();
+  isAlone_ = !awaitsIdleMoment && timeline_->lock.tryLock();
+  if (!isAlone_) {
+    const Nanoseconds began = hostNow();
+    if (awaitsIdleMoment) submitting_ = timer().announceSubmission();
+    isAlone_ = timeline_->lock.tryLockFor(kLongestWaitForStream);
+    if (!isAlone_) timeline_->disturb();
+    timeWaited_ = hostNow() - began;
+  }
   position_ = timeline_->position();
   isChained_ = isAlone_ && timeline_->tail.position == position_;
   // A stream begins to capture only through a call that breaks its chain.
@@ -109,7 +115,7 @@ std::optional<CUlaunchAttribute> Bracket::begin(const Work& work, const Launch& 
   operation_ = takeOperation();
   if (operation_ == nullptr) return std::nullopt;
   Submitted& submitted = operation_->submitted;
-  const Occupancy& occupancy = timer().device().occupancy;
+  const Occupancy& occupancy = timer().occupancy();
   const Load others = timeline_->loadOfOtherStreams();
   submitted.work = work;
   submitted.load = occupancy.loadOf(work.footprint);

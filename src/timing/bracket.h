@@ -31,6 +31,9 @@ class Bracket {
   ContextTimer& timer() const { return timeline_->timer(); }
   const model::Stream& stream() const { return timeline_->stream(); }
 
+  // For another thread, in opening it.
+  Nanoseconds timeWaited() const { return timeWaited_; }
+
   // Returns an attribute that a kernel should be launched with, if there is one.
   std::optional<CUlaunchAttribute> begin(const Work& work, const Launch& launch);
   // Call if that launch has failed, before the program's own call is made.
@@ -60,6 +63,7 @@ class Bracket {
   Operation* operation_ = nullptr;
   std::shared_lock<std::shared_timed_mutex> submitting_;
   Timeline::Position position_;
+  Nanoseconds timeWaited_ = 0;
   bool isAlone_ = false;
   bool isChained_ = false;
   bool wasIdle_ = false;

@@ -1,4 +1,4 @@
-// Follows which operations are on the GPU together, and notes in each until when others may have
+// Follows which operations of a context are on the GPU together, and notes in each until when others may have
 // held it back.
 #pragma once
 

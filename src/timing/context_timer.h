@@ -35,6 +35,9 @@ class ContextTimer {
 
   const model::Context& context() const { return context_; }
   DeviceTimer& device() const { return device_; }
+  const Occupancy& occupancy() const { return occupancy_; }
+  // The sum of its streams' loads.
+  std::atomic<Load>& load() { return load_; }
   OperationPool& operations() { return operations_; }
   EventPool& events() { return events_; }
   Activity& activity() { return activity_; }
@@ -69,11 +72,13 @@ class ContextTimer {
 
   const model::Context& context_;
   DeviceTimer& device_;
+  Occupancy occupancy_ = Occupancy::of(context_);
   OperationPool operations_{*this};
   EventPool events_;
   std::optional<OwnKernels> loadedKernels_;
   // What launching threads write is kept apart from what the poller reads.
   alignas(kCacheLine) Activity activity_;
+  alignas(kCacheLine) std::atomic<Load> load_;
   alignas(kCacheLine) std::atomic<State> state_ = State::kOpen;
   // Without and with the GPU's clock.
   std::array<std::atomic<bool>, 2> isPrepared_{};

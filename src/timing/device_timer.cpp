@@ -58,7 +58,6 @@ void DeviceTimer::stopAllPollers() {
 
 DeviceTimer::DeviceTimer(CUdevice device)
     : capability(model::capabilityOf(device)),
-      occupancy(Occupancy::of(device)),
       clock(clockTickOf(capability)),
       resolver(history, clock, platformOf(device, capability)) {}
 

@@ -23,15 +23,12 @@ struct DeviceTimer {
   bool isStampDue(Nanoseconds now) const;
 
   const int capability;
-  const Occupancy occupancy;
   History history;
   ClockSync clock;
-  Poller poller{occupancy, history};
+  Poller poller{history};
   Resolver resolver;
 
-  // The sum of its streams' loads.
-  alignas(kCacheLine) std::atomic<Load> load;
-  std::atomic<Nanoseconds> lastStamp = 0;
+  alignas(kCacheLine) std::atomic<Nanoseconds> lastStamp = 0;
   // Cleared if the driver turns out to refuse them.
   std::atomic<bool> hasHandoverEvents = true;
 };

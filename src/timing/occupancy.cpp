@@ -15,11 +15,11 @@ uint32_t roundedUp(uint32_t value, uint32_t granule) {
 
 }  // namespace
 
-Occupancy Occupancy::of(CUdevice device) {
+Occupancy Occupancy::of(const model::Context& context) {
   const auto limit = [&](CUdevice_attribute attribute) {
-    return static_cast<uint32_t>(std::max(model::attributeOf(device, attribute), 1));
+    return static_cast<uint32_t>(std::max(model::attributeOf(context.device, attribute), 1));
   };
-  return {limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+  return {context.multiprocessors != 0 ? context.multiprocessors : limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
           limit(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
           limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),

@@ -1,9 +1,9 @@
 // Whether running kernels can leave a block no room on any SM.
 #pragma once
 
-#include <cuda.h>
-
 #include <cstdint>
+
+#include "model/context.h"
 
 namespace tracecup::timing {
 
@@ -36,7 +36,8 @@ struct alignas(8) Load {
 enum class Room : uint8_t { kCertain, kUncertain, kUnlikely };
 
 struct Occupancy {
-  static Occupancy of(CUdevice device);
+  // A green context has only its own part of the SMs.
+  static Occupancy of(const model::Context& context);
 
   Load loadOf(const Footprint& kernel) const;
   Room roomBeside(const Load& others, const Footprint& kernel) const;

@@ -18,8 +18,7 @@ namespace tracecup::timing {
 
 class Poller {
  public:
-  Poller(const Occupancy& occupancy, const History& history)
-      : watchlist_(occupancy, history, finished_) {}
+  explicit Poller(const History& history) : watchlist_(history, finished_) {}
 
   bool isAsleep() const { return state_ == State::kAsleep; }
   // The first call starts the thread.

@@ -119,8 +119,8 @@ uint64_t Timeline::unfinished() const {
   return submitted_ - finished;
 }
 
-void Timeline::addToDeviceLoad(Load change) {
-  std::atomic<Load>& total = timer_.device().load;
+void Timeline::addToContextLoad(Load change) {
+  std::atomic<Load>& total = timer_.load();
   for (Load old = total; !total.compare_exchange_weak(old, old + change);) {
   }
 }
@@ -131,14 +131,14 @@ void Timeline::raiseLoad(const Submitted& submitted) {
     const Load raised{std::max(old.blocks, submitted.load.blocks),
                       std::max({old.shares, submitted.load.shares, 1U})};
     if (raised == old) return;
-    if (load_.compare_exchange_weak(old, raised)) return addToDeviceLoad(raised - old);
+    if (load_.compare_exchange_weak(old, raised)) return addToContextLoad(raised - old);
   }
 }
 
-void Timeline::withdrawLoad() { addToDeviceLoad(Load{} - load_.exchange({})); }
+void Timeline::withdrawLoad() { addToContextLoad(Load{} - load_.exchange({})); }
 
 Load Timeline::loadOfOtherStreams() const {
-  const Load others = timer_.device().load.load() - load_;
+  const Load others = timer_.load().load() - load_;
   // The two are not changed at once.
   const bool isNegative = others.blocks > INT32_MAX || others.shares > INT32_MAX;
   return isNegative ? Load{} : others;

@@ -79,7 +79,7 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   Tail tail;
 
  private:
-  void addToDeviceLoad(Load change);
+  void addToContextLoad(Load change);
 
   model::Stream stream_;
   ContextTimer& timer_;

@@ -47,7 +47,11 @@ Operation* firstAwaitedStamp(Operation* operation) {
 
 void Watchlist::add(Operation& operation) {
   Stream& stream = streams_[operation.timeline];
-  if (!stream.timeline) stream.timeline = operation.timeline->shared_from_this();
+  if (!stream.timeline) {
+    stream.contention =
+        &contentions_.try_emplace(operation.timer, operation.timer->occupancy()).first->second;
+    stream.timeline = operation.timeline->shared_from_this();
+  }
   if (!std::exchange(stream.isActive, true)) active_.push_back(&stream);
   // The load may have been withdrawn since the launching thread looked.
   stream.timeline->raiseLoad(operation.submitted);
@@ -89,6 +93,7 @@ void Watchlist::forgetStreams() {
   for (Stream* stream : active_) stream->timeline->withdrawLoad();
   active_.clear();
   streams_.clear();
+  contentions_.clear();
 }
 
 void Watchlist::poll(Stream& stream) {
@@ -149,7 +154,7 @@ void Watchlist::beginToWatch(Stream& stream, Operation& operation) {
         usual.mean >= kShortestWithSeenStart || ++kernelCount_ % samplePeriod == 0 ||
         submitted.callReturn - submitted.callStart > kLongestPredictableCall;
     if (isStamp(submitted.signal) && !operation.seen.hasStarted()) 
-      contention_.noteStamp(operation, handoverOf(stream, operation));
+      stream.contention->noteStamp(operation, handoverOf(stream, operation));
     if (submitted.mayWait || (isWorthSeeing && !isBacklogged)) return;
     stream.head.pollStartFrom = stream.head.since + kConfirmStartAfter;
   }
@@ -168,7 +173,7 @@ void Watchlist::noteHandover(Stream& stream, Operation& operation) {
   const Window when = handoverOf(stream, operation);
   stream.head.isHandedOver = true;
   stream.head.since = std::max(stream.head.since, operation.seen.start.earliest);
-  if (contention_.noteHandover(operation, when)) stream.timeline->noteCrowd(when.latest);
+  if (stream.contention->noteHandover(operation, when)) stream.timeline->noteCrowd(when.latest);
 }
 
 void Watchlist::finish(Stream& stream, Operation& operation) {
@@ -181,7 +186,7 @@ void Watchlist::finish(Stream& stream, Operation& operation) {
   if (!operation.submitted.work.overlaps)
     seen.end.earliest = std::max(seen.end.earliest, stream.previousEnd.earliest);
   seen.end.latest = std::max(seen.end.latest, seen.end.earliest);
-  contention_.noteEnd(operation);
+  stream.contention->noteEnd(operation);
   stream.previousEnd = seen.end;
   stream.head = {};
   stream.oldest = operation.next;

@@ -13,8 +13,8 @@ namespace tracecup::timing {
 // For one thread at a time, in relaxed capture mode.
 class Watchlist {
  public:
-  Watchlist(const Occupancy& occupancy, const History& history, OperationQueue& finished)
-      : history_(history), finished_(finished), contention_(occupancy) {}
+  Watchlist(const History& history, OperationQueue& finished)
+      : history_(history), finished_(finished) {}
 
   void add(Operation& operation);
   // Asks each stream once, and passes on what has ended.
@@ -41,6 +41,7 @@ class Watchlist {
 
   struct Stream {
     std::shared_ptr<Timeline> timeline;
+    Contention* contention = nullptr;
     Operation* oldest = nullptr;
     Operation* newest = nullptr;
     // A dependent launch's stamp runs before the operation is the oldest.
@@ -55,12 +56,12 @@ class Watchlist {
   static bool skipAhead(Operation& oldest, size_t count);
   void beginToWatch(Stream& stream, Operation& operation);
   static Window handoverOf(const Stream& stream, const Operation& operation);
-  void noteHandover(Stream& stream, Operation& operation);
+  static void noteHandover(Stream& stream, Operation& operation);
   void finish(Stream& stream, Operation& operation);
 
   const History& history_;
   OperationQueue& finished_;
-  Contention contention_;
+  std::unordered_map<const ContextTimer*, Contention> contentions_;
   std::unordered_map<const Timeline*, Stream> streams_;
   // Those that have work, or had some a moment ago.
   std::vector<Stream*> active_;
