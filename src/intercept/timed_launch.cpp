@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/settings.h"
+#include "driver/driver.h"
 
 namespace tracecup::intercept {
 namespace {

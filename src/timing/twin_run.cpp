@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "driver/error.h"
 #include "driver/scopes.h"
 
 namespace tracecup::timing {

@@ -1,6 +1,7 @@
 #include "timing/watchlist.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "timing/poll.h"
 #include "timing/timeline.h"
