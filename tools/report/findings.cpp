@@ -12,7 +12,7 @@ using trace::Category;
 constexpr std::array kSeverities{trace::kError, trace::kWarning, trace::kNote};
 constexpr std::array kVerdicts{"The trace is incomplete: see the errors.",
                                "The trace can be used, apart from what the warnings name.",
-                               "Nothing that was traced is known to be lost or inexact."};
+                               "Nothing that was traced is known to be lost."};
 
 }  // namespace
 
