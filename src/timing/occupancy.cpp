@@ -8,6 +8,7 @@ namespace tracecup::timing {
 namespace {
 
 constexpr uint32_t kWarpThreads = 32;
+constexpr uint32_t kMostBlocksWithoutSharedMemory = 16;
 
 uint32_t roundedUp(uint32_t value, uint32_t granule) {
   return std::max((value + granule - 1) / granule, 1U) * granule;
@@ -52,8 +53,9 @@ Room Occupancy::roomBeside(const Load& others, const Footprint& kernel) const {
   const uint64_t needed = all / blocksThatFit(kernel);
   if (others.blocks >= multiprocessors && others.shares > all - needed) return Room::kUnlikely;
   // Blocks of different sizes can waste half of an SM. And one that runs any block cannot take
-  // more of its cache for shared memory.
-  const bool mayBeFull = 2 * others.shares * together > all || kernel.sharedBytes != 0;
+  // more of its cache for shared memory, which small blocks ask for too: each reserves a little.
+  const bool mayBeFull = 2 * others.shares * together > all || kernel.sharedBytes != 0 ||
+ blocksThatFit(kernel) > kMostBlocksWithoutSharedMemory;
   return mayBeFull ? Room::kUncertain : Room::kCertain;
 }
 
