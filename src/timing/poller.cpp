@@ -114,11 +114,14 @@ void Poller::run() {
     }
     std::unique_lock lock(polling_, std::adopt_lock);
     if (stopping_) break;
-    const bool isBusy = !watchlist_.isEmpty() || !submitted_.isEmpty();
-    // For good, so that its queries never end a capture.
-    if (isBusy && !isRelaxed) isRelaxed = driver::relaxCaptureMode();
+    bool isBusy = true;
     try {
+      const bool hadNews = !submitted_.isEmpty();
       takeSubmitted();
+      // Asked only now, or work that came in between would be forgotten with its stream.
+      isBusy = hadNews || !watchlist_.isEmpty();
+      // For good, so that its queries never end a capture.
+      if (isBusy && !isRelaxed) isRelaxed = driver::relaxCaptureMode();
       if (!watchlist_.shouldGiveWay(hostNow())) watchlist_.poll();
     } catch (const std::bad_alloc&) {
       warn("some GPU work has no records, because memory ran out");
