@@ -74,7 +74,6 @@ struct Entry<CUresult(Arguments...)> {
   X(cuGraphAddKernelNode)               \
   X(cuGraphChildGraphNodeGetGraph)      \
   X(cuGraphClone)                       \
-  X(cuGraphCreate)                      \
   X(cuGraphDestroy)                     \
   X(cuGraphExecDestroy)                 \
   X(cuGraphExecEventRecordNodeSetEvent) \

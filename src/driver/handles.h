@@ -17,12 +17,6 @@ using OwnGraph = std::unique_ptr<CUgraph_st, Destroy>;
 using OwnEvent = std::unique_ptr<CUevent_st, Destroy>;
 using OwnExecutable = std::unique_ptr<CUgraphExec_st, Destroy>;
 
-inline OwnGraph createGraph() {
-  CUgraph graph = nullptr;
-  check(cuGraphCreate(&graph, 0));
-  return OwnGraph(graph);
-}
-
 inline OwnGraph cloneGraph(CUgraph original) {
   CUgraph graph = nullptr;
   check(cuGraphClone(&graph, original));
