@@ -37,6 +37,8 @@ add_test_folder(api checkpoint cupti simulated_driver fake_runtime nvtx_from_c
                 tracecup_support_table ${CMAKE_DL_LIBS})
 add_test_folder(clients cupti simulated_driver fake_runtime ${CMAKE_DL_LIBS})
 target_sources(clients_tests PRIVATE api/fixture.cpp)
+add_test_folder(timing cupti simulated_driver fake_runtime ${CMAKE_DL_LIBS})
+target_sources(timing_tests PRIVATE api/fixture.cpp hazards/hazards.cpp)
 add_test_folder(hazards checkpoint cupti simulated_driver conformance_account fake_runtime
                 rapidcheck ${CMAKE_DL_LIBS})
 target_sources(hazards_tests PRIVATE api/fixture.cpp)

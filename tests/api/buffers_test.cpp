@@ -240,7 +240,7 @@ TEST_F(Buffers, ASlowRequestIsNotRepeatedByTheWorker) {
 }
 
 TEST_F(Buffers, OverheadIsReported) {
-  Inbox::enable({CUPTI_ACTIVITY_KIND_OVERHEAD});
+  Inbox::enable({CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
   const uint64_t before = timestamp();
   const support::Workspace gpu;
   std::set<int> kinds;

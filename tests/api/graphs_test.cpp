@@ -12,13 +12,25 @@ constexpr uint64_t kNodeSpan = 20 * kMicrosecond;
 constexpr uint64_t kGraphBacklog = 100 * kMillisecond;
 constexpr const char* kWhole = "CUDA graph (timed as a whole)";
 
-// The parameter is the timer.
+// Without our kernels, a graph's nodes are timed with events.
+struct Marks {
+  explicit Marks(std::string_view kind) {
+    if (kind == "event") simFailLater("cuModuleLoadData", 1, CUDA_ERROR_NO_BINARY_FOR_GPU, 1);
+  }
+};
+
 class Graphs : public testing::TestWithParam<const char*> {
  protected:
   Graphs() { EXPECT_OK(cuMemsetD32(gpu.device, 0, 1)); }
 
   static void trace() { Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}); }
   void launch(CUgraphExec executable) const { EXPECT_OK(cuGraphLaunch(executable, gpu.stream)); }
+
+  void spinUntraced(uint64_t nanoseconds) const {
+    EXPECT_OK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    EXPECT_OK(gpu.spin(nanoseconds));
+    trace();
+  }
 
   static CUstream otherStream() {
     CUstream stream = nullptr;
@@ -49,25 +61,25 @@ class Graphs : public testing::TestWithParam<const char*> {
     EXPECT_EQ(diagnosticCount(cause), 1);
   }
 
-  Setting timer{"TRACECUP_TIMER", GetParam()};
+  Marks marks{GetParam()};
   support::Workspace gpu;
   Graph graph{gpu};
   Inbox inbox;
 };
 
-INSTANTIATE_TEST_SUITE_P(Timer, Graphs, testing::Values("stamp", "event"),
+INSTANTIATE_TEST_SUITE_P(Marks, Graphs, testing::Values("stamp", "event"),
                          [](const auto& each) { return each.param; });
 
 void expectSpan(const Kernel& kernel, uint64_t span) {
-  EXPECT_NEAR(kernel.end - kernel.start, span + sim::kDispatch, sim::kDispatch + 0.001 * span);
+  EXPECT_NEAR(kernel.end - kernel.start, span + sim::kDispatch, kMicrosecond + 0.001 * span);
 }
 
 TEST_P(Graphs, EachNodeHasItsOwnTimeInEveryQueuedLaunch) {
   graph.spin(3 * kNodeSpan, {graph.spin(2 * kNodeSpan, {graph.spin(kNodeSpan)})});
   CUgraphExec executable = graph.instantiate();
   ASSERT_OK(cuGraphDestroy(graph.handle));
-  ASSERT_OK(gpu.spin(kGraphBacklog));
   trace();
+  spinUntraced(kGraphBacklog);
   for (int i = 0; i < 100; ++i) launch(executable);
   ASSERT_OK(cuGraphExecDestroy(executable));
   const auto kernels = inbox.kernels();
@@ -77,6 +89,14 @@ TEST_P(Graphs, EachNodeHasItsOwnTimeInEveryQueuedLaunch) {
     EXPECT_EQ(kernels[i].correlationId - kernels[0].correlationId, i / 3);
   }
   EXPECT_LT(kernels.back().end, timestamp());
+}
+
+TEST_P(Graphs, EventsMarkTheNodesOnlyWhereStampsCannot) {
+  graph.kernel(1);
+  trace();
+  launch(graph.instantiate());
+  EXPECT_EQ(widths(), std::vector{1});
+  EXPECT_EQ(simCallCount("cuGraphAddEventRecordNode") != 0, GetParam() == std::string("event"));
 }
 
 TEST_P(Graphs, BranchesOverlapOnStreamsOfTheirOwn) {
@@ -110,6 +130,8 @@ TEST_P(Graphs, TracedAndUntracedLaunchesTakeTurnsAcrossStreams) {
   graph.spin(kGraphBacklog);
   CUgraphExec executable = graph.instantiate();
   CUstream last = otherStream();
+  trace();  // While the GPU is idle, so that there can be stamps.
+  ASSERT_OK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
   const uint64_t start = timestamp();
   ASSERT_OK(cuGraphLaunch(executable, otherStream()));
   trace();
@@ -128,8 +150,8 @@ TEST_P(Graphs, AnUpdateChangesOnlyLaterLaunches) {
   const Graph other(gpu);
   other.kernel(5, {other.kernel(4)});
   const CUDA_KERNEL_NODE_PARAMS wider = incrementParams(gpu, 3);
-  ASSERT_OK(gpu.spin(kGraphBacklog));
   trace();
+  spinUntraced(kGraphBacklog);
   launch(executable);
   ASSERT_OK(cuGraphExecKernelNodeSetParams(executable, first, &wider));
   launch(executable);
@@ -357,6 +379,13 @@ TEST_P(Graphs, ATwinThatFailsLeavesTheProgramsOwnLaunch) {
   launch(executable);
   EXPECT_STREQ(inbox.kernels().at(1).name, "increment");
   EXPECT_EQ(increments(), 2);
+}
+
+TEST_P(Graphs, ATwinThatIsRefusedAtItsLaunchLeavesTheProgramsOwn) {
+  graph.kernel(1);
+  simFail("cuGraphLaunch", CUDA_ERROR_OUT_OF_MEMORY, 1);
+  expectTimedAsAWhole(graph.instantiate(), "could not be launched (CUDA_ERROR_OUT_OF_MEMORY)");
+  EXPECT_EQ(increments(), 1);
 }
 
 TEST_P(Graphs, AForcedFlushGivesUnfinishedNodesWithoutTimes) {

@@ -158,7 +158,7 @@ TEST(Lifetime, NoThreadStartsUntilThereIsARecord) {
   Inbox::enable({kKernel});
   EXPECT_EQ(threadCount(), before);
   ASSERT_OK(gpu.spin(0));
-  EXPECT_EQ(threadCount(), before + 1);
+  EXPECT_EQ(threadCount(), before + 2);  // The worker and the poller.
 }
 
 int coresOfThisThread() {

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <set>
 #include <thread>
 
@@ -203,6 +205,29 @@ TEST(GpuRecords, AStreamThatTheDriverWillNotDescribeIsNotSkippedSilently) {
   ASSERT_OK(gpu.spin(0));
   EXPECT_TRUE(inbox.kernels().empty());
   EXPECT_EQ(diagnosticCount("does not describe its stream"), 1);
+}
+
+// The cubin that tells is read after the launch, and a flush may come first.
+TEST(GpuRecords, AKernelThatCallsTheDriverHasItsRegistersFromItsFirstLaunch) {
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  std::ifstream file(folder / "driver_calls_size.fatbin", std::ios::binary);
+  // As a program's own, it lies in a loaded module, and is unpacked only when needed.
+  alignas(8) static std::array<char, 1 << 16> image{1};
+  file.read(image.data(), image.size());
+  ASSERT_TRUE(file.eof() && file.gcount() > 0);
+  const support::Workspace gpu(1);
+  CUmodule module = nullptr;
+  ASSERT_OK(cuModuleLoadData(&module, image.data()));
+  Inbox inbox;
+  Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+  for (const char* name : {"prints", "plain", "asserts"}) {
+    CUfunction function = nullptr;
+    ASSERT_OK(cuModuleGetFunction(&function, module, name));
+    ASSERT_OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, gpu.stream, nullptr, nullptr));
+  }
+  std::vector<int> registers;
+  for (const Kernel& kernel : inbox.kernels()) registers.push_back(kernel.registersPerThread);
+  EXPECT_EQ(registers, (std::vector{32, sim::kRegistersInBinary, 32}));
 }
 
 }  // namespace

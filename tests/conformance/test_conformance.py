@@ -10,7 +10,6 @@ from conformance.other_toolkits import within_toolkit
 from support.build import LIBRARY, NOT_BUILT, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
 
 EXPECTED = Path(__file__).with_name("expected")
-TIMERS = ["event", "stamp"]
 
 
 def scenarios(program):
@@ -25,9 +24,9 @@ DRIVER_SCENARIOS = scenarios("conformance")
 ALL_SCENARIOS = DRIVER_SCENARIOS + scenarios("conformance_runtime")
 
 
-def assert_tracecup_conforms(program, scenario, timer, simulated):
+def assert_tracecup_conforms(program, scenario, simulated):
     command = [program, "tracecup", scenario]
-    result = succeed(command, simulated=simulated, LD_PRELOAD=LIBRARY, TRACECUP_TIMER=timer)
+    result = succeed(command, simulated=simulated, LD_PRELOAD=LIBRARY)
     expected = (EXPECTED / f"{scenario}.txt").read_text()
     assert within_toolkit(comparable(result.stdout)) == within_toolkit(
         expected_of_tracecup(expected)
@@ -35,16 +34,14 @@ def assert_tracecup_conforms(program, scenario, timer, simulated):
 
 
 @pytest.mark.parametrize(("program", "scenario"), DRIVER_SCENARIOS)
-@pytest.mark.parametrize("timer", TIMERS)
-def test_on_the_simulated_driver(program, scenario, timer):
-    assert_tracecup_conforms(program, scenario, timer, simulated=True)
+def test_on_the_simulated_driver(program, scenario):
+    assert_tracecup_conforms(program, scenario, simulated=True)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(("program", "scenario"), ALL_SCENARIOS)
-@pytest.mark.parametrize("timer", TIMERS)
-def test_on_a_gpu(program, scenario, timer):
-    assert_tracecup_conforms(program, scenario, timer, simulated=False)
+def test_on_a_gpu(program, scenario):
+    assert_tracecup_conforms(program, scenario, simulated=False)
 
 
 @pytest.mark.gpu

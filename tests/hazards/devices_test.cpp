@@ -111,15 +111,15 @@ TEST(Simulated, AGpuNewerThanTheToolkitIsTraced) {
 }
 
 TEST(Simulated, AGpuThatRefusesOurKernelsIsTimedWithEvents) {
-  simFail("cuModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU, 1);
   const support::Workspace gpu;
+  simFail("cuModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU, 1);
   const Counter counter(gpu);
   Inbox inbox;
   Inbox::enable({kKernels});
   ASSERT_OK(counter.add() | cuGraphLaunch(counter.graph(3), counter.stream));
   const auto kernels = inbox.kernels();
   EXPECT_EQ(std::count_if(kernels.begin(), kernels.end(), isTimed), 4);
-  EXPECT_EQ(diagnosticCount("kernels could not be loaded"), 1);
+  EXPECT_EQ(diagnosticCount("kernels could not be run"), 1);
 }
 
 TEST(Simulated, TheStubDriverIsNamedAsTheCause) {

@@ -38,7 +38,17 @@ std::string describeRecords(Inbox& inbox) {
   return text;
 }
 
+// The library has to ask whether this one is idle.
+void makeContextBeforeTracing() {
+  CUcontext context = nullptr;
+  EXPECT_OK(cuInit(0));
+  simSpare("cuDevicePrimaryCtxRetain");
+  EXPECT_OK(cuDevicePrimaryCtxRetain(&context, 1));
+  simSpare(nullptr);
+}
+
 Outcome traceProgram() {
+  makeContextBeforeTracing();
   Inbox inbox;
   Inbox::enable({kKernels, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
                  CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
@@ -65,7 +75,8 @@ Outcome traceProgram() {
 
 // Without those that a busy machine can cause.
 uint64_t diagnosticsOfLoss() {
-  return diagnosticCount("") - diagnosticCount("may be off") - diagnosticCount("too busy");
+  return diagnosticCount("") - diagnosticCount("are estimates, because") -
+         diagnosticCount("too busy");
 }
 
 std::string firstDifference(const std::string& actual, const std::string& expected) {
@@ -100,8 +111,11 @@ struct Baseline {
   std::array<int, 256> calls;
 };
 
-const Baseline& baselineWith(const char* timer) {
-  const Setting chosen("TRACECUP_TIMER", timer);
+// Without our kernels, a graph's nodes are timed with events.
+enum class Marks { kStamps, kEvents };
+
+const Baseline& baselineWith(Marks marks) {
+  if (marks == Marks::kEvents) simFail("cuModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU, INT32_MAX);
   auto* baseline = static_cast<Baseline*>(
       mmap(nullptr, sizeof(Baseline), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   EXPECT_EQ(inChild([&] { baseline->take(); }), 0);
@@ -126,29 +140,30 @@ void failInTurn(size_t function, const Baseline& baseline) {
   if (calls != 0 && name != "cuThreadExchangeStreamCaptureMode") expectSurvived(0, INT32_MAX);
 }
 
-bool servesEventTimer(const std::string& function) {
+bool servesEventMarks(const std::string& function) {
   return function.find("Event") != std::string::npos || function == "cuGraphAddEmptyNode";
 }
 
 using Faults = testing::TestWithParam<size_t>;
 
 TEST_P(Faults, LeaveTheProgramAloneAndExplainWhatIsLost) {
-  const Baseline& baseline = baselineWith("auto");
+  const Baseline& baseline = baselineWith(Marks::kStamps);
   for (size_t i = GetParam(); i < kOwnCalls.size(); i += kShards) failInTurn(i, baseline);
 }
 
 INSTANTIATE_TEST_SUITE_P(Simulated, Faults, testing::Range(size_t{0}, kShards));
 
-TEST(Simulated, FaultsOfTheEventTimerLeaveTheProgramAlone) {
-  const Baseline& baseline = baselineWith("event");
+TEST(Simulated, FaultsOfEventsInGraphsLeaveTheProgramAlone) {
+  const Baseline& baseline = baselineWith(Marks::kEvents);
   for (size_t i = 0; i < kOwnCalls.size(); ++i) {
-    if (servesEventTimer(kOwnCalls[i])) failInTurn(i, baseline);
+    if (servesEventMarks(kOwnCalls[i])) failInTurn(i, baseline);
   }
 }
 
 TEST(Simulated, TheProgramThatFaultsAreTriedOnReachesEveryOwnCall) {
-  const Baseline& usual = baselineWith("auto");
-  const Baseline& withEvents = baselineWith("event");
+  const Baseline& usual = baselineWith(Marks::kStamps);
+  const Baseline& withEvents = baselineWith(Marks::kEvents);
+  simFail("cuModuleLoadData", CUDA_SUCCESS, 0);
   const std::string untraced = runVariedProgram();
   EXPECT_EQ(untraced.find("failed"), std::string::npos) << untraced;
   EXPECT_EQ(usual.results.data(), untraced);
@@ -157,9 +172,11 @@ TEST(Simulated, TheProgramThatFaultsAreTriedOnReachesEveryOwnCall) {
     const std::string& name = kOwnCalls[i];
     // The simulated driver lacks a few, which therefore fail in every test.
     if (dlsym(RTLD_DEFAULT, name.c_str()) == nullptr) continue;
-    // The first two follow another failure, and the third needs work that is still running.
-    if (name == "cuGetErrorName" || name == "cuCtxSetCurrent" || name == "cuStreamQuery") continue;
-    EXPECT_NE((servesEventTimer(name) ? withEvents : usual).calls.at(i), 0)
+    // These follow another failure.
+    if (name == "cuGetErrorName" || name == "cuCtxSetCurrent") continue;
+    // These are made within the program's call of the same name, which is spared.
+    if (name == "cuGraphLaunch" || name == "cuGraphExecDestroy") continue;
+    EXPECT_NE((servesEventMarks(name) ? withEvents : usual).calls.at(i), 0)
         << "varied_program.cpp must make the library call " << name;
   }
 }

@@ -44,28 +44,22 @@ TEST_F(Limits, UnfinishedOperations) {
   EXPECT_TRUE(isTimed(inbox.kernels().at(kMostUnfinished)));
 }
 
-TEST_F(Limits, AStreamKeepsItsStampsAfterItsRecordsWereDropped) {
-  // More than its ring of stamps holds.
-  constexpr size_t kLaunches = 5000;
-  const Setting timer("TRACECUP_TIMER", "stamp");
+TEST_F(Limits, OperationsWhoseRecordsWereDroppedAreReused) {
+  constexpr size_t kLaunches = 2000;
   Inbox::enable({kKernels});
   const support::Workspace stuck(1);
   ASSERT_OK(stuck.spin(kEndless));
   for (size_t i = 1; i < kMostUnfinished; ++i) ASSERT_OK(stuck.spin(0));
   const support::Workspace gpu;
-  for (int i = 0; i < 10; ++i) ASSERT_OK(gpu.spin(0));
-  ASSERT_OK(cuptiActivityFlushAll(0));
-  ASSERT_EQ(droppedRecords(), 10);
-  ASSERT_OK(cuDevicePrimaryCtxReset(1));
-
-  const uint64_t before = simCallCount("cuGraphLaunch");
-  for (size_t i = 0; i < kLaunches; ++i) {
+  const size_t events = simEventCount();
+  for (size_t i = 1; i <= kLaunches; ++i) {
     ASSERT_OK(gpu.spin(0));
+    if (i % 200 != 0) continue;
     ASSERT_OK(cuStreamSynchronize(gpu.stream));
-    if (i % 1000 != 0) continue;
     ASSERT_OK(cuptiActivityFlushAll(0));
   }
-  EXPECT_GE(simCallCount("cuGraphLaunch") - before, kLaunches);
+  EXPECT_EQ(droppedRecords(), kLaunches);
+  EXPECT_LT(simEventCount() - events, kLaunches / 2);
 }
 
 TEST_F(Limits, RecordsThatWaitForASlowClient) {

@@ -29,6 +29,8 @@ TEST(Simulated, AnEndedProfileMakesNoDriverCallOfItsOwn) {
       ASSERT_OK(cuptiActivityDisable(kKernels) | cuptiActivityDisable(CUPTI_ACTIVITY_KIND_DRIVER));
       ASSERT_OK(cuptiUnsubscribe(listener.handle) | cuptiActivityFlushAll(0));
     }
+    // The graph's first untraced launch takes its turn after the traced ones.
+    ASSERT_OK(cuGraphLaunch(graph, counter.stream));
     EXPECT_EQ(callsForWork(), untraced);
   }
 }

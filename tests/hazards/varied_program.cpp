@@ -62,7 +62,7 @@ class VariedProgram {
   }
 
   void launchKernels() {
-    for (int i = 0; i < 20; ++i)  // Enough for stamps to take over from events.
+    for (int i = 0; i < 20; ++i)
       CALL(cuLaunchKernel, kernel_, 1, 1, 1, 1, 1, 1, 0, stream_, arguments_.data(), nullptr);
     lookAtUnfinishedWork();
     CUlibrary library = nullptr;
@@ -118,7 +118,7 @@ class VariedProgram {
     CALL(cuGraphInstantiateWithFlags, &executable, graph, 0);
     CALL(cuGraphLaunch, executable, stream_);
     CALL(cuGraphExecKernelNodeSetParams, executable, node, &params);
-    CALL(cuGraphLaunch, executable, stream_);
+    CALL(cuGraphLaunch, executable, CU_STREAM_LEGACY);
     CALL(cuGraphNodeSetEnabled, executable, node, 0);
     for (int update = 0; update < 2; ++update) {
       CALL(cuGraphKernelNodeSetParams, node, &params);

@@ -43,10 +43,10 @@ def test_loaded_after_cuda_is_up_while_threads_call_it():
     assert launches() == ["cudaLaunchKernel"]
 
 
-def test_a_late_load_calibrates_at_the_first_synchronise():
-    script = [HOST, *RUNTIME, "launch", "load", LIBRARY]
-    assert "provisional" in succeed([*script, "launch"], **OUTPUT).stderr
-    assert "provisional" not in succeed([*script, "sync", "launch"], **OUTPUT).stderr
+def test_a_late_load_times_its_first_launch():
+    succeed([HOST, *RUNTIME, "launch", "load", LIBRARY, "launch"], **OUTPUT)
+    [kernel] = Trace("out.pftrace").of("kernel")
+    assert kernel.start < kernel.end
 
 
 def test_a_late_load_does_not_wait_for_a_running_kernel():

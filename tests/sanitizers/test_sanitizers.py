@@ -79,7 +79,9 @@ def sanitized(request):
     }
 
 
-@pytest.mark.parametrize("program", ["api_tests", "clients_tests", "hazards_tests", "conformance"])
+@pytest.mark.parametrize(
+    "program", ["api_tests", "clients_tests", "hazards_tests", "timing_tests", "conformance"]
+)
 def test_no_sanitizer_reports_anything(sanitized, program):
     def problem_with(numbered):
         index, command = numbered

@@ -10,19 +10,21 @@
 namespace sim {
 
 // What starting a kernel costs the simulated GPU: a duration is a kernel's span plus this.
-inline constexpr int64_t kDispatch = 800;
+inline constexpr int64_t kDispatch = 750;
 // From a call to the start of its work on an idle GPU.
-inline constexpr int64_t kSubmitLatency = 3000;
+inline constexpr int64_t kSubmitLatency = 3300;
 // Between two operations of a stream.
-inline constexpr int64_t kStreamGap = 1500;
+inline constexpr int64_t kStreamGap = 1600;
 // From a kernel's trigger to the start of its programmatic dependent.
 inline constexpr int64_t kProgrammaticGap = 500;
 // From handing a kernel to the scheduler to its start, if there is room.
-inline constexpr int64_t kHandOver = 200;
+inline constexpr int64_t kHandOver = 500;
 // From the end of work until the host can see it.
-inline constexpr int64_t kEndLatency = 1000;
+inline constexpr int64_t kEndLatency = 700;
 // How many unfinished operations a hardware queue takes before a call blocks.
 inline constexpr size_t kQueueEntries = 1021;
+// What the compiler is taken to have given each kernel of a cubin.
+inline constexpr int kRegistersInBinary = 24;
 
 // Times are on the host's CLOCK_MONOTONIC, and may still be to come.
 struct Operation {
@@ -36,6 +38,8 @@ struct Operation {
   int64_t handedOver = 0;
   int64_t start = 0;
   int64_t end = 0;
+  // Of a stamp: how long after its time the word appeared. Only a thread that runs can store it.
+  int64_t lateness = 0;
 };
 
 }  // namespace sim
@@ -59,12 +63,6 @@ void simSetCapability(int capability);
 
 // Moves the GPU's clock ahead, as if that much time had passed.
 void simAdvanceGpuClock(int64_t nanoseconds);
-
-// Adds to the gap before each operation on a stream, and before a programmatic dependent.
-void simLengthenGaps(int64_t nanoseconds);
-
-// Holds back each event on a stream of raised priority, as a busy GPU does.
-void simDelayUrgentEvents(int64_t nanoseconds);
 
 // What a kernel would read from %globaltimer now.
 uint64_t simGlobalTimer();

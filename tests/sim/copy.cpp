@@ -99,7 +99,8 @@ void uploadPageable(const CUgraphNode_st& node, size_t bytes, Stream stream) {
 }
 
 void downloadPageable(const CUgraphNode_st& node, size_t bytes, CUstream stream) {
-  const int64_t end = submit(stream, bytes <= kStagingBuffer ? node : paced(node, bytes)).end;
+  const int64_t end =
+      submit(stream, bytes <= kStagingBuffer ? node : paced(node, bytes), {.isDownload = true}).end;
   waitForEnd(end + stagingTime(std::min(bytes, kStagingBuffer)));
 }
 
@@ -113,8 +114,9 @@ void copy(const Side& to, const Side& from, CUextent3D size, Stream stream) {
   if (to.isPageable()) return downloadPageable(node, bytes, handle);
   if (isUpload && from.isPageable()) return uploadPageable(node, bytes, stream);
   const bool waits = !stream && (to.isHost() || from.isHost());
-  const int64_t end =
-      submit(handle, doneAhead(handle, node), {.uploadBytes = isUpload ? bytes : 0}).end;
+  const int64_t end = submit(handle, doneAhead(handle, node),
+                             {.uploadBytes = isUpload ? bytes : 0, .isDownload = to.isHost()})
+                          .end;
   if (waits) waitForEnd(end);
 }
 

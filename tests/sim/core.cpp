@@ -128,16 +128,6 @@ void simSetCapability(int capability) {
   state().capabilities[0] = capability;
 }
 
-void simLengthenGaps(int64_t nanoseconds) {
-  const std::lock_guard lock(state().mutex);
-  state().extraGap = nanoseconds;
-}
-
-void simDelayUrgentEvents(int64_t nanoseconds) {
-  const std::lock_guard lock(state().mutex);
-  state().urgentEventDelay = nanoseconds;
-}
-
 void simAdvanceGpuClock(int64_t nanoseconds) {
   const std::lock_guard lock(state().mutex);
   state().gpuClockOffset += nanoseconds;

@@ -9,7 +9,7 @@ namespace {
 
 int64_t gapBefore(const CUgraphNode_st& node, const CUgraphNode_st::Edge* edge) {
   if (node.child != nullptr || node.type == CU_GRAPH_NODE_TYPE_EMPTY) return 0;
-  if (edge != nullptr && edge->isProgrammatic) return kProgrammaticGap + state().extraGap;
+  if (edge != nullptr && edge->isProgrammatic) return kProgrammaticGap;
   // As on the real driver, an event costs what it does in a stream.
   const bool afterEvent = edge != nullptr && edge->from->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD;
   return afterEvent || node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD ? kStreamGap : kDispatch;

@@ -82,28 +82,6 @@ CUgraphNode_st stampNode(Arguments& arguments) {
   return {.type = CU_GRAPH_NODE_TYPE_KERNEL, .run = run, .traits = {.isStamp = true}};
 }
 
-struct EnclosingState {
-  uint64_t count;
-  int64_t start;
-};
-
-CUgraphNode_st startStampNode(Arguments& arguments) {
-  auto* enclosing = static_cast<EnclosingState*>(arguments.next<void*>());
-  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) { return enclosing->start = start; }};
-}
-
-CUgraphNode_st endStampNode(Arguments& arguments) {
-  auto* enclosing = static_cast<EnclosingState*>(arguments.next<void*>());
-  auto* ring = arguments.next<uint64_t*>();
-  const auto mask = arguments.next<uint64_t>();
-  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
-            uint64_t* pair = ring + 2 * (enclosing->count++ & mask);
-            storeStamp(pair, enclosing->start);
-            storeStamp(pair + 1, start);
-            return start;
-          }};
-}
-
 CUgraphNode_st publishNode(Arguments& arguments) {
   const auto* from = arguments.next<const uint64_t*>();
   auto* to = arguments.next<uint64_t*>();
@@ -120,8 +98,6 @@ CUgraphNode_st behaviourOf(const std::string& name, Arguments& arguments, unsign
   if (name == "overlapping") return overlappingNode(arguments);
   if (name == "tracecup_stamp" || name.starts_with("tracecup_footprint_"))
     return stampNode(arguments);
-  if (name == "tracecup_stamp_start") return startStampNode(arguments);
-  if (name == "tracecup_stamp_end") return endStampNode(arguments);
   if (name == "tracecup_publish") return publishNode(arguments);
   if (name == "increment") return incrementNode(arguments);
   return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) { return start + kShortKernel; }};
@@ -174,8 +150,12 @@ void launch(const CUDA_KERNEL_NODE_PARAMS& params, CUstream stream,
     CUevent_st& event = state().events[attributes.completion];
     event.capture = streamOf(stream).capture;
     event.captureTail = streamOf(stream).captureTail;
-    setEvent(event, times.handedOver, times.handedOver);
+    // As on the real driver, that of a dependent launch fires only at its end.
+    const int64_t time = attributes.isProgrammatic ? times.end : times.handedOver;
+    setEvent(event, time, time);
   }
+  // Whoever then reads its word without making a call would see it late.
+  if (node.traits.isStamp && times.start <= now() + kSubmitLatency) waitUntil(times.start);
   if (kBlocks) waitForEnd(times.end);
 }
 

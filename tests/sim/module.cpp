@@ -1,6 +1,6 @@
 // A module is PTX text, of which only names, .maxnreg and the sizes of byte arrays are read. A
-// cubin or a fat binary loads as an empty module. A library is a module too, and its kernels are
-// functions under another type of handle.
+// cubin or a fat binary has whichever kernel is asked for. A library is a module too, and its
+// kernels are functions under another type of handle.
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -29,7 +29,7 @@ void addVariable(std::istream& text, CUmod_st& module) {
 
 CUfunction addFunction(const std::string& name, CUmodule module) {
   constexpr std::string_view kFootprint = "tracecup_footprint_";
-  int registers = 16;
+  int registers = module->isBinary ? kRegistersInBinary : 16;
   if (name.starts_with(kFootprint)) std::istringstream(name.substr(kFootprint.size())) >> registers;
   CUfunction function = module->functions[name] = state().functions.add(
       {.name = name,
@@ -66,7 +66,7 @@ CUmodule load(const void* image, CUcontext context) {
   const std::string_view start(static_cast<const char*>(image));
   const bool isBinary = start.starts_with("\177ELF") || start.starts_with("\x50\xED\x55\xBA");
   require(isBinary || start.find(".version") != std::string_view::npos, CUDA_ERROR_INVALID_IMAGE);
-  CUmodule module = state().modules.add({context});
+  CUmodule module = state().modules.add({context, isBinary});
   std::istringstream text{std::string(isBinary ? "" : start)};
   CUfunction last = nullptr;
   for (std::string word; text >> word;) {
@@ -113,6 +113,7 @@ void unload(CUmodule module) {
 
 CUfunction find(CUmodule module, const char* name) {
   const auto& functions = state().modules[module].functions;
+  if (module->isBinary && !functions.contains(name)) return addFunction(name, module);
   require(functions.contains(name), CUDA_ERROR_NOT_FOUND);
   return functions.at(name);
 }

@@ -7,10 +7,14 @@
 namespace sim {
 namespace {
 
+constexpr size_t kInlineUpload = 24 << 10;
 constexpr size_t kSmallUpload = 64 << 10;
 
-HardwareQueue& queueOf(const CUstream_st& stream) {
-  return stream.context->queues.at(stream.ordinal % state().connections);
+// Each copy engine has queues of its own.
+HardwareQueue& queueOf(const CUstream_st& stream, const Submission& how = {}) {
+  const size_t engine = how.isDownload ? 2 : (how.uploadBytes > kInlineUpload ? 1 : 0);
+  return stream.context->queues.at(engine * kMostConnections +
+                                   stream.ordinal % state().connections);
 }
 
 size_t unfinishedEntries(HardwareQueue& queue) {
@@ -20,10 +24,10 @@ size_t unfinishedEntries(HardwareQueue& queue) {
 }
 
 // The stream is looked up afresh, since it may be destroyed while the lock is released.
-CUstream_st& waitForEntry(CUstream handle) {
+CUstream_st& waitForEntry(CUstream handle, const Submission& how) {
   for (;;) {
     CUstream_st& stream = streamOf(handle);
-    HardwareQueue& queue = queueOf(stream);
+    HardwareQueue& queue = queueOf(stream, how);
     if (unfinishedEntries(queue) < state().queueEntries) return stream;
     waitUntil(queue.ends.top());
   }
@@ -34,20 +38,20 @@ void occupy(CUstream_st& stream, int64_t end) {
   stream.context->busyUntil = std::max(stream.context->busyUntil, end);
 }
 
-int64_t earliestStart(const CUstream_st& stream, const CUgraphNode_st& node,
-                      const Submission& how) {
+int64_t earliestStart(const CUstream_st& stream, const Submission& how) {
   const int64_t afterStream =
       how.isProgrammatic && stream.trigger
           ? std::max(*stream.trigger + kProgrammaticGap, implicitlyReady(stream) + kStreamGap)
           : readyTime(stream) + kStreamGap;
-  int64_t start = std::max({now() + kSubmitLatency, afterStream + state().extraGap, how.notBefore,
-                            queueOf(stream).heldUntil, state().otherProcessUntil + kHandOver});
-  if (stream.priority < 0 && node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
-    start += state().urgentEventDelay;
+  const int64_t start =
+      std::max({now() + kSubmitLatency, afterStream, how.notBefore, queueOf(stream, how).heldUntil,
+                state().otherProcessUntil + kHandOver});
+  if (how.uploadBytes == 0) return start;
+  const CopyEngine& engine = state().uploadEngines.at(stream.context->device);
   // As measured: behind a marker, a small upload goes to the copy engine and waits its turn there.
-  if (how.uploadBytes != 0 && how.uploadBytes <= kSmallUpload && stream.endsWithMarker)
-    start = std::max(start, state().uploadsUntil.at(stream.context->device));
-  return start;
+  const bool waits =
+      how.uploadBytes <= kSmallUpload ? stream.endsWithMarker : start >= engine.busyFrom;
+  return waits ? std::max(start, engine.busyUntil) : start;
 }
 
 }  // namespace
@@ -68,11 +72,11 @@ Times runNode(const CUgraphNode_st& node, CUstream_st& stream, int64_t earliest,
 Times submit(CUstream handle, const CUgraphNode_st& node, const Submission& how) {
   if (capture(handle, node)) return {};
   const bool takesEntry = node.type != CU_GRAPH_NODE_TYPE_HOST;
-  CUstream_st& stream = takesEntry ? waitForEntry(handle) : streamOf(handle);
-  const int64_t earliest = earliestStart(stream, node, how);
+  CUstream_st& stream = takesEntry ? waitForEntry(handle, how) : streamOf(handle);
+  const int64_t earliest = earliestStart(stream, how);
   const Times times = runNode(node, stream, earliest, stream.busyUntil);
 
-  HardwareQueue& queue = queueOf(stream);
+  HardwareQueue& queue = queueOf(stream, how);
   queue.heldUntil = earliest;
   if (takesEntry) queue.ends.push(times.end);
   occupy(stream, times.end);
@@ -80,10 +84,9 @@ Times submit(CUstream handle, const CUgraphNode_st& node, const Submission& how)
   if (node.type == CU_GRAPH_NODE_TYPE_KERNEL)
     stream.trigger = times.start + std::min(node.traits.triggersAfter, times.end - times.start);
   stream.endsWithMarker = node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || node.traits.isStamp;
-  if (how.uploadBytes > kSmallUpload) {
-    int64_t& uploadsUntil = state().uploadsUntil.at(stream.context->device);
-    uploadsUntil = std::max(uploadsUntil, times.end);
-  }
+  CopyEngine& engine = state().uploadEngines.at(stream.context->device);
+  if (how.uploadBytes > kSmallUpload && times.end > engine.busyUntil)
+    engine = {times.start == engine.busyUntil ? engine.busyFrom : times.start, times.end};
   return times;
 }
 

@@ -43,6 +43,12 @@ struct HardwareQueue {
   std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> ends;
 };
 
+// Only its latest spell of work is kept.
+struct CopyEngine {
+  int64_t busyFrom = 0;
+  int64_t busyUntil = 0;
+};
+
 }  // namespace sim
 
 // The driver's handle types are ours to define.
@@ -86,7 +92,8 @@ struct CUctx_st {
   CUstream legacyStream = nullptr;
   int64_t busyUntil = 0;
   size_t streamsMade = 0;
-  std::array<sim::HardwareQueue, sim::kMostConnections> queues;
+  // For kernels, uploads and downloads.
+  std::array<sim::HardwareQueue, size_t{3} * sim::kMostConnections> queues;
 };
 
 struct CUstream_st {
@@ -135,6 +142,7 @@ struct CUmod_st {
   };
 
   CUcontext context = nullptr;
+  bool isBinary = false;
   std::map<std::string, CUfunction> functions;
   std::map<std::string, Variable> variables;
 };
@@ -211,14 +219,12 @@ struct State {
   uint64_t lastContextId = 0;
   uint64_t lastStreamId = 0;
   int64_t gpuClockOffset = 0;
-  int64_t extraGap = 0;
-  int64_t urgentEventDelay = 0;
   std::array<int, kDevices> capabilities{90, 86};
   // As on an H100 and an RTX A6000.
   std::array<Multiprocessors, kDevices> multiprocessors{
       Multiprocessors(132, {32, 2048, kRegistersPerSm, 228 << 10}),
       Multiprocessors(84, {16, 1536, kRegistersPerSm, 100 << 10})};
-  std::array<int64_t, kDevices> uploadsUntil{};
+  std::array<CopyEngine, kDevices> uploadEngines{};
   // Zero until cuInit or a test sets it.
   int connections = 0;
   size_t queueEntries = kQueueEntries;
@@ -308,6 +314,7 @@ struct Submission {
   int64_t notBefore = 0;
   // Of a copy from the host to the device.
   size_t uploadBytes = 0;
+  bool isDownload = false;
 };
 
 // All zero for work that was captured.
@@ -328,6 +335,7 @@ Times runNode(const CUgraphNode_st& node, CUstream_st& stream, int64_t earliest,
 // still be moving bytes in the call when the work is said to have started.
 CUgraphNode_st doneAhead(CUstream handle, const CUgraphNode_st& node);
 void logOperation(const CUgraphNode_st& node, CUstream_st& stream, const Times& times);
+void logLateStamp(int64_t time);
 
 // Makes an event finish at `time`, which the host sees at `seen`.
 void setEvent(CUevent_st& event, int64_t time, int64_t seen);

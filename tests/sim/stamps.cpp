@@ -51,6 +51,7 @@ void storeDueStamps() {
     const auto [time, word] = *stamps.begin();
     if (allocationAt(reinterpret_cast<CUdeviceptr>(word)) != nullptr)
       std::atomic_ref<uint64_t>{*word}.store(gpuTime(time));
+    logLateStamp(time);
   }
 }
 

@@ -43,6 +43,14 @@ void sim::logOperation(const CUgraphNode_st& node, CUstream_st& stream, const Ti
                             times.handedOver, times.start, times.end});
 }
 
+void sim::logLateStamp(int64_t time) {
+  auto& log = operationLog();
+  const auto stamp = std::find_if(log.rbegin(), log.rend(), [&](const Operation& each) {
+    return each.start == time && each.end == time;
+  });
+  if (stamp != log.rend()) stamp->lateness = now() - time;
+}
+
 void simLogOperations(bool on) {
   const std::lock_guard lock(state().mutex);
   isLogging = on;

@@ -1,4 +1,4 @@
-// The staging of pageable memory.
+// The staging of pageable memory, and the copy engine.
 #include "gpu.h"
 
 namespace simulation {
@@ -39,6 +39,18 @@ TEST_F(SimulatedCopies, ALargePageableUploadGoesAtTheHostsPace) {
   const int64_t returned = now();
   EXPECT_GE(last().end - last().start, 7 * kStaging);
   EXPECT_GE(returned, last().start + 7 * kStaging);
+}
+
+TEST_F(SimulatedCopies, LargeUploadsThatAreDueTogetherTakeTurns) {
+  run(kLong, stream);
+  CUstream other = newStream();
+  check(cuStreamWaitEvent(other, record(stream), 0));
+  check(cuMemcpyHtoDAsync(device, pinned, kBytes, stream));
+  const int64_t end = last().end;
+  check(cuMemcpyHtoDAsync(device, pinned, kBytes, other));
+  EXPECT_EQ(last().start, end);
+  check(cuMemcpyHtoDAsync(device, pinned, kBytes, newStream()));
+  EXPECT_LT(last().start, now() + kWhile);
 }
 
 }  // namespace

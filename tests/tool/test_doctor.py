@@ -26,7 +26,6 @@ def test_a_healthy_machine():
     assert "sim/libcuda.so.1 is for CUDA" in checks["driver"][1]
     assert "simulated" in checks["GPU 1"][1]
     assert checks["patching"] == ("ok", "all 50 launches of a test program were seen")
-    assert checks["timer"][1].startswith("calibrated")
     assert readings(checks["timer"][1]) == pytest.approx([100, 100], rel=0.3)
 
 
@@ -39,10 +38,10 @@ def test_a_real_gpu():
     assert readings(checks["timer"][1]) == pytest.approx([101, 101], abs=2)
 
 
-def test_a_timer_that_is_not_calibrated():
+def test_blocking_launches_are_timed_too():
     status, checks = doctor(CUDA_LAUNCH_BLOCKING=1)
-    assert (status, checks["timer"][0]) == (0, "warning")
-    assert checks["timer"][1].startswith("not calibrated")
+    assert status == 0
+    assert readings(checks["timer"][1]) == pytest.approx([100, 100], rel=0.3)
 
 
 def test_no_device():

@@ -40,7 +40,7 @@ def test_summary_lists_kernels_copies_and_calls_and_then_diagnostics():
     assert positions == sorted(positions)
     (row,) = (line.split() for line in summary.splitlines() if line.endswith(" increment"))
     assert row[3] == "20"
-    assert row[6:9] == ["64x1x1", "/", "256x1x1"]
+    assert "64x1x1 / 256x1x1" in " ".join(row)
 
 
 def test_child_processes_share_the_trace():

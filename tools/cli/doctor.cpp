@@ -74,15 +74,10 @@ void checkTimer(ProbeTrace& traced, Checklist& checks) {
   const std::string readings =
       formatted("a kernel of {} us reads {:.1f} us on an idle stream and {:.1f} us on a busy one",
                 truth, idle, busy);
-  const auto isProvisional = [](const report::Finding& each) {
-    return each.message.find("provisional") != std::string::npos;
-  };
-  if (std::any_of(traced.findings.begin(), traced.findings.end(), isProvisional)) {
-    checks.warn("timer", "not calibrated: " + readings);
-  } else if (std::max(std::abs(idle - truth), std::abs(busy - truth)) > kLargestErrorMicroseconds) {
-    checks.warn("timer", "calibrated, but " + readings + "; is the GPU or the CPU in use?");
+  if (std::max(std::abs(idle - truth), std::abs(busy - truth)) > kLargestErrorMicroseconds) {
+    checks.warn("timer", readings + "; is the GPU or the CPU in use?");
   } else {
-    checks.pass("timer", "calibrated: " + readings);
+    checks.pass("timer", readings);
   }
 }
 

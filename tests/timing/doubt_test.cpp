@@ -1,0 +1,144 @@
+// What a client is told when times are only estimates, or when tracecup has held the program up.
+#include <algorithm>
+
+#include "traced.h"
+
+namespace simulation {
+namespace {
+
+constexpr const char* kEstimates = "are estimates, because";
+
+class Doubts : public Traced {
+ protected:
+  // Two kernels that take 100 and 300 us, in turn. The poller tells them apart by their blocks.
+  void spinInTurn(int times) const {
+    for (int i = 0; i < times; ++i) {
+      spinOn(stream, 2 * kBrief, {.threads = 32});
+      spinOn(stream, 6 * kBrief, {.threads = 64});
+    }
+  }
+
+  // The poller sees nothing from the first kernel's start until all have ended.
+  void runBlind() const {
+    check(launch(kernel("many_registers_spin"), stream, {0, 5 * kWait}));
+    spinInTurn(20);
+    simStallEventQueries(kLong);
+    check(cuStreamSynchronize(stream));
+    simStallEventQueries(0);
+  }
+
+  static bool isAllUnwatched(const Round& round) {
+    return std::ranges::all_of(
+        round, [](const Timed& timed) { return timed.bound.doubt == TRACECUP_DOUBT_UNWATCHED; });
+  }
+
+  static bool isAllMeasured(const Round& round) {
+    return std::ranges::all_of(round, &Timed::isMeasured);
+  }
+
+  std::vector<CUpti_ActivityOverhead> stalls(CUpti_ActivityOverheadKind kind) {
+    auto all = inbox.flushed<CUpti_ActivityOverhead>(CUPTI_ACTIVITY_KIND_OVERHEAD);
+    std::erase_if(all, [&](const auto& each) { return each.overheadKind != kind; });
+    return all;
+  }
+};
+
+TEST_F(Doubts, ABlindSpellIsMarkedAndSharedByWhatEachKernelTookBefore) {
+  trace();
+  expectRounds([&] { spinInTurn(1); }, isAllMeasured);
+  expectRounds([&] { runBlind(); },
+               [](const Round& round) {
+                 std::array<double, 2> shown{};
+                 std::array<double, 2> real{};
+                 for (size_t i = 1; i < round.size(); ++i) {
+                   shown.at(i % 2) += static_cast<double>(round[i].duration());
+                   real.at(i % 2) += static_cast<double>(round[i].trueDuration());
+                 }
+                 return isAllUnwatched(round) && std::abs(shown[0] / real[0] - 1) < 0.1 &&
+                        std::abs(shown[1] / real[1] - 1) < 0.1;
+               });
+}
+
+TEST_F(Doubts, ACleanRunHasNoDiagnostic) {
+  trace();
+  uint64_t before = 0;
+  const auto submit = [&] {
+    before = diagnosticCount("");
+    spinInTurn(2);
+  };
+  expectRounds(submit, [&](const Round& round) {
+    if (!isAllMeasured(round)) return false;
+    EXPECT_EQ(diagnosticCount(""), before);
+    return true;
+  });
+  EXPECT_EQ(diagnosticCount(""), diagnosticCount(kEstimates));
+}
+
+TEST_F(Doubts, ADoubtfulRunNamesTheKernelsAndTheSizeOfTheDoubt) {
+  trace();
+  expectRounds([&] { runBlind(); },
+               [](const Round& round) {
+                 if (!isAllUnwatched(round)) return false;
+                 const uint64_t microseconds = (round[0].bound.nanoseconds + 999) / 1000;
+                 EXPECT_GT(diagnosticCount("many_registers_spin (100% of the records, by up to " +
+                                           std::to_string(microseconds) + " us)"),
+                           0);
+                 return true;
+               });
+  EXPECT_GE(diagnosticCount(" spin (100% of the records"), 3 * 40);
+  EXPECT_EQ(diagnosticCount("because tracecup's polling thread"), diagnosticCount(kEstimates));
+}
+
+TEST_F(Doubts, LoadingOurKernelsIsAnOverheadRecord) {
+  Inbox::enable({CUPTI_ACTIVITY_KIND_OVERHEAD});
+  const int64_t before = now();
+  trace();
+  const int64_t after = now();
+  const auto found = stalls(CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE);
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_LT(before, found[0].start);
+  EXPECT_LT(found[0].start, found[0].end);
+  EXPECT_LT(found[0].end, after);
+}
+
+// A launch that finds the poller asleep watches its own kernel, which the slow queries drag out.
+TEST_F(Doubts, WatchingForThePollerIsAnOverheadRecord) {
+  Inbox::enable({CUPTI_ACTIVITY_KIND_OVERHEAD});
+  trace();
+  simStallEventQueries(4 * kBrief);
+  int64_t before = 0;
+  const auto submit = [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    before = now();
+    spinOn(stream, kBrief);
+  };
+  expectRounds(submit, [&](const Round& /*round*/) {
+    return std::ranges::any_of(
+        stalls(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION), [&](const auto& each) {
+          return before < each.start && each.start + 4 * kBrief <= each.end && each.end < submitted;
+        });
+  });
+}
+
+TEST_F(Doubts, OnlyGpuWorkWithTimesHasAnErrorBound) {
+  Inbox::enable({CUPTI_ACTIVITY_KIND_DRIVER});
+  trace();
+  spinOn(stream, 0);
+  check(cuStreamSynchronize(stream));
+  spinOn(stream, kLong);
+  ASSERT_OK(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+  const auto kernels = inbox.delivered<Kernel>(kKernels);
+  const Call call = inbox.delivered<Call>(CUPTI_ACTIVITY_KIND_DRIVER).at(0);
+
+  TracecupErrorBound bound{};
+  EXPECT_OK(tracecupGetErrorBound(&kernels.at(0), &bound));
+  EXPECT_GT(bound.nanoseconds, 0);
+  EXPECT_EQ(tracecupGetErrorBound(&kernels.at(1), &bound), CUPTI_ERROR_NOT_READY);
+  EXPECT_EQ(tracecupGetErrorBound(&call, &bound), CUPTI_ERROR_INVALID_KIND);
+  EXPECT_EQ(tracecupGetErrorBound(nullptr, &bound), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(tracecupGetErrorBound(kernels.data(), nullptr), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(cuptiGetLastError(), CUPTI_ERROR_INVALID_PARAMETER);
+}
+
+}  // namespace
+}  // namespace simulation

@@ -1,0 +1,73 @@
+// The built library on the simulated driver, whose log says when each operation really ran.
+#pragma once
+
+#include <functional>
+#include <ostream>
+
+#include "hazards/hazards.h"
+#include "simulation/gpu.h"
+
+namespace simulation {
+
+// A kernel to be timed, and what it waits for.
+constexpr int64_t kBrief = 50 * kMicrosecond;
+constexpr int64_t kWait = 2 * kMillisecond;
+// Takes all threads of every SM.
+constexpr Launch kFull{.blocks = 2 * 132, .threads = 1024};
+
+// A record beside the truth, both on CLOCK_MONOTONIC.
+struct Timed {
+  int64_t duration() const { return end - start; }
+  int64_t trueDuration() const { return truth.end - truth.start + sim::kDispatch; }
+  // The largest error of the start, the end and the duration. The dispatch may fall at either end.
+  int64_t error() const;
+  bool isWithinBound() const { return error() <= bound.nanoseconds + lateness; }
+  bool isMarked() const { return bound.doubt != TRACECUP_DOUBT_NONE; }
+  bool isMeasured() const { return !isMarked() && error() <= bound.nanoseconds; }
+
+  int64_t start = 0;
+  int64_t end = 0;
+  TracecupErrorBound bound{};
+  sim::Operation truth;
+  // By how much the simulation has misled the poller, with a stamp on this stream that came late.
+  int64_t lateness = 0;
+};
+
+std::ostream& operator<<(std::ostream& out, const Timed& timed);
+
+using Round = std::vector<Timed>;
+
+class Traced : public Gpu {
+ protected:
+  Traced();
+
+  // Kernels, copies and memsets, from here on.
+  static void trace();
+  static void stopTracing();
+
+  void spinOn(CUstream on, int64_t nanoseconds, const Launch& how = {}) const {
+    check(launch(spinKernel, on, {0, nanoseconds}, how));
+  }
+
+  // Waits for the GPU, and gives what was submitted since the last time, in that order.
+  Round takeRound();
+
+  // A busy machine can keep the poller from looking, or the program from making the hard case. So
+  // this repeats `submit` until `isRight` has held a few times, and fails if it never does. All
+  // rounds must keep their bounds, but for the odd one in which the simulation was interrupted.
+  void expectRounds(const std::function<void()>& submit,
+                    const std::function<bool(const Round&)>& isRight);
+
+  // Among the operations since the last round.
+  static size_t stampCount();
+
+  Inbox inbox;
+  // When the last `submit` returned, and how many stamps it got.
+  int64_t submitted = 0;
+  size_t stamps = 0;
+
+ private:
+  size_t buffersTaken_ = 0;
+};
+
+}  // namespace simulation
