@@ -28,7 +28,7 @@ inline Nanoseconds transferOfDownload(uint64_t bytes, Nanoseconds whole,
         kShortestTransfer + rounded(static_cast<double>(bytes) / busBytesPerNanosecond), whole);
   }
   // Its later parts wait for the host to empty the earlier ones.
-  const double share = chunks <= 2 ? 0.25 + 0.07 * chunks : 1 - 1.22 / chunks;
+  const double share = chunks <= 2 ? 0.24 + 0.095 * chunks : 1 - 1.14 / chunks;
   return rounded(static_cast<double>(whole) * share);
 }
 
