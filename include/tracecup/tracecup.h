@@ -46,8 +46,8 @@ typedef enum {
   TRACECUP_DOUBT_UNWATCHED = 1, /* The poller was not looking when the work started or ended. */
   TRACECUP_DOUBT_CROWDED = 2,   /* Other work may have kept it from the SMs or a copy engine. */
   TRACECUP_DOUBT_OVERLAP = 3,   /* A dependent launch may have started before the time shown. */
-  TRACECUP_DOUBT_STAGING = 4,   /* A pageable copy's transfer was not seen apart from its staging. */
-  TRACECUP_DOUBT_SHARED = 5     /* It was timed together with other work. */
+  TRACECUP_DOUBT_STAGING = 4, /* A pageable copy's transfer was not seen apart from its staging. */
+  TRACECUP_DOUBT_SHARED = 5   /* It was timed together with other work. */
 } TracecupDoubt;
 
 typedef struct {

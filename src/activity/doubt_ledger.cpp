@@ -40,8 +40,9 @@ const char* accountNameOf(const GpuRecord& record) {
 
 std::string readable(const char* name) {
   const std::unique_ptr<char, decltype(&std::free)> demangled(
-      std::string_view(name).starts_with("_Z") ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr)
-                                               : nullptr,
+      std::string_view(name).starts_with("_Z")
+          ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr)
+          : nullptr,
       &std::free);
   const std::string text = demangled ? demangled.get() : name;
   return text.size() > kLongestNameShown ? text.substr(0, kLongestNameShown) + "..." : text;
@@ -104,9 +105,10 @@ void DoubtLedger::report() {
       const auto& [name, account] = doubtful[i];
       estimates += account->estimates;
       if (i >= kMostNamesShown) continue;
-      list += formatted("{}{} ({}% of the records, by up to {} us)", i == 0 ? "" : ", ",
-                        readable(name), (100 * account->estimates + account->records - 1) / account->records,
-                        (account->largestBound + kMicrosecond - 1) / kMicrosecond);
+      list +=
+          formatted("{}{} ({}% of the records, by up to {} us)", i == 0 ? "" : ", ", readable(name),
+                    (100 * account->estimates + account->records - 1) / account->records,
+                    (account->largestBound + kMicrosecond - 1) / kMicrosecond);
     }
     if (doubtful.size() > kMostNamesShown)
       list += formatted(" and {} more", doubtful.size() - kMostNamesShown);

@@ -30,6 +30,9 @@ struct GraphNodes {
     }
   }
 
+  // Once the launch has finished.
+  void read(const timing::Operation& launch);
+
   // Viewers expect one stream's records not to overlap, so branches get streams of their own.
   static uint32_t streamOfLane(uint32_t stream, uint32_t lane) {
     static_assert(timing::TwinPlan::kMostLanes <= 1000);

@@ -83,7 +83,7 @@ void PendingWork::takeFinished(std::deque<GpuWork>& queue) {
     if (work.operation != nullptr && !work.operation->isSettled) return;
     if (work.nodes != nullptr && intervalOf(work)) {
       if (work.operation->timer->state() == timing::ContextTimer::State::kSuspended) return;
-      work.nodes->intervals = work.nodes->run->read(*work.operation);
+      work.nodes->read(*work.operation);
     }
     finished_.emplace_hint(finished_.end(), submissionTimeOf(work), work);
   }
@@ -131,9 +131,8 @@ void PendingWork::sendUnfinished(ClientSlot client) {
 }
 
 bool PendingWork::isNextOnAnyStream(const Filter& filter) const {
-  return std::any_of(queues_.begin(), queues_.end(), [&](const auto& entry) {
-    return filter(entry.second.front());
-  });
+  return std::any_of(queues_.begin(), queues_.end(),
+                     [&](const auto& entry) { return filter(entry.second.front()); });
 }
 
 }  // namespace tracecup::activity

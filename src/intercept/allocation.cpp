@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "driver/scopes.h"
+#include "intercept/executables.h"
 #include "intercept/handlers.h"
 #include "intercept/memory_pool.h"
 #include "intercept/memory_records.h"
@@ -28,6 +29,13 @@ void adopt(const ApiCall& call, model::Allocation allocation, CUstream stream = 
   MemoryReport(allocation, stream).sendAllocation(call.correlationId());
 }
 
+// The driver takes the memory of destroyed graphs back once an allocation needs it.
+bool hasMadeRoomFor(const ApiCall& failed) {
+  return failed.status() == CUDA_ERROR_OUT_OF_MEMORY && dropAllTwins();
+}
+
+bool allocate(ApiCall& call) { return call.proceed() || (hasMadeRoomFor(call) && call.proceed()); }
+
 void release(ApiCall& call, const std::vector<model::Allocation>& taken,
              CUstream stream = nullptr) {
   std::vector<MemoryReport> reports;
@@ -44,7 +52,9 @@ void release(ApiCall& call, const std::vector<model::Allocation>& taken,
 // In a capture these calls only add nodes to a graph, which then owns the memory.
 template <typename Params>
 void allocateInStream(ApiCall& call, const Params& params) {
-  if (!submitUntimed(call, call.stream()) || !model::executesWork(call.stream())) return;
+  const auto submit = [&] { return submitUntimed(call, call.stream()); };
+  if (!(submit() || (hasMadeRoomFor(call) && submit())) || !model::executesWork(call.stream()))
+    return;
   noteAllocationFromPool(*params.dptr, call.correlationId());
   adopt(call, {kPooled, *params.dptr, params.bytesize}, call.stream());
 }
@@ -69,13 +79,13 @@ std::vector<CUarray> levelsOf(CUmipmappedArray mipmap) {
 
 void addDeviceHandlers(Handlers& handlers) {
   handlers.add<cuMemAlloc_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) adopt(call, {kDevice, *p.dptr, p.bytesize});
+    if (allocate(call)) adopt(call, {kDevice, *p.dptr, p.bytesize});
   });
   handlers.add<cuMemAllocPitch_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) adopt(call, {kDevice, *p.dptr, *p.pPitch * p.Height});
+    if (allocate(call)) adopt(call, {kDevice, *p.dptr, *p.pPitch * p.Height});
   });
   handlers.add<cuMemAllocManaged_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) adopt(call, {kManaged, *p.dptr, p.bytesize});
+    if (allocate(call)) adopt(call, {kManaged, *p.dptr, p.bytesize});
   });
   handlers.add<cuMemFree_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { release(call, model::takeAllocations(p.dptr)); });
@@ -86,6 +96,8 @@ void addDeviceHandlers(Handlers& handlers) {
     release(call, model::takeAllocations(p.dptr), call.stream());
   });
 
+  handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuMemCreate, kAlways,
+                   [](ApiCall& call) { allocate(call); });
   handlers.add<cuMemMap_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed()) adopt(call, {kMapped, p.ptr, p.size});
   });
@@ -113,10 +125,10 @@ void addHostHandlers(Handlers& handlers) {
 void addArrayHandlers(Handlers& handlers) {
   handlers.add<cuArrayCreate_v2_params, cuArray3DCreate_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) {
-        if (call.proceed()) adoptArray(call, *p.pHandle);
+        if (allocate(call)) adoptArray(call, *p.pHandle);
       });
   handlers.add<cuMipmappedArrayCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (!call.proceed()) return;
+    if (!allocate(call)) return;
     for (CUarray level : levelsOf(*p.pHandle)) adoptArray(call, level);
   });
   handlers.add<cuArrayDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {

@@ -39,9 +39,11 @@ timing::Progress progressOf(const Copy& copy, bool isAsync) {
 
 timing::WorkKind workKindOf(const Copy& copy) {
   using enum timing::WorkKind;
-  if (copy.destination.isHost() || copy.recordKind() == CUPTI_ACTIVITY_KIND_MEMCPY2) return kDownload;
+  if (copy.destination.isHost() || copy.recordKind() == CUPTI_ACTIVITY_KIND_MEMCPY2)
+    return kDownload;
   if (!copy.source.isHost()) return kFill;
-  const uint64_t largestInline = copy.source.isPageable() ? kLargestInlineCopy : kLargestInlinePinned;
+  const uint64_t largestInline =
+      copy.source.isPageable() ? kLargestInlineCopy : kLargestInlinePinned;
   return copy.bytes <= largestInline ? kInlineUpload : kUpload;
 }
 

@@ -45,6 +45,13 @@ Executable::Executable(CUgraphExec handle, CUgraph source, unsigned long long fl
 
 Executable::~Executable() { giveUp({}); }
 
+bool Executable::dropTwin() {
+  const std::lock_guard lock(mutex_);
+  const bool hadTwin = twin_.has_value();
+  twin_.reset();
+  return hadTwin;
+}
+
 void Executable::dropTwinIn(const model::Context& context) {
   const std::lock_guard lock(mutex_);
   if (twin_ && &twin_->context() == &context) twin_.reset();
@@ -136,6 +143,12 @@ void Executable::setEnabled(CUgraphNode sourceNode, bool enabled) {
     if (twin_) anyChanged_ = changed_[index] = true;
     passToTwin([&](timing::Twin& twin) { twin.setEnabled(index, enabled); });
   });
+}
+
+void Executable::release(model::ModuleHandle module) {
+  const std::lock_guard lock(mutex_);
+  catchUpLocked();
+  follow([&] { blueprint_->release(module); });
 }
 
 void Executable::replace(model::GraphVersion source) {

@@ -46,7 +46,11 @@ class Executable {
   // For a graph that the program is destroying. True if it is the noted one, which is now ours.
   bool adopt(CUgraph graph);
 
+  // True if it had one. The next traced launch makes another.
+  bool dropTwin();
   void dropTwinIn(const model::Context& context);
+  // Call before a module is unloaded.
+  void release(model::ModuleHandle module);
   // For an update whose meaning we do not know.
   void stopFollowing(const std::string& cause);
 

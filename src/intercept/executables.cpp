@@ -55,9 +55,21 @@ void forgetExecutable(CUgraphExec handle) {
   model::forgetGraph(handle);
 }
 
+bool dropAllTwins() {
+  const driver::RelaxedCapture relaxed;
+  bool wereAny = false;
+  for (const auto& executable : allExecutables()) wereAny |= executable->dropTwin();
+  return wereAny;
+}
+
 void dropTwinsIn(const model::Context& context) {
   const driver::RelaxedCapture relaxed;
   for (const auto& executable : allExecutables()) executable->dropTwinIn(context);
+}
+
+void releaseFromExecutables(model::ModuleHandle module) {
+  const driver::RelaxedCapture relaxed;
+  for (const auto& executable : allExecutables()) executable->release(module);
 }
 
 void stopFollowingExecutables(const std::string& cause) {

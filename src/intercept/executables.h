@@ -15,7 +15,10 @@ std::shared_ptr<Executable> learnExecutable(CUgraphExec handle, CUgraph source,
 std::shared_ptr<Executable> executableOf(CUgraphExec handle);
 void forgetExecutable(CUgraphExec handle);
 
+// True if there were any.
+bool dropAllTwins();
 void dropTwinsIn(const model::Context& context);
+void releaseFromExecutables(model::ModuleHandle module);
 void stopFollowingExecutables(const std::string& cause);
 
 }  // namespace tracecup::intercept

@@ -31,7 +31,7 @@ void addNode(ApiCall& call, const Params& params) {
   if (!call.proceed()) return;
   model::learnNewNode(params.hGraph, *params.phGraphNode);
   if constexpr (requires { params.nodeParams->kern; }) {
-    if (modulesAreWatched) noteUseOfKernel(functionOf(*params.nodeParams), nullptr);
+    if (modulesAreWatched) noteUseOfKernel(model::functionOf(*params.nodeParams), nullptr);
   }
   if (graphsAreWatched) announceNewNode(params.hGraph, *params.phGraphNode, childGraphIn(params));
 }

@@ -83,7 +83,8 @@ void addGraphLaunchHandlers(Handlers& handlers) {
   handlers.add<cuGraphInstantiate_params, cuGraphInstantiate_v2_params,
                cuGraphInstantiateWithFlags_params, cuGraphInstantiateWithParams_params>(
       kAlways, [](ApiCall& call, const auto& p) { instantiate(call, p); });
-  handlers.add<cuGraphLaunch_params>(kAlways, [](ApiCall& call, const auto& p) { launch(call, p.hGraph); });
+  handlers.add<cuGraphLaunch_params>(kAlways,
+                                     [](ApiCall& call, const auto& p) { launch(call, p.hGraph); });
   handlers.add<cuGraphExecDestroy_params>(
       kAlways, [](ApiCall& /*call*/, const auto& p) { destroy(p.hGraphExec); });
 }

@@ -1,5 +1,5 @@
-// The moments at which a context may turn out to be idle, so that our kernels can be loaded into it.
-// Nothing is done unless GPU work is traced.
+// The moments at which a context may turn out to be idle, so that our kernels can be loaded into
+// it. Nothing is done unless GPU work is traced.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,8 @@ void prepareIdleContexts();
 
 void prepareNewContext(const model::Context& context);
 
-// Construct it just before a call that waits for a stream, or for the whole context if that is null.
+// Construct it just before a call that waits for a stream, or for the whole context if that is
+// null.
 class GpuWait {
  public:
   GpuWait(const model::Context& context, const timing::Timeline* stream);

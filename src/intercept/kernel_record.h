@@ -31,10 +31,6 @@ Launch launchOf(CUfunction function, const Shape& shape,
           .type = type};
 }
 
-inline CUfunction functionOf(const CUDA_KERNEL_NODE_PARAMS& node) {
-  return node.func != nullptr ? node.func : reinterpret_cast<CUfunction>(node.kern);
-}
-
 // Everything but the ids and times. Only for a launch that the driver has accepted.
 activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& context);
 

@@ -2,6 +2,7 @@
 #include "checkpoint/registry.h"
 #include "driver/driver.h"
 #include "intercept/gates.h"
+#include "intercept/executables.h"
 #include "intercept/handlers.h"
 #include "intercept/module_events.h"
 #include "intercept/resource_callbacks.h"
@@ -37,6 +38,7 @@ void adoptFile(Handle handle, const char* path) {
 void unload(ApiCall& call, model::ModuleHandle handle) {
   const model::Module module = model::moduleOf(handle);
   if (module.image && module.handle == handle) noteEndOfModule(module);
+  releaseFromExecutables(handle);
   model::forgetModule(handle);
   ++model::handleEpoch;
   call.proceed();

@@ -31,7 +31,7 @@ activity::GpuRecord kernelNodeRecord(CUgraphNode node, const model::Context& con
       attributeOf(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE),
       attributeOf(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)};
   const bool setsCluster = attributes.back().value.clusterDim.x != 0;
-  Launch launch = launchOf(functionOf(params), params);
+  Launch launch = launchOf(model::functionOf(params), params);
   launch.attributes = std::span(attributes).first(attributes.size() - (setsCluster ? 0 : 1));
   return kernelRecord(launch, context);
 }

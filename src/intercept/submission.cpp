@@ -36,8 +36,8 @@ Submission::Submission(const ApiCall& call, CUstream stream, const timing::Work&
 Submission::Submission(const ApiCall& call, CUstream stream)
     : call_(call), stream_(stream), callStarts_(startsOf(call)), bracket_(stream) {
   if (bracket_.timeWaited() >= activity::Stall::kShortest) {
-    const activity::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION, bracket_.timeWaited(),
-                                callStarts_);
+    const activity::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION,
+                                bracket_.timeWaited(), callStarts_);
   }
   activity::Producer::current().prepareForGpuWork();
 }

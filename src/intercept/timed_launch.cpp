@@ -45,7 +45,8 @@ std::optional<CUlaunchAttribute> beginLaunch(Submission& submission, const Launc
       .isCooperative = launch.type != CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR,
       .priority = submission.bracket().stream().priority};
   timing::Footprint& footprint = work.footprint;
-  if (const model::Function* function = model::findFunction(launch.function, submission.context())) {
+  if (const model::Function* function =
+          model::findFunction(launch.function, submission.context())) {
     footprint = {volumeOf(launch.grid), static_cast<uint32_t>(volumeOf(launch.block)),
                  static_cast<uint32_t>(function->registers),
                  launch.sharedBytes + function->staticSharedBytes,
@@ -64,9 +65,9 @@ std::optional<CUlaunchAttribute> beginLaunch(Submission& submission, const Launc
 bool launchWith(const CUlaunchAttribute& attribute, const Launch& launch, CUstream stream) {
   std::array<CUlaunchAttribute, kMostAttributes> attributes;  // NOLINT(*-member-init): it is large.
   // The program may have given ours too, switched off.
-  auto* end = std::remove_copy_if(launch.attributes.begin(), launch.attributes.end(),
-                                  attributes.begin(),
-                                  [&](const auto& each) { return each.id == attribute.id; });
+  auto* end =
+      std::remove_copy_if(launch.attributes.begin(), launch.attributes.end(), attributes.begin(),
+                          [&](const auto& each) { return each.id == attribute.id; });
   *end++ = attribute;
   const CUlaunchConfig config{launch.grid[0],     launch.grid[1],
                               launch.grid[2],     launch.block[0],

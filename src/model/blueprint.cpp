@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 
+#include "model/function.h"
 #include "model/graph.h"
 #include "model/kernel_edits.h"
 
@@ -75,6 +77,10 @@ void Blueprint::setParams(size_t index, CUgraphNodeParams params) {
   const auto set = [&] { driver::check(driver::cuGraphNodeSetParams(nodes_[index], &params)); };
   if (params.type != CU_GRAPH_NODE_TYPE_KERNEL) origin_ = {};
   if (!saved_.empty()) saved_[index].forget();
+  if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) {
+    const driver::InContext inContext = inContextOfKernel(nodes_[index]);
+    return set();
+  }
   if (params.type != CU_GRAPH_NODE_TYPE_GRAPH) return set();
   applySavedKernels();
   params.graph = {.graph = params.graph.graph};  // Cloned, whatever ownership the program gave.
@@ -93,6 +99,30 @@ bool Blueprint::saveKernel(size_t index, const CUgraphNodeParams& params) {
 void Blueprint::applySavedKernels() {
   for (size_t index = 0; index < saved_.size(); ++index) saved_[index].applyTo(nodes_[index]);
   saved_.clear();
+}
+
+// Only a disabled node can outlive its kernel. It never runs, so any other kernel will do for it.
+void Blueprint::release(ModuleHandle module) {
+  applySavedKernels();
+  if (std::find(disabled_.begin(), disabled_.end(), true) == disabled_.end()) return;
+  std::optional<CUDA_KERNEL_NODE_PARAMS> substitute;
+  Nodes orphans;
+  for (size_t index = 0; index < nodes_.size(); ++index) {
+    if ((substitute && !disabled_[index]) || typeOf(nodes_[index]) != CU_GRAPH_NODE_TYPE_KERNEL)
+      continue;
+    CUDA_KERNEL_NODE_PARAMS params{};
+    driver::check(driver::cuGraphKernelNodeGetParams(nodes_[index], &params));
+    if (!isInModule(functionOf(params), module)) {
+      substitute = params;
+    } else if (disabled_[index]) {
+      orphans.push_back(nodes_[index]);
+    }
+  }
+  for (CUgraphNode node : orphans) {
+    if (!substitute) throw std::runtime_error("the module of its kernels was unloaded");
+    const driver::InContext inContext = inContextOfKernel(node);
+    driver::check(driver::cuGraphKernelNodeSetParams(node, &*substitute));
+  }
 }
 
 void Blueprint::replace(GraphVersion source) {
@@ -122,8 +152,9 @@ void Blueprint::copyKernelParams() {
     if (originKernels_[index] == nullptr || saved_[index].isPending()) continue;
     CUDA_KERNEL_NODE_PARAMS params{};
     driver::check(driver::cuGraphKernelNodeGetParams(originKernels_[index], &params));
-    if (!saved_[index].save(params))
-      driver::check(driver::cuGraphKernelNodeSetParams(nodes_[index], &params));
+    if (saved_[index].save(params)) continue;
+    const driver::InContext inContext = inContextOfKernel(nodes_[index]);
+    driver::check(driver::cuGraphKernelNodeSetParams(nodes_[index], &params));
   }
 }
 

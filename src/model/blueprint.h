@@ -6,6 +6,7 @@
 
 #include "driver/handles.h"
 #include "model/graph_shape.h"
+#include "model/module.h"
 #include "model/saved_kernel.h"
 
 namespace tracecup::model {
@@ -44,6 +45,8 @@ class Blueprint {
   bool saveKernel(size_t index, const CUgraphNodeParams& params);
   void applySavedKernels();
   void setEnabled(size_t index, bool enabled) { disabled_[index] = !enabled; }
+  // Call before a module is unloaded: the driver may crash on a graph with one of its kernels.
+  void release(ModuleHandle module);
   // Follows cuGraphExecUpdate. It may only save the kernels.
   void replace(GraphVersion source);
 

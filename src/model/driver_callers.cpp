@@ -57,7 +57,8 @@ void answerQuestions() {
     bool callsDriver = false;
     // The image may be part of a library that the program is about to close.
     patch::withModulesPinned([&](std::span<const patch::Module> /*modules*/) {
-      callsDriver = question.image->contentsForCapability(question.capability).driverCallers.contains(question.name);
+      callsDriver = question.image->contentsForCapability(question.capability)
+                        .driverCallers.contains(question.name);
     });
     lock.lock();
     if (callsDriver) callers.names.insert(question.name);

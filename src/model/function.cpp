@@ -163,6 +163,13 @@ CUlibrary libraryOf(CUfunction handle) {
   return function != nullptr ? function->library : nullptr;
 }
 
+bool isInModule(CUfunction handle, ModuleHandle module) {
+  if (CUlibrary library = libraryOf(handle)) return library == module;
+  CUmodule own = nullptr;
+  driver::cuFuncGetModule(&own, handle);
+  return own == module || moduleOf(own).handle == module;
+}
+
 LegacyLaunchShape legacyShapeOf(CUfunction handle) {
   auto& [mutex, byFunction] = perProcess<LegacyShapes>();
   const std::lock_guard lock(mutex);

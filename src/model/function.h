@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "model/context.h"
+#include "model/module.h"
 
 namespace tracecup::model {
 
@@ -18,7 +19,7 @@ struct Function {
   bool isLibraryKernel = false;
   CUlibrary library = nullptr;
   const char* name = nullptr;  // Interned.
-  int registers = 0;  // See registersAtLaunch().
+  int registers = 0;           // See registersAtLaunch().
   int staticSharedBytes = 0;
   int localBytes = 0;
 
@@ -48,6 +49,11 @@ bool isFirstSight(CUfunction handle);
 const char* functionName(CUfunction handle);
 // Null unless the handle is a CUkernel.
 CUlibrary libraryOf(CUfunction handle);
+bool isInModule(CUfunction handle, ModuleHandle module);
+
+inline CUfunction functionOf(const CUDA_KERNEL_NODE_PARAMS& node) {
+  return node.func != nullptr ? node.func : reinterpret_cast<CUfunction>(node.kern);
+}
 
 // What cuFuncSetBlockShape and cuFuncSetSharedSize gave a function, for cuLaunchGrid.
 struct LegacyLaunchShape {

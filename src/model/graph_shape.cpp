@@ -1,5 +1,6 @@
 #include "model/graph_shape.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "driver/error.h"
@@ -11,13 +12,13 @@ using driver::check;
 
 // The driver refuses to list an edge that has data unless it is given room for that too.
 template <typename Query>
-Nodes neighbours(const Query& query, CUgraphNode node) {
+std::pair<Nodes, std::vector<CUgraphEdgeData>> neighbours(const Query& query, CUgraphNode node) {
   size_t count = 0;
   check(query(node, nullptr, nullptr, &count));
   Nodes nodes(count);
   std::vector<CUgraphEdgeData> edges(count);
   if (count != 0) check(query(node, nodes.data(), edges.data(), &count));
-  return nodes;
+  return {std::move(nodes), std::move(edges)};
 }
 
 }  // namespace
@@ -57,11 +58,18 @@ CUgraph childOf(CUgraphNode node) {
 }
 
 Nodes dependenciesOf(CUgraphNode node) {
-  return neighbours(driver::cuGraphNodeGetDependencies, node);
+  return neighbours(driver::cuGraphNodeGetDependencies, node).first;
 }
 
 Nodes dependentsOf(CUgraphNode node) {
-  return neighbours(driver::cuGraphNodeGetDependentNodes, node);
+  return neighbours(driver::cuGraphNodeGetDependentNodes, node).first;
+}
+
+bool hasProgrammaticDependency(CUgraphNode node) {
+  const auto edges = neighbours(driver::cuGraphNodeGetDependencies, node).second;
+  return std::any_of(edges.begin(), edges.end(), [](const CUgraphEdgeData& edge) {
+    return edge.type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  });
 }
 
 Nodes sinksOf(CUgraph graph) {

@@ -19,6 +19,7 @@ CUgraphNodeType typeOf(CUgraphNode node);
 CUgraph childOf(CUgraphNode node);
 Nodes dependenciesOf(CUgraphNode node);
 Nodes dependentsOf(CUgraphNode node);
+bool hasProgrammaticDependency(CUgraphNode node);
 Nodes sinksOf(CUgraph graph);
 
 // The given nodes and all that they depend on, each after its dependencies. Nodes for which

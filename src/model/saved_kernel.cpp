@@ -58,6 +58,13 @@ class ArgumentLayouts {
 
 }  // namespace
 
+driver::InContext inContextOfKernel(CUgraphNode node) {
+  CUDA_KERNEL_NODE_PARAMS params{};
+  driver::check(driver::cuGraphKernelNodeGetParams(node, &params));
+  if (params.ctx == nullptr) driver::cuCtxGetCurrent(&params.ctx);
+  return driver::InContext(params.ctx);
+}
+
 bool SavedKernel::save(const CUDA_KERNEL_NODE_PARAMS& kernel) {
   const uint64_t epoch = handleEpoch;
   if (!layout_ || kernel.func != params_.func || kernel.kern != params_.kern ||
@@ -82,6 +89,7 @@ void SavedKernel::applyTo(CUgraphNode node) {
   arguments.reserve(layout_->arguments.size());
   for (const auto& argument : layout_->arguments) arguments.push_back(&bytes_[argument.offset]);
   params_.kernelParams = arguments.data();
+  const driver::InContext inContext = inContextOfKernel(node);
   driver::check(driver::cuGraphKernelNodeSetParams(node, &params_));
 }
 

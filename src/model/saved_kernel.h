@@ -7,9 +7,15 @@
 #include <memory>
 #include <vector>
 
+#include "driver/scopes.h"
+
 namespace tracecup::model {
 
 struct ArgumentLayout;
+
+// Hold this while setting a kernel node's parameters, which moves it into the current context.
+// Throws driver::Error.
+driver::InContext inContextOfKernel(CUgraphNode node);
 
 class SavedKernel {
  public:

@@ -52,7 +52,8 @@ Bracket::Bracket(CUstream stream) : handle_(stream), timeline_(Timeline::of(stre
   // Early, so that it wakes during the call.
   Poller& poller = timer().device().poller;
   wokePoller_ = poller.isAsleep();
-  if (wakingCallEnd != 0) launchesInBursts = hostNow() - std::exchange(wakingCallEnd, 0) < kBurstGap;
+  if (wakingCallEnd != 0)
+    launchesInBursts = hostNow() - std::exchange(wakingCallEnd, 0) < kBurstGap;
   if (wokePoller_) poller.wake();
 }
 

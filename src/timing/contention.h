@@ -1,5 +1,5 @@
-// Follows which operations of a context are on the GPU together, and notes in each until when others may have
-// held it back.
+// Follows which operations of a context are on the GPU together, and notes in each until when
+// others may have held it back.
 #pragma once
 
 #include <array>

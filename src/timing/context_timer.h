@@ -62,8 +62,8 @@ class ContextTimer {
 
   // Loads our kernels, and reads the GPU's clock if that is wanted. A load waits for every running
   // kernel and blocks all launches meanwhile, so the context must be idle. That is known if it had
-  // no work at some moment after submissionCount() gave `idleAt`, and none has been submitted since.
-  // Otherwise the driver is asked, if `mayAsk`: to ask would end a stream capture.
+  // no work at some moment after submissionCount() gave `idleAt`, and none has been submitted
+  // since. Otherwise the driver is asked, if `mayAsk`: to ask would end a stream capture.
   void prepareIfIdle(std::optional<uint64_t> idleAt, bool (*mayAsk)(const model::Context&));
 
  private:

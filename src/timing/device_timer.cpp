@@ -25,7 +25,8 @@ Platform platformOf(CUdevice device, int capability) {
   if (capability < 90) platform.usualBusRate = capability >= 80 ? 25 : 12;
   const bool isOnPcie =
       model::attributeOf(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 1 &&
-      model::attributeOf(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 1;
+      model::attributeOf(device,
+                         CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 1;
   if (isOnPcie && capability <= 90) platform.highestBusRate = 58;
   return platform;
 }

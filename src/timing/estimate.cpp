@@ -77,7 +77,8 @@ Estimate readyTime(const Step& step, const Platform& platform) {
 // From one operation's end to the start of the next, on a backlogged stream.
 Estimate leadBetween(const Timing& before, const Work& work) {
   const WorkKind previous = before.kind;
-  if (usesCopyEngine(work.kind)) return Estimate::around(usesCopyEngine(previous) ? 1500 : 4700, 2500);
+  if (usesCopyEngine(work.kind))
+    return Estimate::around(usesCopyEngine(previous) ? 1500 : 4700, 2500);
   if (usesCopyEngine(previous)) return Estimate::around(3500, 2500);
   if (previous == WorkKind::kMarker) return Estimate::around(1200, 1500);
   if (work.kind == WorkKind::kInlineUpload) return Estimate::around(2200, 1000);
@@ -96,8 +97,7 @@ Estimate afterPrevious(const Timing& previous, const Work& work) {
 void applySignal(Estimate& start, const Step& step, const Estimate& ready) {
   const Submitted& submitted = *step.submitted;
   const Seen& seen = *step.seen;
-  const Window polled{seen.start.earliest,
-                      seen.hasStarted() ? seen.start.latest : seen.end.latest};
+  const Window polled{seen.start.earliest, seen.hasStarted() ? seen.start.latest : seen.end.latest};
   Estimate shown{polled.shiftedBy(kHandoverToStart +
                                   (submitted.signal == StartSignal::kStamp ? kStampExit : 0))};
   shown.best = shown.middle();
@@ -107,8 +107,8 @@ void applySignal(Estimate& start, const Step& step, const Estimate& ready) {
   if (isStamp(submitted.signal)) shown = laterOf(shown, ready);
   const bool wasHeld = shown.earliest > start.latest;
   start.latest = submitted.mayWait || wasHeld ? shown.latest : std::min(start.latest, shown.latest);
-  start.earliest = std::max(shown.earliest, start.earliest <= shown.latest ? start.earliest
-                                                                           : submitted.callStart);
+  start.earliest = std::max(shown.earliest,
+                            start.earliest <= shown.latest ? start.earliest : submitted.callStart);
   start.best = start.nearestTo(isTight || wasHeld ? shown.best : start.best);
 }
 
@@ -122,7 +122,8 @@ Timing begin(const Step& step, const Timing& previous, const Platform& platform)
   if (work.isStaged) timing.cause = Doubt::kStaging;
   if (work.overlaps && previous.kind <= WorkKind::kKernel) {
     start.earliest = std::min(start.earliest, std::max(ready.earliest, previous.start.earliest));
-    if (step.overlap) start.best = std::max(previous.end.best - step.overlap.mean - kStampDelay, ready.best);
+    if (step.overlap)
+      start.best = std::max(previous.end.best - step.overlap.mean - kStampDelay, ready.best);
     start.best = start.nearestTo(start.best);
     if (!isStamp(submitted.signal)) timing.cause = Doubt::kOverlap;
   }
@@ -140,8 +141,8 @@ Estimate endOfBlockingCall(const Step& step, const Estimate& start, const Platfo
   const Submitted& submitted = *step.submitted;
   Estimate end = Estimate::around(submitted.callReturn - kBlockingCallExit, kLatencyTolerance);
   if (submitted.work.isStaged && submitted.work.kind == WorkKind::kDownload) {
-    const Nanoseconds transfer = transferOfDownload(submitted.work.busBytes, end.best - start.best,
-                                                    platform.usualBusRate);
+    const Nanoseconds transfer =
+        transferOfDownload(submitted.work.busBytes, end.best - start.best, platform.usualBusRate);
     const Nanoseconds rest = end.best - start.best - transfer;
     end.best -= rest;
     end.earliest -= rest + std::min(rest, transfer / 2);
@@ -207,8 +208,8 @@ void place(Step& step, const Timing& previous, const Platform& platform) {
   if (submitted.work.kind == WorkKind::kMarker) {
     // It stands for work that may have begun at any time.
     timing = {.end = {step.seen->end}};
-    timing.end.best = isAnchor(*step.seen) ? timing.end.middle()
-                                           : timing.end.nearestTo(previous.end.best);
+    timing.end.best =
+        isAnchor(*step.seen) ? timing.end.middle() : timing.end.nearestTo(previous.end.best);
     return;
   }
   timing = begin(step, previous, platform);

@@ -42,7 +42,8 @@ struct Step {
 struct Platform {
   // From a launch call's return to the kernel's start, on an idle stream.
   Nanoseconds latency = 3100;
-  // What the bus to the host usually carries in a nanosecond, and at most. The latter is 0 if unknown.
+  // What the bus to the host usually carries in a nanosecond, and at most. The latter is 0 if
+  // unknown.
   double usualBusRate = 50;
   double highestBusRate = 0;
 };

@@ -25,9 +25,8 @@ void History::add(uint64_t key, Nanoseconds duration) {
   if (key == 0) return;
   auto& set = sets_[placeOf(key, kSets)];
   const auto worth = [&](const Entry& entry) { return entry.key == key ? 0 : entry.samples + 1; };
-  Entry& entry = *std::min_element(set.begin(), set.end(), [&](const auto& a, const auto& b) {
-    return worth(a) < worth(b);
-  });
+  Entry& entry = *std::min_element(
+      set.begin(), set.end(), [&](const auto& a, const auto& b) { return worth(a) < worth(b); });
   const Usual usual = entry.key == key ? Usual{entry.mean, entry.shortest, entry.samples}
                                        : Usual{duration, duration, 0};
   const uint32_t samples = std::min(usual.samples + 1, kSamplesInMean);

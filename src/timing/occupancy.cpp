@@ -20,7 +20,8 @@ Occupancy Occupancy::of(const model::Context& context) {
   const auto limit = [&](CUdevice_attribute attribute) {
     return static_cast<uint32_t>(std::max(model::attributeOf(context.device, attribute), 1));
   };
-  return {context.multiprocessors != 0 ? context.multiprocessors : limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+  return {context.multiprocessors != 0 ? context.multiprocessors
+                                       : limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
           limit(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
           limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
@@ -55,7 +56,7 @@ Room Occupancy::roomBeside(const Load& others, const Footprint& kernel) const {
   // Blocks of different sizes can waste half of an SM. And one that runs any block cannot take
   // more of its cache for shared memory, which small blocks ask for too: each reserves a little.
   const bool mayBeFull = 2 * others.shares * together > all || kernel.sharedBytes != 0 ||
- blocksThatFit(kernel) > kMostBlocksWithoutSharedMemory;
+                         blocksThatFit(kernel) > kMostBlocksWithoutSharedMemory;
   return mayBeFull ? Room::kUncertain : Room::kCertain;
 }
 

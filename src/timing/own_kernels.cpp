@@ -164,8 +164,16 @@ CUresult OwnKernels::launchStamp(const FootprintStamp& shape, uint64_t* word,
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
     attributes[count++].value.clusterDim = {cluster, 1, 1};
   }
-  const CUlaunchConfig config{blocks, 1, 1, shape.footprint.threads, 1, 1,
-                              shape.footprint.sharedBytes, stream, attributes.data(), count};
+  const CUlaunchConfig config{blocks,
+                              1,
+                              1,
+                              shape.footprint.threads,
+                              1,
+                              1,
+                              shape.footprint.sharedBytes,
+                              stream,
+                              attributes.data(),
+                              count};
   uint64_t hold = shape.blocksToHold != 0 ? kHoldNanoseconds : 0;
   std::array<void*, 2> arguments{static_cast<void*>(&word), &hold};
   return driver::cuLaunchKernelEx(&config, fitting->second, arguments.data(), nullptr);

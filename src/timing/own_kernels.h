@@ -19,8 +19,8 @@ struct FootprintStamp {
   Footprint footprint;
   // Those of the kernel's that decide where and when it gets room.
   std::span<const CUlaunchAttribute> attributes;
-  // For a kernel of raised priority. The stamp then takes this many blocks' room, and keeps it until
-  // the kernel is queued, or blocks of lower priority would get it in between.
+  // For a kernel of raised priority. The stamp then takes this many blocks' room, and keeps it
+  // until the kernel is queued, or blocks of lower priority would get it in between.
   uint32_t blocksToHold = 0;
 };
 

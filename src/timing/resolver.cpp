@@ -33,7 +33,9 @@ void markSettled(Operation& operation, std::optional<Interval> interval) {
   operation.release();
 }
 
-uint64_t keyOfPair(uint64_t previousKey, const Work& work) { return keyOf({previousKey, work.key}); }
+uint64_t keyOfPair(uint64_t previousKey, const Work& work) {
+  return keyOf({previousKey, work.key});
+}
 
 }  // namespace
 
@@ -138,8 +140,7 @@ void Resolver::learnFrom(const Step& step, const Timing& previous) {
   const bool showsOverlap = work.overlaps && isStamp(step.submitted->signal) &&
                             step.submitted->callReturn < previous.start.best;
   if (showsOverlap) {
-    history_.add(keyOfPair(previous.key, work),
-                 previous.end.best - timing.start.best);
+    history_.add(keyOfPair(previous.key, work), previous.end.best - timing.start.best);
   }
 }
 

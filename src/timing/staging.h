@@ -24,8 +24,8 @@ inline Nanoseconds transferOfDownload(uint64_t bytes, Nanoseconds whole,
   constexpr Nanoseconds kShortestTransfer = 1400;
   const double chunks = static_cast<double>(bytes) / kStagingChunk;
   if (chunks <= 0.25) {
-    return std::min(
-        kShortestTransfer + rounded(static_cast<double>(bytes) / busBytesPerNanosecond), whole);
+    return std::min(kShortestTransfer + rounded(static_cast<double>(bytes) / busBytesPerNanosecond),
+                    whole);
   }
   // Its later parts wait for the host to empty the earlier ones.
   const double share = chunks <= 2 ? 0.24 + 0.095 * chunks : 1 - 1.14 / chunks;

@@ -20,8 +20,8 @@ constexpr size_t kLargestStock = 64;
 constexpr size_t kEventBytes = 256;
 constexpr Nanoseconds kCrowdMemory = kSecond;
 
-// A stamp takes a place in the launch queue. A stream that stands still may be waiting for the host,
-// which must then be able to queue as much as it can untraced.
+// A stamp takes a place in the launch queue. A stream that stands still may be waiting for the
+// host, which must then be able to queue as much as it can untraced.
 constexpr uint32_t kMostStampsWithoutProgress = 16;
 constexpr Nanoseconds kProgressLifetime = kMillisecond;
 
@@ -94,7 +94,8 @@ Operation* Timeline::takeOperation(bool fromStock) {
   std::vector<Operation*>& stock = fromStock ? stock_ : single;
   // It grows with use, since a program may have thousands of streams that do little.
   if (stock.empty())
-    timer_.operations().takeInto(stock, fromStock ? std::min(submitted_ / 4 + 1, kLargestStock) : 1);
+    timer_.operations().takeInto(stock,
+                                 fromStock ? std::min(submitted_ / 4 + 1, kLargestStock) : 1);
   if (stock.empty()) return nullptr;
   Operation* operation = stock.back();
   stock.pop_back();

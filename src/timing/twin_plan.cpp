@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace tracecup::timing {
 namespace {
@@ -45,8 +46,10 @@ class Planner {
     };
     // Read first, since marks become dependencies too.
     std::vector<std::pair<CUgraphNode, model::Nodes>> ordered;
-    for (CUgraphNode node : model::withAncestors(model::nodesOf(graph)))
+    for (CUgraphNode node : model::withAncestors(model::nodesOf(graph))) {
       ordered.emplace_back(node, model::dependenciesOf(node));
+      if (model::hasProgrammaticDependency(node)) programmatic_.insert(node);
+    }
     for (const auto& [node, dependencies] : ordered)
       after[node] = visit(graph, node, pastOf(dependencies));
     return pastOf(sinks);
@@ -61,7 +64,10 @@ class Planner {
 
     const uint32_t mark = plan_.markCount();
     plan_.isInChain.push_back(addMark_(graph, node, mark));
-    if (isWork(type)) plan_.work.push_back({indices_.at(node), mark, past.marks, takeLane(past)});
+    if (isWork(type)) {
+      plan_.work.push_back(
+          {indices_.at(node), mark, past.marks, takeLane(past), programmatic_.contains(node)});
+    }
     past.marks = {mark};
     return past;
   }
@@ -75,12 +81,14 @@ class Planner {
     workByLane_.resize(std::max<size_t>(workByLane_.size(), lane + 1));
     past.workByLane.resize(workByLane_.size());
     past.workByLane[lane] = ++workByLane_[lane];
+    plan_.laneCount = workByLane_.size();
     return lane;
   }
 
   TwinPlan& plan_;
   const TwinPlan::AddMark& addMark_;
   std::unordered_map<CUgraphNode, uint32_t> indices_;
+  std::unordered_set<CUgraphNode> programmatic_;
   std::vector<uint32_t> workByLane_;
 };
 

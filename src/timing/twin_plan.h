@@ -26,6 +26,8 @@ struct TwinPlan {
     std::vector<uint32_t> startMarks;
     // Work that may overlap is in different lanes. A chain is in lane 0.
     uint32_t lane;
+    // It may start before a kernel that it depends on has ended.
+    bool isProgrammatic;
   };
 
   // Adds a mark to a graph, after a node of it. Returns whether it is in the chain.
@@ -38,6 +40,7 @@ struct TwinPlan {
 
   // Each after its dependencies.
   std::vector<Work> work;
+  uint32_t laneCount = 0;
   // By mark.
   std::vector<bool> isInChain{true};
 };

@@ -10,7 +10,8 @@
 namespace tracecup::timing {
 namespace {
 
-// From a kernel's end to the stamp that waits for it. One in the chain delays the next node as much.
+// From a kernel's end to the stamp that waits for it. One in the chain delays the next node as
+// much.
 constexpr Nanoseconds kStampLag = 600;
 constexpr Nanoseconds kEventLead = 2400;
 constexpr Nanoseconds kStampError = 1000;
@@ -101,20 +102,31 @@ std::vector<Interval> TwinRun::read(const Operation& launch) try {
   const Nanoseconds chainLead = stamps_ ? kStampLag : kEventLead;
   const Nanoseconds error = first.error() + (stamps_ ? kStampError : kEventError);
 
+  std::vector<Nanoseconds> earliestStarts(times.size());  // By the mark after the work.
   std::vector<Interval> intervals;
   intervals.reserve(plan_->work.size());
   for (const TwinPlan::Work& work : plan_->work) {
     Interval interval{launch.submitted.callStart, times[work.mark]};
     bool isLate = late[work.mark];
+    Nanoseconds earliest = first.best;
     for (const uint32_t mark : work.startMarks) {
       const Nanoseconds lead = plan_->isInChain[mark] ? chainLead : 0;
       // The lead is an estimate, so it must leave the node some time.
       const Nanoseconds latest = std::max(times[mark], interval.end - kDispatch);
       interval.start = std::max(interval.start, std::min(times[mark] + lead, latest));
       isLate |= late[mark];
+      earliest = std::max(earliest, earliestStarts[mark]);
     }
     interval.end = std::max(interval.end, interval.start + 1);
-    interval.setError(isLate ? error + span : error, isLate ? Doubt::kCrowded : Doubt::kUnwatched);
+    earliestStarts[work.mark] = work.isProgrammatic ? earliest : interval.start;
+    if (isLate) {
+      interval.setError(error + span, Doubt::kCrowded);
+    } else if (work.isProgrammatic) {
+      interval.setError(error + std::max<Nanoseconds>(interval.start - earliest, 0),
+                        Doubt::kOverlap);
+    } else {
+      interval.setError(error, Doubt::kUnwatched);
+    }
     interval.error += span / kDriftsOnePartIn;
     intervals.push_back(interval);
   }

@@ -14,7 +14,8 @@ constexpr uint64_t kLatencySamplePeriod = 32;
 constexpr Nanoseconds kLongestPredictableCall = 10 * kMicrosecond;
 constexpr Nanoseconds kLongestLatency = 5 * kMicrosecond;
 
-// A stream's load counts for this long after its last end, so that a loop need not announce it anew.
+// A stream's load counts for this long after its last end, so that a loop need not announce it
+// anew.
 constexpr Nanoseconds kLoadLifetime = 20 * kMicrosecond;
 constexpr size_t kMostIdleStreams = 256;
 constexpr int kEndsBeforeSkipping = 4;
@@ -150,11 +151,12 @@ void Watchlist::beginToWatch(Stream& stream, Operation& operation) {
                  .shortest = usual.samples >= kSamplesBeforeSleep ? usual.shortest : 0};
   if (showsStart(operation)) {
     const bool isBacklogged = submitted.callReturn + kLongestLatency < stream.previousEnd.earliest;
-    const uint64_t samplePeriod = kernelCount_ < 2 * kLatencySamplePeriod ? 4 : kLatencySamplePeriod;
-    const bool isWorthSeeing =
-        usual.mean >= kShortestWithSeenStart || ++kernelCount_ % samplePeriod == 0 ||
-        submitted.callReturn - submitted.callStart > kLongestPredictableCall;
-    if (isStamp(submitted.signal) && !operation.seen.hasStarted()) 
+    const uint64_t samplePeriod =
+        kernelCount_ < 2 * kLatencySamplePeriod ? 4 : kLatencySamplePeriod;
+    const bool isWorthSeeing = usual.mean >= kShortestWithSeenStart ||
+                               ++kernelCount_ % samplePeriod == 0 ||
+                               submitted.callReturn - submitted.callStart > kLongestPredictableCall;
+    if (isStamp(submitted.signal) && !operation.seen.hasStarted())
       stream.contention->noteStamp(operation, handoverOf(stream, operation));
     if (submitted.mayWait || (isWorthSeeing && !isBacklogged)) return;
     stream.head.pollStartFrom = stream.head.since + kConfirmStartAfter;

@@ -20,7 +20,7 @@ enum class WorkKind : uint8_t {
   kMarker,  // No work: it ends when whatever is before it on its stream has.
   kKernel,
   kGraph,
-  kFill,  // A memset, or a copy within a device. The driver may run a kernel for it.
+  kFill,          // A memset, or a copy within a device. The driver may run a kernel for it.
   kInlineUpload,  // So small that the data goes with the command, and no copy engine is needed.
   kUpload,
   kDownload,

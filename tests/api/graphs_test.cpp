@@ -165,6 +165,23 @@ TEST_P(Graphs, AnUpdateChangesOnlyLaterLaunches) {
   EXPECT_EQ(increments(), 8);
 }
 
+TEST_P(Graphs, ADisabledNodeMayOutliveItsModule) {
+  CUmodule module = nullptr;
+  ASSERT_OK(cuModuleLoadData(&module, tracecup::demo::kKernels));
+  CUDA_KERNEL_NODE_PARAMS params = incrementParams(gpu, 1);
+  ASSERT_OK(cuModuleGetFunction(&params.func, module, "increment"));
+  CUgraphNode first = nullptr;
+  ASSERT_OK(cuGraphAddKernelNode(&first, graph.handle, nullptr, 0, &params));
+  graph.kernel(2, {first});
+  CUgraphExec executable = graph.instantiate();
+  ASSERT_OK(cuGraphNodeSetEnabled(executable, first, 0));
+  ASSERT_OK(cuModuleUnload(module));
+  trace();
+  launch(executable);
+  EXPECT_EQ(widths(), (std::vector{2}));
+  EXPECT_EQ(increments(), 1);
+}
+
 TEST_P(Graphs, TheTwinRunsWithUpdatedArguments) {
   CUgraphNode node = graph.kernel(1);
   CUgraphExec executable = graph.instantiate();
@@ -386,6 +403,39 @@ TEST_P(Graphs, ATwinThatIsRefusedAtItsLaunchLeavesTheProgramsOwn) {
   simFail("cuGraphLaunch", CUDA_ERROR_OUT_OF_MEMORY, 1);
   expectTimedAsAWhole(graph.instantiate(), "could not be launched (CUDA_ERROR_OUT_OF_MEMORY)");
   EXPECT_EQ(increments(), 1);
+}
+
+TEST_P(Graphs, TwinsGiveWayToAnAllocationThatWouldFail) {
+  graph.kernel(1);
+  CUgraphExec executable = graph.instantiate();
+  trace();
+  launch(executable);
+  const size_t withTwin = simGraphCount();
+  CUdeviceptr memory = 0;
+  simFail("cuMemAlloc_v2", CUDA_ERROR_OUT_OF_MEMORY, 1);
+  EXPECT_OK(cuMemAlloc(&memory, 1));
+  EXPECT_LT(simGraphCount(), withTwin);
+  simFail("cuMemAlloc_v2", CUDA_ERROR_OUT_OF_MEMORY, 1);
+  EXPECT_EQ(cuMemAlloc(&memory, 1), CUDA_ERROR_OUT_OF_MEMORY);
+  launch(executable);
+  EXPECT_EQ(widths(), (std::vector{1, 1}));
+}
+
+TEST_P(Graphs, OnlyBranchesThatMayWaitForEachOthersSmsAreMarked) {
+  const auto crowdedOfTwo = [&](unsigned blocks) {
+    const Graph branches(gpu);
+    for (int i = 0; i < 2; ++i) branches.spin(50 * kNodeSpan, {}, blocks);
+    launch(branches.instantiate());
+    const auto kernels = inbox.kernels();
+    return std::count_if(kernels.end() - 2, kernels.end(), [](const Kernel& kernel) {
+      TracecupErrorBound bound{};
+      EXPECT_OK(tracecupGetErrorBound(&kernel, &bound));
+      return bound.doubt == TRACECUP_DOUBT_CROWDED;
+    });
+  };
+  trace();
+  EXPECT_EQ(crowdedOfTwo(8), 0);
+  EXPECT_EQ(crowdedOfTwo(5000), 2);
 }
 
 TEST_P(Graphs, AForcedFlushGivesUnfinishedNodesWithoutTimes) {

@@ -65,6 +65,7 @@ def test_blocking_launches():
         ("awkward fault", "-1 cudaErrorIllegalAddress", 0, 1),
         ("awkward persistent", "101 cudaSuccess", 102, 0),
         ("awkward green", "0, 2 cudaSuccess", 2, 0),
+        ("awkward green_graph", "16 cudaSuccess", 3, 0),
         ("awkward_launches demanding", "47 cudaSuccess", 47, 0),
         ("awkward_launches overlapping", "1040 cudaSuccess", 1040, 0),
         ("awkward_launches fault", "-1 cudaErrorIllegalAddress", 40, 1),

@@ -101,15 +101,50 @@ void persistentKernel() {
   printCounter(counter);
 }
 
-void greenContext() {
-  int* counter = newCounter();
+CUgreenCtx newGreenContext(unsigned multiprocessors) {
   CUdevResource all{};
+  CUdevResource part{};
+  unsigned parts = 1;
   CUdevResourceDesc description = nullptr;
   CUgreenCtx green = nullptr;
-  CUstream stream = nullptr;
   DRIVER(cuDeviceGetDevResource)(0, &all, CU_DEV_RESOURCE_TYPE_SM);
-  DRIVER(cuDevResourceGenerateDesc)(&description, &all, 1);
+  DRIVER(cuDevSmResourceSplitByCount)(&part, &parts, &all, nullptr, 0, multiprocessors);
+  DRIVER(cuDevResourceGenerateDesc)(&description, &part, 1);
   DRIVER(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  return green;
+}
+
+// Counts each SM the first time that it runs a block.
+__global__ void countMultiprocessors(int* total) {
+  static __device__ int seen[1024];
+  unsigned id = 0;
+  asm("mov.u32 %0, %%smid;" : "=r"(id));
+  if (atomicExch(&seen[id], 1) == 0) atomicAdd(total, 1);
+}
+
+// An update must leave a graph in the green context in which it was captured.
+void greenGraph() {
+  int* counter = newCounter();
+  CUstream stream = nullptr;
+  DRIVER(cuGreenCtxStreamCreate)(&stream, newGreenContext(16), CU_STREAM_NON_BLOCKING, 0);
+  cudaGraph_t graph = nullptr;
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  countMultiprocessors<<<1000, 256, 0, stream>>>(counter);
+  cudaStreamEndCapture(stream, &graph);
+  cudaGraphExec_t executable = nullptr;
+  cudaGraphInstantiate(&executable, graph);
+  for (int i = 0; i < 3; ++i) {
+    cudaGraphExecUpdateResultInfo outcome{};
+    cudaGraphExecUpdate(executable, graph, &outcome);
+    cudaGraphLaunch(executable, nullptr);
+  }
+  printCounter(counter);
+}
+
+void greenContext() {
+  int* counter = newCounter();
+  CUgreenCtx green = newGreenContext(16);
+  CUstream stream = nullptr;
   std::printf("%d, ", DRIVER(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0));
   cudaDeviceSynchronize();
   for (int i = 0; i < 2; ++i) add<<<1, 1, 0, stream>>>(counter);
@@ -127,6 +162,7 @@ int main(int argc, char** argv) {
                               {"reset", reset},
                               {"fault", deviceFault},
                               {"persistent", persistentKernel},
-                              {"green", greenContext}};
+                              {"green", greenContext},
+                              {"green_graph", greenGraph}};
   situations.at(argc == 2 ? argv[1] : "")();
 }

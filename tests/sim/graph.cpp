@@ -37,6 +37,8 @@ void removeEdge(CUgraphNode from, CUgraphNode to) {
 void requireCloneable(const CUgraph_st& graph) {
   for (const auto& node : graph.nodes) {
     require(node->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC, CUDA_ERROR_NOT_SUPPORTED);
+    // It may crash on a kernel that has been unloaded.
+    if (node->kernel.func != nullptr) state().functions[node->kernel.func];
   }
 }
 

@@ -36,10 +36,10 @@ struct Graph {
     const CUDA_KERNEL_NODE_PARAMS params = incrementParams(w, width);
     return add(cuGraphAddKernelNode, after, &params);
   }
-  CUgraphNode spin(uint64_t nanoseconds, const Nodes& after = {}) const {
+  CUgraphNode spin(uint64_t nanoseconds, const Nodes& after = {}, unsigned blocks = 1) const {
     CUdeviceptr noSpan = 0;
     std::array<void*, 2> arguments{&noSpan, &nanoseconds};
-    CUDA_KERNEL_NODE_PARAMS params = incrementParams(w, 1);
+    CUDA_KERNEL_NODE_PARAMS params = incrementParams(w, blocks);
     params.func = w.spinKernel;
     params.kernelParams = arguments.data();
     return add(cuGraphAddKernelNode, after, &params);
