@@ -48,12 +48,12 @@ void makeContextBeforeTracing() {
 }
 
 Outcome traceProgram() {
-  makeContextBeforeTracing();
   Inbox inbox;
-  Inbox::enable({kKernels, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
-                 CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
+  Inbox::enable({CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
                  CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
                  CUPTI_ACTIVITY_KIND_MEMORY2, CUPTI_ACTIVITY_KIND_MEMORY_POOL});
+  makeContextBeforeTracing();
+  Inbox::enable({kKernels, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET});
   Outcome outcome;
   const Listener listener([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
 #if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)

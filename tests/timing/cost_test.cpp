@@ -1,25 +1,12 @@
 // What the timer takes from the process.
-#include <sched.h>
-
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
-#include <optional>
 
+#include "cores.h"
 #include "support/graphs.h"
 #include "traced.h"
 
 namespace simulation {
 namespace {
-
-std::optional<pid_t> pollerThread() {
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string name;
-    std::ifstream(task.path() / "comm") >> name;
-    if (name == "tracecup-poll") return std::stoi(task.path().filename());
-  }
-  return std::nullopt;
-}
 
 int64_t timeOn(clockid_t clock) {
   timespec time{};
@@ -30,13 +17,6 @@ int64_t timeOn(clockid_t clock) {
 // The clock's id is made as pthread_getcpuclockid makes it.
 int64_t cpuTimeOfPoller() {
   return timeOn(static_cast<clockid_t>(~static_cast<unsigned>(pollerThread().value()) << 3U | 6U));
-}
-
-// Threads that start later inherit this.
-void keepToThisCore() {
-  cpu_set_t one{};
-  CPU_SET(sched_getcpu(), &one);
-  ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
 }
 
 class Cost : public Traced {

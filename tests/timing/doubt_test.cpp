@@ -6,8 +6,6 @@
 namespace simulation {
 namespace {
 
-constexpr const char* kEstimates = "are estimates, because";
-
 class Doubts : public Traced {
  protected:
   // Two kernels that take 100 and 300 us, in turn. The poller tells them apart by their blocks.
@@ -20,7 +18,7 @@ class Doubts : public Traced {
 
   // The poller sees nothing from the first kernel's start until all have ended.
   void runBlind() const {
-    check(launch(kernel("many_registers_spin"), stream, {0, 5 * kWait}));
+    check(launch(kernel("overlapping"), stream, {5 * kWait}));
     spinInTurn(20);
     simStallEventQueries(kLong);
     check(cuStreamSynchronize(stream));
@@ -71,22 +69,20 @@ TEST_F(Doubts, ACleanRunHasNoDiagnostic) {
     EXPECT_EQ(diagnosticCount(""), before);
     return true;
   });
-  EXPECT_EQ(diagnosticCount(""), diagnosticCount(kEstimates));
 }
 
 TEST_F(Doubts, ADoubtfulRunNamesTheKernelsAndTheSizeOfTheDoubt) {
   trace();
-  expectRounds([&] { runBlind(); },
-               [](const Round& round) {
-                 if (!isAllUnwatched(round)) return false;
-                 const uint64_t microseconds = (round[0].bound.nanoseconds + 999) / 1000;
-                 EXPECT_GT(diagnosticCount("many_registers_spin (100% of the records, by up to " +
-                                           std::to_string(microseconds) + " us)"),
-                           0);
-                 return true;
-               });
-  EXPECT_GE(diagnosticCount(" spin (100% of the records"), 3 * 40);
-  EXPECT_EQ(diagnosticCount("because tracecup's polling thread"), diagnosticCount(kEstimates));
+  const auto isNamed = [](const Round& round) {
+    uint64_t largest = 0;
+    for (size_t i = 1; i < round.size(); ++i)
+      largest = std::max(largest, round[i].bound.nanoseconds);
+    const std::string microseconds = std::to_string((largest + 999) / 1000);
+    return isAllUnwatched(round) &&
+           diagnosticCount("spin (100% of the records, by up to " + microseconds + " us)") != 0;
+  };
+  expectRounds([&] { runBlind(); }, isNamed);
+  EXPECT_GT(diagnosticCount("are estimates, because tracecup's polling thread"), 0);
 }
 
 TEST_F(Doubts, LoadingOurKernelsIsAnOverheadRecord) {

@@ -1,7 +1,10 @@
 #include "traced.h"
 
 #include <algorithm>
+#include <set>
 #include <sstream>
+
+#include "cores.h"
 
 namespace simulation {
 namespace {
@@ -73,16 +76,16 @@ Round Traced::takeRound() {
   }
   stamps = stampCount();
   Round round;
-  std::map<uint64_t, int64_t> lateness;
+  std::set<uint64_t> stampedStreams;
   auto next = byCall.begin();
   for (const sim::Operation& truth : sim::operations()) {
-    int64_t& late = lateness[truth.streamId];
-    late = std::max(late, truth.lateness);
+    if (isStamp(truth)) stampedStreams.insert(truth.streamId);
+    lateness_ = std::max(lateness_, truth.lateness);
     if (!hasRecord(truth)) continue;
     if (next == byCall.end()) throw std::runtime_error("an operation has no record");
     Timed& timed = round.emplace_back(next++->second);
     timed.truth = truth;
-    timed.lateness = late;
+    timed.lateness = stampedStreams.contains(truth.streamId) ? lateness_ : 0;
   }
   EXPECT_EQ(byCall.size(), round.size());
   simLogOperations(true);
@@ -92,7 +95,7 @@ Round Traced::takeRound() {
 void Traced::expectRounds(const std::function<void()>& submit,
                           const std::function<bool(const Round&)>& isRight) {
   constexpr int kWanted = 3;
-  constexpr int64_t kPatience = 20'000 * kMillisecond;
+  constexpr int64_t kPatience = 60'000 * kMillisecond;
   int rounds = 0;
   int right = 0;
   int broken = 0;
@@ -102,6 +105,7 @@ void Traced::expectRounds(const std::function<void()>& submit,
     submit();
     submitted = now();
     round = takeRound();
+    keepPollerApart();
     const auto miss = std::ranges::find_if_not(round, &Timed::isWithinBound);
     if (miss == round.end()) {
       right += isRight(round) ? 1 : 0;

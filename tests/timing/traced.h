@@ -11,7 +11,7 @@ namespace simulation {
 
 // A kernel to be timed, and what it waits for.
 constexpr int64_t kBrief = 50 * kMicrosecond;
-constexpr int64_t kWait = 2 * kMillisecond;
+constexpr int64_t kWait = kMillisecond;
 // Takes all threads of every SM.
 constexpr Launch kFull{.blocks = 2 * 132, .threads = 1024};
 
@@ -29,7 +29,8 @@ struct Timed {
   int64_t end = 0;
   TracecupErrorBound bound{};
   sim::Operation truth;
-  // By how much the simulation has misled the poller, with a stamp on this stream that came late.
+  // Behind a stamp: by how much the simulation may have misled the poller. One word that appears
+  // late also shifts later stamps, through the GPU's clock.
   int64_t lateness = 0;
 };
 
@@ -68,6 +69,7 @@ class Traced : public Gpu {
 
  private:
   size_t buffersTaken_ = 0;
+  int64_t lateness_ = 0;
 };
 
 }  // namespace simulation

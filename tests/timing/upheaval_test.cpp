@@ -1,6 +1,7 @@
 // Work is in flight, with stamps, while its stream, its context or the profile goes.
 #include <algorithm>
 
+#include "cores.h"
 #include "traced.h"
 
 namespace simulation {
@@ -117,6 +118,7 @@ TEST_F(Upheaval, ThreadsThatShareAStreamGetTheirOwnTimes) {
     submit();
     // The calls' ids need not be in the order of the stream, so only durations can be compared.
     const Round round = takeRound();
+    keepPollerApart();
     const auto isWrong = [](const Timed& timed) {
       return std::abs(timed.duration() - timed.trueDuration()) > timed.bound.nanoseconds;
     };
