@@ -72,7 +72,7 @@ def test_the_table_of_hazards_names_tests_that_exist():
     )
     tests = set(re.findall(r"(?:TEST\w*\(\w+,\s+|def )(\w+)", sources))
     rows = re.findall(r"^\| (\d+) \|.*\|(.*)\|$", (ROOT / "docs/hazards.md").read_text(), re.M)
-    assert [int(number) for number, _ in rows] == list(range(1, 25))
+    assert [int(number) for number, _ in rows] == list(range(1, 29))
     for number, cell in rows:
         named = set(re.findall(r"`(?:\w+\.)?(\w+)`", cell))
         assert named and named <= tests, number

@@ -75,6 +75,8 @@ def sanitized(request):
         "LD_PRELOAD": f"{runtime}:{library}",
         "LD_LIBRARY_PATH": f"{library.parent}:{BUILD / 'sim'}",
         "FAULTS_PER_FUNCTION": 0,
+        "PATIENCE_MS": 50,
+        "RANDOM_PROGRAMS": 20,
         "RC_PARAMS": "seed=2 max_success=5 max_size=70",
     }
 

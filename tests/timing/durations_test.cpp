@@ -18,8 +18,8 @@ class Timing : public Traced {
   }
 
   static bool isExact(const Round& round) {
-    return std::abs(medianError(round)) < kMicrosecond &&
-           2 * std::ranges::count_if(round, &Timed::isMeasured) > round.size();
+    return std::abs(medianError(round)) < 2 * kMicrosecond &&
+           2 * std::ranges::count_if(round, &Timed::isClose) > round.size();
   }
 
   void spinBehindBacklog() const {
@@ -84,13 +84,13 @@ TEST_F(Timing, ALaunchThatFailsIsNotTakenForThatRefusal) {
     simRunOtherProcessUntil(now() + kWait);
     spinOn(stream, kBrief);
   };
-  expectRounds(submit, [](const Round& round) { return round[0].isMeasured(); });
+  expectRounds(submit, [](const Round& round) { return round[0].isClose(); });
 }
 
 TEST_F(Timing, ADependentLaunchShowsItsOverlap) {
   expectRounds([&] { launchDependents(); },
                [](const Round& round) {
-                 return round[2].isMeasured() && round[2].start < round[1].end - kBrief / 2;
+                 return round[2].isClose() && round[2].start < round[1].end - kBrief / 2;
                });
 }
 

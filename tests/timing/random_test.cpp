@@ -84,17 +84,19 @@ TEST_P(RandomStreams, RecordsLieWithinTheirBounds) {
   const unsigned programs = wanted != nullptr ? std::stoi(wanted) : 100;
   // Wide bounds prove little, so a starved poller gets more programs.
   constexpr size_t kLeastMeasured = 200;
+  const int64_t deadline = deadlineFromNow();
   size_t records = 0;
   size_t measured = 0;
   size_t misses = 0;
   std::ostringstream missed;
-  for (unsigned seed = 0; seed < programs || (measured < kLeastMeasured && seed < 3000); ++seed) {
+  for (unsigned seed = 0; seed < programs || (measured < kLeastMeasured && now() < deadline);
+       ++seed) {
     submitProgram(seed);
     keepPollerApart();
     size_t ownMisses = 0;
     for (const Timed& timed : takeRound()) {
       ++records;
-      measured += timed.isMeasured() ? 1 : 0;
+      measured += timed.isClose() ? 1 : 0;
       if (timed.isWithinBound()) continue;
       // One interruption of the simulation can spoil all that follows in a program.
       misses += ++ownMisses <= 2 ? 1 : 0;

@@ -14,7 +14,7 @@ class RawTimestamps : public Traced {
   // simulated driver's stamps can appear late, which puts the others further off than on a GPU.
   void expectToBecomeExact() {
     const auto* own = static_cast<const uint64_t*>(pinned);
-    for (const int64_t deadline = now() + 100 * kWhile; now() < deadline;) {
+    for (const int64_t deadline = deadlineFromNow(); now() < deadline;) {
       std::this_thread::sleep_for(std::chrono::milliseconds(11));  // Until a stamp is due.
       check(launch(spinKernel, stream, {reinterpret_cast<int64_t>(pinned), kBrief}));
       const Kernel kernel = inbox.kernels().back();

@@ -43,6 +43,11 @@ std::ostream& operator<<(std::ostream& out, const Timed& timed) {
              << ", doubt " << timed.bound.doubt << ", lateness " << timed.lateness;
 }
 
+int64_t deadlineFromNow() {
+  const char* wanted = secure_getenv("PATIENCE_MS");
+  return now() + (wanted != nullptr ? std::stoi(wanted) : 40'000) * kMillisecond;
+}
+
 Traced::Traced() {
   inbox.bufferSize = 64 << 10;
   EXPECT_OK(cuptiActivityRegisterTimestampCallback([] { return static_cast<uint64_t>(now()); }));
@@ -95,13 +100,12 @@ Round Traced::takeRound() {
 void Traced::expectRounds(const std::function<void()>& submit,
                           const std::function<bool(const Round&)>& isRight) {
   constexpr int kWanted = 3;
-  constexpr int64_t kPatience = 60'000 * kMillisecond;
   int rounds = 0;
   int right = 0;
   int broken = 0;
   std::ostringstream outOfBounds;
   Round round;
-  for (const int64_t deadline = now() + kPatience; right < kWanted && now() < deadline; ++rounds) {
+  for (const int64_t deadline = deadlineFromNow(); right < kWanted && now() < deadline; ++rounds) {
     submit();
     submitted = now();
     round = takeRound();

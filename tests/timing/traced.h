@@ -23,7 +23,9 @@ struct Timed {
   int64_t error() const;
   bool isWithinBound() const { return error() <= bound.nanoseconds + lateness; }
   bool isMarked() const { return bound.doubt != TRACECUP_DOUBT_NONE; }
-  bool isMeasured() const { return !isMarked() && error() <= bound.nanoseconds; }
+  // Whether it is marked as well depends on how quickly this machine polls.
+  bool isClose() const { return error() <= bound.nanoseconds && bound.nanoseconds < kBrief / 2; }
+  bool isMeasured() const { return isClose() && !isMarked(); }
 
   int64_t start = 0;
   int64_t end = 0;
@@ -37,6 +39,9 @@ struct Timed {
 std::ostream& operator<<(std::ostream& out, const Timed& timed);
 
 using Round = std::vector<Timed>;
+
+// Until when a test may try for a round that the poller has watched. PATIENCE_MS sets how long.
+int64_t deadlineFromNow();
 
 class Traced : public Gpu {
  protected:

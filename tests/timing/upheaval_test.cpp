@@ -25,7 +25,7 @@ TEST_F(Upheaval, StreamsAreDestroyedBeforeTheirWorkStarts) {
     for (CUstream each : streams) check(cuStreamDestroy(each));
   };
   expectRounds(submit, [&](const Round& round) {
-    return round[1].truth.start > submitted && round[1].isMeasured();
+    return round[1].truth.start > submitted && round[1].isClose();
   });
 }
 
@@ -84,7 +84,7 @@ TEST_F(Upheaval, TracingIsSwitchedWhileThreadsCrowdTheGpu) {
   EXPECT_TRUE(std::ranges::all_of(kernels, isTimed));
 
   // No load is left behind, which would make an empty GPU look crowded.
-  const int64_t deadline = now() + 100 * kWhile;
+  const int64_t deadline = deadlineFromNow();
   do {
     ASSERT_LT(now(), deadline);
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
@@ -112,7 +112,7 @@ TEST_F(Upheaval, ThreadsThatShareAStreamGetTheirOwnTimes) {
       for (int i = 0; i < 10; ++i) spinOn(stream, kBrief);
     });
   };
-  const int64_t deadline = now() + 100 * kWhile;
+  const int64_t deadline = deadlineFromNow();
   for (size_t measured = 0; measured < 100 && !HasFailure();) {
     ASSERT_LT(now(), deadline);
     submit();

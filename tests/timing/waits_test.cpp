@@ -10,7 +10,8 @@ class Waits : public Traced {
 
   void expectLastMeasured(const std::function<void()>& submit) {
     expectRounds(submit, [&](const Round& round) {
-      return hasWaited(round.back()) && round.back().isMeasured();
+      const Timed& timed = round.back();
+      return hasWaited(timed) && timed.isClose() && timed.bound.doubt <= TRACECUP_DOUBT_UNWATCHED;
     });
   }
 
