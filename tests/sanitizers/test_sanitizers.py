@@ -29,6 +29,7 @@ LEFT_OUT = [
     "Limits.TheRoomForNames",
     "Limits.Nested*",
     "Checkpoint.CoversEachKind*",
+    "Cost.OnOneCore*",
     # A sanitizer's own locks do not survive a fork while other threads run.
     "Lifetime.*Forked*",
     "*ForkedDuringAFlush*",

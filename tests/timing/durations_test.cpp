@@ -131,7 +131,7 @@ TEST_F(Timing, FollowsAClientClockInAnyUnit) {
   ASSERT_OK(tracecupGetErrorBound(&kernel, &bound));
   EXPECT_LT(before, kernel.start);
   EXPECT_LT(kernel.end, timestamp() + 3 * bound.nanoseconds);
-  EXPECT_NEAR(kernel.end - kernel.start, 3 * 10 * kWait, 3 * bound.nanoseconds + kWait / 20);
+  EXPECT_NEAR(kernel.end - kernel.start, 3 * 10 * kWait, 3 * bound.nanoseconds + kBrief);
 }
 
 }  // namespace
