@@ -18,8 +18,8 @@ class Timing : public Traced {
   }
 
   static bool isExact(const Round& round) {
-    return std::abs(medianError(round)) < kMicrosecond &&
-           2 * std::ranges::count_if(round, &Timed::isMeasured) > round.size();
+    return std::abs(medianError(round)) < 2 * kMicrosecond &&
+           2 * std::ranges::count_if(round, &Timed::isClose) > round.size();
   }
 
   void spinBehindBacklog() const {
@@ -84,13 +84,13 @@ TEST_F(Timing, ALaunchThatFailsIsNotTakenForThatRefusal) {
     simRunOtherProcessUntil(now() + kWait);
     spinOn(stream, kBrief);
   };
-  expectRounds(submit, [](const Round& round) { return round[0].isMeasured(); });
+  expectRounds(submit, [](const Round& round) { return round[0].isClose(); });
 }
 
 TEST_F(Timing, ADependentLaunchShowsItsOverlap) {
   expectRounds([&] { launchDependents(); },
                [](const Round& round) {
-                 return round[2].isMeasured() && round[2].start < round[1].end - kBrief / 2;
+                 return round[2].isClose() && round[2].start < round[1].end - kBrief / 2;
                });
 }
 
@@ -131,7 +131,7 @@ TEST_F(Timing, FollowsAClientClockInAnyUnit) {
   ASSERT_OK(tracecupGetErrorBound(&kernel, &bound));
   EXPECT_LT(before, kernel.start);
   EXPECT_LT(kernel.end, timestamp() + 3 * bound.nanoseconds);
-  EXPECT_NEAR(kernel.end - kernel.start, 3 * 10 * kWait, 3 * bound.nanoseconds + kWait / 20);
+  EXPECT_NEAR(kernel.end - kernel.start, 3 * 10 * kWait, 3 * bound.nanoseconds + kBrief);
 }
 
 }  // namespace

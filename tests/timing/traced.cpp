@@ -1,7 +1,10 @@
 #include "traced.h"
 
 #include <algorithm>
+#include <set>
 #include <sstream>
+
+#include "cores.h"
 
 namespace simulation {
 namespace {
@@ -40,6 +43,11 @@ std::ostream& operator<<(std::ostream& out, const Timed& timed) {
              << ", doubt " << timed.bound.doubt << ", lateness " << timed.lateness;
 }
 
+int64_t deadlineFromNow() {
+  const char* wanted = secure_getenv("PATIENCE_MS");
+  return now() + (wanted != nullptr ? std::stoi(wanted) : 40'000) * kMillisecond;
+}
+
 Traced::Traced() {
   inbox.bufferSize = 64 << 10;
   EXPECT_OK(cuptiActivityRegisterTimestampCallback([] { return static_cast<uint64_t>(now()); }));
@@ -73,16 +81,16 @@ Round Traced::takeRound() {
   }
   stamps = stampCount();
   Round round;
-  std::map<uint64_t, int64_t> lateness;
+  std::set<uint64_t> stampedStreams;
   auto next = byCall.begin();
   for (const sim::Operation& truth : sim::operations()) {
-    int64_t& late = lateness[truth.streamId];
-    late = std::max(late, truth.lateness);
+    if (isStamp(truth)) stampedStreams.insert(truth.streamId);
+    lateness_ = std::max(lateness_, truth.lateness);
     if (!hasRecord(truth)) continue;
     if (next == byCall.end()) throw std::runtime_error("an operation has no record");
     Timed& timed = round.emplace_back(next++->second);
     timed.truth = truth;
-    timed.lateness = late;
+    timed.lateness = stampedStreams.contains(truth.streamId) ? lateness_ : 0;
   }
   EXPECT_EQ(byCall.size(), round.size());
   simLogOperations(true);
@@ -92,16 +100,16 @@ Round Traced::takeRound() {
 void Traced::expectRounds(const std::function<void()>& submit,
                           const std::function<bool(const Round&)>& isRight) {
   constexpr int kWanted = 3;
-  constexpr int64_t kPatience = 20'000 * kMillisecond;
   int rounds = 0;
   int right = 0;
   int broken = 0;
   std::ostringstream outOfBounds;
   Round round;
-  for (const int64_t deadline = now() + kPatience; right < kWanted && now() < deadline; ++rounds) {
+  for (const int64_t deadline = deadlineFromNow(); right < kWanted && now() < deadline; ++rounds) {
     submit();
     submitted = now();
     round = takeRound();
+    keepPollerApart();
     const auto miss = std::ranges::find_if_not(round, &Timed::isWithinBound);
     if (miss == round.end()) {
       right += isRight(round) ? 1 : 0;

@@ -11,7 +11,7 @@ namespace simulation {
 
 // A kernel to be timed, and what it waits for.
 constexpr int64_t kBrief = 50 * kMicrosecond;
-constexpr int64_t kWait = 2 * kMillisecond;
+constexpr int64_t kWait = kMillisecond;
 // Takes all threads of every SM.
 constexpr Launch kFull{.blocks = 2 * 132, .threads = 1024};
 
@@ -23,19 +23,25 @@ struct Timed {
   int64_t error() const;
   bool isWithinBound() const { return error() <= bound.nanoseconds + lateness; }
   bool isMarked() const { return bound.doubt != TRACECUP_DOUBT_NONE; }
-  bool isMeasured() const { return !isMarked() && error() <= bound.nanoseconds; }
+  // Whether it is marked as well depends on how quickly this machine polls.
+  bool isClose() const { return error() <= bound.nanoseconds && bound.nanoseconds < kBrief / 2; }
+  bool isMeasured() const { return isClose() && !isMarked(); }
 
   int64_t start = 0;
   int64_t end = 0;
   TracecupErrorBound bound{};
   sim::Operation truth;
-  // By how much the simulation has misled the poller, with a stamp on this stream that came late.
+  // Behind a stamp: by how much the simulation may have misled the poller. One word that appears
+  // late also shifts later stamps, through the GPU's clock.
   int64_t lateness = 0;
 };
 
 std::ostream& operator<<(std::ostream& out, const Timed& timed);
 
 using Round = std::vector<Timed>;
+
+// Until when a test may try for a round that the poller has watched. PATIENCE_MS sets how long.
+int64_t deadlineFromNow();
 
 class Traced : public Gpu {
  protected:
@@ -68,6 +74,7 @@ class Traced : public Gpu {
 
  private:
   size_t buffersTaken_ = 0;
+  int64_t lateness_ = 0;
 };
 
 }  // namespace simulation

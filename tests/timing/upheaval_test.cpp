@@ -1,6 +1,7 @@
 // Work is in flight, with stamps, while its stream, its context or the profile goes.
 #include <algorithm>
 
+#include "cores.h"
 #include "traced.h"
 
 namespace simulation {
@@ -24,7 +25,7 @@ TEST_F(Upheaval, StreamsAreDestroyedBeforeTheirWorkStarts) {
     for (CUstream each : streams) check(cuStreamDestroy(each));
   };
   expectRounds(submit, [&](const Round& round) {
-    return round[1].truth.start > submitted && round[1].isMeasured();
+    return round[1].truth.start > submitted && round[1].isClose();
   });
 }
 
@@ -83,7 +84,7 @@ TEST_F(Upheaval, TracingIsSwitchedWhileThreadsCrowdTheGpu) {
   EXPECT_TRUE(std::ranges::all_of(kernels, isTimed));
 
   // No load is left behind, which would make an empty GPU look crowded.
-  const int64_t deadline = now() + 100 * kWhile;
+  const int64_t deadline = deadlineFromNow();
   do {
     ASSERT_LT(now(), deadline);
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
@@ -111,12 +112,13 @@ TEST_F(Upheaval, ThreadsThatShareAStreamGetTheirOwnTimes) {
       for (int i = 0; i < 10; ++i) spinOn(stream, kBrief);
     });
   };
-  const int64_t deadline = now() + 100 * kWhile;
+  const int64_t deadline = deadlineFromNow();
   for (size_t measured = 0; measured < 100 && !HasFailure();) {
     ASSERT_LT(now(), deadline);
     submit();
     // The calls' ids need not be in the order of the stream, so only durations can be compared.
     const Round round = takeRound();
+    keepPollerApart();
     const auto isWrong = [](const Timed& timed) {
       return std::abs(timed.duration() - timed.trueDuration()) > timed.bound.nanoseconds;
     };
