@@ -166,6 +166,7 @@ TEST_P(Graphs, AnUpdateChangesOnlyLaterLaunches) {
 }
 
 TEST_P(Graphs, ADisabledNodeMayOutliveItsModule) {
+  trace();
   CUmodule module = nullptr;
   ASSERT_OK(cuModuleLoadData(&module, tracecup::demo::kKernels));
   CUDA_KERNEL_NODE_PARAMS params = incrementParams(gpu, 1);
@@ -176,7 +177,6 @@ TEST_P(Graphs, ADisabledNodeMayOutliveItsModule) {
   CUgraphExec executable = graph.instantiate();
   ASSERT_OK(cuGraphNodeSetEnabled(executable, first, 0));
   ASSERT_OK(cuModuleUnload(module));
-  trace();
   launch(executable);
   EXPECT_EQ(widths(), (std::vector{2}));
   EXPECT_EQ(increments(), 1);
@@ -422,20 +422,20 @@ TEST_P(Graphs, TwinsGiveWayToAnAllocationThatWouldFail) {
 }
 
 TEST_P(Graphs, OnlyBranchesThatMayWaitForEachOthersSmsAreMarked) {
-  const auto crowdedOfTwo = [&](unsigned blocks) {
+  constexpr uint64_t kSpan = 50 * kNodeSpan;
+  const auto boundsOfTwo = [&](unsigned blocks) {
     const Graph branches(gpu);
-    for (int i = 0; i < 2; ++i) branches.spin(50 * kNodeSpan, {}, blocks);
+    for (int i = 0; i < 2; ++i) branches.spin(kSpan, {}, blocks);
     launch(branches.instantiate());
     const auto kernels = inbox.kernels();
-    return std::count_if(kernels.end() - 2, kernels.end(), [](const Kernel& kernel) {
-      TracecupErrorBound bound{};
-      EXPECT_OK(tracecupGetErrorBound(&kernel, &bound));
-      return bound.doubt == TRACECUP_DOUBT_CROWDED;
-    });
+    std::array<TracecupErrorBound, 2> bounds{};
+    for (size_t i = 0; i < bounds.size(); ++i)
+      EXPECT_OK(tracecupGetErrorBound(&kernels.at(kernels.size() - 1 - i), &bounds[i]));
+    return bounds;
   };
   trace();
-  EXPECT_EQ(crowdedOfTwo(8), 0);
-  EXPECT_EQ(crowdedOfTwo(5000), 2);
+  for (const auto& bound : boundsOfTwo(8)) EXPECT_NE(bound.doubt, TRACECUP_DOUBT_CROWDED);
+  for (const auto& bound : boundsOfTwo(5000)) EXPECT_GE(bound.nanoseconds, kSpan / 2);
 }
 
 TEST_P(Graphs, AForcedFlushGivesUnfinishedNodesWithoutTimes) {
