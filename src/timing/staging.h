@@ -21,11 +21,13 @@ inline Nanoseconds stagingBeforeUpload(uint64_t bytes, Nanoseconds call) {
 // A download's transfer comes first. `whole` is from its start until the data is in place.
 inline Nanoseconds transferOfDownload(uint64_t bytes, Nanoseconds whole,
                                       double busBytesPerNanosecond) {
-  constexpr Nanoseconds kShortestTransfer = 1400;
+  constexpr double kShortestTransfer = 1400;
   const double chunks = static_cast<double>(bytes) / kStagingChunk;
-  if (chunks <= 0.25) {
-    return std::min(kShortestTransfer + rounded(static_cast<double>(bytes) / busBytesPerNanosecond),
-                    whole);
+  if (chunks <= 1) {
+    // A larger one runs at the bus's rate or at 0.6 of it, and nothing that we see tells which.
+    const double slowdown = chunks <= 0.25 ? 1 : 1.25;
+    const double atBusRate = kShortestTransfer + static_cast<double>(bytes) / busBytesPerNanosecond;
+    return std::min(rounded(slowdown * atBusRate), whole);
   }
   // Its later parts wait for the host to empty the earlier ones.
   const double share = chunks <= 2 ? 0.24 + 0.095 * chunks : 1 - 1.14 / chunks;
