@@ -43,7 +43,7 @@ class Contending : public testing::Test {
 };
 
 TEST_F(Contending, KernelsThatLeaveRoomHoldNobody) {
-  Operation& first = start(10, kOneWarp);
+  Operation& first = start(10, kLargeBlock);
   Operation& second = start(11, Footprint{132, 256, 32});
   EXPECT_FALSE(wasCrowded);
   EXPECT_EQ(end(second, 50), 0);

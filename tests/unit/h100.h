@@ -12,6 +12,7 @@ inline constexpr Occupancy kH100{.multiprocessors = 132,
                                  .reservedBytes = 1024};
 
 inline constexpr Footprint kOneWarp{1, 32, 16};
+inline constexpr Footprint kLargeBlock{1, 512, 16};
 inline constexpr Footprint kAllThreads{264, 1024, 16};
 
 }  // namespace tracecup::timing

@@ -30,8 +30,8 @@ TEST(Occupancy, AKernelThatCannotRunOrIsUnknownDividesNothingByZero) {
 
 TEST(Occupancy, ThereIsRoomWhileAnSmIsEmptyOrHalfOfAllAre) {
   EXPECT_EQ(roomBeside({131, 1024, 64}, kAllThreads), Room::kCertain);
-  EXPECT_EQ(roomBeside({132, 1024, 16}, kOneWarp), Room::kCertain);
-  EXPECT_EQ(roomBeside({200, 1024, 16}, kOneWarp), Room::kUncertain);
+  EXPECT_EQ(roomBeside({132, 1024, 16}, kLargeBlock), Room::kCertain);
+  EXPECT_EQ(roomBeside({150, 1024, 16}, kLargeBlock), Room::kUncertain);
 }
 
 TEST(Occupancy, AnyResourceCanLeaveNoRoom) {
@@ -42,7 +42,9 @@ TEST(Occupancy, AnyResourceCanLeaveNoRoom) {
 }
 
 TEST(Occupancy, SharedMemoryAndClustersCanBeKeptOutByLittle) {
-  EXPECT_EQ(roomBeside({132, 32, 16}, {1, 32, 16, 1024}), Room::kUncertain);
+  EXPECT_EQ(roomBeside({132, 32, 16}, {1, 512, 16, 1024}), Room::kUncertain);
+  // Each block reserves a little, which adds up for small ones.
+  EXPECT_EQ(roomBeside({132, 32, 16}, kOneWarp), Room::kUncertain);
   EXPECT_EQ(roomBeside({20, 1024, 64}, {8, 1024, 64, 0, 8}), Room::kUncertain);
   EXPECT_EQ(roomBeside({16, 1024, 64}, {8, 1024, 64, 0, 8}), Room::kCertain);
 }
