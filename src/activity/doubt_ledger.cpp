@@ -44,8 +44,9 @@ std::string readable(const char* name) {
           ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr)
           : nullptr,
       &std::free);
-  const std::string text = demangled ? demangled.get() : name;
-  return text.size() > kLongestNameShown ? text.substr(0, kLongestNameShown) + "..." : text;
+  std::string text = demangled ? demangled.get() : name;
+  if (text.size() > kLongestNameShown) text.replace(kLongestNameShown, text.size(), "...");
+  return text;
 }
 
 const char* explanationOf(Doubt cause) {
