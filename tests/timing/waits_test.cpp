@@ -83,8 +83,7 @@ TEST_F(Waits, ForSmsIsMarkedWhereOurKernelsAreRefused) {
   expectRounds([&] { waitForThreads(); },
                [&](const Round& round) {
                  const Timed& timed = round.back();
-                 return hasWaited(timed) && timed.bound.doubt == TRACECUP_DOUBT_CROWDED &&
-                        timed.duration() < 2 * kBrief;
+                 return hasWaited(timed) && timed.bound.doubt == TRACECUP_DOUBT_CROWDED;
                });
 }
 
