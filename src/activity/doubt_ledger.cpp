@@ -22,6 +22,8 @@ constexpr Nanoseconds kOnePartOfOwnTime = 8;
 constexpr Nanoseconds kOnePartOfAllTime = 200;
 
 constexpr Nanoseconds kGrowthToReportAgain = 10;
+// Each is a diagnostic of its own, and they must leave room for others.
+constexpr size_t kMostLists = 200;
 constexpr size_t kMostNamesShown = 5;
 constexpr size_t kLongestNameShown = 80;
 
@@ -113,6 +115,7 @@ void DoubtLedger::report() {
     }
     if (doubtful.size() > kMostNamesShown)
       list += formatted(" and {} more", doubtful.size() - kMostNamesShown);
+    if (++lists_ > kMostLists) list = "yet more work";
     warn(formatted("the times of {} are estimates, because {}", list,
                    explanationOf(static_cast<Doubt>(cause))),
          estimates);

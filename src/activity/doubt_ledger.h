@@ -18,7 +18,10 @@ class DoubtLedger {
   // Names those that have become doubtful, or much more so, since the last time.
   void report();
   // For a new profile.
-  void clear() { *this = {}; }
+  void clear() {
+    accounts_.clear();
+    time_ = 0;
+  }
 
  private:
   static constexpr size_t kDoubts = static_cast<size_t>(timing::Doubt::kShared) + 1;
@@ -37,6 +40,7 @@ class DoubtLedger {
   std::unordered_map<const char*, Account> accounts_;
   Nanoseconds time_ = 0;
   bool hasNewDoubt_ = false;
+  size_t lists_ = 0;
 };
 
 }  // namespace tracecup::activity

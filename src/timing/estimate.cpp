@@ -56,7 +56,7 @@ Estimate readyTime(const Step& step, const Platform& platform) {
   if (work.kind != WorkKind::kKernel) latency -= work.kind >= WorkKind::kInlineUpload ? 950 : 500;
   const Nanoseconds call = submitted.callReturn - submitted.callStart;
   // How far into the call the work was submitted.
-  Estimate into{{std::min(call, kUsualCall), call}, call};
+  Estimate into{{std::clamp<Nanoseconds>(2 * kUsualCall - call, 0, call), call}, call};
   // A kernel's first launch loads it, and then submits.
   if (work.kind == WorkKind::kKernel && !step.usual)
     into.earliest = std::max(into.earliest, call - kLongestColdReturn);
@@ -213,6 +213,9 @@ void place(Step& step, const Timing& previous, const Platform& platform) {
     return;
   }
   timing = begin(step, previous, platform);
+  // What was seen contradicts itself, as it does if the GPU's clock was misread.
+  if (timing.start.earliest > step.seen->end.latest + kWidestAnchor)
+    timing.start.earliest = submitted.callStart;
   timing.end = endOf(step, timing.start, platform);
   allowForWait(timing, step);
 

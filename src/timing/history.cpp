@@ -39,7 +39,8 @@ void History::add(uint64_t key, Nanoseconds duration) {
 
 bool History::takeChanceToMeasure(uint64_t key) {
   std::atomic<uint8_t>& taken = chancesTaken_[placeOf(key, chancesTaken_.size())];
-  return taken < kChancesToMeasure && taken++ < kChancesToMeasure;
+  if (taken >= kChancesToMeasure) return false;
+  return taken++ < kChancesToMeasure;
 }
 
 }  // namespace tracecup::timing

@@ -104,9 +104,22 @@ void Poller::rest(State state, Nanoseconds duration) {
   state_ = State::kAwake;
 }
 
+bool Poller::pass() try {
+  const bool hadNews = !submitted_.isEmpty();
+  takeSubmitted();
+  // Asked only now, or work that came in between would be forgotten with its stream.
+  const bool isBusy = hadNews || !watchlist_.isEmpty();
+  // For good, so that its queries never end a capture.
+  if (isBusy && !isRelaxed_) isRelaxed_ = driver::relaxCaptureMode();
+  if (!watchlist_.shouldGiveWay(hostNow())) watchlist_.poll();
+  return isBusy;
+} catch (const std::bad_alloc&) {
+  warn("some GPU work has no records, because memory ran out");
+  return true;
+}
+
 void Poller::run() {
   prctl(PR_SET_TIMERSLACK, 1);
-  bool isRelaxed = false;
   for (Nanoseconds lastBusy = hostNow(); !stopping_;) {
     if (interruptions_ != 0 || !polling_.tryLock()) {
       sched_yield();
@@ -114,18 +127,7 @@ void Poller::run() {
     }
     std::unique_lock lock(polling_, std::adopt_lock);
     if (stopping_) break;
-    bool isBusy = true;
-    try {
-      const bool hadNews = !submitted_.isEmpty();
-      takeSubmitted();
-      // Asked only now, or work that came in between would be forgotten with its stream.
-      isBusy = hadNews || !watchlist_.isEmpty();
-      // For good, so that its queries never end a capture.
-      if (isBusy && !isRelaxed) isRelaxed = driver::relaxCaptureMode();
-      if (!watchlist_.shouldGiveWay(hostNow())) watchlist_.poll();
-    } catch (const std::bad_alloc&) {
-      warn("some GPU work has no records, because memory ran out");
-    }
+    const bool isBusy = pass();
     const Nanoseconds now = hostNow();
     if (isBusy) lastBusy = now;
     const bool maySleep = now - lastBusy > kLinger;

@@ -46,6 +46,8 @@ class Poller {
 
   void start();
   void run();
+  // For its own thread. False if there was nothing to watch.
+  bool pass();
   void takeSubmitted();
   bool interrupt();
   void rest(State state, Nanoseconds duration);
@@ -67,6 +69,7 @@ class Poller {
   std::mutex mutex_;
   std::condition_variable woken_;
   bool isStarted_ = false;
+  bool isRelaxed_ = false;
 };
 
 }  // namespace tracecup::timing

@@ -70,8 +70,8 @@ void Resolver::add(Operation& operation) {
   if (seen.gpuTime != 0) seen.start = clock_.add(seen.gpuTime, seen.start);
   Stream& stream = streams_[operation.submitted.streamId];
   // A call that has waited for its own work, or watched it, has seen the end of what came before.
-  for (auto earlier = stream.unsettled.rbegin(); earlier != stream.unsettled.rend(); ++earlier) {
-    Window& end = (*earlier)->seen.end;
+  for (size_t earlier = stream.unsettled.size(); earlier-- > 0;) {
+    Window& end = stream.unsettled[earlier]->seen.end;
     if (end.latest <= seen.end.latest || operation.submitted.isShared) break;
     end.latest = end.nearestTo(seen.end.latest);
   }

@@ -89,6 +89,14 @@ def test_a_copy_and_the_kernel_before_it_are_timed_apart(gpu, way, pageable):
     assert 5 < middle(runs, 1, "shown") < 500
 
 
+@pytest.mark.parametrize("way", ["upload", "download"])
+def test_a_copy_that_shares_one_connection_with_kernels_shows_no_wait(way):
+    backlog = [operation(stream=1, us=2000), operation(stream=1, us=10)]
+    with session(connections=1) as narrow:
+        runs = narrow.run([*backlog, operation(way, size=32 * KIB, due=200)], turns=20).traced
+    check_most([run.operations[-1] for run in runs], lambda copy: copy.shown < 50 or copy.doubt)
+
+
 def test_another_process_s_turn_is_not_run_time_or_is_marked(gpu):
     command = [PROGRAMS / "awkward_queues", "hog"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

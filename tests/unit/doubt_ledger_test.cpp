@@ -76,6 +76,15 @@ TEST_F(Doubting, ANameComesAgainOnlyOnceItsDoubtHasGrownMuchOrInANewProfile) {
   EXPECT_EQ(newMessages().size(), 1);
 }
 
+TEST_F(Doubting, ManyProfilesLeaveRoomForOtherDiagnostics) {
+  for (Nanoseconds profile = 0; profile < 2000; ++profile) {
+    add(1, large, 1000, 1000 + profile, Doubt::kOverlap);
+    ledger.report();
+    ledger.clear();
+  }
+  EXPECT_LT(newMessages().size(), 500);
+}
+
 TEST_F(Doubting, OfManyNamesTheMostDoubtfulAreShown) {
   Nanoseconds error = 1000;
   for (const char* name : {"k1", "k2", "k3", "k4", "k5", "k6", "k7"})

@@ -69,6 +69,21 @@ TEST_F(Estimating, ASignalThatComesLateMovesTheStart) {
   }
 }
 
+TEST_F(Estimating, AStampThatSeemsToFollowItsKernelsEndLeavesTheRecordMarked) {
+  Operation& operation = add(100 * kUs, closeTo(300 * kUs));
+  operation.submitted.signal = StartSignal::kCloseStamp;
+  operation.seen.start = closeTo(400 * kUs);
+  const Interval interval = settle()[0];
+  EXPECT_NE(interval.doubt, Doubt::kNone);
+  EXPECT_LE(interval.start - interval.error, 103 * kUs);
+}
+
+TEST_F(Estimating, AnInterruptedCallMayHaveSubmittedAtOnce) {
+  add(100 * kUs, closeTo(300 * kUs), usually(200 * kUs)).submitted.callStart = 50 * kUs;
+  const Interval interval = settle()[0];
+  EXPECT_LE(interval.start - interval.error, 52 * kUs);
+}
+
 TEST_F(Estimating, AWaitBehindAMarkerIsNotRunTime) {
   add(100 * kUs, closeTo(1000 * kUs)).submitted.work = {};
   settle();
