@@ -88,6 +88,10 @@ TEST_F(Cost, OnOneCoreALoopOfLaunchesKeepsItsSpeed) {
 TEST_F(Cost, OnOneCoreThePollerGivesWayToAThreadThatComputes) {
   keepToThisCore();
   trace();
+  // The thread names itself, so it is found only once it has had the core.
+  medianStep();
+  for (int turn = 0; turn < 5000 && !pollerThread(); ++turn)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   // Each kernel is too short to be slept through.
   for (int i = 0; i < 1000; ++i) spinOn(stream, 20 * kBrief);
   const int64_t before = cpuTimeOfPoller();
