@@ -58,7 +58,7 @@ target_link_libraries(tracecup_core
 target_include_directories(tracecup_core SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 set_source_files_properties(base/log.cpp PROPERTIES
-  COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "-O1;-fno-lto;-fno-sanitize=all")
+  COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "-O1;-fno-lto")
 target_compile_options(tracecup_core PRIVATE -fvisibility=hidden -ffunction-sections)
 tracecup_precompile_headers(tracecup_core fmt/core.h)
 set_source_files_properties(base/log.cpp ${generated}/driver_wrappers.cpp
