@@ -1,5 +1,4 @@
 // Calls that make, launch and destroy executable graphs.
-#include "activity/recording.h"
 #include "intercept/executables.h"
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
@@ -25,13 +24,6 @@ void instantiate(ApiCall& call, const Params& params) {
   if (graphsAreWatched) announceNewExecutable(*executable, params.hGraph);
 }
 
-bool anyClientWantsNodesIn(const model::Context& context) {
-  bool wanted = false;
-  for (const ClientSlot slot : clientsWithRecords.load())
-    wanted |= activity::Recording::of(slot).choiceIn(context.id).wantsNodes();
-  return wanted;
-}
-
 void launch(ApiCall& call, CUgraphExec handle) {
   if (handle == nullptr) return;
   if (!gpuWorkIsTraced) {
@@ -51,7 +43,7 @@ void launch(ApiCall& call, CUgraphExec handle) {
                   {});
   };
   std::unique_ptr<activity::GraphNodes> nodes;
-  if (bracket.isOpen() && anyClientWantsNodesIn(submission.context()))
+  if (bracket.isOpen() && submission.askForNodes())
     nodes = executable->launchTwin(bracket.timer(), call.stream(), begin);
   if (nodes) {
     call.succeed();

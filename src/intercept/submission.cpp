@@ -46,6 +46,12 @@ Submission::~Submission() {
   if (operation_ != nullptr) operation_->release();
 }
 
+bool Submission::askForNodes() {
+  for (const ClientSlot slot : clientsWithRecords.load())
+    nodesAreWanted_ |= activity::Recording::of(slot).choiceIn(context().id).wantsNodes();
+  return nodesAreWanted_;
+}
+
 bool Submission::finish() {
   if (!bracket_.isOpen()) {
     if (!model::isCapturing(stream_)) {
@@ -79,9 +85,8 @@ void Submission::report(const activity::GpuRecord& record, activity::Share share
   for (const ClientSlot slot : clientsWithRecords.load()) {
     const activity::Recording& recording = activity::Recording::of(slot);
     const activity::Choice choice = recording.choiceIn(context().id);
-    const bool isGraph = record.common.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
     if (choice.kindFor(record.common.kind) == CUPTI_ACTIVITY_KIND_INVALID &&
-        !(isGraph && choice.wantsNodes()))
+        !(nodesAreWanted_ && choice.wantsNodes()))
       continue;
     work.recipients[work.recipientCount++] = {
         activity::envelopeFor(recording, call_.correlationId()), callStarts_[slot], choice};

@@ -25,6 +25,10 @@ class Submission {
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
 
+  // Whether any client wants a graph's nodes. If none does, one that asks during the launch gets no
+  // record of it.
+  bool askForNodes();
+
   // False if the call ran nothing, as in a stream capture. Then there is nothing to report.
   bool finish();
 
@@ -42,6 +46,7 @@ class Submission {
   std::array<uint64_t, kMaxClients> callStarts_;
   timing::Bracket bracket_;
   timing::Operation* operation_ = nullptr;
+  bool nodesAreWanted_ = false;
 };
 
 }  // namespace tracecup::intercept
