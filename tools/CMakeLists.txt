@@ -8,6 +8,7 @@ target_include_directories(tracecup_trace SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR
 target_compile_options(tracecup_trace PRIVATE -fvisibility=hidden -ffunction-sections)
 
 add_library(tracecup_recorder SHARED ${recorder_sources})
+target_include_directories(tracecup_recorder PRIVATE ../src)
 target_link_libraries(tracecup_recorder PRIVATE cupti tracecup_trace Threads::Threads)
 tracecup_link_self_contained(tracecup_recorder ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
 

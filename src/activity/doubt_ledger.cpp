@@ -1,13 +1,10 @@
 #include "activity/doubt_ledger.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <utility>
 #include <vector>
 
+#include "base/demangle.h"
 #include "base/diagnostics.h"
 #include "base/format.h"
 
@@ -41,12 +38,7 @@ const char* accountNameOf(const GpuRecord& record) {
 }
 
 std::string readable(const char* name) {
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      std::string_view(name).starts_with("_Z")
-          ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr)
-          : nullptr,
-      &std::free);
-  std::string text = demangled ? demangled.get() : name;
+  std::string text = demangle(name);
   if (text.size() > kLongestNameShown) text.replace(kLongestNameShown, text.size(), "...");
   return text;
 }

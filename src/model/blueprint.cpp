@@ -101,10 +101,14 @@ void Blueprint::applySavedKernels() {
   saved_.clear();
 }
 
+bool Blueprint::hasDisabledNodes() const {
+  return std::find(disabled_.begin(), disabled_.end(), true) != disabled_.end();
+}
+
 // Only a disabled node can outlive its kernel. It never runs, so any other kernel will do for it.
 void Blueprint::release(ModuleHandle module) {
   applySavedKernels();
-  if (std::find(disabled_.begin(), disabled_.end(), true) == disabled_.end()) return;
+  if (!hasDisabledNodes()) return;
   std::optional<CUDA_KERNEL_NODE_PARAMS> substitute;
   Nodes orphans;
   for (size_t index = 0; index < nodes_.size(); ++index) {
@@ -120,8 +124,7 @@ void Blueprint::release(ModuleHandle module) {
   }
   for (CUgraphNode node : orphans) {
     if (!substitute) throw std::runtime_error("the module of its kernels was unloaded");
-    const driver::InContext inContext = inContextOfKernel(node);
-    driver::check(driver::cuGraphKernelNodeSetParams(node, &*substitute));
+    setKernelParams(node, *substitute);
   }
 }
 
@@ -152,9 +155,7 @@ void Blueprint::copyKernelParams() {
     if (originKernels_[index] == nullptr || saved_[index].isPending()) continue;
     CUDA_KERNEL_NODE_PARAMS params{};
     driver::check(driver::cuGraphKernelNodeGetParams(originKernels_[index], &params));
-    if (saved_[index].save(params)) continue;
-    const driver::InContext inContext = inContextOfKernel(nodes_[index]);
-    driver::check(driver::cuGraphKernelNodeSetParams(nodes_[index], &params));
+    if (!saved_[index].save(params)) setKernelParams(nodes_[index], params);
   }
 }
 
@@ -169,8 +170,7 @@ void Blueprint::pairAcross(Change change) {
   // The driver does not tell its order of sinks. It is safe to guess only for graphs built alike.
   indicesAreCertain_ &= !after.hasSeveralSinks || translated(createdBefore, before.nodes,
                                                              after.nodes) == flatNodesOf(graph());
-  if (!indicesAreCertain_ && std::find(disabled_.begin(), disabled_.end(), true) != disabled_.end())
-    throw std::runtime_error(kUnpaired);
+  if (!indicesAreCertain_ && hasDisabledNodes()) throw std::runtime_error(kUnpaired);
 }
 
 }  // namespace tracecup::model

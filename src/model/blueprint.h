@@ -55,6 +55,7 @@ class Blueprint {
   template <typename Change>
   void pairAcross(Change change);
   void copyKernelParams();
+  bool hasDisabledNodes() const;
 
   driver::OwnGraph graph_;
   Nodes nodes_;

@@ -65,6 +65,11 @@ driver::InContext inContextOfKernel(CUgraphNode node) {
   return driver::InContext(params.ctx);
 }
 
+void setKernelParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& params) {
+  const driver::InContext inContext = inContextOfKernel(node);
+  driver::check(driver::cuGraphKernelNodeSetParams(node, &params));
+}
+
 bool SavedKernel::save(const CUDA_KERNEL_NODE_PARAMS& kernel) {
   const uint64_t epoch = handleEpoch;
   if (!layout_ || kernel.func != params_.func || kernel.kern != params_.kern ||
@@ -89,8 +94,7 @@ void SavedKernel::applyTo(CUgraphNode node) {
   arguments.reserve(layout_->arguments.size());
   for (const auto& argument : layout_->arguments) arguments.push_back(&bytes_[argument.offset]);
   params_.kernelParams = arguments.data();
-  const driver::InContext inContext = inContextOfKernel(node);
-  driver::check(driver::cuGraphKernelNodeSetParams(node, &params_));
+  setKernelParams(node, params_);
 }
 
 }  // namespace tracecup::model

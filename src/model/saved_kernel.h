@@ -16,6 +16,8 @@ struct ArgumentLayout;
 // Hold this while setting a kernel node's parameters, which moves it into the current context.
 // Throws driver::Error.
 driver::InContext inContextOfKernel(CUgraphNode node);
+// Keeps the node in its context. Throws driver::Error.
+void setKernelParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& params);
 
 class SavedKernel {
  public:

@@ -21,6 +21,7 @@ target_link_libraries(tracecup_bench PRIVATE bench_client)
 tracecup_link_any_driver(tracecup_bench)
 
 add_library(tracecup_bench_binding MODULE binding/binding.cpp)
+target_include_directories(tracecup_bench_binding PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tracecup_bench_binding PRIVATE bench_client)
 tracecup_link_any_driver(tracecup_bench_binding)
 set_target_properties(tracecup_bench_binding PROPERTIES

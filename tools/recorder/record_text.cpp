@@ -1,10 +1,6 @@
 #include "recorder/record_text.h"
 
-#include <cxxabi.h>
-
 #include <charconv>
-#include <cstdlib>
-#include <memory>
 
 #include "trace/vocabulary.h"
 
@@ -77,14 +73,6 @@ std::string payloadText(CUpti_MetricValueKind kind, CUpti_MetricValue value) {
   const std::string text(digits.data(),
                          std::to_chars(digits.begin(), digits.end(), value.metricValueDouble).ptr);
   return text.find_first_of(".en") == text.npos ? text + ".0" : text;
-}
-
-std::string demangle(const std::string& symbol) {
-  // Without this test a kernel named "f" would come out as the type "float".
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : symbol;
 }
 
 }  // namespace tracecup::recorder

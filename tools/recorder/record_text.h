@@ -19,6 +19,5 @@ std::string extentText(int32_t x, int32_t y, int32_t z);
 std::string uuidText(const CUuuid& uuid);
 // Empty for none. A floating-point one always has a point or an exponent.
 std::string payloadText(CUpti_MetricValueKind kind, CUpti_MetricValue value);
-std::string demangle(const std::string& symbol);
 
 }  // namespace tracecup::recorder

@@ -1,12 +1,11 @@
 // What client_binding.py calls. A failure ends the process, with its message.
-#include <cxxabi.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <ctime>
 #include <map>
 #include <thread>
 
+#include "base/demangle.h"
 #include "bench/client.h"
 
 namespace tracecup::bench {
@@ -37,11 +36,7 @@ double secondsOn(clockid_t clock) {
 const char* demangled(const char* name) {
   static std::map<std::string, std::string> known;
   const auto [entry, isNew] = known.try_emplace(name);
-  if (isNew) {
-    char* plain = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
-    entry->second = plain != nullptr ? plain : name;
-    std::free(plain);
-  }
+  if (isNew) entry->second = demangle(entry->first);
   return entry->second.c_str();
 }
 
