@@ -9,7 +9,7 @@ namespace {
 size_t recordCountOf(const GpuWork& work, const Choice& choice) {
   if (work.nodes == nullptr || !choice.wantsNodes()) return 1;
   size_t count = 0;
-  work.nodes->forEach(work.record.graph, [&](const GpuRecord& record, size_t /*place*/) {
+  work.nodes->forEach(work.record.graph, [&](const GpuRecord& record, const auto* /*interval*/) {
     count += choice.kindFor(record.common.kind) != CUPTI_ACTIVITY_KIND_INVALID ? 1 : 0;
   });
   return count;

@@ -35,7 +35,7 @@ struct GpuWork {
   // Null if it has no times. Whoever sends or drops the work releases it.
   timing::Operation* operation = nullptr;
   GpuRecord record;
-  // Of a graph, if its twin ran. Whoever sends or drops the work deletes it.
+  // Of a graph, if its nodes were timed. Whoever sends or drops the work deletes it.
   GraphNodes* nodes = nullptr;
   Share share;
   uint8_t recipientCount = 0;

@@ -3,8 +3,10 @@
 #include <memory>
 #include <vector>
 
+#include "activity/choice.h"
 #include "activity/records.h"
-#include "timing/twin_run.h"
+#include "graph/guards.h"
+#include "graph/run.h"
 
 namespace tracecup::activity {
 
@@ -13,36 +15,43 @@ using NodeRecords = std::vector<std::shared_ptr<const GpuRecord>>;
 
 // What one launch of a graph needs to give a record for each node.
 struct GraphNodes {
-  // Calls visit(record, place) for each node that ran, where `place` is its place in the plan.
+  // Calls visit(record, interval) for each time that a node ran. Without times, it does so with a
+  // null interval for each node outside conditional bodies.
   template <typename Visit>
   void forEach(const GraphRecord& launch, Visit visit) const {
-    const std::vector<timing::TwinPlan::Work>& work = run->plan().work;
-    for (size_t place = 0; place < work.size(); ++place) {
-      if ((*records)[work[place].index] == nullptr) continue;
-      GpuRecord record = *(*records)[work[place].index];
+    const auto visitOne = [&](uint32_t place, const timing::Interval* interval) {
+      const graph::Plan::Work& work = run->plan().work[place];
+      if ((*records)[work.index] == nullptr) return;
+      GpuRecord record = *(*records)[work.index];
       record.visit([&](auto& typed) {
         typed.deviceId = launch.deviceId;
         typed.contextId = launch.contextId;
-        typed.streamId = streamOfLane(launch.streamId, work[place].lane);
+        typed.streamId = streamOfLane(launch.streamId, work.lane);
         typed.correlationId = launch.correlationId;
       });
-      visit(record, place);
+      visit(record, interval);
+    };
+    if (times) {
+      for (const graph::NodeTime& node : times->nodes) visitOne(node.place, &node.interval);
+    } else {
+      for (const uint32_t place : run->plan().workByScope[0]) visitOne(place, nullptr);
     }
   }
 
   // Once the launch has finished.
   void read(const timing::Operation& launch);
+  // Those of the turns that the log had no room for.
+  uint64_t lostRecords(const Choice& choice) const;
 
   // Viewers expect one stream's records not to overlap, so branches get streams of their own.
   static uint32_t streamOfLane(uint32_t stream, uint32_t lane) {
-    static_assert(timing::TwinPlan::kMostLanes <= 1000);
+    static_assert(graph::kMostLanes <= 1000);
     return lane == 0 ? stream : 1'000'000'000 + stream % 1'000'000 * 1000 + lane;
   }
 
   std::shared_ptr<const NodeRecords> records;
-  std::unique_ptr<timing::TwinRun> run;
-  // By place in the plan, once they have been read.
-  std::vector<timing::Interval> intervals;
+  std::unique_ptr<graph::Run> run;
+  std::optional<graph::Run::Times> times;
 };
 
 }  // namespace tracecup::activity

@@ -94,11 +94,13 @@ void PendingWork::send(GpuWork& work) {
   std::optional<WorkTimes> times;
   if (const std::optional<timing::Interval> whole = intervalOf(work)) {
     times = {partOf(*whole, work.share), &work.operation->timer->device().clock};
-    if (!nodes) {
-      doubts_.add(work.record, times->interval);
-    } else if (!nodes->intervals.empty()) {
-      nodes->forEach(work.record.graph, [&](const GpuRecord& record, size_t place) {
-        doubts_.add(record, nodes->intervals[place]);
+    if (!nodes) doubts_.add(work.record, times->interval);
+    if (nodes && nodes->times) {
+      nodes->forEach(work.record.graph, [&](const GpuRecord& record, const auto* interval) {
+        // The nodes of a launch that was not watched are shifted alike, and keep their durations.
+        timing::Interval own = *interval;
+        if (own.doubt == timing::Doubt::kUnwatched) own.doubt = timing::Doubt::kNone;
+        doubts_.add(record, own);
       });
     }
   }

@@ -47,12 +47,15 @@ void WorkSender::send(const GpuWork& work, const GpuWork::Recipient& recipient,
 void WorkSender::sendNodes(const GpuWork& work, const GpuWork::Recipient& recipient,
                            const std::optional<WorkTimes>& times) {
   if (work.nodes == nullptr) return sendRecord(standInFor(work.record.graph), recipient, times);
-  const std::vector<timing::Interval>& intervals = work.nodes->intervals;
-  work.nodes->forEach(work.record.graph, [&](const GpuRecord& record, size_t place) {
+  work.nodes->forEach(work.record.graph, [&](const GpuRecord& record, const auto* interval) {
     std::optional<WorkTimes> own;
-    if (times && !intervals.empty()) own = {intervals[place], times->gpuClock};
+    if (times && interval != nullptr) own = {*interval, times->gpuClock};
     sendRecord(record, recipient, own);
   });
+  if (const uint64_t lost = work.nodes->lostRecords(recipient.choice)) {
+    Outbox::of(recipient.envelope.client)
+        .countDropped(lost, "over 1048576 nodes of conditional bodies ran before they were read");
+  }
 }
 
 void WorkSender::sendRecord(GpuRecord record, const GpuWork::Recipient& recipient,

@@ -3,7 +3,7 @@
 
 #include "api/guarded.h"
 #include "driver/scopes.h"
-#include "model/graph.h"
+#include "graph/ids.h"
 #include "model/known_streams.h"
 
 using namespace tracecup;
@@ -11,9 +11,9 @@ using namespace tracecup::api;
 
 namespace {
 
-CUptiResult getGraphId(model::GraphHandle graph, uint32_t* id) {
+CUptiResult getGraphId(graph::GraphHandle graph, uint32_t* id) {
   if (graph == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-  return answer(id, [&] { return model::graphIdOf(graph); });
+  return answer(id, [&] { return graph::graphIdOf(graph); });
 }
 
 }  // namespace
@@ -68,5 +68,5 @@ CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t* pId) {
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* nodeId) {
   if (node == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-  return answer(nodeId, [&] { return model::knownNode(node).id; });
+  return answer(nodeId, [&] { return graph::knownNode(node).id; });
 }

@@ -74,16 +74,21 @@ struct Entry<CUresult(Arguments...)> {
   X(cuGraphAddKernelNode)               \
   X(cuGraphChildGraphNodeGetGraph)      \
   X(cuGraphClone)                       \
+  X(cuGraphCreate)                      \
+  X(cuGraphDebugDotPrint)               \
+  X(cuGraphDestroyNode)                 \
   X(cuGraphDestroy)                     \
   X(cuGraphExecDestroy)                 \
   X(cuGraphExecEventRecordNodeSetEvent) \
   X(cuGraphExecKernelNodeSetParams)     \
   X(cuGraphExecNodeSetParams)           \
   X(cuGraphExecUpdate)                  \
+  X(cuGraphGetEdges)                    \
   X(cuGraphGetNodes)                    \
   X(cuGraphInstantiateWithFlags)        \
   X(cuGraphKernelNodeGetAttribute)      \
   X(cuGraphKernelNodeGetParams)         \
+  X(cuGraphKernelNodeSetAttribute)      \
   X(cuGraphKernelNodeSetParams)         \
   X(cuGraphLaunch)                      \
   X(cuGraphMemcpyNodeGetParams)         \
@@ -93,6 +98,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuGraphNodeGetType)                 \
   X(cuGraphNodeSetEnabled)              \
   X(cuGraphNodeSetParams)               \
+  X(cuGraphRemoveDependencies)          \
   X(cuGraphUpload)                      \
   X(cuGreenCtxGetDevResource)           \
   X(cuKernelGetAttribute)               \

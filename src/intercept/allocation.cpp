@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "driver/scopes.h"
-#include "intercept/executables.h"
+#include "intercept/graph_building.h"
 #include "intercept/handlers.h"
 #include "intercept/memory_pool.h"
 #include "intercept/memory_records.h"
@@ -28,13 +28,6 @@ void adopt(const ApiCall& call, model::Allocation allocation, CUstream stream = 
   model::rememberAllocation(allocation);
   MemoryReport(allocation, stream).sendAllocation(call.correlationId());
 }
-
-// The driver takes the memory of destroyed graphs back once an allocation needs it.
-bool hasMadeRoomFor(const ApiCall& failed) {
-  return failed.status() == CUDA_ERROR_OUT_OF_MEMORY && dropAllTwins();
-}
-
-bool allocate(ApiCall& call) { return call.proceed() || (hasMadeRoomFor(call) && call.proceed()); }
 
 void release(ApiCall& call, const std::vector<model::Allocation>& taken,
              CUstream stream = nullptr) {
@@ -79,13 +72,13 @@ std::vector<CUarray> levelsOf(CUmipmappedArray mipmap) {
 
 void addDeviceHandlers(Handlers& handlers) {
   handlers.add<cuMemAlloc_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (allocate(call)) adopt(call, {kDevice, *p.dptr, p.bytesize});
+    if (proceedWithRoom(call)) adopt(call, {kDevice, *p.dptr, p.bytesize});
   });
   handlers.add<cuMemAllocPitch_v2_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (allocate(call)) adopt(call, {kDevice, *p.dptr, *p.pPitch * p.Height});
+    if (proceedWithRoom(call)) adopt(call, {kDevice, *p.dptr, *p.pPitch * p.Height});
   });
   handlers.add<cuMemAllocManaged_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (allocate(call)) adopt(call, {kManaged, *p.dptr, p.bytesize});
+    if (proceedWithRoom(call)) adopt(call, {kManaged, *p.dptr, p.bytesize});
   });
   handlers.add<cuMemFree_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { release(call, model::takeAllocations(p.dptr)); });
@@ -97,7 +90,7 @@ void addDeviceHandlers(Handlers& handlers) {
   });
 
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuMemCreate, kAlways,
-                   [](ApiCall& call) { allocate(call); });
+                   [](ApiCall& call) { proceedWithRoom(call); });
   handlers.add<cuMemMap_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed()) adopt(call, {kMapped, p.ptr, p.size});
   });
@@ -125,10 +118,10 @@ void addHostHandlers(Handlers& handlers) {
 void addArrayHandlers(Handlers& handlers) {
   handlers.add<cuArrayCreate_v2_params, cuArray3DCreate_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) {
-        if (allocate(call)) adoptArray(call, *p.pHandle);
+        if (proceedWithRoom(call)) adoptArray(call, *p.pHandle);
       });
   handlers.add<cuMipmappedArrayCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (!allocate(call)) return;
+    if (!proceedWithRoom(call)) return;
     for (CUarray level : levelsOf(*p.pHandle)) adoptArray(call, level);
   });
   handlers.add<cuArrayDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {

@@ -10,11 +10,11 @@
 #include "callback/notices.h"
 #include "callback/subscriber.h"
 #include "driver/driver.h"
+#include "graph/loan.h"
 #include "intercept/capture.h"
 #include "intercept/correlation_id.h"
 #include "intercept/driver_start.h"
 #include "intercept/gates.h"
-#include "intercept/graph_loan.h"
 #include "intercept/shutdown.h"
 #include "intercept/startup_errors.h"
 #include "model/stream.h"
@@ -63,7 +63,8 @@ bool ApiCall::enter() {
 bool ApiCall::runHandler() {
   const Handler& handler = site_.handler;
   try {
-    if (handler.graphUse != GraphUse::kNone) prepareFor(handler.graphUse);
+    if (handler.graphUse != GraphUse::kNone)
+      graph::prepareForGraphCall(handler.graphUse == GraphUse::kKeepsShape);
     if (applies(handler.when)) handler.run(*this);
   } catch (const std::bad_alloc&) {
     warn(kOutOfMemory);

@@ -72,9 +72,10 @@ class ApiCall {
   }
 
   // Says that the handler has done the function's work in another way.
-  void succeed() {
+  void succeed() { fail(CUDA_SUCCESS); }
+  void fail(CUresult result) {
     proceeded_ = true;
-    *static_cast<CUresult*>(result_) = CUDA_SUCCESS;
+    *static_cast<CUresult*>(result_) = result;
   }
 
   uint32_t status() const {

@@ -2,18 +2,18 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "graph/embedding.h"
+#include "graph/ids.h"
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
 #include "intercept/handlers.h"
 #include "intercept/submission.h"
-#include "model/graph.h"
 #include "model/known_streams.h"
 
 namespace tracecup::intercept {
 namespace {
 
-// So that calls outside any capture need not ask the driver.
-constinit std::atomic<int> capturesUnderWay = 0;
+using model::capturesUnderWay;
 
 struct Capture {
   explicit Capture(CUstream stream) {
@@ -27,7 +27,7 @@ struct Capture {
   }
 
   CUgraph graph = nullptr;
-  model::Nodes latest;
+  graph::Nodes latest;
 };
 
 void beginCapture(ApiCall& call, bool createsGraph) {
@@ -42,8 +42,8 @@ void beginCapture(ApiCall& call, bool createsGraph) {
     return;
   }
   model::setCapture(call.stream(), graph);
-  if (!createsGraph) return model::learnNodesOf(graph);
-  model::learnNewGraph(graph);
+  if (!createsGraph) return graph::learnNodesOf(graph);
+  graph::learnNewGraph(graph);
   if (graphsAreWatched) announceNewGraph(graph);
 }
 
@@ -55,12 +55,12 @@ void endCapture(ApiCall& call, CUgraph* result) {
   const bool succeeded = submitUntimed(call, call.stream());
   if (!succeeded && model::isCapturing(call.stream()))
     return model::setCapture(call.stream(), graph);
-  if (succeeded && result != nullptr) model::learnNodesOf(*result);
+  if (succeeded && result != nullptr) graph::learnNodesOf(*result);
   if (graph == nullptr) return;
   --capturesUnderWay;
   if (succeeded) return;
   if (graphsAreWatched) announceEndOfGraph(graph);
-  model::forgetGraph(graph);
+  graph::forgetGraph(graph);
 }
 
 // Nothing if the call cannot have added a node.
@@ -79,15 +79,13 @@ std::optional<CUstream> streamThatMayCapture(const ApiCall& call) {
 
 }  // namespace
 
-bool anyCaptureIsUnderWay() { return capturesUnderWay != 0; }
-
 void announceCapturedNodes(const ApiCall& call) try {
   if (capturesUnderWay == 0 || call.status() != CUDA_SUCCESS) return;
   const std::optional<CUstream> stream = streamThatMayCapture(call);
   if (!stream) return;
   const Capture capture(*stream);
-  const model::Nodes added = model::withAncestors(capture.latest, model::isKnownNode);
-  for (CUgraphNode node : added) model::learnNewNode(capture.graph, node);
+  const graph::Nodes added = graph::withAncestors(capture.latest, graph::isKnownNode);
+  for (CUgraphNode node : added) graph::learnNewNode(capture.graph, node);
   for (CUgraphNode node : added) announceNewNode(capture.graph, node);
 } catch (const driver::Error& error) {
   warn(formatted("a captured node has no callbacks ({})", error.what()));
@@ -97,8 +95,11 @@ void addCaptureHandlers(Handlers& handlers) {
   using enum Handler::When;
   handlers.add<cuStreamBeginCapture_params, cuStreamBeginCapture_v2_params>(
       kAlways, [](ApiCall& call, const auto& /*p*/) { beginCapture(call, true); });
-  handlers.add<cuStreamBeginCaptureToGraph_params>(
-      kAlways, [](ApiCall& call, const auto& /*p*/) { beginCapture(call, false); });
+  handlers.add<cuStreamBeginCaptureToGraph_params>(kAlways, [](ApiCall& call, const auto& p) {
+    // If the capture fails, nothing tells whether the graph has gone.
+    graph::removeStampsFrom(p.hGraph);
+    beginCapture(call, false);
+  });
   handlers.add<cuStreamEndCapture_params>(
       kAlways, [](ApiCall& call, const auto& p) { endCapture(call, p.phGraph); });
 }

@@ -7,6 +7,4 @@ namespace tracecup::intercept {
 // Makes the callbacks for the nodes that a driver call has added to a capture, if it has.
 [[gnu::noinline]] void announceCapturedNodes(const ApiCall& call);
 
-bool anyCaptureIsUnderWay();
-
 }  // namespace tracecup::intercept

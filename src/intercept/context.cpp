@@ -2,8 +2,8 @@
 
 #include "activity/lifetime.h"
 #include "driver/driver.h"
-#include "intercept/executables.h"
 #include "intercept/gates.h"
+#include "intercept/graph_building.h"
 #include "intercept/handlers.h"
 #include "intercept/idle_moment.h"
 #include "intercept/module_events.h"
@@ -65,7 +65,7 @@ void forgetContentsOf(const model::Context& context) {
 // Clients flush in the callback and expect the context's work, so that is collected first.
 void prepareForEnd(const model::Context& context) {
   activity::awaitWorkOf(context);
-  dropTwinsIn(context);
+  dropInstrumentedCopies(&context);
   announceEnd(context);
 }
 
@@ -126,7 +126,7 @@ void addContextHandlers(Handlers& handlers) {
   handlers
       .add<cuCtxCreate_params, cuCtxCreate_v2_params, cuCtxCreate_v3_params, cuCtxCreate_v4_params>(
           kAlways, [](ApiCall& call, const auto& p) {
-            if (call.proceed()) announce(call, adoptNewContext(*p.pctx));
+            if (proceedWithRoom(call)) announce(call, adoptNewContext(*p.pctx));
           });
   handlers.add<cuCtxDestroy_params, cuCtxDestroy_v2_params, cuCtxDetach_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.ctx); });

@@ -4,18 +4,19 @@
 
 #include "base/per_process.h"
 #include "driver/scopes.h"
-#include "model/graph.h"
+#include "graph/ids.h"
 
 namespace tracecup::intercept {
 namespace {
 
 struct Executables {
   std::mutex mutex;
-  std::unordered_map<CUgraphExec, std::shared_ptr<Executable>> byHandle;
+  std::unordered_map<CUgraphExec, std::shared_ptr<KnownExecutable>> byHandle;
 };
 
 // Returns the one that had the handle, so that it is destroyed outside the lock.
-std::shared_ptr<Executable> exchangeEntry(CUgraphExec handle, std::shared_ptr<Executable> next) {
+std::shared_ptr<KnownExecutable> exchangeEntry(CUgraphExec handle,
+                                               std::shared_ptr<KnownExecutable> next) {
   auto& [mutex, byHandle] = perProcess<Executables>();
   const std::lock_guard lock(mutex);
   byHandle[handle].swap(next);
@@ -23,57 +24,61 @@ std::shared_ptr<Executable> exchangeEntry(CUgraphExec handle, std::shared_ptr<Ex
   return next;
 }
 
-std::vector<std::shared_ptr<Executable>> allExecutables() {
+}  // namespace
+
+std::vector<std::shared_ptr<KnownExecutable>> allExecutables() {
   auto& [mutex, byHandle] = perProcess<Executables>();
   const std::lock_guard lock(mutex);
-  std::vector<std::shared_ptr<Executable>> all;
+  std::vector<std::shared_ptr<KnownExecutable>> all;
   all.reserve(byHandle.size());
   for (const auto& [handle, executable] : byHandle) all.push_back(executable);
   return all;
 }
 
-}  // namespace
-
-std::shared_ptr<Executable> learnExecutable(CUgraphExec handle, CUgraph source,
-                                            unsigned long long flags) {
-  model::learnNewGraph(handle);
-  auto executable = std::make_shared<Executable>(handle, source, flags);
-  exchangeEntry(handle, executable);
-  return executable;
+std::shared_ptr<KnownExecutable> learnExecutable(std::shared_ptr<graph::Executable> executable) {
+  auto known = std::make_shared<KnownExecutable>();
+  known->executable = std::move(executable);
+  known->context = model::currentContext();
+  known->lastUse = hostNow();
+  exchangeEntry(known->executable->handle(), known);
+  return known;
 }
 
-std::shared_ptr<Executable> executableOf(CUgraphExec handle) {
+std::shared_ptr<KnownExecutable> knownExecutable(CUgraphExec handle) {
   auto& [mutex, byHandle] = perProcess<Executables>();
   const std::lock_guard lock(mutex);
-  std::shared_ptr<Executable>& known = byHandle[handle];
-  if (known == nullptr) known = std::make_shared<Executable>(handle);
-  return known;
+  if (const auto found = byHandle.find(handle); found != byHandle.end()) return found->second;
+  auto known = std::make_shared<KnownExecutable>();
+  known->executable =
+      std::make_shared<graph::Executable>(handle, "it was instantiated before tracecup was loaded");
+  return byHandle[handle] = known;
+}
+
+std::shared_ptr<graph::Executable> executableOf(CUgraphExec handle) {
+  return knownExecutable(handle)->executable;
 }
 
 void forgetExecutable(CUgraphExec handle) {
   exchangeEntry(handle, nullptr);
-  model::forgetGraph(handle);
+  graph::forgetGraph(handle);
 }
 
-bool dropAllTwins() {
+bool dropInstrumentedCopies(const model::Context* context) {
+  const auto all = allExecutables();
+  if (all.empty()) return false;
   const driver::RelaxedCapture relaxed;
   bool wereAny = false;
-  for (const auto& executable : allExecutables()) wereAny |= executable->dropTwin();
+  for (const auto& known : all) wereAny |= known->executable->releaseMemory(context);
   return wereAny;
-}
-
-void dropTwinsIn(const model::Context& context) {
-  const driver::RelaxedCapture relaxed;
-  for (const auto& executable : allExecutables()) executable->dropTwinIn(context);
 }
 
 void releaseFromExecutables(model::ModuleHandle module) {
   const driver::RelaxedCapture relaxed;
-  for (const auto& executable : allExecutables()) executable->release(module);
+  for (const auto& known : allExecutables()) known->executable->releaseModule(module);
 }
 
 void stopFollowingExecutables(const std::string& cause) {
-  for (const auto& executable : allExecutables()) executable->stopFollowing(cause);
+  for (const auto& known : allExecutables()) known->executable->stopFollowing(cause);
 }
 
 }  // namespace tracecup::intercept

@@ -1,23 +1,36 @@
 // The program's executable graphs, by handle.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "intercept/executable.h"
+#include "graph/executable.h"
+#include "intercept/node_record.h"
 
 namespace tracecup::intercept {
 
-// For one that has just been instantiated.
-std::shared_ptr<Executable> learnExecutable(CUgraphExec handle, CUgraph source,
-                                            unsigned long long flags);
-// Learns one that is older than the library on first sight.
-std::shared_ptr<Executable> executableOf(CUgraphExec handle);
-void forgetExecutable(CUgraphExec handle);
+struct KnownExecutable {
+  std::shared_ptr<graph::Executable> executable;
+  // Only its launch's hooks use these, under its lock.
+  NodeRecordCache records;
+  // The context that it was last instantiated or launched in. Null if unknown.
+  std::atomic<const model::Context*> context = nullptr;
+  // When that was, or 0 once it has been prepared for a profile in case it is launched again.
+  std::atomic<Nanoseconds> lastUse = 0;
+};
 
-// True if there were any.
-bool dropAllTwins();
-void dropTwinsIn(const model::Context& context);
+// For one that has just been instantiated.
+std::shared_ptr<KnownExecutable> learnExecutable(std::shared_ptr<graph::Executable> executable);
+// Learns one that is older than the library on first sight.
+std::shared_ptr<KnownExecutable> knownExecutable(CUgraphExec handle);
+std::shared_ptr<graph::Executable> executableOf(CUgraphExec handle);
+void forgetExecutable(CUgraphExec handle);
+std::vector<std::shared_ptr<KnownExecutable>> allExecutables();
+
+// In one context, or in all. True if there were any.
+bool dropInstrumentedCopies(const model::Context* context = nullptr);
 void releaseFromExecutables(model::ModuleHandle module);
 void stopFollowingExecutables(const std::string& cause);
 

@@ -5,7 +5,9 @@
 #include "activity/recording.h"
 #include "base/per_process.h"
 #include "callback/subscriber.h"
+#include "graph/copied_executable.h"
 #include "intercept/driver_start.h"
+#include "intercept/graph_building.h"
 #include "intercept/resource_callbacks.h"
 #include "model/event.h"
 #include "model/function.h"
@@ -54,6 +56,19 @@ bool anyClientWantsRawTimes() {
   return false;
 }
 
+bool anyClientWantsNodes() {
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
+    const activity::Recording& recording = activity::Recording::of(slot);
+    if (recording.wants(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)) continue;
+    for (const CUpti_ActivityKind kind :
+         {CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+          CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+      if (recording.wantsAnywhere(kind)) return true;
+    }
+  }
+  return false;
+}
+
 bool anyGraphCallbackIsWatched() {
   for (int id = CUPTI_CBID_RESOURCE_GRAPH_CREATED; id < CUPTI_CBID_RESOURCE_SIZE; ++id) {
     if (resourceIsWatched(static_cast<CUpti_CallbackIdResource>(id))) return true;
@@ -80,7 +95,11 @@ void updateGates() {
   }
   if (events && !eventsAreWatched) model::forgetAllEvents();
 
+  const bool nodes = anyClientWantsNodes();
+  if (!nodes && graph::nodesAreTraced) stopTracingNodes();
+
   gpuWorkIsTraced = gpuWork;
+  graph::nodesAreTraced = nodes;
   timing::gpuClockIsWanted = anyClientWantsRawTimes();
   eventsAreWatched = events;
   modulesAreWatched = isWanted(CUPTI_ACTIVITY_KIND_MEMORY2) ||

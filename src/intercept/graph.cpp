@@ -1,16 +1,17 @@
 // Calls that build, edit and destroy graphs. They are always observed, so that ids follow the order
 // of creation and are never those of a past graph.
-#include "model/graph.h"
-
 #include <cstring>
 
+#include "graph/embedding.h"
+#include "graph/executable_stamps.h"
+#include "graph/hidden.h"
+#include "graph/kernel_edits.h"
+#include "graph/loan.h"
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
-#include "intercept/graph_loan.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_record.h"
 #include "intercept/module_events.h"
-#include "model/kernel_edits.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -21,15 +22,29 @@ template <typename Params>
 CUgraph childGraphIn(const Params& params) {
   if constexpr (requires { params.childGraph; }) return params.childGraph;
   if constexpr (requires { params.nodeParams->graph; }) {
-    if (params.nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH) return params.nodeParams->graph.graph;
+    if (params.nodeParams != nullptr && params.nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH)
+      return params.nodeParams->graph.graph;
   }
   return nullptr;
+}
+
+void removeStampsCopiedInto(CUgraphNode node, CUgraph given) {
+  CUgraph child = nullptr;
+  if (given != nullptr && graph::anyNodeIsHidden() &&
+      driver::cuGraphChildGraphNodeGetGraph(node, &child) == CUDA_SUCCESS)
+    graph::removeCopiedStamps(child, given);
 }
 
 template <typename Params>
 void addNode(ApiCall& call, const Params& params) {
   if (!call.proceed()) return;
-  model::learnNewNode(params.hGraph, *params.phGraphNode);
+  removeStampsCopiedInto(*params.phGraphNode, childGraphIn(params));
+  graph::learnNewNode(params.hGraph, *params.phGraphNode);
+  if constexpr (requires { params.nodeParams->conditional; }) {
+    const auto& conditional = params.nodeParams->conditional;
+    if (params.nodeParams->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+      graph::learnBodies(*params.phGraphNode, {conditional.phGraph_out, conditional.size});
+  }
   if constexpr (requires { params.nodeParams->kern; }) {
     if (modulesAreWatched) noteUseOfKernel(model::functionOf(*params.nodeParams), nullptr);
   }
@@ -46,25 +61,49 @@ void changeEdges(ApiCall& call, const Params& params, CUpti_CallbackIdResource i
 
 template <typename Params>
 void editKernel(ApiCall& call, const Params& params) {
-  if (!call.proceed()) return model::noteKernelEdit(params.hNode, nullptr);
+  if (!call.proceed()) return graph::noteKernelEdit(params.hNode, nullptr);
   // The newer struct starts with the older one.
   CUDA_KERNEL_NODE_PARAMS kernel{};
   std::memcpy(&kernel, params.nodeParams, sizeof *params.nodeParams);
-  model::noteKernelEdit(params.hNode, &kernel);
+  graph::noteKernelEdit(params.hNode, &kernel);
+}
+
+template <typename Params>
+void editNode(ApiCall& call, const Params& params) {
+  CUgraph child = childGraphIn(params);
+  if (child == nullptr || params.hNode == nullptr) return;
+  CUgraph old = graph::knownNode(params.hNode).child;
+  graph::detachExecutablesFrom(old);
+  if (!call.proceed()) return;
+  graph::forgetGraph(old);
+  removeStampsCopiedInto(params.hNode, child);
+  graph::learnNewChild(params.hNode);
 }
 
 void destroyGraph(ApiCall& call, CUgraph graph) {
+  // The driver refuses a part of another graph, whose stamps must then stay hidden.
+  if (graph::anyNodeIsHidden() && !graph::isTopLevel(graph) && !graph::hiddenIn(graph).isEmpty()) {
+    if (call.proceed()) graph::forgetGraph(graph);
+    return;
+  }
   if (graphsAreWatched && graph != nullptr) {
-    model::learnNodesOf(graph);
+    graph::learnNodesOf(graph);
     announceEndOfGraph(graph);
   }
-  model::forgetGraph(graph);
-  if (leaveToBorrower(graph)) call.succeed();
+  const bool isKept = graph::leaveToExecutables(graph);
+  graph::forgetGraph(graph);
+  if (graph::leaveToBorrower(graph) || isKept) call.succeed();
 }
 
 void destroyNode(CUgraphNode node) {
+  if (graph::anyNodeIsHidden() && node != nullptr) {
+    const graph::KnownNode known = graph::knownNode(node);
+    if (!graph::prepareForRemovalIn(known.graph)) return;
+    graph::detachExecutablesFrom(known.child);
+    for (CUgraph body : graph::bodiesOf(node)) graph::detachExecutablesFrom(body);
+  }
   if (graphsAreWatched && node != nullptr) announceEndOfNode(node);
-  model::forgetNode(node);
+  graph::forgetNode(node);
 }
 
 void addNodeHandlers(Handlers& handlers) {
@@ -77,11 +116,10 @@ void addNodeHandlers(Handlers& handlers) {
       cuGraphAddBatchMemOpNode_params, cuGraphAddMemAllocNode_params, cuGraphAddMemFreeNode_params>(
       kAlways, [](ApiCall& call, const auto& p) { addNode(call, p); });
   handlers.add<cuGraphChildGraphNodeGetGraph_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) model::learnNodesOf(*p.phGraph);
+    if (call.proceed()) graph::learnNodesOf(*p.phGraph);
   });
-  handlers.add<cuGraphGetNodes_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed() && p.nodes != nullptr) model::learnNodesOf(p.hGraph);
-  });
+  handlers.add<cuGraphNodeSetParams_params>(
+      kAlways, [](ApiCall& call, const auto& p) { editNode(call, p); });
   handlers.add<cuGraphKernelNodeSetParams_params, cuGraphKernelNodeSetParams_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { editKernel(call, p); });
   handlers.add<cuGraphDestroyNode_params>(
@@ -91,7 +129,8 @@ void addNodeHandlers(Handlers& handlers) {
         changeEdges(call, p, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
       });
   handlers.add<cuGraphRemoveDependencies_params, cuGraphRemoveDependencies_v2_params>(
-      kAnythingIsTraced, [](ApiCall& call, const auto& p) {
+      kAlways, [](ApiCall& call, const auto& p) {
+        graph::prepareForRemovalIn(p.hGraph);
         changeEdges(call, p, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_DESTROY_STARTING);
       });
 }
@@ -102,12 +141,13 @@ void addGraphHandlers(Handlers& handlers) {
   addNodeHandlers(handlers);
   handlers.add<cuGraphCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (!call.proceed()) return;
-    model::learnNewGraph(*p.phGraph);
+    graph::learnNewGraph(*p.phGraph);
     if (graphsAreWatched) announceNewGraph(*p.phGraph);
   });
   handlers.add<cuGraphClone_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (!call.proceed()) return;
-    model::learnClone(*p.phGraphClone, p.originalGraph);
+    graph::removeCopiedStamps(*p.phGraphClone, p.originalGraph);
+    graph::learnClone(*p.phGraphClone, p.originalGraph);
     if (graphsAreWatched) announceClone(*p.phGraphClone, p.originalGraph);
   });
   handlers.add<cuGraphDestroy_params>(

@@ -2,15 +2,16 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
+#include "graph/ids.h"
+#include "graph/snapshot.h"
 #include "intercept/resource_callbacks.h"
-#include "model/graph.h"
 
 namespace tracecup::intercept {
 namespace {
 
 void notify(CUpti_CallbackIdResource id, CUpti_GraphData data, CUcontext context = nullptr) {
   if (!resourceIsWatched(id)) return;
-  if (data.node != nullptr) data.nodeType = model::knownNode(data.node).type;
+  if (data.node != nullptr) data.nodeType = graph::knownNode(data.node).type;
   notifyResource(id, context, nullptr, &data);
 }
 
@@ -24,20 +25,20 @@ void asking(Announce announce) try {
 
 void announceDependenciesOf(CUgraph graph, CUgraphNode node, CUpti_CallbackIdResource id) {
   if (!resourceIsWatched(id)) return;
-  for (CUgraphNode from : model::dependenciesOf(node)) announceDependency(id, graph, from, node);
+  for (CUgraphNode from : graph::dependenciesOf(node)) announceDependency(id, graph, from, node);
 }
 
 // An executable's child graphs are merged into it, so `shownAs` stands for all of them.
 void announceCopiedNodes(CUgraph copy, CUgraph original, CUgraph shownAs = nullptr) {
   CUgraph graph = shownAs != nullptr ? shownAs : copy;
-  const model::Nodes nodes = model::nodesOf(copy);
-  const model::Nodes originals = model::nodesOf(original);
-  model::learnNodesOf(original);
+  const graph::Nodes nodes = graph::nodesOf(copy);
+  const graph::Nodes originals = graph::nodesOf(original);
+  graph::learnNodesOf(original);
   for (size_t i = 0; i < std::min(nodes.size(), originals.size()); ++i) {
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATE_STARTING, {.graph = graph, .node = nodes[i]});
-    if (CUgraph child = model::childOf(nodes[i])) {
+    if (CUgraph child = graph::childOf(nodes[i])) {
       if (shownAs == nullptr) announceNewGraph(child);
-      announceCopiedNodes(child, model::childOf(originals[i]), shownAs);
+      announceCopiedNodes(child, graph::childOf(originals[i]), shownAs);
     }
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, {.graph = graph, .node = nodes[i]});
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, {.graph = graph,
@@ -49,7 +50,18 @@ void announceCopiedNodes(CUgraph copy, CUgraph original, CUgraph shownAs = nullp
     announceDependenciesOf(graph, node, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
 }
 
-void announceEndOf(const model::KnownNode& node) {
+void announceFlatNodes(const graph::Executable::StandIn& standIn) {
+  for (size_t i = 0; i < standIn.nodes.size(); ++i) {
+    CUpti_GraphData data{.graph = standIn.graph, .node = standIn.nodes[i]};
+    notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATE_STARTING, data);
+    notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, data);
+    data.originalNode = standIn.sourceNodes[i];
+    data.originalGraph = graph::knownNode(data.originalNode).graph;
+    notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, data);
+  }
+}
+
+void announceEndOf(const graph::KnownNode& node) {
   notify(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING,
          {.graph = node.graph, .node = node.handle});
   if (node.child != nullptr) announceEndOfGraph(node.child);
@@ -66,7 +78,7 @@ void announceNewNode(CUgraph graph, CUgraphNode node, CUgraph copiedChild) {
   asking([&] {
     announceDependenciesOf(graph, node, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
     // A graph that was moved into the node is no copy.
-    CUgraph child = copiedChild != nullptr ? model::childOf(node) : nullptr;
+    CUgraph child = copiedChild != nullptr ? graph::childOf(node) : nullptr;
     if (child == copiedChild) return;
     announceNewGraph(child);
     announceCopiedNodes(child, copiedChild);
@@ -87,24 +99,27 @@ void announceDependency(CUpti_CallbackIdResource id, CUgraph graph, CUgraphNode 
 
 void announceEndOfNode(CUgraphNode node) {
   constexpr auto kEdge = CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_DESTROY_STARTING;
-  const model::KnownNode known = model::knownNode(node);
+  const graph::KnownNode known = graph::knownNode(node);
   CUgraph graph = known.graph;
   announceEndOf(known);
   asking([&] {
-    for (CUgraphNode to : model::dependentsOf(node)) announceDependency(kEdge, graph, node, to);
+    for (CUgraphNode to : graph::dependentsOf(node)) announceDependency(kEdge, graph, node, to);
     announceDependenciesOf(graph, node, kEdge);
   });
 }
 
 void announceEndOfGraph(CUgraph graph) {
   notify(CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING, {.graph = graph});
-  for (const model::KnownNode& node : model::knownNodesOf(graph)) announceEndOf(node);
+  for (const graph::KnownNode& node : graph::knownNodesOf(graph)) announceEndOf(node);
 }
 
-void announceNewExecutable(Executable& executable, CUgraph source) {
-  if (const model::Blueprint* standIn = executable.standIn()) {
-    announceNewGraph(standIn->graph());
-    asking([&] { announceCopiedNodes(standIn->graph(), source, standIn->graph()); });
+void announceNewExecutable(graph::Executable& executable, CUgraph source) {
+  if (const auto standIn = executable.standIn()) {
+    announceNewGraph(standIn->graph);
+    asking([&] {
+      standIn->snapshot != nullptr ? announceCopiedNodes(standIn->graph, source, standIn->graph)
+                                   : announceFlatNodes(*standIn);
+    });
   }
   const model::Context* context = model::currentContext();
   for (const auto id :
@@ -114,40 +129,43 @@ void announceNewExecutable(Executable& executable, CUgraph source) {
   }
 }
 
-void announceNewParams(Executable& executable, size_t index) {
+void announceNewParams(graph::Executable& executable, size_t index) {
   if (!resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS)) return;
-  const model::Blueprint* standIn = executable.standIn();
-  if (standIn == nullptr) return;
-  CUpti_GraphData data{.node = standIn->nodes()[index], .graphExec = executable.handle()};
+  const auto standIn = executable.standIn();
+  if (!standIn) return;
+  CUpti_GraphData data{.node = standIn->nodes[index], .graphExec = executable.handle()};
   // NVIDIA's library makes it for kernels alone.
-  if (model::knownNode(data.node).type != CU_GRAPH_NODE_TYPE_KERNEL) return;
-  if (CUgraphNode source = standIn->sourceNode(index); model::isKnownNode(source)) {
+  if (graph::knownNode(data.node).type != CU_GRAPH_NODE_TYPE_KERNEL) return;
+  if (CUgraphNode source = standIn->sourceNodes[index]; graph::isKnownNode(source)) {
     data.originalNode = source;
-    data.originalGraph = model::knownNode(source).graph;
+    data.originalGraph = graph::knownNode(source).graph;
   }
   notify(CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS, data);
 }
 
-void announceUpdate(Executable& executable, CUgraph update) {
+void announceUpdate(graph::Executable& executable, CUgraph update) {
   if (!resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED) &&
       !resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS))
     return;
-  const model::Blueprint* standIn = executable.standIn();
-  if (standIn == nullptr) return;
+  const auto standIn = executable.standIn();
+  if (!standIn) return;
   asking([&] {
-    const model::Nodes nodes = standIn->counterpartsIn(update);
+    const graph::Nodes nodes = standIn->snapshot != nullptr
+                                   ? standIn->snapshot->counterpartsIn(update)
+                                   : graph::flatNodesOf(update);
+    if (nodes.size() != standIn->nodes.size()) return;
     for (size_t index = nodes.size(); index-- > 0;) {
       notify(CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED, {.node = nodes[index],
-                                                      .originalNode = standIn->nodes()[index],
+                                                      .originalNode = standIn->nodes[index],
                                                       .graphExec = executable.handle()});
       announceNewParams(executable, index);
     }
   });
 }
 
-void announceEndOfExecutable(Executable& executable) {
+void announceEndOfExecutable(graph::Executable& executable) {
   notify(CUPTI_CBID_RESOURCE_GRAPHEXEC_DESTROY_STARTING, {.graphExec = executable.handle()});
-  if (const model::Blueprint* standIn = executable.standIn()) announceEndOfGraph(standIn->graph());
+  if (const auto standIn = executable.standIn()) announceEndOfGraph(standIn->graph);
 }
 
 }  // namespace tracecup::intercept

@@ -4,7 +4,7 @@
 
 #include <cupti.h>
 
-#include "intercept/executable.h"
+#include "graph/executable.h"
 
 namespace tracecup::intercept {
 
@@ -18,9 +18,9 @@ void announceEndOfNode(CUgraphNode node);
 // It asks the driver nothing, for a capture that fails destroys its graph without warning.
 void announceEndOfGraph(CUgraph graph);
 
-void announceNewExecutable(Executable& executable, CUgraph source);
-void announceNewParams(Executable& executable, size_t index);
-void announceUpdate(Executable& executable, CUgraph update);
-void announceEndOfExecutable(Executable& executable);
+void announceNewExecutable(graph::Executable& executable, CUgraph source);
+void announceNewParams(graph::Executable& executable, size_t index);
+void announceUpdate(graph::Executable& executable, CUgraph update);
+void announceEndOfExecutable(graph::Executable& executable);
 
 }  // namespace tracecup::intercept

@@ -1,8 +1,9 @@
 // Calls that make, launch and destroy executable graphs.
-#include "intercept/executables.h"
+#include "graph/hidden.h"
+#include "graph/instantiation.h"
 #include "intercept/gates.h"
+#include "intercept/graph_building.h"
 #include "intercept/graph_callbacks.h"
-#include "intercept/graph_loan.h"
 #include "intercept/handlers.h"
 #include "intercept/submission.h"
 
@@ -17,20 +18,66 @@ unsigned long long flagsOf(const Params& params) {
 }
 
 template <typename Params>
+CUgraphNode* errorNodeOf(const Params& params) {
+  if constexpr (requires { params.phErrorNode; }) return params.phErrorNode;
+  if constexpr (requires { params.instantiateParams; })
+    return &params.instantiateParams->hErrNode_out;
+  return nullptr;
+}
+
+template <typename Params>
 void instantiate(ApiCall& call, const Params& params) {
-  if (!call.proceed()) return;
-  const auto executable = learnExecutable(*params.phGraphExec, params.hGraph, flagsOf(params));
-  lend(params.hGraph, executable);
-  if (graphsAreWatched) announceNewExecutable(*executable, params.hGraph);
+  if constexpr (requires { params.instantiateParams; }) {
+    if (params.instantiateParams == nullptr) return;
+  }
+  if (params.hGraph == nullptr) return;
+  graph::Instantiation instantiation(params.hGraph, flagsOf(params));
+  const auto attempt = [&] {
+    if (!proceedWithRoom(call)) return false;
+    const CUresult result = instantiation.disableStamps(*params.phGraphExec);
+    if (result != CUDA_SUCCESS) call.fail(result);
+    return result == CUDA_SUCCESS;
+  };
+  if (!attempt() && !(instantiation.withdrawStamps() && attempt())) {
+    if (CUgraphNode* node = errorNodeOf(params); node != nullptr && graph::isHidden(*node))
+      *node = nullptr;
+    return;
+  }
+  const auto known = learnExecutable(instantiation.finish(*params.phGraphExec));
+  if (graphsAreWatched) announceNewExecutable(*known->executable, params.hGraph);
+  prepareNewExecutable(*known);
+}
+
+// Null if nothing was launched.
+std::unique_ptr<activity::GraphNodes> launchWithMarks(KnownExecutable& known,
+                                                      Submission& submission, CUstream stream,
+                                                      const std::function<void()>& begin) {
+  timing::Bracket& bracket = submission.bracket();
+  // Made first: once the graph is launched, nothing may fail.
+  auto nodes = std::make_unique<activity::GraphNodes>();
+  nodes->run = known.executable->launch(
+      {.timer = bracket.timer(),
+       .stream = stream,
+       .isCrowded = bracket.isCrowdedFor(timing::Work::kFootprintOfGraph),
+       .describe =
+           [&](size_t index, uint64_t id, const graph::NodeParams& params) {
+             known.records.describe(index, id, params, submission.context());
+           },
+       .begin =
+           [&] {
+             nodes->records = known.records.share();
+             begin();
+           }});
+  return nodes->run ? std::move(nodes) : nullptr;
 }
 
 void launch(ApiCall& call, CUgraphExec handle) {
   if (handle == nullptr) return;
-  if (!gpuWorkIsTraced) {
-    if (LaunchOrder::anyTwinWasLast()) executableOf(handle)->awaitTwin(call.stream());
-    return;
-  }
-  const std::shared_ptr<Executable> executable = executableOf(handle);
+  const std::shared_ptr<KnownExecutable> known = knownExecutable(handle);
+  const std::shared_ptr<graph::Executable>& executable = known->executable;
+  known->lastUse = hostNow();
+  if (!gpuWorkIsTraced) return executable->beforeOwnLaunch(call.stream());
+  prepareForLaunch(known, call.stream());
   Submission submission(call, call.stream());
   timing::Bracket& bracket = submission.bracket();
   bool hasBegun = false;
@@ -44,13 +91,13 @@ void launch(ApiCall& call, CUgraphExec handle) {
   };
   std::unique_ptr<activity::GraphNodes> nodes;
   if (bracket.isOpen() && submission.askForNodes())
-    nodes = executable->launchTwin(bracket.timer(), call.stream(), begin);
+    nodes = launchWithMarks(*known, submission, call.stream(), begin);
   if (nodes) {
     call.succeed();
   } else {
-    executable->awaitTwin(call.stream());
+    executable->beforeOwnLaunch(call.stream());
     begin();
-    if (!call.proceed()) return;
+    if (!proceedWithRoom(call)) return;
   }
   if (!submission.finish()) return;
 
@@ -77,6 +124,10 @@ void addGraphLaunchHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { instantiate(call, p); });
   handlers.add<cuGraphLaunch_params>(kAlways,
                                      [](ApiCall& call, const auto& p) { launch(call, p.hGraph); });
+  handlers.add<cuGraphUpload_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& /*p*/) {
+    const timing::UntimedWork work(call.stream());
+    proceedWithRoom(call);
+  });
   handlers.add<cuGraphExecDestroy_params>(
       kAlways, [](ApiCall& /*call*/, const auto& p) { destroy(p.hGraphExec); });
 }

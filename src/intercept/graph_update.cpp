@@ -2,10 +2,10 @@
 #include <concepts>
 #include <cstring>
 
+#include "graph/hidden.h"
 #include "intercept/executables.h"
 #include "intercept/gates.h"
 #include "intercept/graph_callbacks.h"
-#include "intercept/graph_loan.h"
 #include "intercept/handlers.h"
 
 namespace tracecup::intercept {
@@ -46,10 +46,6 @@ CUgraphNodeParams paramsOf(const cuGraphExecHostNodeSetParams_params& p) {
   return widened(CU_GRAPH_NODE_TYPE_HOST, *p.nodeParams);
 }
 
-CUgraphNodeParams paramsOf(const cuGraphExecChildGraphNodeSetParams_params& p) {
-  return widened(CU_GRAPH_NODE_TYPE_GRAPH, CUDA_CHILD_GRAPH_NODE_PARAMS{.graph = p.childGraph});
-}
-
 CUgraphNodeParams paramsOf(const cuGraphExecEventRecordNodeSetEvent_params& p) {
   return widened(CU_GRAPH_NODE_TYPE_EVENT_RECORD, CUDA_EVENT_RECORD_NODE_PARAMS{p.event});
 }
@@ -71,17 +67,54 @@ CUgraphNodeParams paramsOf(const cuGraphExecBatchMemOpNodeSetParams_params& p) {
 }
 
 void setParams(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams& params) {
-  const std::shared_ptr<Executable> executable = executableOf(handle);
+  const std::shared_ptr<graph::Executable> executable = executableOf(handle);
   const std::optional<size_t> index = executable->setParams(node, params);
   if (index && graphsAreWatched) announceNewParams(*executable, *index);
 }
 
-void update(ApiCall& call, CUgraphExec handle, CUgraph graph) {
-  prepareForUpdate(handle, graph);
-  if (!call.proceed()) return;
-  const std::shared_ptr<Executable> executable = executableOf(handle);
-  lend(graph, executable);
-  if (graphsAreWatched) announceUpdate(*executable, graph);
+void setChild(ApiCall& call, CUgraphExec handle, CUgraphNode node, CUgraph child) {
+  if (handle != nullptr)
+    executableOf(handle)->setChild(node, child, [&] { return call.proceed(); });
+}
+
+template <typename Params>
+void change(ApiCall& call, const Params& params) {
+  if constexpr (requires { params.nodeParams->graph; }) {
+    if (params.nodeParams != nullptr && params.nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH)
+      return setChild(call, params.hGraphExec, params.hNode, params.nodeParams->graph.graph);
+  }
+  if (call.proceed()) setParams(params.hGraphExec, params.hNode, paramsOf(params));
+}
+
+void hide(CUgraphNode* node) {
+  if (node != nullptr && graph::isHidden(*node)) *node = nullptr;
+}
+
+// Such a graph got no stamps, so the driver found only that it has fewer nodes.
+void nameRetypedNode(graph::Executable& executable, CUgraph graph, CUgraphExecUpdateResult* result,
+                     CUgraphNode* errorNode) {
+  if (result == nullptr || *result != CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED) return;
+  CUgraphNode node = executable.retypedNodeOf(graph);
+  if (node == nullptr) return;
+  *result = CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+  if (errorNode != nullptr) *errorNode = node;
+}
+
+template <typename Params>
+void update(ApiCall& call, const Params& params) {
+  if (params.hGraphExec == nullptr) return;
+  const std::shared_ptr<graph::Executable> executable = executableOf(params.hGraphExec);
+  if (executable->update(params.hGraph, [&] { return call.proceed(); })) {
+    if (graphsAreWatched) announceUpdate(*executable, params.hGraph);
+  } else if constexpr (requires { params.hErrorNode_out; }) {
+    hide(params.hErrorNode_out);
+    nameRetypedNode(*executable, params.hGraph, params.updateResult_out, params.hErrorNode_out);
+  } else if (params.resultInfo != nullptr) {
+    hide(&params.resultInfo->errorNode);
+    hide(&params.resultInfo->errorFromNode);
+    nameRetypedNode(*executable, params.hGraph, &params.resultInfo->result,
+                    &params.resultInfo->errorNode);
+  }
 }
 
 }  // namespace
@@ -91,19 +124,19 @@ void addGraphUpdateHandlers(Handlers& handlers) {
   handlers.add<cuGraphExecNodeSetParams_params, cuGraphExecKernelNodeSetParams_params,
                cuGraphExecKernelNodeSetParams_v2_params, cuGraphExecMemcpyNodeSetParams_params,
                cuGraphExecMemsetNodeSetParams_params, cuGraphExecHostNodeSetParams_params,
-               cuGraphExecChildGraphNodeSetParams_params, cuGraphExecEventRecordNodeSetEvent_params,
-               cuGraphExecEventWaitNodeSetEvent_params,
+               cuGraphExecEventRecordNodeSetEvent_params, cuGraphExecEventWaitNodeSetEvent_params,
                cuGraphExecExternalSemaphoresSignalNodeSetParams_params,
                cuGraphExecExternalSemaphoresWaitNodeSetParams_params,
                cuGraphExecBatchMemOpNodeSetParams_params>(
-      kAlways, [](ApiCall& call, const auto& p) {
-        if (call.proceed()) setParams(p.hGraphExec, p.hNode, paramsOf(p));
-      });
+      kAlways, [](ApiCall& call, const auto& p) { change(call, p); });
+  handlers.add<cuGraphExecChildGraphNodeSetParams_params>(
+      kAlways,
+      [](ApiCall& call, const auto& p) { setChild(call, p.hGraphExec, p.hNode, p.childGraph); });
   handlers.add<cuGraphNodeSetEnabled_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed()) executableOf(p.hGraphExec)->setEnabled(p.hNode, p.isEnabled != 0);
   });
   handlers.add<cuGraphExecUpdate_params, cuGraphExecUpdate_v2_params>(
-      kAlways, [](ApiCall& call, const auto& p) { update(call, p.hGraphExec, p.hGraph); });
+      kAlways, [](ApiCall& call, const auto& p) { update(call, p); });
 }
 
 }  // namespace tracecup::intercept

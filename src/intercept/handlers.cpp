@@ -3,7 +3,6 @@
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "intercept/executables.h"
-#include "intercept/graph_loan.h"
 #include "intercept/submission.h"
 #include "model/stream.h"
 
@@ -37,6 +36,7 @@ Handlers::Handlers() {
   addCopyHandlers(*this);
   addGraphHandlers(*this);
   addGraphLaunchHandlers(*this);
+  addGraphQueryHandlers(*this);
   addGraphUpdateHandlers(*this);
   addLaunchHandlers(*this);
   addLookupHandlers(*this);
@@ -47,8 +47,23 @@ Handlers::Handlers() {
   addSynchronizationHandlers(*this);
 }
 
-bool Handlers::affectsTwins(const ApiFunction& function) {
+bool Handlers::affectsGraphs(const ApiFunction& function) {
   return function.isNamed({"cuGraph", "cuStreamBeginCapture"}) && !function.isNamed({"cuGraphics"});
+}
+
+GraphUse Handlers::graphUseOf(const ApiFunction& function) {
+  if (function.isNamed({"cuGraphics", "cuGraphLaunch", "cuGraphUpload", "cuGraphCreate",
+                        "cuGraphExecDestroy", "cuGraphExecUpdate"}) ||
+      function.plainId == CUPTI_DRIVER_TRACE_CBID_cuGraphDestroy)
+    return GraphUse::kNone;
+  if (function.isNamed({"cuGraphExec", "cuGraphInstantiate", "cuGraphKernelNodeSetParams",
+                        "cuGraphNodeSetEnabled"}) ||
+      (function.isNamed({"cuGraph"}) && function.isGetter()))
+    return GraphUse::kKeepsShape;
+  const bool changes = function.isNamed({"cuGraph", "cuStreamBeginCaptureToGraph", "cuModuleUnload",
+                                         "cuLibraryUnload", "cuCtxDestroy", "cuGreenCtxDestroy",
+                                         "cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxRelease"});
+  return changes ? GraphUse::kAnyChange : GraphUse::kNone;
 }
 
 Handler Handlers::of(const ApiFunction& function) {

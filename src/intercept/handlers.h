@@ -27,8 +27,10 @@ class Handlers {
     byId_.at(id) = {when, run};
   }
 
-  // Whether a twin may be wrong if a call of the function is missed.
-  static bool affectsTwins(const ApiFunction& function);
+  // Whether what is known of a graph may be wrong if a call of the function is missed.
+  static bool affectsGraphs(const ApiFunction& function);
+  // kNone for those whose handlers tell the loan of a graph themselves.
+  static GraphUse graphUseOf(const ApiFunction& function);
 
   // Any other function that takes a stream is assumed to put work on it.
   static Handler of(const ApiFunction& function);
@@ -55,6 +57,7 @@ void addContextHandlers(Handlers& handlers);
 void addCopyHandlers(Handlers& handlers);
 void addGraphHandlers(Handlers& handlers);
 void addGraphLaunchHandlers(Handlers& handlers);
+void addGraphQueryHandlers(Handlers& handlers);
 void addGraphUpdateHandlers(Handlers& handlers);
 void addLaunchHandlers(Handlers& handlers);
 void addLookupHandlers(Handlers& handlers);

@@ -1,8 +1,8 @@
 #include "intercept/idle_moment.h"
 
 #include "activity/stall.h"
-#include "intercept/capture.h"
 #include "intercept/gates.h"
+#include "intercept/graph_building.h"
 #include "timing/timeline.h"
 
 namespace tracecup::intercept {
@@ -13,15 +13,19 @@ constexpr Nanoseconds kQuestionInterval = 5 * kMillisecond;
 
 constinit std::atomic<Nanoseconds> lastQuestion = 0;
 
-// In a context that is older than the library, a capture may have begun unseen.
-bool hasNoCapture(const model::Context& context) {
-  return context.wasSeenCreated && !anyCaptureIsUnderWay();
+bool hasUseForIdleness(const timing::ContextTimer& timer) {
+  return timer.owner().awaitsIdleMoment() || anyExecutableWaits();
 }
 
-void prepare(timing::ContextTimer& timer, std::optional<uint64_t> idleAt) {
-  if (!timer.awaitsIdleMoment()) return;
-  const activity::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE);
-  timer.prepareIfIdle(idleAt, hasNoCapture);
+void prepare(timing::ContextTimer& timer) {
+  if (!hasUseForIdleness(timer)) return;
+  const activity::Stall stall(timer.owner().awaitsIdleMoment()
+                                  ? CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE
+                                  : CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
+  const timing::IdleContext idle(timer);
+  if (!idle) return;
+  idle.timer().prepare();
+  prepareExecutablesThatWait(idle);
 }
 
 }  // namespace
@@ -29,18 +33,23 @@ void prepare(timing::ContextTimer& timer, std::optional<uint64_t> idleAt) {
 void prepareIdleContexts() {
   if (!gpuWorkIsTraced) return;
   for (const model::Context* context : model::knownContexts())
-    prepare(timing::ContextTimer::of(*context), std::nullopt);
+    prepare(timing::ContextTimer::of(*context));
+  prepareRecentExecutables();
   ApiCall::publishUnlessInside();
 }
 
 void prepareNewContext(const model::Context& context) {
-  if (gpuWorkIsTraced) prepare(timing::ContextTimer::of(context), 0);
+  if (!gpuWorkIsTraced) return;
+  timing::ContextTimer& timer = timing::ContextTimer::of(context);
+  timer.noteDrained(0);
+  prepare(timer);
 }
 
 GpuWait::GpuWait(const model::Context& context, const timing::Timeline* stream) : stream_(stream) {
   if (!gpuWorkIsTraced) return;
   timer_ = stream != nullptr ? &stream->timer() : &timing::ContextTimer::of(context);
-  if (stream == nullptr && timer_->awaitsIdleMoment()) submissions_ = timer_->submissionCount();
+  if (stream == nullptr && context.parent == nullptr)
+    submissions_ = timer_->gate().submissionCount();
 }
 
 void GpuWait::finish() const {
@@ -50,10 +59,11 @@ void GpuWait::finish() const {
     const uint64_t id = stream_ != nullptr ? stream_->stream().id : timing::Drain::kEveryStream;
     timer_->device().resolver.noteDrain({timer_, id, {began_, now}});
   }
-  if (!timer_->awaitsIdleMoment() || (!submissions_ && now - lastQuestion < kQuestionInterval))
+  if (submissions_) timer_->noteDrained(*submissions_);
+  if (!hasUseForIdleness(*timer_) || (!submissions_ && now - lastQuestion < kQuestionInterval))
     return;
   lastQuestion = now;
-  prepare(*timer_, submissions_);
+  prepare(*timer_);
 }
 
 }  // namespace tracecup::intercept

@@ -1,5 +1,5 @@
 // The moments at which a context may turn out to be idle, so that our kernels can be loaded into
-// it. Nothing is done unless GPU work is traced.
+// it and graphs be instrumented. Nothing is done unless GPU work is traced.
 #pragma once
 
 #include <optional>

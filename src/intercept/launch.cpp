@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "intercept/gates.h"
+#include "intercept/graph_building.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_record.h"
 #include "intercept/module_events.h"
@@ -26,7 +27,7 @@ namespace {
   } else {
     // The program's own call gives the program's own error.
     if (attribute) submission.bracket().withdrawAttribute();
-    if (!call.proceed()) return;
+    if (!proceedWithRoom(call)) return;
   }
   if (submission.finish()) submission.report(kernelRecord(launch, submission.context()));
 }

@@ -3,6 +3,7 @@
 #include "driver/driver.h"
 #include "intercept/executables.h"
 #include "intercept/gates.h"
+#include "intercept/graph_building.h"
 #include "intercept/handlers.h"
 #include "intercept/module_events.h"
 #include "intercept/resource_callbacks.h"
@@ -95,13 +96,13 @@ void addModuleHandlers(Handlers& handlers) {
   addLibraryHandlers(handlers);
   handlers.add<cuModuleLoadData_params, cuModuleLoadDataEx_params>(
       kAlways, [](ApiCall& call, const auto& p) {
-        if (call.proceed()) adopt(*p.module, p.image);
+        if (proceedWithRoom(call)) adopt(*p.module, p.image);
       });
   handlers.add<cuModuleLoadFatBinary_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) adopt(*p.module, p.fatCubin);
+    if (proceedWithRoom(call)) adopt(*p.module, p.fatCubin);
   });
   handlers.add<cuModuleLoad_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (call.proceed()) adoptFile(*p.module, p.fname);
+    if (proceedWithRoom(call)) adoptFile(*p.module, p.fname);
   });
   handlers.add<cuModuleUnload_params>(kAlways,
                                       [](ApiCall& call, const auto& p) { unload(call, p.hmod); });

@@ -5,9 +5,10 @@
 #include "base/diagnostics.h"
 #include "base/format.h"
 #include "driver/driver.h"
+#include "graph/loan.h"
 #include "intercept/executables.h"
 #include "intercept/gates.h"
-#include "intercept/graph_loan.h"
+#include "intercept/handlers.h"
 
 namespace tracecup::intercept {
 namespace {
@@ -30,7 +31,7 @@ void beforeNewerWork() {
     warn(formatted("GPU work is not traced if it comes from {}", newerFunction()));
 }
 
-void beforeNewerEdit() { prepareFor(GraphUse::kAnyChange); }
+void beforeNewerEdit() { graph::prepareForGraphCall(false); }
 
 void beforeNewerUpdate() {
   beforeNewerEdit();
@@ -55,7 +56,7 @@ void watchNewerFunctions(const patch::Functions& exports, PatchedModule& driver)
       work[name] = code;
     } else if (function.updatesExecutable()) {
       updates[name] = code;
-    } else if (graphUseOf(function) != GraphUse::kNone) {
+    } else if (Handlers::graphUseOf(function) != GraphUse::kNone) {
       edits[name] = code;
     }
   }

@@ -1,5 +1,5 @@
 // The driver's functions that the build's toolkit does not declare. They get no callbacks or
-// records, but must neither leave a twin stale nor lose work in silence.
+// records, but must neither leave an instrumented graph stale nor lose work in silence.
 #pragma once
 
 #include "intercept/patched_module.h"

@@ -1,79 +1,69 @@
 #include "intercept/node_record.h"
 
 #include <optional>
+#include <stdexcept>
 
-#include "driver/error.h"
 #include "intercept/copy_record.h"
 #include "intercept/kernel_record.h"
 #include "intercept/memset_record.h"
-#include "model/graph_shape.h"
 
 namespace tracecup::intercept {
 namespace {
 
-using driver::check;
-
-CUlaunchAttribute attributeOf(CUgraphNode node, CUlaunchAttributeID id) {
-  CUlaunchAttribute attribute{id, {}, {}};
-  driver::cuGraphKernelNodeGetAttribute(node, id, &attribute.value);
-  return attribute;
-}
-
-activity::GpuRecord kernelNodeRecord(CUgraphNode node, const model::Context& context) {
-  CUDA_KERNEL_NODE_PARAMS params{};
-  check(driver::cuGraphKernelNodeGetParams(node, &params));
-  const model::Context* own = model::contextOf(params.ctx);
-  if (own != nullptr && own->device != context.device)
+activity::GpuRecord kernelNodeRecord(const graph::KernelParams& kernel,
+                                     const model::Context& context) {
+  if (const model::Context* own = kernel.context(); own != nullptr && own->device != context.device)
     throw std::runtime_error("it has kernels on another device than its stream");
-
-  const std::array attributes{
-      attributeOf(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE),
-      attributeOf(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE),
-      attributeOf(node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)};
-  const bool setsCluster = attributes.back().value.clusterDim.x != 0;
-  Launch launch = launchOf(model::functionOf(params), params);
+  const auto& attributes = kernel.attributes;
+  const bool setsCluster = attributes[graph::KernelParams::kCluster].value.clusterDim.x != 0;
+  Launch launch = launchOf(model::functionOf(kernel.launch), kernel.launch);
   launch.attributes = std::span(attributes).first(attributes.size() - (setsCluster ? 0 : 1));
   return kernelRecord(launch, context);
 }
 
-activity::GpuRecord copyNodeRecord(CUgraphNode node) {
-  CUDA_MEMCPY3D params{};
-  check(driver::cuGraphMemcpyNodeGetParams(node, &params));
-  return copyRecord(pitchedCopy(params), true);
+// A graph's own allocations have no memory behind them until it is launched.
+activity::GpuRecord copyNodeRecord(const CUDA_MEMCPY3D& params, const model::Context& context) {
+  Copy copy = pitchedCopy(params);
+  const auto correct = [&](model::Memory& memory, CUmemorytype type) {
+    if (memory.isPageable() && type == CU_MEMORYTYPE_DEVICE)
+      memory = {CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, context.device};
+  };
+  correct(copy.source, params.srcMemoryType);
+  correct(copy.destination, params.dstMemoryType);
+  return copyRecord(copy, true);
 }
 
-activity::GpuRecord memsetNodeRecord(CUgraphNode node) {
-  CUDA_MEMSET_NODE_PARAMS params{};
-  check(driver::cuGraphMemsetNodeGetParams(node, &params));
+std::optional<activity::GpuRecord> withoutIds(const graph::NodeParams& params,
+                                              const model::Context& context) {
+  if (const auto* kernel = std::get_if<graph::KernelParams>(&params))
+    return kernelNodeRecord(*kernel, context);
+  if (const auto* copy = std::get_if<CUDA_MEMCPY3D>(&params)) return copyNodeRecord(*copy, context);
+  const auto* fill = std::get_if<CUDA_MEMSET_NODE_PARAMS>(&params);
+  if (fill == nullptr) return std::nullopt;
   // NVIDIA's library gives no kind of memory here, and clients name the operation after it.
-  return memsetRecord(params.value, params.elementSize * params.width * params.height,
+  return memsetRecord(fill->value, fill->elementSize * fill->width * fill->height,
                       CUPTI_ACTIVITY_MEMORY_KIND_UNKNOWN, true);
-}
-
-std::optional<activity::GpuRecord> withoutIds(CUgraphNode node, const model::Context& context) {
-  switch (model::typeOf(node)) {
-    case CU_GRAPH_NODE_TYPE_KERNEL:
-      return kernelNodeRecord(node, context);
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-      return copyNodeRecord(node);
-    case CU_GRAPH_NODE_TYPE_MEMSET:
-      return memsetNodeRecord(node);
-    default:
-      return std::nullopt;
-  }
 }
 
 }  // namespace
 
-std::shared_ptr<const activity::GpuRecord> nodeRecord(CUgraphNode node, uint64_t nodeId,
-                                                      const model::Context& context) {
-  std::optional<activity::GpuRecord> record = withoutIds(node, context);
-  if (!record) return nullptr;
+void NodeRecordCache::describe(size_t index, uint64_t nodeId, const graph::NodeParams& params,
+                               const model::Context& context) {
+  shared_.reset();
+  latest_.resize(std::max(latest_.size(), index + 1));
+  latest_[index].reset();
+  std::optional<activity::GpuRecord> record = withoutIds(params, context);
+  if (!record) return;
   record->visit([&](auto& typed) {
     typed.graphId = static_cast<uint32_t>(nodeId >> 32U);
     if constexpr (requires { typed.graphNodeId; }) typed.graphNodeId = nodeId;
   });
-  return std::make_shared<activity::GpuRecord>(*record);
+  latest_[index] = std::make_shared<activity::GpuRecord>(*record);
+}
+
+std::shared_ptr<const activity::NodeRecords> NodeRecordCache::share() {
+  if (!shared_) shared_ = std::make_shared<activity::NodeRecords>(latest_);
+  return shared_;
 }
 
 }  // namespace tracecup::intercept

@@ -2,14 +2,23 @@
 
 #include <memory>
 
-#include "activity/records.h"
-#include "model/context.h"
+#include "activity/graph_nodes.h"
+#include "graph/node_params.h"
 
 namespace tracecup::intercept {
 
-// Everything that is the same for each launch of a graph in `context`. Null for a node that is no
-// kernel, copy or memset. Throws std::runtime_error if the node cannot be traced there.
-std::shared_ptr<const activity::GpuRecord> nodeRecord(CUgraphNode node, uint64_t nodeId,
-                                                      const model::Context& context);
+// Everything in an executable's nodes' records that is the same for each launch.
+class NodeRecordCache {
+ public:
+  // Throws std::runtime_error if the node cannot be traced in that context.
+  void describe(size_t index, uint64_t nodeId, const graph::NodeParams& params,
+                const model::Context& context);
+  // Later changes leave these as they are.
+  std::shared_ptr<const activity::NodeRecords> share();
+
+ private:
+  activity::NodeRecords latest_;
+  std::shared_ptr<const activity::NodeRecords> shared_;
+};
 
 }  // namespace tracecup::intercept

@@ -5,7 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "base/format.h"
-#include "intercept/executable.h"
+#include "graph/instantiation.h"
 #include "intercept/gates.h"
 #include "intercept/handlers.h"
 #include "intercept/kernel_name.h"
@@ -126,7 +126,7 @@ void PatchedModule::reportRefusals(std::span<const patch::Hook> hooks) const {
     const Site& site = *static_cast<const Site*>(hook.tag);
     namesByReason[hook.refusal].push_back(site.function->name);
     if (site.handler.tracksMemory) model::allocatorIsUnwatched = true;
-    if (Handlers::affectsTwins(*site.function)) graphUpdatesAreUnwatched = true;
+    if (Handlers::affectsGraphs(*site.function)) graph::updatesAreUnwatched = true;
   }
   for (const auto& [reason, names] : namesByReason) {
     const std::string others = names.size() > 1 ? formatted(" and {} more", names.size() - 1) : "";

@@ -43,4 +43,7 @@ bool isCapturing(CUstream handle);
 // Nothing for a handle that the driver rejects.
 std::optional<Stream> describeStream(CUstream handle);
 
+// In all contexts, as far as they were seen to begin.
+inline constinit std::atomic<int> capturesUnderWay = 0;
+
 }  // namespace tracecup::model

@@ -32,11 +32,11 @@ constinit thread_local bool launchesInBursts = false;
 
 Bracket::Bracket(CUstream stream) : handle_(stream), timeline_(Timeline::of(stream).get()) {
   if (timeline_ == nullptr) return;
-  const bool awaitsIdleMoment = timer().awaitsIdleMoment();
-  isAlone_ = !awaitsIdleMoment && timeline_->lock.tryLock();
+  pass_ = timer().gate().tryEnter();
+  isAlone_ = pass_ && timeline_->lock.tryLock();
   if (!isAlone_) {
     const Nanoseconds began = hostNow();
-    if (awaitsIdleMoment) submitting_ = timer().announceSubmission();
+    if (!pass_) pass_ = timer().gate().enter();
     isAlone_ = timeline_->lock.tryLockFor(kLongestWaitForStream);
     if (!isAlone_) timeline_->disturb();
     timeWaited_ = hostNow() - began;

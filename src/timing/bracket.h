@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <shared_mutex>
 
 #include "timing/timeline.h"
 
@@ -34,6 +33,12 @@ class Bracket {
   // For another thread, in opening it.
   Nanoseconds timeWaited() const { return timeWaited_; }
 
+  // Whether other streams' kernels may leave such work no room.
+  bool isCrowdedFor(const Footprint& footprint) const {
+    return timer().occupancy().roomBeside(timeline_->loadOfOtherStreams(), footprint) !=
+           Room::kCertain;
+  }
+
   // Returns an attribute that a kernel should be launched with, if there is one.
   std::optional<CUlaunchAttribute> begin(const Work& work, const Launch& launch);
   // Call if that launch has failed, before the program's own call is made.
@@ -61,7 +66,7 @@ class Bracket {
   CUstream handle_;
   Timeline* timeline_;
   Operation* operation_ = nullptr;
-  std::shared_lock<std::shared_timed_mutex> submitting_;
+  SubmissionGate::Pass pass_;
   Timeline::Position position_;
   Nanoseconds timeWaited_ = 0;
   bool isAlone_ = false;

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <mutex>
 #include <optional>
-#include <shared_mutex>
 
 #include "base/prefetch.h"
 #include "model/context.h"
@@ -11,6 +10,7 @@
 #include "timing/event_pool.h"
 #include "timing/operation_pool.h"
 #include "timing/own_kernels.h"
+#include "timing/submission_gate.h"
 
 namespace tracecup::timing {
 
@@ -29,10 +29,20 @@ class ContextTimer {
     std::atomic<Nanoseconds> onBlockingStreams = 0;
   };
 
+  // What IdleContext remembers.
+  struct Idleness {
+    std::atomic<bool> wasEverDrained = false;
+    // It is then not waited for again, until it has been seen idle.
+    std::atomic<bool> hasWaitedInVain = false;
+    CUevent allWork = nullptr;
+  };
+
   static ContextTimer& of(const model::Context& context);
 
-  explicit ContextTimer(const model::Context& context);
+  ContextTimer(const model::Context& context, ContextTimer* parent);
 
+  // A green context's parent's, and otherwise this one.
+  ContextTimer& owner() const { return owner_; }
   const model::Context& context() const { return context_; }
   DeviceTimer& device() const { return device_; }
   const Occupancy& occupancy() const { return occupancy_; }
@@ -51,26 +61,24 @@ class ContextTimer {
   // Null until the context has been idle while traced, and wherever our kernels must not run.
   OwnKernels* kernels() const { return anotherTracerIsActive ? nullptr : kernels_.load(); }
 
-  // Whether prepareIfIdle() has anything to do.
-  bool awaitsIdleMoment() const {
-    return context_.parent == nullptr && !isPrepared_[gpuClockIsWanted ? 1 : 0];
-  }
-  // Hold this while submitting work to a context that awaits an idle moment.
-  [[gnu::cold, gnu::noinline]] std::shared_lock<std::shared_timed_mutex> announceSubmission();
-  // Nothing while a submission is under way.
-  std::optional<uint64_t> submissionCount();
+  // A green context shares its parent's.
+  SubmissionGate& gate() { return owner_.gate_; }
+  Idleness& idleness() { return idleness_; }
+  // Says that it had no work at some moment after the gate gave this count.
+  void noteDrained(uint64_t submissionCount);
+  // Whether nothing has been submitted since then.
+  bool isDrained() const;
 
-  // Loads our kernels, and reads the GPU's clock if that is wanted. A load waits for every running
-  // kernel and blocks all launches meanwhile, so the context must be idle. That is known if it had
-  // no work at some moment after submissionCount() gave `idleAt`, and none has been submitted
-  // since. Otherwise the driver is asked, if `mayAsk`: to ask would end a stream capture.
-  void prepareIfIdle(std::optional<uint64_t> idleAt, bool (*mayAsk)(const model::Context&));
+  // Whether prepare() has anything to do.
+  bool awaitsIdleMoment() const { return !isPrepared_[gpuClockIsWanted ? 1 : 0]; }
+  // Loads our kernels, and reads the GPU's clock if that is wanted. Hold an IdleContext.
+  void prepare();
 
  private:
-  bool isIdle();
   void readGpuClock(OwnKernels& kernels);
 
   const model::Context& context_;
+  ContextTimer& owner_;
   DeviceTimer& device_;
   Occupancy occupancy_ = Occupancy::of(context_);
   OperationPool operations_{*this};
@@ -85,9 +93,10 @@ class ContextTimer {
   std::atomic<OwnKernels*> kernels_ = nullptr;
 
   alignas(kCacheLine) std::mutex stateMutex_;
-  std::shared_timed_mutex submitting_;
-  std::atomic<uint64_t> submissions_ = 0;
-  CUevent allWork_ = nullptr;
+  Idleness idleness_;
+  std::atomic<uint64_t> drainedAt_ = UINT64_MAX;
+  std::atomic<uint64_t> drainedInEpoch_ = 0;
+  alignas(kCacheLine) SubmissionGate gate_;
 };
 
 }  // namespace tracecup::timing

@@ -60,6 +60,7 @@ void DeviceTimer::stopAllPollers() {
 DeviceTimer::DeviceTimer(CUdevice device)
     : capability(model::capabilityOf(device)),
       clock(clockTickOf(capability)),
+      graphClock(clockTickOf(capability)),
       resolver(history, clock, platformOf(device, capability)) {}
 
 bool DeviceTimer::isStampDue(Nanoseconds now) const {

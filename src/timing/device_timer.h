@@ -25,6 +25,8 @@ struct DeviceTimer {
   const int capability;
   History history;
   ClockSync clock;
+  // The same by the first stamps of graphs, whose arrival is only inferred.
+  ClockSync graphClock;
   Poller poller{history};
   Resolver resolver;
 

@@ -46,6 +46,26 @@ Load Occupancy::loadOf(const Footprint& kernel) const {
   return {resident, resident * Load::kShares / fit};
 }
 
+bool Occupancy::mayFillGpu(const Footprint& kernel) const {
+  // An SM's registers are in four parts, and a warp's must all be in one.
+  constexpr uint32_t kParts = 4;
+  constexpr uint32_t kFewestRegisters = 16;
+  if (kernel.blocks == 0) return false;
+  const uint32_t warps = roundedUp(std::min(kernel.threads, threads), kWarpThreads) / kWarpThreads;
+  const uint32_t perWarp = roundedUp(kernel.registers, kRegisterGranule) * kWarpThreads;
+  const uint32_t fit =
+      std::clamp(registers / kParts / perWarp * kParts / warps, 1U, blocksThatFit(kernel));
+  const uint64_t capacity = uint64_t{fit} * multiprocessors;
+  // Large clusters cannot use every SM, and small blocks may get less shared memory than there is.
+  const bool isInexact = kernel.together > 2 || fit > 2;
+  if (kernel.blocks > (isInexact ? capacity * 7 / 8 : capacity)) return true;
+  const bool leavesRoom =
+      (fit * warps + 1) * kWarpThreads <= threads &&
+      fit * warps / kParts * perWarp + kFewestRegisters * kWarpThreads <= registers / kParts &&
+      fit * (kernel.sharedBytes + reservedBytes) + reservedBytes <= sharedBytes;
+  return kernel.blocks == capacity && !leavesRoom;
+}
+
 Room Occupancy::roomBeside(const Load& others, const Footprint& kernel) const {
   // One block anywhere in a group of SMs can keep a cluster out of it.
   const uint64_t together = kernel.together;

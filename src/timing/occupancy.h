@@ -41,6 +41,9 @@ struct Occupancy {
 
   Load loadOf(const Footprint& kernel) const;
   Room roomBeside(const Load& others, const Footprint& kernel) const;
+  // Whether a kernel by itself may keep even one more warp off the GPU: it has blocks that wait for
+  // room, and so are ahead of that warp, or it leaves no room on any SM.
+  bool mayFillGpu(const Footprint& kernel) const;
 
   uint32_t multiprocessors = 1;
   // Of each SM.

@@ -22,38 +22,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kWaitingI
     {{"/* release */", "griddepcontrol.launch_dependents;"},
      {"/* wait */", "griddepcontrol.wait;"}}};
 
-constexpr const char* kKernels = R"(
-.address_size 64
-
-.visible .entry tracecup_stamp(.param .u64 word) {
-  .reg .u64 %word, %now;
-  ld.param.u64 %word, [word];
-  /* release */ /* wait */
-  mov.u64 %now, %globaltimer;
-  st.global.u64 [%word], %now;
-  ret;
-}
-
-.visible .entry tracecup_publish(.param .u64 from, .param .u64 to, .param .u32 words) {
-  .reg .u64 %from, %to, %address, %value;
-  .reg .u32 %index, %words, %step;
-  .reg .pred %done;
-  ld.param.u64 %from, [from];
-  ld.param.u64 %to, [to];
-  ld.param.u32 %words, [words];
-  mov.u32 %index, %tid.x;
-  mov.u32 %step, %ntid.x;
-next:
-  setp.ge.u32 %done, %index, %words;
-  @%done ret;
-  mad.wide.u32 %address, %index, 8, %from;
-  ld.global.u64 %value, [%address];
-  mad.wide.u32 %address, %index, 8, %to;
-  st.global.u64 [%address], %value;
-  add.u32 %index, %index, %step;
-  bra next;
-})";
-
 // A launch cannot say how many registers to take, so there is a stamp for each usual count.
 constexpr std::array kRegisterCounts{16U, 24U,  32U,  40U,  48U,  56U,  64U,  72U,  80U,
                                      96U, 104U, 112U, 128U, 144U, 168U, 208U, 232U, 255U};
@@ -103,20 +71,27 @@ check:
                    footprintStampName(registers), std::max(registers, 24U), loads, stores);
 }
 
+void allowAnySharedMemory(CUfunction function, CUdevice device) {
+  driver::cuFuncSetAttribute(
+      function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+      model::attributeOf(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+}
+
 }  // namespace
 
 OwnKernels::OwnKernels(CUdevice device)
-    : stampsCanWait(model::capabilityOf(device) >= kFirstCapabilityThatWaits) {
-  std::string text = std::string(stampsCanWait ? kWaitingTarget : kPlainTarget) + kKernels;
+    : hasDependentLaunches(model::capabilityOf(device) >= kFirstCapabilityThatWaits) {
+  std::string text = std::string(hasDependentLaunches ? kWaitingTarget : kPlainTarget);
+  text += "\n.address_size 64\n" + GraphKernels::text();
   for (const unsigned registers : kRegisterCounts) text += footprintStampText(registers);
   for (const auto& [place, instruction] : kWaitingInstructions) {
-    for (size_t at = 0; stampsCanWait && (at = text.find(place)) != std::string::npos;)
+    for (size_t at = 0; hasDependentLaunches && (at = text.find(place)) != std::string::npos;)
       text.replace(at, place.size(), instruction);
   }
   CUmodule module = nullptr;
   check(driver::cuModuleLoadData(&module, text.c_str()));
-  check(driver::cuModuleGetFunction(&stamp, module, "tracecup_stamp"));
-  check(driver::cuModuleGetFunction(&publish, module, "tracecup_publish"));
+  forGraphs.findIn(module);
+  allowAnySharedMemory(forGraphs.stamp, device);
   for (const unsigned registers : kRegisterCounts) {
     CUfunction function = nullptr;
     check(driver::cuModuleGetFunction(&function, module, footprintStampName(registers).c_str()));
@@ -134,21 +109,30 @@ void OwnKernels::addFootprintStamp(CUfunction function, CUdevice device) {
   // To find it local memory, the driver might wait for the GPU.
   if (localBytes != 0) return;
   // Without these, only the stamps of such kernels are refused.
-  driver::cuFuncSetAttribute(
-      function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-      model::attributeOf(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
-  if (stampsCanWait)
+  allowAnySharedMemory(function, device);
+  if (hasDependentLaunches)
     driver::cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   footprintStamps_.emplace(registers, function);
 }
 
-CUresult OwnKernels::launchStamp(const FootprintStamp& shape, uint64_t* word,
-                                 CUstream stream) const {
-  if (footprintStamps_.empty()) return CUDA_ERROR_NOT_FOUND;
-  // Never one that needs more than the kernel, or it might wait where the kernel would not.
-  const uint32_t granules = (shape.footprint.registers + kRegisterGranule - 1) / kRegisterGranule;
+const TurnLog& OwnKernels::turnLog() {
+  const std::lock_guard lock(turnLogMutex_);
+  return turnLog_ ? *turnLog_ : turnLog_.emplace(deviceMemory, pinnedMemory);
+}
+
+// With more registers than the kernel, it might wait where the kernel would not.
+CUfunction OwnKernels::footprintStampFor(uint32_t registers) const {
+  if (footprintStamps_.empty()) return nullptr;
+  const uint32_t granules = (registers + kRegisterGranule - 1) / kRegisterGranule;
   auto fitting = footprintStamps_.upper_bound(granules * kRegisterGranule);
   if (fitting != footprintStamps_.begin()) --fitting;
+  return fitting->second;
+}
+
+CUresult OwnKernels::launchStamp(const FootprintStamp& shape, uint64_t* word,
+                                 CUstream stream) const {
+  CUfunction function = footprintStampFor(shape.footprint.registers);
+  if (function == nullptr) return CUDA_ERROR_NOT_FOUND;
 
   std::array<CUlaunchAttribute, 4> attributes{};
   unsigned count = 0;
@@ -176,23 +160,7 @@ CUresult OwnKernels::launchStamp(const FootprintStamp& shape, uint64_t* word,
                               count};
   uint64_t hold = shape.blocksToHold != 0 ? kHoldNanoseconds : 0;
   std::array<void*, 2> arguments{static_cast<void*>(&word), &hold};
-  return driver::cuLaunchKernelEx(&config, fitting->second, arguments.data(), nullptr);
-}
-
-CUgraphNode addKernel(CUgraph graph, const CUDA_KERNEL_NODE_PARAMS& kernel,
-                      std::span<const CUgraphNode> after) {
-  CUgraphNode node = nullptr;
-  check(driver::cuGraphAddKernelNode(&node, graph, after.data(), after.size(), &kernel));
-  return node;
-}
-
-void addEdge(CUgraph graph, CUgraphNode from, CUgraphNode to, Edge kind) {
-  CUgraphEdgeData edge{};
-  if (kind != Edge::kAfterEnd) {
-    edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-    edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
-  }
-  check(driver::cuGraphAddDependencies(graph, &from, &to, &edge, 1));
+  return driver::cuLaunchKernelEx(&config, function, arguments.data(), nullptr);
 }
 
 }  // namespace tracecup::timing

@@ -4,9 +4,11 @@
 
 #include <atomic>
 #include <map>
+#include <optional>
 #include <span>
 
 #include "timing/arena.h"
+#include "timing/graph_kernels.h"
 #include "timing/occupancy.h"
 
 namespace tracecup::timing {
@@ -32,36 +34,26 @@ struct OwnKernels {
   // The stamp writes the word, and at once lets a programmatic dependent start.
   CUresult launchStamp(const FootprintStamp& shape, uint64_t* word, CUstream stream) const;
 
-  // Whether a stamp can be launched while a kernel runs, and wait on the GPU for it to end.
-  bool stampsCanWait;
+  // The stamp that needs as many registers as it can, and no more than a kernel with so many. Null
+  // if there is none. It takes (uint64_t* word, uint64_t nanosecondsToHold).
+  CUfunction footprintStampFor(uint32_t registers) const;
 
-  CUfunction stamp = nullptr;    // (uint64_t* word)
-  CUfunction publish = nullptr;  // (uint64_t* from, uint64_t* to, uint32_t words)
+  bool hasDependentLaunches;
+  GraphKernels forGraphs;
 
   Arena deviceMemory{Arena::Place::kDevice};
   Arena pinnedMemory{Arena::Place::kPinned};
 
+  // Made at first use. Throws driver::Error. The context must be current.
+  const TurnLog& turnLog();
+
  private:
   void addFootprintStamp(CUfunction function, CUdevice device);
 
-  // By how many registers they use. Each takes (uint64_t* word, uint64_t nanosecondsToHold).
+  // By how many registers they use.
   std::map<uint32_t, CUfunction> footprintStamps_;
+  std::mutex turnLogMutex_;
+  std::optional<TurnLog> turnLog_;
 };
-
-inline CUDA_KERNEL_NODE_PARAMS oneBlock(CUfunction function, void** arguments,
-                                        unsigned threads = 1) {
-  return {function, 1, 1, 1, threads, 1, 1, 0, arguments, nullptr, nullptr, nullptr};
-}
-
-// When a node may start. A stamp that starts early waits for the end itself.
-enum class Edge : uint8_t {
-  kAfterEnd,
-  kAfterRelease,  // Once the kernel before it says so, or has ended.
-};
-
-// These throw driver::Error.
-CUgraphNode addKernel(CUgraph graph, const CUDA_KERNEL_NODE_PARAMS& kernel,
-                      std::span<const CUgraphNode> after = {});
-void addEdge(CUgraph graph, CUgraphNode from, CUgraphNode to, Edge kind = Edge::kAfterEnd);
 
 }  // namespace tracecup::timing

@@ -141,7 +141,8 @@ void Poller::run() {
     } else if (launchingCore_.load(std::memory_order_relaxed) == sched_getcpu()) {
       // To spin here would hold up the thread that feeds the GPU.
       sched_yield();
-    } else if (now + kHeartbeat / 2 > watchesUntil_) {
+    } else if (isRelaxed_ && now + kHeartbeat / 2 > watchesUntil_) {
+      // Not before its first driver calls, which take longer than a short kernel does.
       watchesUntil_ = now + kHeartbeat;
     }
   }

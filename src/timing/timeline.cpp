@@ -13,7 +13,7 @@ namespace {
 
 using model::StreamOrder;
 
-constinit std::atomic<uint64_t> epoch = 1;
+constinit std::atomic<uint64_t> breaks = 1;
 
 constexpr size_t kLargestStock = 64;
 // A guess at how much of the driver's object a recording touches. A wrong one costs only speed.
@@ -158,10 +158,12 @@ bool Timeline::mayStamp(Nanoseconds now) {
          now - lastProgress_ < kProgressLifetime;
 }
 
-void Timeline::breakAll() { ++epoch; }
+void Timeline::breakAll() { ++breaks; }
+
+uint64_t Timeline::epoch() { return breaks; }
 
 Timeline::Position Timeline::position() const {
-  Position position{.disturbances = disturbances_, .epoch = epoch};
+  Position position{.disturbances = disturbances_, .epoch = breaks};
   const ContextTimer::Activity& activity = timer_.activity();
   if (stream_.order == StreamOrder::kLegacy) position.implicitWork = activity.onBlockingStreams;
   if (stream_.order == StreamOrder::kBlocking) position.implicitWork = activity.onLegacyStream;
@@ -185,7 +187,8 @@ void Timeline::disturb() {
 // Disturbed at both ends, so that any operation submitted during the call is seen to be in doubt.
 UntimedWork::UntimedWork(CUstream stream) : timeline_(Timeline::of(stream)) {
   if (!timeline_) return;
-  if (timeline_->timer().awaitsIdleMoment()) submitting_ = timeline_->timer().announceSubmission();
+  pass_ = timeline_->timer().gate().tryEnter();
+  if (!pass_) pass_ = timeline_->timer().gate().enter();
   timeline_->disturb();
 }
 

@@ -36,6 +36,8 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
 
   // Says that work may have reached any stream unseen.
   static void breakAll();
+  // Changes with each such call.
+  static uint64_t epoch();
 
   explicit Timeline(const model::Stream& stream)
       : stream_(stream), timer_(ContextTimer::of(*stream.context)) {}
@@ -108,7 +110,7 @@ class UntimedWork {
 
  private:
   std::shared_ptr<Timeline> timeline_;
-  std::shared_lock<std::shared_timed_mutex> submitting_;
+  SubmissionGate::Pass pass_;
 };
 
 }  // namespace tracecup::timing

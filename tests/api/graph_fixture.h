@@ -1,7 +1,8 @@
-// For tests that run once with stamps as a twin's marks, and once with events.
+// For tests of graphs on the simulated driver.
 #pragma once
 
 #include "fixture.h"
+#include "sim/kernels.h"
 #include "support/graphs.h"
 
 using support::Graph;
@@ -17,17 +18,24 @@ struct Marks {
   }
 };
 
-class Graphs : public testing::TestWithParam<const char*> {
+class GraphFixture : public testing::Test {
  protected:
-  Graphs() { EXPECT_OK(cuMemsetD32(gpu.device, 0, 1)); }
+  explicit GraphFixture(std::string_view kind = "stamp") : marks(kind) {
+    EXPECT_OK(cuMemsetD32(gpu.device, 0, 1));
+  }
 
   static void trace() { Inbox::enable({CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}); }
   void launch(CUgraphExec executable) const { EXPECT_OK(cuGraphLaunch(executable, gpu.stream)); }
 
+  // The profile goes on meanwhile, and so instrumented copies stay.
+  template <typename Work>
+  void untraced(Work work) const {
+    EXPECT_OK(cuptiActivityDisableContext(gpu.context, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    EXPECT_OK(work());
+    EXPECT_OK(cuptiActivityEnableContext(gpu.context, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  }
   void spinUntraced(uint64_t nanoseconds) const {
-    EXPECT_OK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-    EXPECT_OK(gpu.spin(nanoseconds));
-    trace();
+    untraced([&] { return gpu.spin(nanoseconds); });
   }
 
   static CUstream otherStream() {
@@ -59,8 +67,35 @@ class Graphs : public testing::TestWithParam<const char*> {
     EXPECT_EQ(diagnosticCount(cause), 1);
   }
 
-  Marks marks{GetParam()};
+  // One of sim/kernels.h.
+  CUgraphNode addSimulated(const Graph& to, const char* name, void** arguments,
+                           const support::Nodes& after = {}) {
+    CUmodule module = nullptr;
+    CUDA_KERNEL_NODE_PARAMS params = incrementParams(gpu, 1);
+    EXPECT_OK(cuModuleLoadData(&module, sim::kKernels));
+    EXPECT_OK(cuModuleGetFunction(&params.func, module, name));
+    params.kernelParams = arguments;
+    return to.add(cuGraphAddKernelNode, after, &params);
+  }
+
+  Marks marks;
   support::Workspace gpu;
   Graph graph{gpu};
   Inbox inbox;
 };
+
+// For tests that run once with stamps as a graph's marks, and once with events.
+class Graphs : public GraphFixture, public testing::WithParamInterface<const char*> {
+ protected:
+  Graphs() : GraphFixture(GetParam()) {}
+};
+
+inline void expectSpan(const Kernel& kernel, uint64_t span) {
+  EXPECT_NEAR(kernel.end - kernel.start, span + sim::kDispatch, kMicrosecond + 0.001 * span);
+}
+
+inline TracecupErrorBound boundOf(const Kernel& kernel) {
+  TracecupErrorBound bound{};
+  EXPECT_OK(tracecupGetErrorBound(&kernel, &bound));
+  return bound;
+}

@@ -44,7 +44,7 @@ TEST_P(Graphs, ADisabledNodeMayOutliveItsModule) {
   EXPECT_EQ(increments(), 1);
 }
 
-TEST_P(Graphs, TheTwinRunsWithUpdatedArguments) {
+TEST_P(Graphs, TheCopyRunsWithUpdatedArguments) {
   CUgraphNode node = graph.kernel(1);
   CUgraphExec executable = graph.instantiate();
   const Graph other(gpu);
@@ -100,7 +100,7 @@ TEST_P(Graphs, AGraphThatIsDestroyedAfterItsInstantiationIsKeptAndNotCloned) {
   EXPECT_EQ(simGraphCount(), others);
 }
 
-TEST_P(Graphs, UntracedChangesToAKernelAreKeptForTheTwin) {
+TEST_P(Graphs, UntracedChangesToAKernelAreKeptForTheCopy) {
   CUgraphNode node = graph.kernel(1);
   CUgraphExec executable = graph.instantiate();
   for (const uint32_t count : {1, 0}) {
@@ -219,7 +219,7 @@ TEST_P(Graphs, AnUpdateFromAChildGraphOutlivesItsParent) {
   EXPECT_EQ(widths(), std::vector{2});
 }
 
-TEST_P(Graphs, ANodeUpdateThatCannotBePairedStopsTheTwin) {
+TEST_P(Graphs, ANodeUpdateThatCannotBePairedStopsTheCopy) {
   CUgraphNode lone = graph.kernel(1);
   graph.kernel(3, {graph.kernel(2)});
   const Graph other(gpu);

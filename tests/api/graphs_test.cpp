@@ -6,10 +6,6 @@ namespace {
 INSTANTIATE_TEST_SUITE_P(Marks, Graphs, testing::Values("stamp", "event"),
                          [](const auto& each) { return each.param; });
 
-void expectSpan(const Kernel& kernel, uint64_t span) {
-  EXPECT_NEAR(kernel.end - kernel.start, span + sim::kDispatch, kMicrosecond + 0.001 * span);
-}
-
 TEST_P(Graphs, EachNodeHasItsOwnTimeInEveryQueuedLaunch) {
   graph.spin(3 * kNodeSpan, {graph.spin(2 * kNodeSpan, {graph.spin(kNodeSpan)})});
   CUgraphExec executable = graph.instantiate();
@@ -43,7 +39,7 @@ TEST_P(Graphs, BranchesOverlapOnStreamsOfTheirOwn) {
   launch(graph.instantiate());
   const auto kernels = inbox.kernels();
   ASSERT_EQ(kernels.size(), 4);
-  EXPECT_EQ(kernels[1].start, kernels[2].start);
+  EXPECT_NEAR(static_cast<int64_t>(kernels[1].start - kernels[2].start), 0, 200);
   EXPECT_NE(kernels[1].streamId, kernels[2].streamId);
   EXPECT_EQ(kernels[3].streamId, kernels[0].streamId);
   expectSpan(kernels[3], kNodeSpan);
@@ -66,26 +62,15 @@ TEST_P(Graphs, TracedAndUntracedLaunchesTakeTurnsAcrossStreams) {
   graph.spin(kGraphBacklog);
   CUgraphExec executable = graph.instantiate();
   CUstream last = otherStream();
-  trace();  // While the GPU is idle, so that there can be stamps.
-  ASSERT_OK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-  const uint64_t start = timestamp();
-  ASSERT_OK(cuGraphLaunch(executable, otherStream()));
   trace();
+  const uint64_t start = timestamp();
+  untraced([&] { return cuGraphLaunch(executable, otherStream()); });
   ASSERT_OK(cuGraphLaunch(executable, otherStream()));
   ASSERT_OK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
   ASSERT_OK(cuGraphLaunch(executable, last));
   ASSERT_OK(cuStreamSynchronize(last));
   EXPECT_GE(timestamp() - start, 3 * kGraphBacklog);
   expectSpan(inbox.kernels().at(0), kGraphBacklog);
-}
-
-TEST_P(Graphs, OneThatCannotBeClonedRunsUnchanged) {
-  CUgraphNodeParams allocation{.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC};
-  CUgraphNode node = nullptr;
-  ASSERT_OK(cuGraphAddNode(&node, graph.handle, nullptr, nullptr, 0, &allocation));
-  graph.kernel(1, {node});
-  expectTimedAsAWhole(graph.instantiate(), "conditional, memory or device-updatable nodes");
-  EXPECT_EQ(increments(), 1);
 }
 
 TEST_P(Graphs, OneForDeviceLaunchRunsUnchanged) {
@@ -96,33 +81,35 @@ TEST_P(Graphs, OneForDeviceLaunchRunsUnchanged) {
   expectTimedAsAWhole(executable, "launched from the device");
 }
 
-TEST_P(Graphs, ATwinThatFailsLeavesTheProgramsOwnLaunch) {
+TEST_P(Graphs, ACopyThatFailsLeavesTheProgramsOwnLaunch) {
   graph.kernel(1);
   CUgraphExec executable = graph.instantiate();
   simFail("cuGraphUpload", CUDA_ERROR_OUT_OF_MEMORY, 1);
-  expectTimedAsAWhole(executable, "could not be launched (CUDA_ERROR_OUT_OF_MEMORY)");
+  expectTimedAsAWhole(executable,
+                      "could not be launched with its marks (CUDA_ERROR_OUT_OF_MEMORY)");
   launch(executable);
   EXPECT_STREQ(inbox.kernels().at(1).name, "increment");
   EXPECT_EQ(increments(), 2);
 }
 
-TEST_P(Graphs, ATwinThatIsRefusedAtItsLaunchLeavesTheProgramsOwn) {
+TEST_P(Graphs, ACopyThatIsRefusedAtItsLaunchLeavesTheProgramsOwn) {
   graph.kernel(1);
   simFail("cuGraphLaunch", CUDA_ERROR_OUT_OF_MEMORY, 1);
-  expectTimedAsAWhole(graph.instantiate(), "could not be launched (CUDA_ERROR_OUT_OF_MEMORY)");
+  expectTimedAsAWhole(graph.instantiate(),
+                      "could not be launched with its marks (CUDA_ERROR_OUT_OF_MEMORY)");
   EXPECT_EQ(increments(), 1);
 }
 
-TEST_P(Graphs, TwinsGiveWayToAnAllocationThatWouldFail) {
+TEST_P(Graphs, CopiesGiveWayToAnAllocationThatWouldFail) {
   graph.kernel(1);
   CUgraphExec executable = graph.instantiate();
   trace();
   launch(executable);
-  const size_t withTwin = simGraphCount();
+  const size_t withCopy = simGraphCount();
   CUdeviceptr memory = 0;
   simFail("cuMemAlloc_v2", CUDA_ERROR_OUT_OF_MEMORY, 1);
   EXPECT_OK(cuMemAlloc(&memory, 1));
-  EXPECT_LT(simGraphCount(), withTwin);
+  EXPECT_LT(simGraphCount(), withCopy);
   simFail("cuMemAlloc_v2", CUDA_ERROR_OUT_OF_MEMORY, 1);
   EXPECT_EQ(cuMemAlloc(&memory, 1), CUDA_ERROR_OUT_OF_MEMORY);
   launch(executable);

@@ -18,7 +18,7 @@ TEST(NewerDriver, WorkFromAnUnknownFunctionRunsAndIsDiagnosed) {
   EXPECT_EQ(value, 7);
 }
 
-TEST(NewerDriver, AnUnknownUpdateEndsTheUseOfATwin) {
+TEST(NewerDriver, AnUnknownUpdateEndsTheUseOfAnInstrumentedCopy) {
   support::Workspace gpu;
   support::Graph graph(gpu);
   graph.kernel(1, {});

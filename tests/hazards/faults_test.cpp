@@ -175,7 +175,9 @@ TEST(Simulated, TheProgramThatFaultsAreTriedOnReachesEveryOwnCall) {
     // These follow another failure.
     if (name == "cuGetErrorName" || name == "cuCtxSetCurrent") continue;
     // These are made within the program's call of the same name, which is spared.
-    if (name == "cuGraphLaunch" || name == "cuGraphExecDestroy") continue;
+    if (name == "cuGraphLaunch" || name == "cuGraphExecDestroy" || name == "cuGraphGetEdges_v2" ||
+        name == "cuGraphDebugDotPrint")
+      continue;
     EXPECT_NE((servesEventMarks(name) ? withEvents : usual).calls.at(i), 0)
         << "varied_program.cpp must make the library call " << name;
   }

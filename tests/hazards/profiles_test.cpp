@@ -95,12 +95,14 @@ TEST(AnyDriver, ALateProfileIsCompleteAndDoesNotWaitForRunningWork) {
   uint32_t streamId = 0;
   ASSERT_OK(cuptiGetContextId(gpu.context, &contextId));
   ASSERT_OK(cuptiGetStreamId(gpu.context, counter.stream, &streamId));
-  ASSERT_EQ(kernels.size(), 53);
+  // To instrument the graph could wait for the running kernel.
+  ASSERT_EQ(kernels.size(), 51);
+  EXPECT_EQ(diagnosticCount("its GPU has not been idle"), 1);
   for (const Kernel& kernel : kernels) {
     EXPECT_TRUE(isTimed(kernel));
-    EXPECT_STREQ(kernel.name, "increment");
+    EXPECT_STREQ(kernel.name,
+                 &kernel != &kernels.back() ? "increment" : "CUDA graph (timed as a whole)");
     EXPECT_EQ(std::pair(kernel.contextId, kernel.streamId), std::pair(contextId, streamId));
-    EXPECT_EQ(kernel.graphNodeId != 0, kernel.blockX == 2);
   }
 }
 

@@ -54,7 +54,7 @@ TEST(AnyDriver, ACaptureOnAnotherThreadIsUntouchedByMarkersAndFlushes) {
   for (int node = 0; node < 3; ++node) {
     ASSERT_OK(captured.add());
     onThreads(1, [&](size_t /*index*/) {
-      // Enough to set up the stamp timer and the graph's twin during the capture.
+      // Enough to set up the stamps and the graph's instrumented copy during the capture.
       ASSERT_OK(cuCtxSetCurrent(gpu.context) | cuGraphLaunch(earlier, traced.stream));
       for (int i = 0; i < 20; ++i) ASSERT_OK(traced.add());
       std::this_thread::sleep_for(std::chrono::milliseconds(15));

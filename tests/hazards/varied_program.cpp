@@ -21,6 +21,7 @@ class VariedProgram {
     launchKernels();
     useMemory();
     useGraphs();
+    useUnclonableGraph();
     useCheckpoint();
     CALL(cuLaunchKernel, kernel_, 1, 1, 1, 1, 1, 1, 0, stream_, arguments_.data(), nullptr);
     CALL(cuDevicePrimaryCtxReset, 0);
@@ -116,6 +117,9 @@ class VariedProgram {
     CALL(cuGraphAddKernelNode, &node, graph, nullptr, 0, &params);
     CALL(cuGraphAddChildGraphNode, &child, graph, &node, 1, inner);
     CALL(cuGraphInstantiateWithFlags, &executable, graph, 0);
+    // This fails and drops the instrumented copy, so that the launch has to build one.
+    CUdeviceptr tooMuch = 0;
+    cuMemAlloc(&tooMuch, size_t{1} << 44U);
     CALL(cuGraphLaunch, executable, stream_);
     CALL(cuGraphExecKernelNodeSetParams, executable, node, &params);
     CALL(cuGraphLaunch, executable, CU_STREAM_LEGACY);
@@ -127,6 +131,32 @@ class VariedProgram {
     }
     CALL(cuGraphExecKernelNodeSetParams, executable, node, &params);
     CALL(cuGraphExecDestroy, executable);
+    CALL(cuGraphDestroy, graph);
+    noteNumber();
+  }
+
+  void useUnclonableGraph() {
+    CUgraph graph = nullptr;
+    CUgraphNode first = nullptr;
+    CUgraphNode second = nullptr;
+    CUgraphExec executable = nullptr;
+    const CUDA_KERNEL_NODE_PARAMS params{kernel_, 1, 1, 1, 1, 1, 1, 0, arguments_.data()};
+    CUkernelNodeAttrValue value{};
+    CALL(cuGraphCreate, &graph, 0);
+    CALL(cuGraphAddKernelNode, &first, graph, nullptr, 0, &params);
+    CALL(cuGraphAddKernelNode, &second, graph, &first, 1, &params);
+    value.priority = 1;  // As the flag.
+    CALL(cuGraphKernelNodeSetAttribute, first,
+         static_cast<CUkernelNodeAttrID>(sim::kDeviceUpdatable), &value);
+    value.priority = -1;
+    CALL(cuGraphKernelNodeSetAttribute, second, CU_KERNEL_NODE_ATTRIBUTE_PRIORITY, &value);
+    for (int round = 0; round < 2; ++round) {
+      CALL(cuGraphInstantiateWithFlags, &executable, graph, 0);
+      CALL(cuGraphLaunch, executable, stream_);
+      if (round == 0) CALL(cuGraphRemoveDependencies, graph, &first, &second, nullptr, 1);
+      CALL(cuGraphLaunch, executable, stream_);
+      CALL(cuGraphExecDestroy, executable);
+    }
     CALL(cuGraphDestroy, graph);
     noteNumber();
   }

@@ -17,6 +17,7 @@ LAYERS = [
     "checkpoint",
     "callback",
     "activity",
+    "graph",
     "timing",
     "model",
     "driver",

@@ -26,6 +26,15 @@ inline constexpr size_t kQueueEntries = 1021;
 // What the compiler is taken to have given each kernel of a cubin.
 inline constexpr int kRegistersInBinary = 24;
 
+// The GPU memory of an executable graph.
+inline constexpr size_t kBytesOfGraphNode = 2500;
+
+// CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, which toolkits before 12.4 lack.
+inline constexpr int kDeviceUpdatable = 13;
+
+// As CUgraphConditionalNodeType, which older toolkits lack in part.
+enum class Conditional : uint8_t { kIf, kWhile, kSwitch };
+
 // Times are on the host's CLOCK_MONOTONIC, and may still be to come.
 struct Operation {
   // A kernel's, or "memcpy", "memset", "graph", "host", "event" (a timing event) or "other".
@@ -87,6 +96,10 @@ void simRunOtherProcessUntil(int64_t time);
 
 // Makes a launch with a launch-completion event an invalid value, as on a driver before 12.3.
 void simRefuseLaunchCompletion(bool refuse);
+
+// Makes an instantiation wait for running work, as the real driver's does when it needs more
+// memory.
+void simMakeInstantiationWait(bool waits);
 
 // Makes each cuEventQuery sleep this long before it looks. Zero also wakes those that are asleep.
 void simStallEventQueries(int64_t nanoseconds);

@@ -7,39 +7,78 @@ using namespace sim;
 
 namespace {
 
-int64_t gapBefore(const CUgraphNode_st& node, const CUgraphNode_st::Edge* edge) {
-  if (node.child != nullptr || node.type == CU_GRAPH_NODE_TYPE_EMPTY) return 0;
-  if (edge != nullptr && edge->isProgrammatic) return kProgrammaticGap;
+// From a conditional node's turn to its body's.
+constexpr int64_t kConditionGap = 3000;
+
+// When a node may start, as far as one edge goes.
+int64_t releaseOf(const CUgraphNode_st& node, const CUgraphNode_st::Edge* edge, const Times& from) {
+  if (node.child != nullptr || node.type == CU_GRAPH_NODE_TYPE_EMPTY ||
+      node.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+    return from.end;
+  if (edge != nullptr && edge->data.type != 0) {
+    return from.start + std::min(edge->from->traits.triggersAfter, from.end - from.start) +
+           kProgrammaticGap;
+  }
   // As on the real driver, an event costs what it does in a stream.
   const bool afterEvent = edge != nullptr && edge->from->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD;
-  return afterEvent || node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD ? kStreamGap : kDispatch;
+  return from.end +
+         (afterEvent || node.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD ? kStreamGap : kDispatch);
 }
 
+int64_t run(const CUgraph_st& graph, CUstream_st& stream, int64_t start);
+
+int64_t runBodies(const CUgraphNode_st& node, CUstream_st& stream, int64_t time) {
+  const unsigned& value = node.condition->value;
+  if (node.conditional == Conditional::kWhile) {
+    while (value != 0) time = run(*node.bodies[0], stream, time + kConditionGap);
+    return time;
+  }
+  const size_t chosen = node.conditional == Conditional::kSwitch ? value : (value != 0 ? 0 : 1);
+  return chosen < node.bodies.size() ? run(*node.bodies[chosen], stream, time + kConditionGap)
+                                     : time;
+}
+
+// Of two nodes that become ready together, the older gets the SMs first.
 int64_t run(const CUgraph_st& graph, CUstream_st& stream, int64_t start) {
-  std::map<CUgraphNode, int64_t> ends;
+  std::map<CUgraphNode, Times> done;
   int64_t last = start;
-  const std::function<int64_t(CUgraphNode)> endOf = [&](CUgraphNode node) {
-    if (const auto known = ends.find(node); known != ends.end()) return known->second;
-    int64_t time = start + gapBefore(*node, nullptr);
-    for (const auto& edge : node->after)
-      time = std::max(time, endOf(edge.from) + gapBefore(*node, &edge));
-    if (node->enabled) {
-      time = node->child != nullptr ? run(*node->child, stream, time)
-                                    : runNode(*node, stream, time).end;
+  const std::function<Times(CUgraphNode)> timesOf = [&](CUgraphNode node) {
+    if (const auto known = done.find(node); known != done.end()) return known->second;
+    int64_t time = releaseOf(*node, nullptr, {.end = start});
+    int64_t predecessorEnd = 0;
+    for (const auto& edge : node->after) {
+      const Times from = timesOf(edge.from);
+      time = std::max(time, releaseOf(*node, &edge, from));
+      predecessorEnd = std::max(predecessorEnd, from.end);
     }
-    return ends[node] = time;
+    Times times{time, time, time};
+    if (node->child != nullptr) {
+      times.end = run(*node->child, stream, time);
+    } else if (node->condition != nullptr) {
+      times.end = runBodies(*node, stream, time);
+    } else if (node->enabled) {
+      times = runNode(*node, stream, time, predecessorEnd);
+    }
+    return done[node] = times;
   };
-  for (const auto& node : graph.nodes) last = std::max(last, endOf(node.get()));
+  for (const auto& node : graph.nodes) last = std::max(last, timesOf(node.get()).end);
   return last;
 }
 
-CUgraphNode findMadeFrom(const CUgraph_st& graph, CUgraphNode origin) {
+template <typename Visit>
+void forEachNode(const CUgraph_st& graph, const Visit& visit) {
   for (const auto& node : graph.nodes) {
-    if (node->origin == origin) return node.get();
-    CUgraphNode inner = node->child != nullptr ? findMadeFrom(*node->child, origin) : nullptr;
-    if (inner != nullptr) return inner;
+    visit(*node);
+    for (CUgraph inner : graphsInside(*node)) forEachNode(*inner, visit);
   }
-  return nullptr;
+}
+
+CUgraphNode findMadeFrom(const CUgraph_st& graph, CUgraphNode origin) {
+  CUgraphNode found = nullptr;
+  forEachNode(graph, [&](CUgraphNode_st& node) {
+    if (node.origin == origin) found = &node;
+  });
+  return found;
 }
 
 std::vector<CUgraphNode> sinksOf(const CUgraph_st& graph) {
@@ -64,7 +103,9 @@ void pairNodes(CUgraphNode own, CUgraphNode other, Pairs& pairs) {
   if (!isNew) return;
   for (size_t i = 0; i < own->after.size(); ++i)
     pairNodes(own->after[i].from, other->after[i].from, pairs);
-  if (own->child != nullptr) pairGraphs(*own->child, *other->child, pairs);
+  const std::array inner{graphsInside(*own), graphsInside(*other)};
+  require(inner[0].size() == inner[1].size(), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+  for (size_t i = 0; i < inner[0].size(); ++i) pairGraphs(*inner[0][i], *inner[1][i], pairs);
 }
 
 void pairGraphs(const CUgraph_st& own, const CUgraph_st& other, Pairs& pairs) {
@@ -78,6 +119,7 @@ void update(const CUgraph_st& own, CUgraph other) {
   pairGraphs(own, state().graphs[other], pairs);
   for (const auto& [node, work] : pairs) {
     if (node->child == nullptr) assign(*node, *work);
+    node->condition = work->condition;
   }
 }
 
@@ -85,7 +127,10 @@ CUresult change(CUgraphExec executable, CUgraphNode origin,
                 const std::function<void(CUgraphNode_st&)>& apply,
                 const char* name = __builtin_FUNCTION()) {
   const auto body = [&] {
-    CUgraphNode node = findMadeFrom(*state().executables[executable].graph, origin);
+    const CUgraphExec_st& own = state().executables[executable];
+    // The real driver reads the node, which must still exist.
+    require(own.source != nullptr, CUDA_ERROR_INVALID_HANDLE);
+    CUgraphNode node = findMadeFrom(*own.graph, origin);
     require(node != nullptr);
     apply(*node);
   };
@@ -98,6 +143,9 @@ void takeTurn(CUgraphExec_st& executable, CUstream stream, bool runs) {
   target.captureInvalid |= target.capture != nullptr;
   require(target.capture == nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   const auto work = [&](int64_t time) {
+    forEachNode(*executable.graph, [](const CUgraphNode_st& node) {
+      if (node.condition != nullptr) node.condition->value = node.condition->initial;
+    });
     return runs ? run(*executable.graph, streamOf(stream), time) : time;
   };
   executable.busyUntil =
@@ -106,14 +154,32 @@ void takeTurn(CUgraphExec_st& executable, CUstream stream, bool runs) {
 
 }  // namespace
 
+void simMakeInstantiationWait(bool waits) {
+  const std::lock_guard lock(state().mutex);
+  state().instantiationWaits = waits;
+}
+
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
                                      unsigned long long /*flags*/) {
-  return answer(executable, [&] { return state().executables.add({cloneGraph(graph)}); });
+  return answer(executable, [&] {
+    for (const auto& [handle, other] : state().executables.all)
+      require(other->source != graph || isClonable(*graph), CUDA_ERROR_NOT_SUPPORTED);
+    while (state().instantiationWaits && now() < currentContext().busyUntil) {
+    }
+    CUgraphExec_st made{.graph = cloneGraph(graph), .source = graph};
+    forEachNode(*graph, [&](const CUgraphNode_st& /*node*/) { made.bytes += kBytesOfGraphNode; });
+    state().graphBytes += made.bytes;
+    state().keptGraphBytes -= std::min(state().keptGraphBytes, made.bytes);
+    return state().executables.add(made);
+  });
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
   return call([&] {
-    destroyGraph(state().executables[executable].graph);
+    const CUgraphExec_st& own = state().executables[executable];
+    state().graphBytes -= own.bytes;
+    state().keptGraphBytes += own.bytes;
+    destroyGraph(own.graph);
     state().executables.remove(executable);
   });
 }
@@ -127,8 +193,11 @@ CUresult cuGraphUpload(CUgraphExec executable, CUstream stream) {
 }
 
 CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph,
-                           CUgraphExecUpdateResultInfo* /*outcome*/) {
-  return call([&] { update(*state().executables[executable].graph, graph); });
+                           CUgraphExecUpdateResultInfo* outcome) {
+  const CUresult result = call([&] { update(*state().executables[executable].graph, graph); });
+  if (outcome != nullptr && result == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
+    *outcome = {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};
+  return result;
 }
 
 CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode origin, unsigned enabled) {

@@ -1,12 +1,10 @@
-// Building graphs, and asking about them.
+// Building graphs.
 #include <algorithm>
 
 #include "sim.h"
 
 namespace sim {
 namespace {
-
-using Nodes = std::vector<CUgraphNode>;
 
 CUresult add(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
              const std::function<CUgraphNode_st()>& make, const char* name = __builtin_FUNCTION()) {
@@ -18,12 +16,6 @@ CUresult add(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t 
       name);
 }
 
-size_t list(const Nodes& all, CUgraphNode* nodes, size_t room) {
-  if (nodes == nullptr) return all.size();
-  std::copy_n(all.begin(), std::min(room, all.size()), nodes);
-  return std::min(room, all.size());
-}
-
 CUgraph_st& graphOf(CUgraphNode node) {
   require(node != nullptr);
   return state().graphs[node->graph];
@@ -33,16 +25,35 @@ void removeEdge(CUgraphNode from, CUgraphNode to) {
   std::erase_if(to->after, [&](const auto& edge) { return edge.from == from; });
 }
 
-// The real driver cannot clone these.
-void requireCloneable(const CUgraph_st& graph) {
-  for (const auto& node : graph.nodes) {
+void requireRemovals(const CUgraph_st& graph) {
+  for (const auto& node : graph.nodes)
     require(node->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC, CUDA_ERROR_NOT_SUPPORTED);
-    // It may crash on a kernel that has been unloaded.
+}
+
+// The real driver may crash on a kernel that has been unloaded.
+void requireKernels(const CUgraph_st& graph) {
+  for (const auto& node : graph.nodes) {
     if (node->kernel.func != nullptr) state().functions[node->kernel.func];
   }
 }
 
+CUgraph cloneForProgram(CUgraph original) {
+  require(isClonable(state().graphs[original]), CUDA_ERROR_NOT_SUPPORTED);
+  return cloneGraph(original);
+}
+
 }  // namespace
+
+bool isClonable(const CUgraph_st& graph) {
+  return std::none_of(graph.nodes.begin(), graph.nodes.end(), [](const auto& node) {
+    return node->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || node->condition != nullptr ||
+           node->attributes.contains(kDeviceUpdatable);
+  });
+}
+
+std::vector<CUgraph> graphsInside(const CUgraphNode_st& node) {
+  return node.child != nullptr ? std::vector{node.child} : node.bodies;
+}
 
 CUgraphNode addNode(CUgraph graph, CUgraphNode_st node, std::span<const CUgraphNode> after) {
   node.graph = graph;
@@ -67,7 +78,7 @@ CUgraphNode_st nodeFor(const CUgraphNodeParams& params) {
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
       return recordNode(params.eventRecord.event);
     case CU_GRAPH_NODE_TYPE_GRAPH:
-      return {params.type, takeNoTime, cloneGraph(params.graph.graph)};
+      return {params.type, takeNoTime, cloneForProgram(params.graph.graph)};
     default:
       return {params.type, takeNoTime};
   }
@@ -82,12 +93,14 @@ void assign(CUgraphNode_st& node, const CUgraphNode_st& work) {
 
 CUgraph cloneGraph(CUgraph original) {
   const auto& nodes = state().graphs[original].nodes;
+  requireKernels(state().graphs[original]);
   CUgraph clone = state().graphs.add({});
   std::map<CUgraphNode, CUgraphNode> copies;
   for (const auto& node : nodes) {
     CUgraphNode copy = copies[node.get()] = addNode(clone, *node, {});
     copy->origin = node.get();
     if (copy->child != nullptr) copy->child = cloneGraph(copy->child);
+    for (CUgraph& body : copy->bodies) body = cloneGraph(body);
   }
   for (const auto& node : clone->nodes) {
     for (auto& edge : node->after) edge.from = copies.at(edge.from);
@@ -97,7 +110,10 @@ CUgraph cloneGraph(CUgraph original) {
 
 void destroyGraph(CUgraph graph) {
   for (const auto& node : state().graphs[graph].nodes) {
-    if (node->child != nullptr) destroyGraph(node->child);
+    for (CUgraph inner : graphsInside(*node)) destroyGraph(inner);
+  }
+  for (auto& [handle, executable] : state().executables.all) {
+    if (executable->source == graph) executable->source = nullptr;
   }
   state().graphs.remove(graph);
 }
@@ -111,10 +127,7 @@ CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
 }
 
 CUresult cuGraphClone(CUgraph* copy, CUgraph original) {
-  return answer(copy, [&] {
-    requireCloneable(state().graphs[original]);
-    return cloneGraph(original);
-  });
+  return answer(copy, [&] { return cloneForProgram(original); });
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
@@ -123,7 +136,17 @@ CUresult cuGraphDestroy(CUgraph graph) {
 
 CUresult cuGraphAddNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
                         const CUgraphEdgeData* /*edges*/, size_t count, CUgraphNodeParams* params) {
-  return add(node, graph, after, count, [&] { return nodeFor(*params); });
+  const CUresult result = add(node, graph, after, count, [&] { return nodeFor(*params); });
+#if TRACECUP_HAS(CUgraphEdgeData)
+  if (result != CUDA_SUCCESS || params->type != CU_GRAPH_NODE_TYPE_CONDITIONAL) return result;
+  const std::lock_guard lock(state().mutex);
+  auto& given = params->conditional;
+  (*node)->condition = reinterpret_cast<Condition*>(given.handle);
+  (*node)->conditional = static_cast<Conditional>(given.type);
+  while ((*node)->bodies.size() < given.size) (*node)->bodies.push_back(state().graphs.add({}));
+  given.phGraph_out = (*node)->bodies.data();
+#endif
+  return result;
 }
 
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
@@ -165,27 +188,31 @@ CUresult cuGraphAddDependencies(CUgraph /*graph*/, const CUgraphNode* from, cons
                                 const CUgraphEdgeData* edges, size_t count) {
   return call([&] {
     for (size_t i = 0; i < count; ++i) {
-      const bool isProgrammatic = edges != nullptr && edges[i].type != 0;
+      // As on the real driver, the first one's data counts for all.
+      const CUgraphEdgeData data = edges != nullptr ? edges[0] : CUgraphEdgeData{};
       require(&graphOf(from[i]) == &graphOf(to[i]));
-      require(!isProgrammatic || from[i]->type == CU_GRAPH_NODE_TYPE_KERNEL);
-      to[i]->after.push_back({from[i], isProgrammatic});
+      require(data.type == 0 || (from[i]->type == CU_GRAPH_NODE_TYPE_KERNEL &&
+                                 to[i]->type == CU_GRAPH_NODE_TYPE_KERNEL));
+      for (const auto& edge : to[i]->after) require(edge.from != from[i]);
+      to[i]->after.push_back({from[i], data});
     }
   });
 }
 
-CUresult cuGraphRemoveDependencies(CUgraph /*graph*/, const CUgraphNode* from,
-                                   const CUgraphNode* to, const CUgraphEdgeData* /*edges*/,
-                                   size_t count) {
+CUresult cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                                   const CUgraphEdgeData* /*edges*/, size_t count) {
   return call([&] {
+    requireRemovals(state().graphs[graph]);
     for (size_t i = 0; i < count; ++i) removeEdge(from[i], to[i]);
   });
 }
 
 CUresult cuGraphDestroyNode(CUgraphNode node) {
   return call([&] {
+    requireRemovals(graphOf(node));
     auto& nodes = graphOf(node).nodes;
     for (const auto& other : nodes) removeEdge(node, other.get());
-    if (node->child != nullptr) destroyGraph(node->child);
+    for (CUgraph inner : graphsInside(*node)) destroyGraph(inner);
     std::erase_if(nodes, [&](const auto& each) { return each.get() == node; });
   });
 }
@@ -198,65 +225,17 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PAR
   return call([&] { assign(*node, kernelNode(*params)); });
 }
 
-CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
-  return answer(count, [&] {
-    Nodes all;
-    for (const auto& node : state().graphs[graph].nodes) all.push_back(node.get());
-    return list(all, nodes, *count);
+CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
+                                       const CUkernelNodeAttrValue* value) {
+  return call([&] { node->attributes[id] = *value; });
+}
+
+#if TRACECUP_HAS(CUgraphEdgeData)
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgraph /*graph*/,
+                                        CUcontext /*context*/, unsigned initial,
+                                        unsigned /*flags*/) {
+  return answer(handle, [&] {
+    return reinterpret_cast<uint64_t>(&state().conditions.emplace_back(Condition{initial}));
   });
 }
-
-CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
-  return answer(count, [&] {
-    Nodes roots;
-    for (const auto& node : state().graphs[graph].nodes) {
-      if (node->after.empty()) roots.push_back(node.get());
-    }
-    return list(roots, nodes, *count);
-  });
-}
-
-CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* edges,
-                                    size_t* count) {
-  return answer(count, [&] {
-    Nodes all;
-    for (const auto& edge : node->after) {
-      require(!edge.isProgrammatic || nodes == nullptr || edges != nullptr, CUDA_ERROR_LOSSY_QUERY);
-      all.push_back(edge.from);
-    }
-    return list(all, nodes, *count);
-  });
-}
-
-CUresult cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode* nodes,
-                                      CUgraphEdgeData* /*edges*/, size_t* count) {
-  return answer(count, [&] {
-    Nodes all;
-    for (const auto& other : graphOf(node).nodes) {
-      for (const auto& edge : other->after) {
-        if (edge.from == node) all.push_back(other.get());
-      }
-    }
-    return list(all, nodes, *count);
-  });
-}
-
-CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
-  return answer(type, [&] { return node->type; });
-}
-
-CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* child) {
-  return answer(child, [&] { return node->child; });
-}
-
-CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* params) {
-  return answer(params, [&] { return node->kernel; });
-}
-
-CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* params) {
-  return answer(params, [&] { return node->copy; });
-}
-
-CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* params) {
-  return answer(params, [&] { return node->fill; });
-}
+#endif

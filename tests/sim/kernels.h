@@ -5,10 +5,12 @@ namespace sim {
 
 // overlapping(uint64_t nanoseconds, uint64_t trigger): lets its programmatic dependent start after
 // `trigger` nanoseconds, and does not end before its own predecessor has.
-// The others take the arguments of the demo's spin.
+// count_down(uint64_t handle, uint32_t* left): takes 1 from `left`, and sets the conditional to
+// that. The others take the arguments of the demo's spin.
 inline constexpr const char* kKernels = R"(
 .version 7.0
 .entry overlapping() {}
+.entry count_down() {}
 .entry many_registers_spin() .maxnreg 128 {}
 .entry shared_memory_spin() {
   .shared .b8 tile[40960];

@@ -1,5 +1,5 @@
 // Kernels are known by name. "...spin" and "increment" behave like those of demo/kernels.h,
-// "overlapping" as kernels.h says, and the library's own "tracecup_..." like its PTX. Any other
+// those of kernels.h as it says, and the library's own "tracecup_..." like its PTX. Any other
 // takes a moment and does nothing.
 #include <algorithm>
 #include <cstdlib>
@@ -82,12 +82,20 @@ CUgraphNode_st stampNode(Arguments& arguments) {
   return {.type = CU_GRAPH_NODE_TYPE_KERNEL, .run = run, .traits = {.isStamp = true}};
 }
 
-CUgraphNode_st publishNode(Arguments& arguments) {
-  const auto* from = arguments.next<const uint64_t*>();
-  auto* to = arguments.next<uint64_t*>();
-  const auto words = arguments.next<uint32_t>();
+CUgraphNode_st countDownNode(Arguments& arguments) {
+  auto* condition = arguments.next<Condition*>();
+  auto* left = arguments.next<uint32_t*>();
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
-            std::copy_n(from, words, to);
+            condition->value = --*left;
+            return start + kShortKernel;
+          }};
+}
+
+CUgraphNode_st graphKernelNode(const std::string& name, Arguments& arguments) {
+  const GraphKernelArguments given{arguments.next<uint64_t*>(), arguments.next<uint64_t>(),
+                                   arguments.next<uint64_t*>(), arguments.next<uint64_t*>()};
+  return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
+            runGraphKernel(name, given, start);
             return start;
           }};
 }
@@ -96,9 +104,9 @@ CUgraphNode_st behaviourOf(const std::string& name, Arguments& arguments, unsign
   if (name.ends_with("spin")) return spinNode(arguments);
   if (name == "tracecup_compare") return compareNode(arguments, blocks);
   if (name == "overlapping") return overlappingNode(arguments);
-  if (name == "tracecup_stamp" || name.starts_with("tracecup_footprint_"))
-    return stampNode(arguments);
-  if (name == "tracecup_publish") return publishNode(arguments);
+  if (name == "count_down") return countDownNode(arguments);
+  if (name.starts_with("tracecup_footprint_")) return stampNode(arguments);
+  if (name.starts_with("tracecup_")) return graphKernelNode(name, arguments);
   if (name == "increment") return incrementNode(arguments);
   return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) { return start + kShortKernel; }};
 }

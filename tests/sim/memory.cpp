@@ -11,7 +11,7 @@ constexpr size_t kAlignment = 512;
 size_t aligned(size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
 size_t freeBytes(CUdevice device) {
-  size_t used = 0;
+  size_t used = device == 0 ? state().graphBytes + state().keptGraphBytes : 0;
   for (const auto& [address, each] : state().allocations) {
     if (each.type == CU_MEMORYTYPE_DEVICE && !each.managed && each.device == device)
       used += each.size;
@@ -48,6 +48,8 @@ CUdeviceptr allocate(size_t size, CUmemorytype type, bool managed) {
   checkCaptureSafe();
   require(size != 0);
   CUctx_st& context = currentContext();
+  if (type != CU_MEMORYTYPE_HOST && !managed && size > freeBytes(context.device))
+    state().keptGraphBytes = 0;
   require(type == CU_MEMORYTYPE_HOST || managed || size <= freeBytes(context.device),
           CUDA_ERROR_OUT_OF_MEMORY);
   const std::shared_ptr<void> storage(std::aligned_alloc(kAlignment, aligned(size)), std::free);

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -43,6 +44,12 @@ struct HardwareQueue {
   std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> ends;
 };
 
+// What a conditional handle points at.
+struct Condition {
+  unsigned initial = 0;
+  unsigned value = 0;
+};
+
 // Only its latest spell of work is kept.
 struct CopyEngine {
   int64_t busyFrom = 0;
@@ -55,7 +62,7 @@ struct CopyEngine {
 struct CUgraphNode_st {
   struct Edge {
     CUgraphNode from;
-    bool isProgrammatic = false;
+    CUgraphEdgeData data{};
   };
 
   CUgraphNodeType type;
@@ -67,6 +74,12 @@ struct CUgraphNode_st {
   CUDA_MEMCPY3D copy{};
   CUDA_MEMSET_NODE_PARAMS fill{};
   sim::KernelTraits traits;
+
+  std::map<int, CUlaunchAttributeValue> attributes;
+  // Of a conditional node.
+  std::vector<CUgraph> bodies;
+  sim::Condition* condition = nullptr;
+  sim::Conditional conditional{};
 
   CUgraph graph = nullptr;
   std::vector<Edge> after;
@@ -82,6 +95,8 @@ struct CUgraph_st {
 struct CUgraphExec_st {
   CUgraph graph = nullptr;
   int64_t busyUntil = 0;
+  CUgraph source = nullptr;
+  size_t bytes = 0;
 };
 
 struct CUctx_st {
@@ -230,6 +245,11 @@ struct State {
   size_t queueEntries = kQueueEntries;
   int64_t otherProcessUntil = 0;
   bool refusesLaunchCompletion = false;
+  bool instantiationWaits = false;
+  // Of device 0. What destroyed executables had is kept until an allocation fails.
+  size_t graphBytes = 0;
+  size_t keptGraphBytes = 0;
+  std::deque<Condition> conditions;
   // Begun and not ended. It spares a query the search of every stream.
   int captures = 0;
   std::array<CUcontext, kDevices> primaryContexts{};
@@ -290,6 +310,14 @@ inline void waitForEnd(int64_t end) { waitUntil(end + kEndLatency); }
 // Stores the GPU's time. Where the host can look, that happens once `time` has come.
 void storeStamp(uint64_t* word, int64_t time);
 void storeDueStamps();
+// What the library's kernels for graphs take, and do.
+struct GraphKernelArguments {
+  uint64_t* word;
+  uint64_t number;
+  uint64_t* counter;
+  uint64_t* destination;
+};
+void runGraphKernel(const std::string& name, const GraphKernelArguments& given, int64_t time);
 // Does the slow part of storeStamp, for a launch that has yet to read the clock.
 void expectStamps();
 
@@ -353,6 +381,9 @@ CUgraphNode addNode(CUgraph graph, CUgraphNode_st node, std::span<const CUgraphN
 void assign(CUgraphNode_st& node, const CUgraphNode_st& work);
 CUgraph cloneGraph(CUgraph original);
 void destroyGraph(CUgraph graph);
+bool isClonable(const CUgraph_st& graph);
+// Its child graph, or its bodies.
+std::vector<CUgraph> graphsInside(const CUgraphNode_st& node);
 
 // What cuLaunchKernel does, at an address that is not exported.
 decltype(cuLaunchKernel) launchKernel;

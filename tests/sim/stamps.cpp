@@ -2,6 +2,7 @@
 // that exists only while stamps are being made.
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -42,6 +43,27 @@ void storeStamp(uint64_t* word, int64_t time) {
     state().stampsToCome.emplace(time, word);
   } else {
     *word = gpuTime(time);
+  }
+}
+
+void runGraphKernel(const std::string& name, const GraphKernelArguments& given, int64_t time) {
+  constexpr uint64_t kLogEntries = 1U << 20U;
+  const auto [word, number, counter, destination] = given;
+  if (word == nullptr) return;
+  if (name == "tracecup_publish") {
+    std::copy_n(word, number, destination);
+    if (counter != nullptr) destination[number] = *counter;
+  } else if (counter == nullptr) {
+    storeStamp(word, time);
+  } else if (name == "tracecup_begin") {
+    std::fill_n(word, number, 0);
+    word[number] = *counter;
+    storeStamp(word, time);
+  } else {
+    uint64_t* entry = destination + *counter % kLogEntries * 2;
+    entry[0] = gpuTime(time);
+    entry[1] = (*counter)++ << 32U | static_cast<uint32_t>(reinterpret_cast<uintptr_t>(word));
+    ++*word;
   }
 }
 

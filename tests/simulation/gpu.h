@@ -35,8 +35,8 @@ struct Launch {
 class Gpu : public testing::Test, public support::Workspace {
  protected:
   Gpu() {
-    const std::string text =
-        std::string(sim::kKernels) + ".entry tracecup_stamp() .entry tracecup_footprint_128()";
+    const std::string text = std::string(sim::kKernels) +
+                             ".entry tracecup_footprint_16() .entry tracecup_footprint_128()";
     check(cuModuleLoadData(&others_, text.c_str()));
     simLogOperations(true);
   }

@@ -21,7 +21,7 @@ class Markers : public Gpu, public testing::WithParamInterface<Marker> {
   void mark(CUstream on) const {
     if (GetParam() == Marker::kPlainEvent) record(on);
     if (GetParam() == Marker::kTimingEvent) record(on, CU_EVENT_DEFAULT);
-    if (GetParam() == Marker::kStamp) stamp("tracecup_stamp", on);
+    if (GetParam() == Marker::kStamp) stamp("tracecup_footprint_16", on);
   }
 
   // How many turns it takes to run one kernel on each of 32 streams.

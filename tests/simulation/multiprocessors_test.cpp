@@ -67,7 +67,7 @@ TEST_F(SimulatedSms, RefuseABlockThatIsTooLarge) {
 
 TEST_F(SimulatedSms, KeepAFootprintStampWaitingWhereASmallStampGetsIn) {
   const int64_t end = run(kLong, stream, {kSms, 1024}).end;
-  EXPECT_LT(stamp("tracecup_stamp", newStream()).start, end);
+  EXPECT_LT(stamp("tracecup_footprint_16", newStream()).start, end);
   CUstream other = newStream();
   EXPECT_EQ(stamp("tracecup_footprint_128", other, {1, 512}).start, end);
   EXPECT_EQ(run(1, other, {.isProgrammatic = true}).start, end + sim::kProgrammaticGap);

@@ -31,6 +31,7 @@ inline CUDA_MEMCPY3D downloadParams(const Workspace& w, size_t bytes) {
 
 struct Graph {
   explicit Graph(Workspace& workspace) : w(workspace) { check(cuGraphCreate(&handle, 0)); }
+  Graph(Workspace& workspace, CUgraph existing) : w(workspace), handle(existing) {}
 
   CUgraphNode kernel(unsigned width, const Nodes& after = {}) const {
     const CUDA_KERNEL_NODE_PARAMS params = incrementParams(w, width);
@@ -55,6 +56,12 @@ struct Graph {
   CUgraphNode empty(const Nodes& after = {}) const { return add(cuGraphAddEmptyNode, after); }
   CUgraphNode child(const Graph& graph, const Nodes& after = {}) const {
     return add(cuGraphAddChildGraphNode, after, graph.handle);
+  }
+
+  CUgraphNode general(CUgraphNodeParams& params, const Nodes& after = {}) const {
+    CUgraphNode node = nullptr;
+    check(cuGraphAddNode(&node, handle, after.data(), nullptr, after.size(), &params));
+    return node;
   }
 
   CUgraphExec instantiate() const {

@@ -1,0 +1,46 @@
+#include "timing/idle_context.h"
+
+#include <thread>
+
+#include "model/stream.h"
+
+namespace tracecup::timing {
+
+IdleContext::IdleContext(ContextTimer& timer, Nanoseconds patience) : timer_(timer.owner()) {
+  ContextTimer::Idleness& idleness = timer_.idleness();
+  const Nanoseconds deadline = hostNow() + (idleness.hasWaitedInVain ? 0 : patience);
+  // Another thread's capture can end only while the gate is open.
+  for (;;) {
+    closure_ = timer_.gate().close(deadline);
+    if (model::capturesUnderWay == 0 || timer_.isDrained() || hostNow() >= deadline) break;
+    closure_.reset();
+    while (model::capturesUnderWay != 0 && hostNow() < deadline) std::this_thread::yield();
+  }
+  if (closure_) {
+    state_ = timer_.holdState();
+    isIdle_ = timer_.state() == ContextTimer::State::kOpen &&
+              inContext_.emplace(timer_.context().handle).status() == CUDA_SUCCESS &&
+              finishesBy(deadline);
+  }
+  if (isIdle_ || patience != 0) idleness.hasWaitedInVain = !isIdle_;
+}
+
+bool IdleContext::finishesBy(Nanoseconds deadline) {
+  ContextTimer::Idleness& idleness = timer_.idleness();
+  if (timer_.isDrained()) return true;
+  // To ask would end a capture. In a context that is older than the library one may have begun
+  // unseen, unless the context has been synchronised since.
+  if (model::capturesUnderWay != 0 || !(timer_.context().wasSeenCreated || idleness.wasEverDrained))
+    return false;
+  if (idleness.allWork == nullptr &&
+      driver::cuEventCreate(&idleness.allWork, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+    return false;
+  if (driver::cuCtxRecordEvent(timer_.context().handle, idleness.allWork) != CUDA_SUCCESS)
+    return false;
+  for (;; std::this_thread::yield()) {
+    const CUresult result = driver::cuEventQuery(idleness.allWork);
+    if (result != CUDA_ERROR_NOT_READY || hostNow() >= deadline) return result == CUDA_SUCCESS;
+  }
+}
+
+}  // namespace tracecup::timing
