@@ -76,6 +76,11 @@ def test_a_target_is_judged_by_the_median_run(tmp_path, ours, cells):
         ("weak", "competing", "waits for another", 10_000, 12_900, 6_900),
         ("weak", "competing wait", "really starts", 200_000, 200_000, 5_000),
         ("copies", "1048576 to pageable", "1 MiB to pageable", 40_000, 52_900, 53_100),
+        ("graph_copies", "duration upload", "from pinned", 1_000, 2_900, 3_100),
+        ("graph_copies", "recorded upload", "Nodes with a record", 1, 1, 0.999),
+        ("graph_dormant", "added while", "A WHILE node", 0, 0.019, 0.021),
+        ("graph_replay", "whole", "timed as a whole", 0, 0, 1),
+        ("graph_updates", "changed", "each token changes", 24, 24, 0),
     ],
 )
 def test_targets_at_their_edges(tmp_path, measure, figure, label, theirs, met, missed):
@@ -85,13 +90,39 @@ def test_targets_at_their_edges(tmp_path, measure, figure, label, theirs, met, m
         assert verdict(output, label) == expected
 
 
-def kernels(condition, durations, doubt=0):
+@pytest.mark.parametrize("measure", ["steps", "graph_replay"])
+@pytest.mark.parametrize(("added", "expected"), [(0.079, "met"), (0.081, "missed")])
+def test_a_replay_may_add_a_fifth_of_what_nvidias_does(tmp_path, measure, added, expected):
+    ours = {"traced resnet_replay": [added], "bare resnet_replay": [1]}
+    output = judge(tmp_path, measure, ours, {"traced resnet_replay": [0.4]})
+    assert verdict(output, "ResNet-50 graph replay") == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "traced", "after", "expected"),
+    [(100, 316, 116, "met"), (100, 317, 117, "missed"), (200, 400, 200, "missed")],
+)
+def test_graphs_memory_is_held_against_the_lesser_own(tmp_path, own, traced, after, expected):
+    ours = {"own": [own << 20], "traced": [traced << 20], "after": [after << 20]}
+    output = judge(tmp_path, "graph_memory", ours, {"own": [100 << 20]})
+    assert verdict(output, "while they are traced") == verdict(output, "Held after") == expected
+
+
+@pytest.mark.parametrize(("longest", "expected"), [(14_000, "met"), (30_000, "missed")])
+def test_a_first_launch_must_be_linear_as_well_as_fast(tmp_path, longest, expected):
+    ours = {"first 2500": [25_000], "first 10000": [10_000], "first 40000": [longest]}
+    output = judge(tmp_path, "graph_start", ours, {})
+    assert verdict(output, "each of 40,000") == "met"
+    assert verdict(output, "longest chain") == expected
+
+
+def kernels(condition, durations, doubt=0, workload="gpt2_forward"):
     """Ten kernels of each name."""
-    figures = {f"{condition}/overlap/gpt2_forward": [0]}
+    figures = {f"{condition}/overlap/{workload}": [0]}
     for name, duration in durations.items():
         statistics = {"count": 10, "median": duration, "total": 10 * duration}
         statistics |= {"marked": 10 if doubt else 0, "doubt": 10 * doubt}
-        figures |= {f"{condition}/{k}/gpt2_forward/{name}": [v] for k, v in statistics.items()}
+        figures |= {f"{condition}/{k}/{workload}/{name}": [v] for k, v in statistics.items()}
     return figures
 
 
@@ -111,6 +142,17 @@ def test_a_kernel_name_that_misses_is_shown_with_both_medians(tmp_path):
 def test_a_starved_total_is_close_or_marked_by_enough(tmp_path, duration, doubt, expected):
     ours, theirs = kernels("busy", {"k": duration}, doubt), kernels("busy", {"k": 10_000})
     assert verdict(judge(tmp_path, "accuracy", ours, theirs), "not marked") == expected
+
+
+def test_a_graphs_kernels_are_judged_and_listed_by_grid(tmp_path):
+    name = "void add(float*) <<<12x1x1,256>>>"
+    ours, theirs = (kernels("free", {name: ns}, workload="decode_replay") for ns in (2_120, 2_000))
+    output = judge(tmp_path, "graph_replay", ours, theirs)
+    assert verdict(output, "Kernel time in total: GPT-2 decode") == "missed"
+    assert verdict(output, "another count") == "met"
+    script = ROOT / "tools/bench/list_kernels.py"
+    listing = run([sys.executable, "-B", script, tmp_path / "samples.json"]).stdout
+    assert "2.00 2.12 0.08 <<<12x1x1,256>>> add float" in " ".join(listing.split())
 
 
 def publish(tmp_path, *files):
@@ -133,6 +175,14 @@ def test_separate_runs_replace_only_their_own_sections(tmp_path):
         ["## Editing graphs with nothing enabled", "Measured on one GPU."],
         ["## Load and memory", "Measured on another GPU."],
     ]
+
+
+def test_a_section_that_the_page_lacks_is_added(tmp_path):
+    page = tmp_path / "performance.md"
+    page.write_text("<!-- tools/dev bench: begin --><!-- tools/dev bench: end -->")
+    keep(tmp_path / "a", "graph_dormant", {"added memory": [0.01]})
+    assert publish(tmp_path, "a").returncode == 0
+    assert verdict(page.read_text(), "memory nodes") == "met"
 
 
 def test_a_partial_run_is_not_published(tmp_path):

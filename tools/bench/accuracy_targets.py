@@ -20,12 +20,13 @@ class Name:
     """The kernels of one name in one workload."""
 
     figures: Figures
-    condition: str
+    # The measure and the condition, as they start a figure's name.
+    group: str
     workload: str
     name: str
 
     def rounds(self, library: str, statistic: str) -> list[float]:
-        key = f"accuracy/{self.condition}/{statistic}/{self.workload}/{self.name}"
+        key = f"{self.group}/{statistic}/{self.workload}/{self.name}"
         return self.figures.medians(library, key)
 
     def of(self, library: str, statistic: str) -> float:
@@ -34,21 +35,26 @@ class Name:
     def error(self, statistic: str) -> float:
         return abs(self.of(OURS, statistic) - self.of(NVIDIAS, statistic))
 
+    def short(self) -> str:
+        words = dict.fromkeys(re.findall(r"\b[A-Za-z_]\w+", self.name))
+        return " ".join(word for word in words if word not in FILLER)[:NAME_WIDTH]
+
     def describe(self, statistic: str) -> str:
-        words = dict.fromkeys(re.findall(r"[A-Za-z_]\w+", self.name))
-        short = " ".join(word for word in words if word not in FILLER)[:NAME_WIDTH]
         theirs, ours = (self.of(library, statistic) for library in (NVIDIAS, OURS))
         scale = 1 if statistic == "count" else 1000
         marks = f"{self.of(OURS, 'marked'):.0f}/{self.of(OURS, 'count'):.0f} marked"
-        return f"  {self.workload} {theirs / scale:.2f} -> {ours / scale:.2f}, {marks}: {short}"
+        return (
+            f"  {self.workload} {theirs / scale:.2f} -> {ours / scale:.2f}, {marks}: {self.short()}"
+        )
 
 
-def names_in(figures: Figures, condition: str) -> list[Name]:
+def names_in(figures: Figures, condition: str, measure: str = "accuracy") -> list[Name]:
     """Of the workloads that both libraries got through."""
-    prefix = f"accuracy/{condition}/count/"
+    group = f"{measure}/{condition}"
+    prefix = f"{group}/count/"
     keys = dict.fromkeys(figures.names(NVIDIAS, prefix) + figures.names(OURS, prefix))
-    names = [Name(figures, condition, *key.removeprefix(prefix).split("/", 1)) for key in keys]
-    return [n for n in names if figures.runs(OURS, f"accuracy/{condition}/overlap/{n.workload}")]
+    names = [Name(figures, group, *key.removeprefix(prefix).split("/", 1)) for key in keys]
+    return [n for n in names if figures.runs(OURS, f"{group}/overlap/{n.workload}")]
 
 
 def worst(title: str, names: list[Name], statistic: str, count: int) -> list[str]:
@@ -57,8 +63,8 @@ def worst(title: str, names: list[Name], statistic: str, count: int) -> list[str
     return [f"{title}, by {statistic}, NVIDIA's -> ours:", *lines] if lines else []
 
 
-def totals(names: list[Name]) -> Iterator[Row]:
-    for workload, label in WORKLOADS.items():
+def totals(names: list[Name], workloads: dict[str, str]) -> Iterator[Row]:
+    for workload, label in workloads.items():
         own = [name for name in names if name.workload == workload]
         ours, theirs = (
             [sum(each) for each in zip(*filter(None, rounds), strict=False)]
@@ -85,6 +91,13 @@ def medians(names: list[Name]) -> Row:
         own = [name for name in missed if name.workload == workload]
         title = f"{len(own)} of {sum(name.workload == workload for name in names)} names miss"
         row.notes += worst(f"{title}, in us", own, "median", 8)
+    return row
+
+
+def miscounted(names: list[Name]) -> Row:
+    off = [name for name in names if name.error("count")]
+    row = Row("Names with another count of kernels", units.COUNT, [len(off)]).at_most(0)
+    row.notes = worst("Names with another count", off, "count", 4)
     return row
 
 
@@ -120,14 +133,11 @@ def starved(figures: Figures, condition: str, label: str) -> Iterator[Row]:
 
 def accuracy(figures: Figures) -> Iterator[Row]:
     if names := names_in(figures, FREE):
-        yield from totals(names)
+        yield from totals(names, WORKLOADS)
         label = "Kernel time that overlaps, with two models on two streams"
         yield figures.row(label, units.PERCENT, f"accuracy/{FREE}/overlap/two_streams").proves(0.02)
         yield medians(names)
-        miscounted = [name for name in names if name.error("count")]
-        row = Row("Names with another count of kernels", units.COUNT, [len(miscounted)]).at_most(0)
-        row.notes = worst("Names with another count", miscounted, "count", 4)
-        yield row
+        yield miscounted(names)
         yield marked_share("Kernels marked", names)
     for condition, label in CONDITIONS.items():
         yield from starved(figures, condition, label)

@@ -56,7 +56,11 @@ void noteWork(const CUpti_Activity* record) {
   if (recordUse != Records::kKeep) return;
   Work& work = keptWork.emplace_back(Work{typed.start, typed.end, typed.correlationId});
   work.kind = record->kind;
-  if constexpr (std::is_same_v<Record, CUpti_ActivityKernel9>) work.kernelName = typed.name;
+  if constexpr (std::is_same_v<Record, CUpti_ActivityKernel9>) {
+    work.kernelName = typed.name;
+    work.grid = {typed.gridX, typed.gridY, typed.gridZ};
+    work.threadsInBlock = typed.blockX * typed.blockY * typed.blockZ;
+  }
   if (getErrorBound != nullptr) getErrorBound(record, &work.bound);
 }
 

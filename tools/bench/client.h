@@ -5,6 +5,7 @@
 #include <cupti.h>
 #include <tracecup/tracecup.h>
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ struct Work {
   const char* kernelName = nullptr;
   // Zero from a library that states none.
   TracecupErrorBound bound{};
+  // Of a kernel.
+  std::array<int32_t, 3> grid{};
+  int32_t threadsInBlock = 0;
 };
 
 // Throws if the library or the function is missing.

@@ -20,7 +20,12 @@ class Kernel(ctypes.Structure):
         ("end", ctypes.c_uint64),
         ("bound", ctypes.c_uint64),
         ("is_marked", ctypes.c_bool),
+        ("grid", ctypes.c_int32 * 3),
+        ("threads_in_block", ctypes.c_int32),
     ]
+
+    def shape(self) -> str:
+        return f"<<<{'x'.join(map(str, self.grid))},{self.threads_in_block}>>>"
 
 
 def poller_time() -> int:
@@ -68,15 +73,17 @@ class Client:
     def start(self) -> None:
         self.binding.benchStart()
 
-    def stop(self) -> dict[str, Any]:
+    def stop(self, by_grid: bool = False) -> dict[str, Any]:
+        """With `by_grid`, each name ends in a launch's shape."""
         count = ctypes.c_size_t()
         first = self.binding.benchStop(ctypes.byref(count))
         kernels = [first[i] for i in range(count.value)]
         by_name = defaultdict(list)
         for kernel in kernels:
-            by_name[kernel.name.decode()].append(kernel)
+            by_name[kernel.name.decode() + (f" {kernel.shape()}" if by_grid else "")].append(kernel)
         summaries = {name: statistics(group) for name, group in by_name.items()}
-        return {"overlap": overlap(kernels), "kernels": summaries}
+        typical = median([kernel.end - kernel.start for kernel in kernels] or [0])
+        return {"overlap": overlap(kernels), "typical": typical, "kernels": summaries}
 
     def start_busy_threads(self, count: int) -> None:
         self.binding.benchStartBusyThreads(count)

@@ -15,12 +15,13 @@ import kept
 import targets
 from figures import Figures, markdown
 from publish import publish
-from results import NVIDIAS, OURS, WORKLOADS
+from results import GRAPH_WORKLOADS, NVIDIAS, OURS, WORKLOADS
 from runs import NEED_NO_GPU, ROUNDS, Runner
 from torch_accuracy import CONDITIONS
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+PARTS = [*WORKLOADS | GRAPH_WORKLOADS, *CONDITIONS]
 
 
 def device_name() -> str | None:
@@ -72,7 +73,7 @@ def parse_options() -> argparse.Namespace:
         "--only",
         type=lambda names: names.split(","),
         default=[],
-        help=f"for accuracy and steps, some of {','.join([*WORKLOADS, *CONDITIONS])}",
+        help=f"for accuracy, steps and graph_replay, some of {','.join(PARTS)}",
     )
     parser.add_argument(
         "--samples",
@@ -89,7 +90,7 @@ def parse_options() -> argparse.Namespace:
     options.samples = options.samples or [BUILD / "bench.json"]
     if unknown := set(options.measures) - set(ROUNDS):
         parser.error(f"there is no measure named {', '.join(unknown)}")
-    if unknown := set(options.only) - {*WORKLOADS, *CONDITIONS}:
+    if unknown := set(options.only) - set(PARTS):
         parser.error(f"there is no workload or condition named {', '.join(unknown)}")
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")

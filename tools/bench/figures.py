@@ -74,8 +74,8 @@ class Row:
 
     def near_theirs(self, share: float, nanoseconds: float = 0) -> "Row":
         self.has_ratio = True
-        fixed = f"{nanoseconds / 1000:g} us + " if nanoseconds else ""
-        self.target = f"within {fixed}{share:.0%}"
+        parts = {f"{nanoseconds / 1000:g} us": nanoseconds, f"{share:.0%}": share}
+        self.target = "within " + " + ".join(text for text, size in parts.items() if size)
         if self.ours and self.theirs:
             theirs = median(self.theirs)
             self.met = abs(median(self.ours) - theirs) <= nanoseconds + share * theirs

@@ -1,22 +1,9 @@
 #include "bench/harness.h"
 #include "bench/kernels.h"
+#include "bench/wait_for.h"
 
 namespace tracecup::bench {
 namespace {
-
-__device__ uint64_t now() {
-  uint64_t time = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
-  return time;
-}
-
-__device__ Span waitFor(uint64_t nanoseconds) {
-  Span span{now(), 0};
-  do {
-    span.end = now();
-  } while (span.end - span.start < nanoseconds);
-  return span;
-}
 
 __global__ void spinKernel(uint64_t nanoseconds, Span* span) {
   const Span own = waitFor(nanoseconds);
@@ -54,12 +41,18 @@ void spinOverlapping(cudaStream_t stream, uint64_t nanoseconds, Span* span) {
   check(cudaLaunchKernelEx(&config, overlappingKernel, nanoseconds, span));
 }
 
-cudaGraph_t captureChain(cudaStream_t stream, size_t count, uint64_t nanoseconds) {
+cudaGraph_t capture(cudaStream_t stream, const std::function<void()>& submit) {
   cudaGraph_t graph = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  for (size_t i = 0; i < count; ++i) spin(stream, nanoseconds);
+  submit();
   check(cudaStreamEndCapture(stream, &graph));
   return graph;
+}
+
+cudaGraph_t captureChain(cudaStream_t stream, size_t count, uint64_t nanoseconds) {
+  return capture(stream, [&] {
+    for (size_t i = 0; i < count; ++i) spin(stream, nanoseconds);
+  });
 }
 
 cudaStream_t newStreamAmongOthers() {

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <functional>
 
 namespace tracecup::bench {
 
@@ -27,6 +28,7 @@ void spinEverywhere(cudaStream_t stream, uint64_t nanoseconds, Span* span);
 // before it to end, and spins for the other half.
 void spinOverlapping(cudaStream_t stream, uint64_t nanoseconds, Span* span);
 
+cudaGraph_t capture(cudaStream_t stream, const std::function<void()>& submit);
 // A chain of `spin` kernels.
 cudaGraph_t captureChain(cudaStream_t stream, size_t count, uint64_t nanoseconds);
 

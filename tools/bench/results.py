@@ -20,6 +20,11 @@ WORKLOADS = TIMED_WORKLOADS | {
     "two_streams": "Two models on two streams",
     "generation": "Token-by-token generation",
 }
+GRAPH_WORKLOADS = {
+    "resnet_replay": WORKLOADS["resnet_replay"],
+    "small_replay": "Small model's graph replay",
+    "decode_replay": "GPT-2 decode graph replay",
+}
 
 # By library and by "measure/name": each run's samples.
 Results = dict[str, dict[str, list[list[float]]]]
@@ -36,6 +41,10 @@ class Setup:
     environment: dict[str, str]
     rounds: int
     only: list[str]
+
+    @property
+    def binding(self) -> Path:
+        return self.build / "bench/libtracecup_bench_binding.so"
 
     def chosen(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name in self.only or not self.only]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from results import NVIDIAS, OURS, Results, Setup
 from torch_accuracy import measure_accuracy
+from torch_graphs import measure_graph_replay, measure_graph_updates
 from torch_preload import measure_preload
 from torch_turns import measure_dormant, measure_steps
 
@@ -20,15 +21,23 @@ ROUNDS = {
     "weak": 3,
     "copies": 3,
     "graphs": 3,
+    "graph_memory": 1,
+    "graph_start": 2,
+    "graph_copies": 2,
+    "graph_dormant": 2,
     "footprint": 3,
     "checkpoint": 3,
     "accuracy": 3,
+    "graph_replay": 3,
+    "graph_updates": 3,
     "steps": 3,
     "dormant": 3,
     "preload": 16,
 }
 IN_PYTORCH = {
     "accuracy": measure_accuracy,
+    "graph_replay": measure_graph_replay,
+    "graph_updates": measure_graph_updates,
     "steps": measure_steps,
     "dormant": measure_dormant,
     "preload": measure_preload,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from statistics import median
 
 import figures as units
+import graph_targets
 from accuracy_targets import accuracy
 from figures import Figures, Row
 from results import HOST_BOUND, NVIDIAS, OURS, TIMED_WORKLOADS
@@ -38,7 +39,7 @@ def steps(figures: Figures) -> Iterator[Row]:
         if name == "gpt2_training":
             yield row.at_most(0.004)
         else:
-            yield row.at_most_times(0.5 if name in HOST_BOUND else 0.6)
+            yield row.at_most_times(0.5 if name in HOST_BOUND else graph_targets.REPLAY_SHARE)
     for name, label in TIMED_WORKLOADS.items():
         label = f"First traced step, times a later one: {label}"
         yield figures.row(label, units.TIMES, f"steps/first {name}").at_most(1.2)
@@ -174,6 +175,12 @@ SECTIONS: dict[str, tuple[str, Callable[[Figures], Iterator[Row]]]] = {
     "dormant": ("Added to PyTorch with nothing enabled", dormant),
     "preload": ("Added to PyTorch by a preload", preload),
     "graphs": ("Editing graphs with nothing enabled", graphs),
+    "graph_updates": ("Updating a decode graph for each token", graph_targets.updates),
+    "graph_dormant": ("Added to a graph's replay with nothing enabled", graph_targets.dormant),
+    "graph_replay": ("PyTorch's graphs under a profile", graph_targets.replay),
+    "graph_copies": ("Copy and memset nodes between kernels", graph_targets.copies),
+    "graph_start": ("A graph's first traced launch", graph_targets.start),
+    "graph_memory": ("GPU memory of 100 graphs of 500 nodes", graph_targets.memory),
     "ring": ("Records, to a client that only counts", ring),
     "footprint": ("Load and memory", footprint),
     "checkpoint": ("Checkpoints", checkpoints),

@@ -36,6 +36,13 @@ PROBING_THREADS = 8
 Pair = dict[str, Worker]
 
 
+def open_clients(setup: Setup, pairs: list[Pair]) -> None:
+    workers = [worker for pair in pairs for worker in pair.values()]
+    expected = [name == OURS for pair in pairs for name in pair]
+    if ask_together(workers, "open_client", str(setup.binding)) != expected:
+        raise RuntimeError("a PyTorch process has another library than was asked for")
+
+
 def start_pairs(cleanup: ExitStack, setup: Setup) -> dict[str, Pair]:
     """A process for each library, by condition. A limit must be there from a process's start."""
     pairs: dict[str, Pair] = {}
@@ -55,19 +62,17 @@ def start_pairs(cleanup: ExitStack, setup: Setup) -> dict[str, Pair]:
             name: Worker(cleanup, setup.environment_of(name), STARVED_WORKLOADS, confine)
             for name, confine in zip(LIBRARIES, confinements, strict=True)
         }
-    workers = [worker for pair in pairs.values() for worker in pair.values()]
-    warm_up_together(workers)
-    binding = setup.build / "bench/libtracecup_bench_binding.so"
-    expected = [name == OURS for pair in pairs.values() for name in pair]
-    if ask_together(workers, "open_client", str(binding)) != expected:
-        raise RuntimeError("a PyTorch process has another library than was asked for")
+    warm_up_together([worker for pair in pairs.values() for worker in pair.values()])
+    open_clients(setup, [*pairs.values()])
     return pairs
 
 
-def record(pair: Pair, condition: str, workload: str, steps: int) -> Iterator[Sample]:
+def record(
+    pair: Pair, condition: str, workload: str, steps: int, by_grid: bool = False
+) -> Iterator[Sample]:
     busy_threads = 4 * len(os.sched_getaffinity(0)) if condition == "busy" else 0
     for library, worker in pair.items():
-        figures = worker.ask("record", workload, steps, busy_threads)
+        figures = worker.ask("record", workload, steps, busy_threads, by_grid)
         if workload == LARGE:
             worker.ask("release_memory")
         kernels = figures.pop("kernels")

@@ -16,6 +16,7 @@ from typing import Any
 import torch
 import torch_workloads
 from client_binding import Client, poller_time
+from torch_token_loop import TokenLoop
 from torch_workloads import Step
 
 TURN_NANOSECONDS = 20_000_000
@@ -96,7 +97,16 @@ class Commands:
         self.client = Client(path)
         return self.client.is_tracecup
 
-    def record(self, workload: str, steps: int, busy_threads: int) -> dict[str, Any]:
+    def start_client(self, workload: str) -> None:
+        """Takes the first traced step too, which is not like the others."""
+        self.client.start()
+        one_step(self.steps[workload])
+
+    def stop_client(self) -> dict[str, int]:
+        """Returns how many kernels had each name."""
+        return {name: each["count"] for name, each in self.client.stop()["kernels"].items()}
+
+    def record(self, workload: str, steps: int, busy_threads: int, by_grid: bool) -> dict[str, Any]:
         step = self.steps[workload]
         one_step(step)
         self.client.start()
@@ -105,7 +115,7 @@ class Commands:
         elapsed = sum(one_step(step) for _ in range(steps))
         figures = {"poller": (poller_time() - before) / elapsed}
         figures["busy share"] = self.client.stop_busy_threads()
-        return figures | self.client.stop()
+        return figures | self.client.stop(by_grid)
 
     def idle_poller(self, workload: str) -> float | None:
         """Its share of a core once a traced step has finished, or None if it has never run."""
@@ -122,6 +132,15 @@ class Commands:
         self.client.start_busy_threads(threads)
         time.sleep(0.4)
         return threads * self.client.stop_busy_threads()
+
+    def open_token_loop(self, path: str) -> None:
+        self.token_loop = TokenLoop(path)
+
+    def time_tokens(
+        self, edits_in_place: bool, takes_snapshots: bool, core: int
+    ) -> dict[str, float]:
+        with launching_on(core):
+            return self.token_loop.time(edits_in_place, takes_snapshots)
 
     def load(self, path: str) -> int:
         start = time.perf_counter_ns()

@@ -38,9 +38,12 @@ TURNS = {
 class Turns:
     """Starts the processes, and times them before any has been profiled."""
 
-    def __init__(self, cleanup: ExitStack, setup: Setup, names: Iterable[str]) -> None:
+    def __init__(
+        self, cleanup: ExitStack, setup: Setup, names: Iterable[str], turns: dict[str, int]
+    ) -> None:
         self.blocks = setup.rounds
-        self.workloads = setup.chosen(TURNS)
+        self.turns = turns
+        self.workloads = setup.chosen(turns)
         self.workers = {n: Worker(cleanup, setup.environment_of(n), self.workloads) for n in names}
         warm_up_together([*self.workers.values()])
         self.check_libraries(OURS)
@@ -63,7 +66,7 @@ class Turns:
         for _ in range(self.blocks):
             turns = [
                 {name: self.turn(name, "time", workload, CORE) for name in names}
-                for _ in range(TURNS[workload])
+                for _ in range(self.turns[workload])
             ]
             for name in names:
                 found[name].append(
@@ -88,7 +91,7 @@ class Turns:
 
 def measure_steps(setup: Setup) -> Iterator[Sample]:
     with ExitStack() as cleanup:
-        turns = Turns(cleanup, setup, (CONTROL, *PROFILED))
+        turns = Turns(cleanup, setup, (CONTROL, *PROFILED), TURNS)
         for workload in turns.workloads:
             yield OURS, f"bare {workload}", median(turns.before[workload][CONTROL])
             yield from turns.under_profile(workload, PROFILED, "traced")
@@ -105,7 +108,7 @@ def load_time(setup: Setup) -> float:
 
 def measure_dormant(setup: Setup) -> Iterator[Sample]:
     with ExitStack() as cleanup:
-        turns = Turns(cleanup, setup, (CONTROL, LATE, *PROFILED))
+        turns = Turns(cleanup, setup, (CONTROL, LATE, *PROFILED), TURNS)
         yield OURS, "late load", turns.workers[LATE].ask("load", str(setup.library))
         turns.check_libraries(OURS, LATE)
         for workload in turns.workloads:

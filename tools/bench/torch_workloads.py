@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 import torchvision
 import transformers
+from torch_graph_models import POSITION, capture, decoder, small_model
 
 Step = Callable[[], object]
 
@@ -58,15 +59,25 @@ def gpt2_training() -> Step:
     return training(lambda: model(tokens, labels=tokens).loss)
 
 
-@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
+def replay(step: Step) -> Step:
+    graph = capture(step)
+    # The step keeps the graph's tensors alive.
+    return lambda: (graph.replay(), step)
+
+
 def resnet_replay() -> Step:
     model, image = resnet().eval().half(), images(1).half()
-    model(image)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        model(image)
-    # The graph does not keep its tensors alive.
-    return lambda: (graph.replay(), model, image)
+    return replay(lambda: model(image))
+
+
+def small_replay() -> Step:
+    model, batch = small_model()
+    return replay(lambda: model(batch))
+
+
+def decode_replay() -> Step:
+    model = decoder()
+    return replay(lambda: model(POSITION))
 
 
 def two_streams() -> Step:
@@ -108,6 +119,8 @@ def make(names: list[str]) -> dict[str, Step]:
         gpt2_forward,
         resnet_training,
         resnet_replay,
+        small_replay,
+        decode_replay,
         gpt2_training,
         two_streams,
         generation,

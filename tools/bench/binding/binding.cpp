@@ -1,4 +1,5 @@
 // What client_binding.py calls. A failure ends the process, with its message.
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <ctime>
@@ -16,6 +17,8 @@ struct Kernel {
   uint64_t end;
   uint64_t bound;
   bool isMarked;
+  std::array<int32_t, 3> grid;
+  int32_t threadsInBlock;
 };
 
 namespace {
@@ -58,7 +61,7 @@ const Kernel* benchStop(size_t* count) {
   for (const Work& work : takeWork()) {
     if (work.kernelName == nullptr) continue;
     kernels.push_back({demangled(work.kernelName), work.start, work.end, work.bound.nanoseconds,
-                       work.bound.doubt != TRACECUP_DOUBT_NONE});
+                       work.bound.doubt != TRACECUP_DOUBT_NONE, work.grid, work.threadsInBlock});
   }
   stopRecords();
   *count = kernels.size();
