@@ -7,7 +7,7 @@ from support.build import ROOT, run
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize("measure", ["checkpoint", "weak", "copies"])
+@pytest.mark.parametrize("measure", ["checkpoint", "weak", "copies", "graph_copies", "graph_start"])
 def test_benchmark_meets_its_targets(measure, tmp_path):
     bench = [
         ROOT / "tools/dev",

@@ -70,7 +70,7 @@ def test_blocking_launches():
         ("awkward_launches overlapping", "1040 cudaSuccess", 1040, 0),
         ("awkward_launches fault", "-1 cudaErrorIllegalAddress", 40, 1),
         ("awkward_graphs meeting", "80 cudaSuccess", 100, 0),
-        ("awkward_graphs conditional", "10 cudaSuccess", 2, 0),
+        ("awkward_graphs conditional", "10 cudaSuccess", 10, 0),
         ("awkward_graphs allocating", "3 cudaSuccess", 3, 0),
         ("awkward_graphs disabled", "8 cudaSuccess", 8, 0),
         ("awkward_graphs object", "destroyed, 1 cudaSuccess", 1, 0),

@@ -3,10 +3,13 @@
 Those with a graph build it on their first call, which is never profiled.
 """
 
+import ctypes
 import functools
 
 import torch
 from torch.nn import functional
+
+CU_GRAPH_NODE_TYPE_MEM_ALLOC = 10
 
 
 def product():
@@ -70,6 +73,46 @@ def graph_replay():
         graph.replay()
         total += output
     return total
+
+
+@functools.cache
+def captured_model():
+    layers = [m for _ in range(4) for m in (torch.nn.Linear(1024, 1024), torch.nn.GELU())]
+    model = torch.nn.Sequential(*layers).cuda().half()
+    x = torch.randn(16, 1024).cuda().half()
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        model(x)
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph(keep_graph=True)
+    with torch.cuda.graph(graph, stream=side):
+        output = model(x)
+    graph.instantiate()
+    return model, x, graph, output
+
+
+def count_allocation_nodes(graph):
+    driver = ctypes.CDLL("libcuda.so.1")
+    nodes, count, kind = (ctypes.c_void_p * 256)(), ctypes.c_size_t(256), ctypes.c_int()
+    handle = ctypes.c_void_p(graph.raw_cuda_graph())
+    assert driver.cuGraphGetNodes(handle, nodes, ctypes.byref(count)) == 0
+    kinds = []
+    for node in nodes[: count.value]:
+        assert driver.cuGraphNodeGetType(ctypes.c_void_p(node), ctypes.byref(kind)) == 0
+        kinds.append(kind.value)
+    return kinds.count(CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+
+
+@torch.no_grad()
+def eager_and_allocating_replay():
+    """A model runs once in each way. It needs PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync."""
+    model, x, graph, output = captured_model()
+    assert count_allocation_nodes(graph) > 0
+    eager = model(x)
+    graph.replay()
+    # On the host, so that the model's are the only kernels.
+    return torch.cat([eager.cpu(), output.cpu()])
 
 
 @functools.cache

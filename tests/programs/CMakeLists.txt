@@ -16,6 +16,7 @@ tracecup_add_nvcc_program(${out}/lazy_checkpoint lazy_checkpoint.cu
   OPTIONS -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:checkpoint> DEPENDS checkpoint)
 
 add_subdirectory(differential)
+add_subdirectory(graphs)
 
 add_library(fake_runtime SHARED fake_runtime.cpp)
 set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart_fake SOVERSION ${CUDA_MAJOR})

@@ -1,4 +1,4 @@
-// Graphs that a twin could change, or that can have none.
+// Graphs that an instrumented copy could change, or that can have none.
 #include <atomic>
 #include <chrono>
 #include <thread>

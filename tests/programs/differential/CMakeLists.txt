@@ -10,7 +10,9 @@ add_library(self_timed STATIC clock_tie.cpp program.cpp runner.cpp truth.cpp ${k
 add_dependencies(self_timed build_differential_kernels.o)
 target_link_libraries(self_timed PUBLIC bench_client test_support)
 
-add_executable(differential main.cpp report.cpp trial.cpp)
+add_executable(differential graph_builder.cpp graph_plan.cpp graph_report.cpp graph_runner.cpp
+               main.cpp report.cpp trial.cpp)
+target_link_libraries(differential PRIVATE graph_profile)
 add_executable(scripted scripted.cpp)
 foreach(program differential scripted)
   target_link_libraries(${program} PRIVATE self_timed)

@@ -5,8 +5,12 @@
 #include <csignal>
 #include <cstdlib>
 #include <map>
+#include <memory>
 
+#include "programs/differential/graph_plan.h"
+#include "programs/differential/graph_runner.h"
 #include "programs/differential/report.h"
+#include "programs/graphs/profile.h"
 
 namespace tracecup::differential {
 namespace {
@@ -15,11 +19,15 @@ constexpr const char* kUsage =
     "usage: differential LIBCUPTI [NAME=NUMBER]...\n"
     "  first=0 count=167  The seeds. With count=1, every operation is shown\n"
     "  connections=8      CUDA_DEVICE_MAX_CONNECTIONS\n"
+    "  graphs=0           With 1, each program is a graph\n"
     "  turns=5            Untraced and traced runs of each program\n"
     "  worst=12           Offenders shown of each sort\n"
     "  seconds=20         After this it starts no more programs, and fails\n"
     "A program is shown with its pace, its streams, and a letter if it has kernels that Fill the\n"
     "SMs, Meet, Split the SMs or are Dependent, or Copies, Priorities or Timing events.\n"
+    "A graph may be between memory nodes or the body of an if, and get its kernels by an update\n"
+    "or by having each node set. It is made early, edited while tracing, or made fresh then.\n"
+    "The ranges are its child graphs.\n"
     "Times are in microseconds, as start+length.";
 constexpr size_t kBatch = 12;
 constexpr unsigned kGraceSeconds = 10;
@@ -27,8 +35,8 @@ constexpr unsigned kGraceSeconds = 10;
 using Options = std::map<std::string, size_t>;
 
 Options parse(std::span<char*> words) {
-  Options options{{"first", 0}, {"count", 167}, {"connections", 8},
-                  {"turns", 5}, {"worst", 12},  {"seconds", 20}};
+  Options options{{"first", 0},  {"count", 167},  {"connections", 8}, {"turns", 5},
+                  {"worst", 12}, {"seconds", 20}, {"graphs", 0}};
   for (const std::string word : words) {
     const size_t equals = word.find('=');
     const auto option = options.find(word.substr(0, equals));
@@ -49,23 +57,28 @@ bool compare(const std::string& library, const Options& options) {
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", connections.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   std::signal(SIGALRM, giveUp);
   alarm(options.at("seconds") + kGraceSeconds);
-  bench::loadLibrary(library);
-  Runner runner;
+  graphs::loadProfiler(library);
+  const bool makesGraphs = options.at("graphs") != 0;
+  const auto runner = makesGraphs ? std::make_unique<GraphRunner>() : std::make_unique<Runner>();
 
   std::vector<Trial> trials;
-  for (size_t i = 0; i < options.at("count"); ++i)
-    trials.push_back({generate(options.at("first") + i, runner.device())});
+  for (size_t i = 0; i < options.at("count"); ++i) {
+    const uint32_t seed = options.at("first") + i;
+    const Device& device = runner->device();
+    trials.push_back({makesGraphs ? generateGraph(seed, device) : generate(seed, device)});
+  }
   std::printf("%s connections, seeds to", connections.c_str());
   size_t done = 0;
   double seconds = 0;
   while (done < trials.size() && seconds < static_cast<double>(options.at("seconds"))) {
     const auto batch = std::span(trials).subspan(done, std::min(kBatch, trials.size() - done));
-    seconds += bench::nanosecondsOf([&] { runBatch(runner, batch, options.at("turns")); }) / 1e9;
+    seconds += bench::nanosecondsOf([&] { runBatch(*runner, batch, options.at("turns")); }) / 1e9;
     done += batch.size();
     std::printf(" %u", batch.back().program.seed);
   }
   std::printf(" in %.1f s%s\n", seconds, done < trials.size() ? ": OUT OF TIME" : "");
   if (done == 1) printTimeline(trials[0]);
+  if (makesGraphs) printGraphReport(std::span(trials).first(done));
   return printReport(std::span(trials).first(done), options.at("worst")) && done == trials.size();
 }
 

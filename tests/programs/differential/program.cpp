@@ -13,7 +13,8 @@ namespace {
 
 class Generator {
  public:
-  Generator(uint32_t seed, const Device& device) : random_(seed), device_(device) {
+  Generator(uint32_t seed, const Device& device, bool isForGraph)
+      : random_(seed), device_(device), isForGraph_(isForGraph) {
     program_.seed = seed;
   }
 
@@ -48,11 +49,13 @@ class Generator {
   // Returns how many operations to make.
   size_t chooseShape() {
     program_.pace = chance(45) ? Pace::kQueued : (chance(70) ? Pace::kPaced : Pace::kRushed);
+    if (isForGraph_ && program_.pace == Pace::kPaced) program_.pace = Pace::kQueued;
     program_.startsCold = chance(30);
     program_.usesTimingEvents = chance(15);
     // A long rush would measure the cost of a call, which has benchmarks of its own.
     const bool isShort = program_.pace == Pace::kRushed;
-    const size_t count = isShort ? between(1, 6) : between(1, chance(50) ? 8 : kMostStreams);
+    const size_t count =
+        isShort || isForGraph_ ? between(1, 6) : between(1, chance(50) ? 8 : kMostStreams);
     const bool hasPriorities = chance(35);
     for (size_t i = 0; i < count; ++i) program_.urgent.push_back(hasPriorities && chance(30));
     last_.resize(count);
@@ -176,6 +179,7 @@ class Generator {
 
   std::mt19937 random_;
   Device device_;
+  bool isForGraph_;
   Program program_;
   std::vector<std::optional<size_t>> last_;
   uint32_t waitPercent_ = 0;
@@ -183,7 +187,9 @@ class Generator {
 
 }  // namespace
 
-Program generate(uint32_t seed, const Device& device) { return Generator(seed, device).make(); }
+Program generate(uint32_t seed, const Device& device, bool isForGraph) {
+  return Generator(seed, device, isForGraph).make();
+}
 
 const char* nameOf(Kind kind) {
   constexpr std::array kNames{"gate",     "plain",     "cluster", "dependent", "fill-thr",
@@ -205,6 +211,16 @@ std::string describe(const Program& program) {
   if (has([](Kind kind) { return !isKernel(kind); })) features += 'C';
   if (std::ranges::count(program.urgent, true) != 0) features += 'P';
   if (program.usesTimingEvents) features += 'T';
+  if (const std::optional<GraphPlan>& graph = program.graph) {
+    constexpr std::array kFrames{"", " memory", " if"};
+    constexpr std::array kUpdates{"", " update", " set"};
+    constexpr std::array kTraced{" early", " edited", " fresh"};
+    features += kFrames.at(static_cast<size_t>(graph->frame));
+    features += kUpdates.at(static_cast<size_t>(graph->update));
+    features += kTraced.at(static_cast<size_t>(graph->traced));
+    for (const Range& child : graph->children)
+      features += text(" %zu-%zu", child.begin, child.end - 1);
+  }
   return text("seed %u %s %zus [%s]", program.seed, kPaces.at(static_cast<size_t>(program.pace)),
               program.urgent.size(), features.c_str());
 }

@@ -53,12 +53,43 @@ struct Operation {
 
   size_t bytes = 0;
   bool isPageable = false;
+
+  // In a graph. It follows these too, since an edge to or from a child graph is one for all in it.
+  std::vector<size_t> alsoAfter;
+  bool isDisabled = false;
 };
+
+inline bool timesItself(const Operation& operation) {
+  return isKernel(operation.kind) && !operation.isDisabled;
+}
 
 enum class Pace {
   kQueued,  // Behind a gate.
   kPaced,   // By a timetable.
   kRushed,  // As fast as the host can.
+};
+
+// The operations from `begin` up to `end`.
+struct Range {
+  bool has(size_t index) const { return begin <= index && index < end; }
+
+  size_t begin = 0;
+  size_t end = 0;
+};
+
+// How the operations, but for the gate, make a graph. Their streams are its branches.
+struct GraphPlan {
+  enum class Frame { kNone, kMemory, kIfBody };
+  // How an executable with placeholders for kernels gets the real ones.
+  enum class Update { kNone, kWhole, kNodes };
+  // What happens while tracing, besides the launches.
+  enum class Traced { kNothing, kEdits, kInstantiation };
+
+  Frame frame = Frame::kNone;
+  Update update = Update::kNone;
+  Traced traced = Traced::kNothing;
+  // An outer one comes before those in it.
+  std::vector<Range> children;
 };
 
 struct Program {
@@ -69,6 +100,7 @@ struct Program {
   // For each stream, whether it has a high priority.
   std::vector<bool> urgent;
   std::vector<Operation> operations;
+  std::optional<GraphPlan> graph;
 };
 
 struct Device {
@@ -81,7 +113,8 @@ struct Device {
 };
 inline constexpr uint32_t kHeavyThreads = 256;
 
-Program generate(uint32_t seed, const Device& device);
+// One for a graph has few streams, as the driver runs only so many branches at once.
+Program generate(uint32_t seed, const Device& device, bool isForGraph = false);
 
 const char* nameOf(Kind kind);
 std::string describe(const Program& program);

@@ -171,7 +171,7 @@ bool fewAreOutside(const Findings& findings) {
 
 void printTimeline(const Trial& trial) {
   std::printf("%s\n", describe(trial.program).c_str());
-  if (trial.isSkipped) return;
+  if (trial.isSkipped || !trial.mismatch.empty()) return;
   const Run& traced = trial.traced.latest;
   const Run& untraced = trial.untraced.latest;
   if (!trial.wasCut()) std::printf("%s\n", describeFinish(trial).c_str());

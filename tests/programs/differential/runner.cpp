@@ -16,8 +16,6 @@ using bench::timestamp;
 constexpr uint64_t kColdPause = 1'000'000;
 // For the last launches to reach the GPU before the gate opens.
 constexpr uint64_t kSettling = 50'000;
-// The board's memset and a tie come before the program, and a tie and the board's copy after it.
-constexpr size_t kRecordsAround = 2;
 
 template <typename T>
 T* allocate(cudaError_t (*function)(void**, size_t), size_t bytes = sizeof(T)) {
@@ -49,12 +47,25 @@ Device prepareDevice() {
           properties.major >= 9};
 }
 
+}  // namespace
+
+const void* functionOf(const Operation& kernel) {
+  return kernel.kind == Kind::kFillRegisters ? kernelWithManyRegisters() : lightKernel();
+}
+
 CUpti_ActivityKind recordKindOf(Kind kind) {
   if (isKernel(kind)) return CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   return kind == Kind::kMemset ? CUPTI_ACTIVITY_KIND_MEMSET : CUPTI_ACTIVITY_KIND_MEMCPY;
 }
 
-void addRecords(const Program& program, uint64_t origin, Run& run) {
+void Runner::startRecords() { bench::startRecords(bench::Records::kKeep); }
+
+void Runner::stopRecords() {
+  bench::stopRecords();
+  bench::takeWork();
+}
+
+void Runner::addRecords(const Program& program, uint64_t origin, Run& run) {
   const std::vector<bench::Work> work = bench::takeWork();
   const size_t expected = program.operations.size() + 2 * kRecordsAround;
   if (work.size() != expected) {
@@ -70,8 +81,6 @@ void addRecords(const Program& program, uint64_t origin, Run& run) {
     run.operations[i].bound = record.bound;
   }
 }
-
-}  // namespace
 
 Runner::Runner()
     : device_(prepareDevice()),
@@ -103,15 +112,23 @@ cudaStream_t Runner::streamOf(const Program& program, size_t index) const {
   return streams_[program.urgent[index] ? 1 : 0][index];
 }
 
+void Runner::clearBoard(cudaStream_t stream) {
+  check(cudaMemsetAsync(board_, 0, sizeof(Board), stream));
+}
+
+Task Runner::taskOf(const Operation& kernel, size_t index) const {
+  return {.board = board_,
+          .index = index,
+          .triggers = kernel.triggers,
+          .gate = kernel.kind == Kind::kGate ? gate_ : nullptr,
+          .meeting = kernel.meeting,
+          .quorum = kernel.quorum,
+          .nanoseconds = kernel.nanoseconds,
+          .depends = kernel.kind == Kind::kDependent};
+}
+
 void Runner::launch(const Operation& kernel, size_t index, cudaStream_t stream) {
-  Task task{.board = board_,
-            .index = index,
-            .triggers = kernel.triggers,
-            .gate = kernel.kind == Kind::kGate ? gate_ : nullptr,
-            .meeting = kernel.meeting,
-            .quorum = kernel.quorum,
-            .nanoseconds = kernel.nanoseconds,
-            .depends = kernel.kind == Kind::kDependent};
+  Task task = taskOf(kernel, index);
   cudaLaunchAttribute attribute{};
   cudaLaunchConfig_t config{kernel.blocks, kernel.threads, kernel.sharedBytes, stream, &attribute};
   if (kernel.kind == Kind::kCluster) {
@@ -123,24 +140,26 @@ void Runner::launch(const Operation& kernel, size_t index, cudaStream_t stream) 
     attribute.val.programmaticStreamSerializationAllowed = 1;
     config.numAttrs = 1;
   }
-  const void* function =
-      kernel.kind == Kind::kFillRegisters ? kernelWithManyRegisters() : lightKernel();
+  const void* function = functionOf(kernel);
   void* argument = &task;
   check(config.numAttrs != 0 ? cudaLaunchKernelExC(&config, function, &argument)
                              : cudaLaunchKernel(function, config.gridDim, config.blockDim,
                                                 &argument, config.dynamicSmemBytes, stream));
 }
 
+std::pair<void*, const void*> Runner::targetAndSource(const Operation& transfer) {
+  if (transfer.kind == Kind::kMemset) return {onDevice_, nullptr};
+  if (transfer.isPageable) pageable_.resize(2 * kLargestTransfer);
+  char* onHost = transfer.isPageable ? pageable_.data() : pinned_;
+  const char* from = transfer.kind == Kind::kUpload ? onHost : onDevice_;
+  char* to = transfer.kind == Kind::kDownload ? onHost : onDevice_;
+  return {to + kLargestTransfer, from};
+}
+
 void Runner::transfer(const Operation& operation, cudaStream_t stream) {
-  if (operation.kind == Kind::kMemset) {
-    check(cudaMemsetAsync(onDevice_, 1, operation.bytes, stream));
-    return;
-  }
-  if (operation.isPageable) pageable_.resize(2 * kLargestTransfer);
-  char* onHost = operation.isPageable ? pageable_.data() : pinned_;
-  const char* from = operation.kind == Kind::kUpload ? onHost : onDevice_;
-  char* to = operation.kind == Kind::kDownload ? onHost : onDevice_;
-  check(cudaMemcpyAsync(to + kLargestTransfer, from, operation.bytes, cudaMemcpyDefault, stream));
+  const auto [to, from] = targetAndSource(operation);
+  check(from == nullptr ? cudaMemsetAsync(to, 1, operation.bytes, stream)
+                        : cudaMemcpyAsync(to, from, operation.bytes, cudaMemcpyDefault, stream));
 }
 
 void Runner::submit(const Program& program, size_t index) {
@@ -157,7 +176,7 @@ Run Runner::run(const Program& program, bool isTraced) {
   run.operations.resize(program.operations.size());
   cudaStream_t first = streamOf(program, 0);
   *gate_ = 0;
-  check(cudaMemsetAsync(board_, 0, sizeof(Board), first));
+  clearBoard(first);
   const Tie before = tieClocks(first, pings_);
 
   const uint64_t origin = waitUntil(timestamp() + (program.startsCold ? kColdPause : 0));
@@ -168,7 +187,7 @@ Run Runner::run(const Program& program, bool isTraced) {
   }
   if (program.pace == Pace::kQueued) {
     run.release = since(origin, waitUntil(timestamp() + kSettling));
-    *gate_ = 1;
+    openGate();
   }
   check(cudaDeviceSynchronize());
   run.finish = since(origin, timestamp());
@@ -180,8 +199,10 @@ Run Runner::run(const Program& program, bool isTraced) {
   run.tick = before.tick;
   run.slack = std::max(before.slack, after.slack) + run.tick;
   for (size_t i = 0; i < program.operations.size(); ++i) {
-    if (!isKernel(program.operations[i].kind)) continue;
-    if (boardOnHost_->ends[i] == 0) throw std::runtime_error("a kernel did not run");
+    const bool ran = boardOnHost_->ends[i] != 0;
+    if (ran != timesItself(program.operations[i]))
+      throw std::runtime_error(text("#%zu %s", i, ran ? "ran, though disabled" : "did not run"));
+    if (!ran) continue;
     run.operations[i].own = {hostTimeOf(~boardOnHost_->invertedStarts[i], before, after, origin),
                              hostTimeOf(boardOnHost_->ends[i], before, after, origin)};
   }

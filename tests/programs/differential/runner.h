@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <array>
+#include <utility>
 
 #include "bench/client.h"
 #include "programs/differential/kernels.h"
@@ -40,18 +41,37 @@ struct Run {
   std::vector<Observed> operations;
 };
 
+// The board's memset and a tie come before the program, and a tie and the board's copy after it.
+inline constexpr size_t kRecordsAround = 2;
+
+const void* functionOf(const Operation& kernel);
+CUpti_ActivityKind recordKindOf(Kind kind);
+
 class Runner {
  public:
   Runner();
+  virtual ~Runner() = default;
 
   const Device& device() const { return device_; }
 
-  Run run(const Program& program, bool isTraced);
+  virtual void startRecords();
+  virtual void stopRecords();
+  virtual Run run(const Program& program, bool isTraced);
+
+  Task taskOf(const Operation& kernel, size_t index) const;
+  // For a memset, the second is null.
+  std::pair<void*, const void*> targetAndSource(const Operation& transfer);
+
+ protected:
+  virtual void submit(const Program& program, size_t index);
+  virtual void addRecords(const Program& program, uint64_t origin, Run& run);
+
+  cudaStream_t streamOf(const Program& program, size_t index) const;
+  void launch(const Operation& kernel, size_t index, cudaStream_t stream);
+  void clearBoard(cudaStream_t stream);
+  void openGate() { *gate_ = 1; }
 
  private:
-  cudaStream_t streamOf(const Program& program, size_t index) const;
-  void submit(const Program& program, size_t index);
-  void launch(const Operation& kernel, size_t index, cudaStream_t stream);
   void transfer(const Operation& operation, cudaStream_t stream);
 
   Device device_;

@@ -36,10 +36,9 @@ void takeTurn(Runner& runner, Trial& trial, bool isTraced, bool keepsFindings) {
 
 void takeTurns(Runner& runner, const std::vector<Trial*>& trials, bool keepsFindings) {
   for (Trial* trial : trials) takeTurn(runner, *trial, false, false);
-  bench::startRecords(bench::Records::kKeep);
+  runner.startRecords();
   for (Trial* trial : trials) takeTurn(runner, *trial, true, keepsFindings);
-  bench::stopRecords();
-  bench::takeWork();
+  runner.stopRecords();
 }
 
 }  // namespace

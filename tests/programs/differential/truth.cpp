@@ -13,14 +13,19 @@ double beyond(double value, double low, double high) {
   return value < low ? value - low : std::max(value - high, 0.0);
 }
 
-// Null if it follows a copy or memset, whose true end is unknown.
+bool follows(const Operation& operation, size_t other) {
+  return operation.previous == other || operation.awaited == other ||
+         std::ranges::count(operation.alsoAfter, other) != 0;
+}
+
+// Null if it follows a copy, a memset or a disabled node, whose true end is unknown.
 std::optional<double> readyTime(const Program& program, const Run& run, size_t index) {
   const Operation& operation = program.operations[index];
   double ready = run.operations[index].call.end;
-  for (const std::optional<size_t> other : {operation.previous, operation.awaited}) {
-    if (!other) continue;
-    if (!isKernel(program.operations[*other].kind)) return std::nullopt;
-    ready = std::max(ready, run.operations[*other].own.end);
+  for (size_t other = 0; other < index; ++other) {
+    if (!follows(operation, other)) continue;
+    if (!timesItself(program.operations[other])) return std::nullopt;
+    ready = std::max(ready, run.operations[other].own.end);
   }
   return ready;
 }
@@ -45,7 +50,7 @@ void examineCompany(const Program& program, const Run& run, Finding& finding) {
   for (size_t i = 0; i < program.operations.size(); ++i) {
     const Operation& other = program.operations[i];
     const Interval theirs = run.operations[i].own;
-    if (!isKernel(other.kind) || other.stream == kernel.stream) continue;
+    if (!timesItself(other) || other.stream == kernel.stream) continue;
     finding.overlappedOthers |= theirs.start < own.end && own.start < theirs.end;
     const double blocked = std::min(theirs.end, own.start) - std::max(theirs.start, ready);
     finding.waitedForSms |= fills(other.kind) && blocked > kRealWait;
@@ -57,9 +62,9 @@ void examineTransfer(const Program& program, const Run& run, Finding& finding) {
   Interval room{std::max(finding.seen.call.start, run.release), run.finish};
   for (size_t i = 0; i < program.operations.size(); ++i) {
     const Operation& other = program.operations[i];
-    if (!isKernel(other.kind)) continue;
+    if (!timesItself(other)) continue;
     const bool isOrdered =
-        other.stream == transfer.stream || transfer.awaited == i || other.awaited == finding.index;
+        other.stream == transfer.stream || follows(transfer, i) || follows(other, finding.index);
     const Interval own = run.operations[i].own;
     if (isOrdered && i < finding.index) room.start = std::max(room.start, own.end - run.slack);
     if (isOrdered && i > finding.index) room.end = std::min(room.end, own.start + run.slack);
@@ -79,6 +84,7 @@ double Finding::error() const {
 std::vector<Finding> examine(const Program& program, const Run& run) {
   std::vector<Finding> findings;
   for (size_t i = 0; i < program.operations.size(); ++i) {
+    if (program.operations[i].isDisabled) continue;
     Finding finding{&program, i, program.operations[i].kind, run.operations[i]};
     if (isKernel(finding.kind)) {
       examineKernel(run, finding);
