@@ -47,7 +47,7 @@ def exported_functions(rows: list[Row], headers: str) -> list[Row]:
 
 
 def stubs(functions: list[Row]) -> str:
-    lines = [f"// {BANNER}", '#include "api/stub.h"', ""]
+    lines = [f"// {BANNER}", '#include "cupti/stub.h"', ""]
     for row in functions:
         if row.status == NOT_SUPPORTED:
             failure = f", {row.failure}" if row.failure else ""

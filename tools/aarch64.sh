@@ -48,7 +48,7 @@ test_aarch64() {
     -DCMAKE_EXE_LINKER_FLAGS="-L$root/usr/lib/aarch64-linux-gnu" \
     -Dfmt_DIR="$host_packages/fmt" -Dspdlog_DIR="$host_packages/spdlog"
   python3 -B tools/tidy.py "$(tidy_tool)" "$folder" src/patch/arch_aarch64.cpp \
-    tests/unit/patch_aarch64_test.cpp
+    tests/patch/patch_aarch64_unit_test.cpp
   # Emulation is too slow for the soak tests, and for those that count microseconds of real time.
   local too_slow='Thousand|CoversEachKindOfMemory|Limits[.]|Faults[.O]|RandomPrograms|Timing[.]|Waits[.]|Doubts[.]|Cost[.]|Upheaval[.]|RawTimestamps[.]|RandomStreams|InBlocks|RingsAreFull'
   # qemu's counter moves in steps of 1 us, which is all the error that this test allows.

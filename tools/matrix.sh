@@ -16,8 +16,9 @@ build_unoptimised() {
 test_folder() {
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
     --exclude-regex "$2"
-  BUILD_FOLDER=$1 "${venv:?}/bin/python" -B -m pytest -q -m 'not gpu' tests/{conformance,process} \
-    tests/tool/test_{capture,events}.py
+  BUILD_FOLDER=$1 "${venv:?}/bin/python" -B -m pytest -q -m 'not gpu' \
+    tests/{conformance,delivery,loader,sources} tests/cli/test_{exec,library_choice,support}.py \
+    tests/tools/test_*.py tests/recorder/test_capture.py tests/trace/test_events.py
 }
 
 # One folder serves all versions, so what does not depend on CUDA is compiled once.

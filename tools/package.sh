@@ -60,6 +60,6 @@ build_cuda12_programs() {
 
 test_packages() {
   build_cuda12_programs
-  PACKAGES=$build/packages "$venv/bin/python" -B -m pytest tests/packages
+  PACKAGES=$build/packages "$venv/bin/python" -B -m pytest tests/tools/packaging
   ls "$build"/packages/*
 }

@@ -1,7 +1,7 @@
-#include "report/findings.h"
+#include "analysis/findings.h"
 
-#include "base/format.h"
-#include "report/text.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
 #include "trace/vocabulary.h"
 
 namespace tracecup::report {

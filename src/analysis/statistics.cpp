@@ -1,11 +1,11 @@
-#include "report/statistics.h"
+#include "analysis/statistics.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <tuple>
 
-#include "base/format.h"
+#include "base/text/format.h"
 
 namespace tracecup::report {
 namespace {

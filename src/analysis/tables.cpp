@@ -1,10 +1,10 @@
-#include "report/tables.h"
+#include "analysis/tables.h"
 
 #include <algorithm>
 #include <span>
 
-#include "base/format.h"
-#include "report/text.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
 
 namespace tracecup::report {
 namespace {

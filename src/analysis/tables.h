@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "report/findings.h"
-#include "report/statistics.h"
+#include "analysis/findings.h"
+#include "analysis/statistics.h"
 
 namespace tracecup::report {
 

@@ -1,10 +1,10 @@
-#include "report/text.h"
+#include "analysis/text.h"
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 
-#include "base/format.h"
+#include "base/text/format.h"
 
 namespace tracecup::report {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "base/files.h"
 #include "base/per_process.h"
+#include "base/read_file.h"
 
 namespace tracecup {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/files.h"
+#include "base/read_file.h"
 
 namespace tracecup {
 namespace {

@@ -1,4 +1,4 @@
-#include "base/files.h"
+#include "base/read_file.h"
 
 #include <array>
 #include <cerrno>

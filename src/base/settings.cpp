@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "base/per_process.h"
+#include "base/text/format.h"
 
 namespace tracecup {
 namespace {

@@ -1,7 +1,7 @@
 #include "checkpoint/checkpoint.h"
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "checkpoint/changes.h"
 #include "checkpoint/refusal.h"
 #include "driver/error.h"

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "checkpoint/refusal.h"
 #include "driver/error.h"
 #include "model/memory.h"

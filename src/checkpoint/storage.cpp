@@ -9,9 +9,9 @@
 #include <cerrno>
 #include <system_error>
 
-#include "base/format.h"
 #include "base/host_memory.h"
 #include "base/settings.h"
+#include "base/text/format.h"
 #include "checkpoint/refusal.h"
 #include "driver/scopes.h"
 

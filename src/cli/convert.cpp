@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <set>
 
+#include "analysis/tables.h"
 #include "cli/output_file.h"
 #include "cli/traces.h"
-#include "report/exporter.h"
-#include "report/tables.h"
+#include "export/exporter.h"
 #include "trace/writer.h"
 
 namespace tracecup::cli {

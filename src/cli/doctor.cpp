@@ -5,15 +5,15 @@
 #include <csignal>
 #include <span>
 
-#include "base/format.h"
-#include "cli/child.h"
-#include "cli/environment.h"
+#include "analysis/findings.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
 #include "cli/probe.h"
+#include "cli/program/child.h"
+#include "cli/program/environment.h"
 #include "cli/program_checks.h"
 #include "cli/scratch_file.h"
 #include "cli/traces.h"
-#include "report/findings.h"
-#include "report/text.h"
 #include "trace/file.h"
 #include "trace/file_name.h"
 #include "trace/vocabulary.h"

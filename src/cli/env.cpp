@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "cli/environment.h"
+#include "cli/program/environment.h"
 
 namespace tracecup::cli {
 namespace {

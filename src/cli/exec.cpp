@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
-#include "cli/command.h"
-#include "cli/environment.h"
+#include "cli/program/command.h"
+#include "cli/program/environment.h"
 
 namespace tracecup::cli {
 

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <span>
 
+#include "analysis/statistics.h"
 #include "cli/convert.h"
 #include "cli/doctor.h"
 #include "cli/env.h"
@@ -9,7 +10,6 @@
 #include "cli/probe.h"
 #include "cli/run.h"
 #include "cli/support.h"
-#include "report/statistics.h"
 
 namespace {
 

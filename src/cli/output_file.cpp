@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "base/format.h"
+#include "base/text/format.h"
 
 namespace tracecup::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <array>
 #include <stdexcept>
 
-#include "base/format.h"
+#include "base/text/format.h"
 #include "cli/doctor.h"
-#include "demo/kernels.h"
+#include "cli/probe_kernels.h"
 
 namespace tracecup::cli {
 namespace {

@@ -5,11 +5,11 @@
 
 #include <sstream>
 
-#include "base/elf_file.h"
-#include "base/format.h"
-#include "base/mapped_file.h"
-#include "cli/command.h"
-#include "cli/cuda_version.h"
+#include "base/files/elf_file.h"
+#include "base/files/mapped_file.h"
+#include "base/text/format.h"
+#include "cli/program/command.h"
+#include "cli/program/cuda_version.h"
 
 namespace tracecup::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/doctor.h"
-#include "cli/library.h"
+#include "cli/program/library.h"
 
 namespace tracecup::cli {
 

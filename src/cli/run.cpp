@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/format.h"
-#include "cli/environment.h"
+#include "base/text/format.h"
 #include "cli/output_file.h"
+#include "cli/program/environment.h"
 #include "cli/scratch_file.h"
 #include "cli/summary.h"
 #include "trace/file.h"

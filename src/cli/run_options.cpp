@@ -4,7 +4,7 @@
 #include <csignal>
 #include <stdexcept>
 
-#include "base/format.h"
+#include "base/text/format.h"
 #include "trace/vocabulary.h"
 
 namespace tracecup::cli {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/child.h"
-#include "report/findings.h"
+#include "analysis/findings.h"
+#include "cli/program/child.h"
 #include "trace/run.h"
 
 namespace tracecup::cli {

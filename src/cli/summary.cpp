@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "analysis/tables.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
 #include "cli/traces.h"
-#include "report/exporter.h"
-#include "report/tables.h"
-#include "report/text.h"
+#include "export/exporter.h"
 #include "trace/file.h"
 #include "trace/vocabulary.h"
 

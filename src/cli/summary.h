@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "report/findings.h"
+#include "analysis/findings.h"
 #include "trace/run.h"
 
 namespace tracecup::cli {

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <vector>
 
-#include "api/support_table.h"
-#include "base/format.h"
+#include "base/text/format.h"
+#include "cupti/support/table.h"
 
 namespace tracecup::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <system_error>
 
-#include "report/text.h"
+#include "analysis/text.h"
 
 namespace tracecup::cli {
 namespace {

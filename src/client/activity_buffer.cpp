@@ -1,16 +1,16 @@
-#include "activity/buffer_loan.h"
+#include "client/activity_buffer.h"
 
 #include <cxxabi.h>
 
 #include <optional>
 #include <utility>
 
-#include "activity/external_ids.h"
-#include "activity/overhead.h"
-#include "activity/records.h"
-#include "activity/worker.h"
 #include "base/diagnostics.h"
 #include "base/scoped_value.h"
+#include "client/external_ids.h"
+#include "client/overhead.h"
+#include "delivery/worker.h"
+#include "records/layouts.h"
 
 namespace tracecup::activity {
 namespace {

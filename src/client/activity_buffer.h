@@ -1,8 +1,8 @@
 // The two calls to a client's buffer callbacks. Hold no lock during either.
 #pragma once
 
-#include "activity/client_buffer.h"
-#include "activity/recording.h"
+#include "client/activity_state.h"
+#include "client/buffer_writer.h"
 
 namespace tracecup::activity {
 

@@ -1,9 +1,9 @@
-#include "activity/recording.h"
+#include "client/activity_state.h"
 
 #include <array>
 
 #include "base/thread_identity.h"
-#include "timing/client_clock.h"
+#include "client/clock.h"
 
 namespace tracecup::activity {
 namespace {

@@ -6,12 +6,12 @@
 #include <bit>
 #include <cstdint>
 
-#include "activity/attributes.h"
-#include "activity/choice.h"
-#include "activity/context_choices.h"
-#include "base/client_slot.h"
 #include "base/clock.h"
 #include "base/flag_set.h"
+#include "client/attributes.h"
+#include "client/context_choices.h"
+#include "records/choice.h"
+#include "records/client_slot.h"
 
 namespace tracecup::activity {
 

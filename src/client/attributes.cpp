@@ -1,4 +1,4 @@
-#include "activity/attributes.h"
+#include "client/attributes.h"
 
 namespace tracecup::activity {
 namespace {

@@ -1,4 +1,4 @@
-#include "activity/client_buffer.h"
+#include "client/buffer_writer.h"
 
 #include <cupti.h>
 

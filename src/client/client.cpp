@@ -1,12 +1,12 @@
-#include "api/client.h"
+#include "client/client.h"
 
 #include <array>
 #include <atomic>
 
-#include "activity/lifetime.h"
-#include "activity/outbox.h"
-#include "intercept/attach.h"
-#include "intercept/gates.h"
+#include "client/outbox.h"
+#include "delivery/lifetime.h"
+#include "dispatch/gates.h"
+#include "loader/attach.h"
 
 namespace tracecup::api {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "activity/recording.h"
-#include "base/client_slot.h"
-#include "callback/subscriber.h"
+#include "client/activity_state.h"
+#include "client/subscriber.h"
+#include "records/client_slot.h"
 
 namespace tracecup::api {
 

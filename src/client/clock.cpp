@@ -1,4 +1,4 @@
-#include "timing/client_clock.h"
+#include "client/clock.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "activity/context_choices.h"
+#include "client/context_choices.h"
 
 #include <algorithm>
 #include <mutex>

@@ -1,4 +1,4 @@
-#include "callback/domains.h"
+#include "client/domains.h"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "activity/external_ids.h"
+#include "client/external_ids.h"
 
 #include <vector>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "activity/envelope.h"
-#include "activity/recording.h"
+#include "client/activity_state.h"
+#include "records/envelope.h"
 
 #include <optional>
 

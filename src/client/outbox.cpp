@@ -1,4 +1,4 @@
-#include "activity/outbox.h"
+#include "client/outbox.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,14 +6,14 @@
 #include <cstring>
 #include <memory>
 
-#include "activity/external_ids.h"
-#include "activity/overhead.h"
-#include "activity/records.h"
-#include "activity/worker.h"
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "base/per_process.h"
 #include "base/scoped_value.h"
+#include "base/text/format.h"
+#include "client/external_ids.h"
+#include "client/overhead.h"
+#include "delivery/worker.h"
+#include "records/layouts.h"
 
 namespace tracecup::activity {
 namespace {

@@ -11,13 +11,13 @@
 #include <thread>
 #include <vector>
 
-#include "activity/buffer_loan.h"
-#include "activity/entry.h"
-#include "activity/entry_queue.h"
-#include "activity/explained_calls.h"
-#include "activity/recording.h"
-#include "activity/records.h"
 #include "base/prefetch.h"
+#include "client/activity_buffer.h"
+#include "client/activity_state.h"
+#include "client/explained_calls.h"
+#include "records/entry.h"
+#include "records/entry_queue.h"
+#include "records/layouts.h"
 
 namespace tracecup::activity {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "activity/recording.h"
-#include "activity/records.h"
 #include "base/thread_identity.h"
+#include "client/activity_state.h"
+#include "records/layouts.h"
 
 namespace tracecup::activity {
 

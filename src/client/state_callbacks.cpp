@@ -1,7 +1,7 @@
-#include "callback/notices.h"
+#include "client/state_callbacks.h"
 
 #include "base/per_process.h"
-#include "callback/subscriber.h"
+#include "client/subscriber.h"
 
 namespace tracecup::callback {
 #if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)

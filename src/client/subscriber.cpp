@@ -1,4 +1,4 @@
-#include "callback/subscriber.h"
+#include "client/subscriber.h"
 
 #include <algorithm>
 

@@ -6,8 +6,8 @@
 #include <atomic>
 #include <cstdint>
 
-#include "base/client_slot.h"
 #include "base/flag_set.h"
+#include "records/client_slot.h"
 
 namespace tracecup::callback {
 

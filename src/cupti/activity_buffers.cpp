@@ -1,12 +1,12 @@
 // CUPTI's Activity API: getting records out.
 #include <cupti.h>
 
-#include "activity/client_buffer.h"
-#include "activity/lifetime.h"
-#include "activity/outbox.h"
-#include "activity/records.h"
-#include "api/client.h"
-#include "api/guarded.h"
+#include "client/buffer_writer.h"
+#include "client/client.h"
+#include "client/outbox.h"
+#include "cupti/guarded.h"
+#include "delivery/lifetime.h"
+#include "records/layouts.h"
 
 using namespace tracecup;
 using namespace tracecup::api;

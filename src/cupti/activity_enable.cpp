@@ -1,15 +1,15 @@
 // CUPTI's Activity API: choosing what is recorded.
 #include <cupti.h>
 
-#include "activity/collector.h"
-#include "api/client.h"
-#include "api/guarded.h"
-#include "api/support.h"
-#include "callback/domains.h"
-#include "intercept/gates.h"
-#include "intercept/idle_moment.h"
-#include "intercept/nvtx_markers.h"
-#include "intercept/resource_records.h"
+#include "client/client.h"
+#include "client/domains.h"
+#include "cupti/guarded.h"
+#include "cupti/support.h"
+#include "delivery/collector.h"
+#include "dispatch/gates.h"
+#include "sources/cuda/reports/resource_records.h"
+#include "sources/cuda/work/idle_moment.h"
+#include "sources/nvtx/markers.h"
 
 using namespace tracecup;
 using namespace tracecup::api;

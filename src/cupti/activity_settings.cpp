@@ -3,12 +3,12 @@
 
 #include <cstring>
 
-#include "activity/collector.h"
-#include "activity/external_ids.h"
-#include "api/client.h"
-#include "api/guarded.h"
-#include "intercept/gates.h"
-#include "intercept/idle_moment.h"
+#include "client/client.h"
+#include "client/external_ids.h"
+#include "cupti/guarded.h"
+#include "delivery/collector.h"
+#include "dispatch/gates.h"
+#include "sources/cuda/work/idle_moment.h"
 
 using namespace tracecup;
 using namespace tracecup::api;

@@ -4,14 +4,14 @@
 #include <cstdio>
 #include <vector>
 
-#include "api/client.h"
-#include "api/guarded.h"
-#include "api/support.h"
-#include "base/format.h"
 #include "base/interned.h"
 #include "base/per_process.h"
-#include "callback/domains.h"
-#include "intercept/gates.h"
+#include "base/text/format.h"
+#include "client/client.h"
+#include "client/domains.h"
+#include "cupti/guarded.h"
+#include "cupti/support.h"
+#include "dispatch/gates.h"
 
 using namespace tracecup;
 using namespace tracecup::api;

@@ -4,11 +4,11 @@
 #include <memory>
 #include <utility>
 
-#include "api/guarded.h"
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "checkpoint/refusal.h"
 #include "checkpoint/registry.h"
+#include "cupti/guarded.h"
 #include "driver/error.h"
 
 using namespace tracecup;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/client.h"
-#include "api/guarded.h"
+#include "client/client.h"
+#include "cupti/guarded.h"
 
 using namespace tracecup::api;
 

@@ -1,7 +1,7 @@
 // CUPTI's Activity API: what is known about a device.
 #include <cupti.h>
 
-#include "api/guarded.h"
+#include "cupti/guarded.h"
 #include "model/device.h"
 
 using namespace tracecup;

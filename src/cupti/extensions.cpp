@@ -3,12 +3,12 @@
 
 #include <cstring>
 
-#include "activity/error_bound.h"
-#include "activity/records.h"
-#include "api/client.h"
-#include "api/guarded.h"
-#include "api/support.h"
 #include "base/diagnostics.h"
+#include "client/client.h"
+#include "cupti/guarded.h"
+#include "cupti/support.h"
+#include "records/error_bound.h"
+#include "records/layouts.h"
 
 using namespace tracecup;
 using namespace tracecup::api;

@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include "callback/notices.h"
+#include "client/state_callbacks.h"
 
 namespace tracecup::api {
 

@@ -1,9 +1,9 @@
 // CUPTI's Activity API: the ids that records use.
 #include <cupti.h>
 
-#include "api/guarded.h"
+#include "cupti/guarded.h"
 #include "driver/scopes.h"
-#include "graph/ids.h"
+#include "graph/structure/ids.h"
 #include "model/known_streams.h"
 
 using namespace tracecup;

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/files/sibling_path.h"
 #include "base/settings.h"
-#include "base/sibling_path.h"
-#include "intercept/attach.h"
+#include "base/text/format.h"
+#include "loader/attach.h"
 #include "patch/hook.h"
 
 namespace tracecup::api {

@@ -1,8 +1,8 @@
 // How NVTX reaches the library. It takes any non-zero result of these for success.
-#include "intercept/nvtx.h"
+#include "sources/nvtx/hooks.h"
 
-#include "api/guarded.h"
 #include "base/diagnostics.h"
+#include "cupti/guarded.h"
 
 using namespace tracecup;
 using namespace tracecup::api;

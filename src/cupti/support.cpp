@@ -1,9 +1,9 @@
-#include "api/support.h"
+#include "cupti/support.h"
 
-#include "api/guarded.h"
-#include "api/stub.h"
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
+#include "cupti/guarded.h"
+#include "cupti/stub.h"
 
 namespace tracecup::api {
 namespace {

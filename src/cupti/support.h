@@ -3,7 +3,7 @@
 
 #include <cupti_result.h>
 
-#include "api/support_table.h"
+#include "cupti/support/table.h"
 
 namespace tracecup::api {
 

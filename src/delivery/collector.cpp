@@ -1,13 +1,13 @@
-#include "activity/collector.h"
+#include "delivery/collector.h"
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <thread>
 
-#include "activity/outbox.h"
 #include "base/diagnostics.h"
 #include "base/per_process.h"
+#include "client/outbox.h"
 
 namespace tracecup::activity {
 namespace {

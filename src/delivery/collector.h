@@ -6,8 +6,8 @@
 #include <mutex>
 #include <vector>
 
-#include "activity/pending_work.h"
-#include "activity/thread_ring.h"
+#include "delivery/pending_work.h"
+#include "records/thread_ring.h"
 
 namespace tracecup::activity {
 

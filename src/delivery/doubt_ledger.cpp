@@ -1,12 +1,12 @@
-#include "activity/doubt_ledger.h"
+#include "delivery/doubt_ledger.h"
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "base/demangle.h"
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/demangle.h"
+#include "base/text/format.h"
 
 namespace tracecup::activity {
 namespace {

@@ -6,8 +6,8 @@
 #include <array>
 #include <unordered_map>
 
-#include "activity/records.h"
-#include "timing/interval.h"
+#include "records/layouts.h"
+#include "timing/estimation/interval.h"
 
 namespace tracecup::activity {
 

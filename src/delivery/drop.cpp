@@ -1,7 +1,7 @@
-#include "activity/drop.h"
+#include "delivery/drop.h"
 
-#include "activity/graph_nodes.h"
-#include "activity/outbox.h"
+#include "client/outbox.h"
+#include "records/graph_nodes.h"
 
 namespace tracecup::activity {
 namespace {

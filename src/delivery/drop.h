@@ -1,6 +1,6 @@
 #pragma once
 
-#include "activity/gpu_work.h"
+#include "records/gpu_work.h"
 
 namespace tracecup::activity {
 

@@ -1,13 +1,13 @@
-#include "activity/lifetime.h"
+#include "delivery/lifetime.h"
 
 #include <cstdlib>
 
-#include "activity/collector.h"
-#include "activity/outbox.h"
-#include "activity/producer.h"
-#include "activity/worker.h"
 #include "base/diagnostics.h"
 #include "base/process_exit.h"
+#include "client/outbox.h"
+#include "delivery/collector.h"
+#include "delivery/producer.h"
+#include "delivery/worker.h"
 #include "timing/context_timer.h"
 
 namespace tracecup::activity {

@@ -1,8 +1,8 @@
 // The moments at which records must be brought in: a flush, the end of a context, and exit.
 #pragma once
 
-#include "base/client_slot.h"
 #include "model/context.h"
+#include "records/client_slot.h"
 
 namespace tracecup::activity {
 

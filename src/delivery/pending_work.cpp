@@ -1,12 +1,12 @@
-#include "activity/pending_work.h"
+#include "delivery/pending_work.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "activity/drop.h"
-#include "activity/graph_nodes.h"
 #include "base/diagnostics.h"
+#include "delivery/drop.h"
 #include "model/driver_callers.h"
+#include "records/graph_nodes.h"
 #include "timing/context_timer.h"
 
 namespace tracecup::activity {

@@ -8,9 +8,9 @@
 #include <optional>
 #include <thread>
 
-#include "activity/doubt_ledger.h"
-#include "activity/gpu_work.h"
-#include "activity/work_sender.h"
+#include "delivery/doubt_ledger.h"
+#include "delivery/work_sender.h"
+#include "records/gpu_work.h"
 
 namespace tracecup::activity {
 

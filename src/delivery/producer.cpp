@@ -1,14 +1,14 @@
-#include "activity/producer.h"
+#include "delivery/producer.h"
 
 #include <cstring>
 #include <utility>
 
-#include "activity/collector.h"
-#include "activity/drop.h"
-#include "activity/lifetime.h"
-#include "activity/outbox.h"
-#include "activity/stall.h"
-#include "activity/worker.h"
+#include "client/outbox.h"
+#include "delivery/collector.h"
+#include "delivery/drop.h"
+#include "delivery/lifetime.h"
+#include "delivery/stall.h"
+#include "delivery/worker.h"
 
 namespace tracecup::activity {
 namespace {

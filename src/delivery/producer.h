@@ -5,10 +5,10 @@
 #include <memory>
 #include <span>
 
-#include "activity/entry.h"
-#include "activity/gpu_work.h"
-#include "activity/thread_ring.h"
 #include "base/per_thread.h"
+#include "records/entry.h"
+#include "records/gpu_work.h"
+#include "records/thread_ring.h"
 
 namespace tracecup::activity {
 

@@ -1,9 +1,9 @@
-#include "activity/stall.h"
+#include "delivery/stall.h"
 
-#include "activity/external_ids.h"
-#include "activity/overhead.h"
-#include "activity/producer.h"
 #include "base/diagnostics.h"
+#include "client/external_ids.h"
+#include "client/overhead.h"
+#include "delivery/producer.h"
 
 namespace tracecup::activity {
 

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "base/client_slot.h"
 #include "base/clock.h"
+#include "records/client_slot.h"
 
 namespace tracecup::activity {
 

@@ -1,14 +1,14 @@
-#include "activity/work_sender.h"
+#include "delivery/work_sender.h"
 
 #include <algorithm>
 #include <chrono>
 #include <thread>
 
-#include "activity/graph_nodes.h"
-#include "activity/outbox.h"
 #include "base/diagnostics.h"
 #include "base/process_exit.h"
+#include "client/outbox.h"
 #include "model/driver_callers.h"
+#include "records/graph_nodes.h"
 
 namespace tracecup::activity {
 namespace {

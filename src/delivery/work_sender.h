@@ -4,10 +4,10 @@
 #include <array>
 #include <optional>
 
-#include "activity/error_bound.h"
-#include "activity/gpu_work.h"
-#include "timing/client_clock.h"
-#include "timing/clock_sync.h"
+#include "client/clock.h"
+#include "records/error_bound.h"
+#include "records/gpu_work.h"
+#include "timing/estimation/clock_sync.h"
 
 namespace tracecup::activity {
 

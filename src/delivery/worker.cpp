@@ -1,16 +1,16 @@
-#include "activity/worker.h"
+#include "delivery/worker.h"
 
 #include <chrono>
 #include <system_error>
 #include <utility>
 
-#include "activity/collector.h"
-#include "activity/outbox.h"
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "base/per_process.h"
 #include "base/process_exit.h"
 #include "base/scoped_value.h"
+#include "base/text/format.h"
+#include "client/outbox.h"
+#include "delivery/collector.h"
 #include "model/driver_callers.h"
 #include "patch/own_thread.h"
 

@@ -6,8 +6,8 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "base/client_slot.h"
 #include "base/prefetch.h"
+#include "records/client_slot.h"
 
 namespace tracecup::activity {
 

@@ -1,23 +1,23 @@
-#include "intercept/api_call.h"
+#include "dispatch/api_call.h"
 
 #include <new>
 
-#include "activity/external_ids.h"
-#include "activity/producer.h"
 #include "base/diagnostics.h"
 #include "base/process_exit.h"
 #include "base/thread_identity.h"
-#include "callback/notices.h"
-#include "callback/subscriber.h"
+#include "client/external_ids.h"
+#include "client/state_callbacks.h"
+#include "client/subscriber.h"
+#include "delivery/producer.h"
+#include "dispatch/correlation_id.h"
+#include "dispatch/driver_start.h"
+#include "dispatch/gates.h"
+#include "dispatch/shutdown.h"
+#include "dispatch/startup_errors.h"
 #include "driver/driver.h"
-#include "graph/loan.h"
-#include "intercept/capture.h"
-#include "intercept/correlation_id.h"
-#include "intercept/driver_start.h"
-#include "intercept/gates.h"
-#include "intercept/shutdown.h"
-#include "intercept/startup_errors.h"
+#include "graph/deferred_snapshot.h"
 #include "model/stream.h"
+#include "sources/cuda/capture.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <cstring>
 
-#include "base/client_slot.h"
 #include "base/clock.h"
-#include "callback/subscriber.h"
-#include "intercept/gates.h"
-#include "intercept/site.h"
+#include "client/subscriber.h"
+#include "dispatch/gates.h"
+#include "dispatch/site.h"
+#include "records/client_slot.h"
 
 namespace tracecup::intercept {
 

@@ -1,13 +1,13 @@
-#include "intercept/driver_start.h"
+#include "dispatch/driver_start.h"
 
 #include <unwind.h>
 
-#include "activity/lifetime.h"
-#include "intercept/handlers.h"
-#include "intercept/resource_callbacks.h"
-#include "intercept/resource_records.h"
+#include "delivery/lifetime.h"
 #include "model/allocation.h"
 #include "model/device.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/resource_callbacks.h"
+#include "sources/cuda/reports/resource_records.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,17 +1,17 @@
-#include "intercept/gates.h"
+#include "dispatch/gates.h"
 
 #include <mutex>
 
-#include "activity/recording.h"
 #include "base/per_process.h"
-#include "callback/subscriber.h"
+#include "client/activity_state.h"
+#include "client/subscriber.h"
+#include "dispatch/driver_start.h"
 #include "graph/copied_executable.h"
-#include "intercept/driver_start.h"
-#include "intercept/graph_building.h"
-#include "intercept/resource_callbacks.h"
 #include "model/event.h"
 #include "model/function.h"
-#include "timing/timeline.h"
+#include "sources/cuda/reports/resource_callbacks.h"
+#include "sources/cuda/work/graph_building.h"
+#include "timing/stream_timer.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include "activity/context_choices.h"
-#include "base/client_slot.h"
+#include "client/context_choices.h"
+#include "records/client_slot.h"
 
 namespace tracecup::intercept {
 

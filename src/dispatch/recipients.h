@@ -3,9 +3,9 @@
 #include <array>
 #include <utility>
 
-#include "activity/external_ids.h"
-#include "activity/producer.h"
-#include "intercept/gates.h"
+#include "client/external_ids.h"
+#include "delivery/producer.h"
+#include "dispatch/gates.h"
 #include "model/context.h"
 
 namespace tracecup::intercept {

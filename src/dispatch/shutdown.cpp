@@ -1,4 +1,4 @@
-#include "intercept/shutdown.h"
+#include "dispatch/shutdown.h"
 
 #include <atomic>
 #include <string_view>

@@ -2,7 +2,7 @@
 // later, and still asks the driver to release its primary context.
 #pragma once
 
-#include "intercept/api_function.h"
+#include "dispatch/api_function.h"
 
 namespace tracecup::intercept {
 

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "intercept/api_function.h"
+#include "dispatch/api_function.h"
 
 namespace tracecup::intercept {
 

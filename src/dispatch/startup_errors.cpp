@@ -1,8 +1,8 @@
-#include "intercept/startup_errors.h"
+#include "dispatch/startup_errors.h"
 
 #include "base/diagnostics.h"
+#include "dispatch/gates.h"
 #include "driver/driver.h"
-#include "intercept/gates.h"
 
 namespace tracecup::intercept {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "intercept/api_function.h"
+#include "dispatch/api_function.h"
 
 namespace tracecup::intercept {
 

@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/driver.h"
 
 namespace tracecup::driver {

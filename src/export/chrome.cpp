@@ -3,9 +3,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "base/format.h"
-#include "report/exporter.h"
-#include "report/text.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
+#include "export/exporter.h"
 #include "trace/tracks.h"
 
 namespace tracecup::report {

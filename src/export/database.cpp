@@ -1,11 +1,11 @@
-#include "report/database.h"
+#include "export/database.h"
 
 #include <sqlite3.h>
 
 #include <stdexcept>
 #include <system_error>
 
-#include "base/format.h"
+#include "base/text/format.h"
 
 namespace tracecup::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/nsys_schema.h"
+#include "export/nsys_schema.h"
 
 #include <charconv>
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "report/database.h"
+#include "export/database.h"
 
 namespace tracecup::report {
 

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "report/exporter.h"
+#include "export/exporter.h"
 #include "trace/writer.h"
 
 namespace tracecup::report {

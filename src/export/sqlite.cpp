@@ -3,9 +3,9 @@
 #include <set>
 #include <unordered_map>
 
-#include "report/exporter.h"
-#include "report/nsys_schema.h"
-#include "report/text.h"
+#include "analysis/text.h"
+#include "export/exporter.h"
+#include "export/nsys_schema.h"
 #include "trace/format.h"
 #include "trace/vocabulary.h"
 

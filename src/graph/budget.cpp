@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "base/format.h"
 #include "base/per_process.h"
+#include "base/text/format.h"
 #include "driver/error.h"
 
 namespace tracecup::graph {

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "graph/topology.h"
+#include "graph/structure/topology.h"
 
 namespace tracecup::graph {
 

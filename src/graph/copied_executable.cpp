@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "graph/loan.h"
+#include "graph/deferred_snapshot.h"
 
 namespace tracecup::graph {
 namespace {

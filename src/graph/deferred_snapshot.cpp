@@ -1,7 +1,7 @@
-#include "graph/loan.h"
+#include "graph/deferred_snapshot.h"
 
 #include "base/per_process.h"
-#include "graph/ids.h"
+#include "graph/structure/ids.h"
 #include "model/stream.h"
 
 namespace tracecup::graph {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/error.h"
-#include "graph/embedding.h"
+#include "graph/stamps/embedding.h"
 
 namespace tracecup::graph {
 

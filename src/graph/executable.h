@@ -5,8 +5,8 @@
 #include <mutex>
 #include <string>
 
-#include "graph/run.h"
-#include "graph/snapshot.h"
+#include "graph/stamps/run.h"
+#include "graph/structure/snapshot.h"
 #include "model/module.h"
 #include "timing/idle_context.h"
 

@@ -1,10 +1,10 @@
 #include "graph/instantiation.h"
 
-#include "base/format.h"
 #include "base/settings.h"
-#include "graph/embedding.h"
-#include "graph/loan.h"
+#include "base/text/format.h"
+#include "graph/deferred_snapshot.h"
 #include "graph/stamped_executable.h"
+#include "graph/stamps/embedding.h"
 
 namespace tracecup::graph {
 namespace {

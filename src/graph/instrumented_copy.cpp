@@ -1,6 +1,6 @@
 #include "graph/instrumented_copy.h"
 
-#include "graph/guards.h"
+#include "graph/stamps/guards.h"
 
 namespace tracecup::graph {
 namespace {

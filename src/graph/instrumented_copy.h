@@ -3,8 +3,8 @@
 #pragma once
 
 #include "graph/budget.h"
-#include "graph/snapshot.h"
-#include "graph/stamps.h"
+#include "graph/stamps/stamps.h"
+#include "graph/structure/snapshot.h"
 
 namespace tracecup::graph {
 

@@ -1,7 +1,7 @@
 #include "graph/launch_order.h"
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "model/stream.h"
 
 namespace tracecup::graph {

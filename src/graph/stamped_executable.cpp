@@ -1,8 +1,8 @@
 #include "graph/stamped_executable.h"
 
 #include "base/diagnostics.h"
-#include "base/format.h"
-#include "graph/embedding.h"
+#include "base/text/format.h"
+#include "graph/stamps/embedding.h"
 
 namespace tracecup::graph {
 

@@ -3,7 +3,7 @@
 
 #include "driver/handles.h"
 #include "graph/executable.h"
-#include "graph/executable_stamps.h"
+#include "graph/stamps/executable_stamps.h"
 
 namespace tracecup::graph {
 

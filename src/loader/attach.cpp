@@ -1,4 +1,4 @@
-#include "intercept/attach.h"
+#include "loader/attach.h"
 
 #include <dlfcn.h>
 
@@ -8,17 +8,17 @@
 #include <list>
 #include <utility>
 
-#include "activity/lifetime.h"
 #include "base/clock.h"
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
+#include "delivery/lifetime.h"
+#include "dispatch/driver_start.h"
 #include "driver/driver.h"
-#include "intercept/driver_start.h"
-#include "intercept/handlers.h"
-#include "intercept/newer_functions.h"
-#include "intercept/patched_module.h"
-#include "intercept/runtime_patch.h"
-#include "timing/own_kernels.h"
+#include "loader/newer_functions.h"
+#include "loader/patched_module.h"
+#include "loader/runtime_patch.h"
+#include "sources/cuda/handlers.h"
+#include "timing/stamps/own_kernels.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,14 +1,14 @@
-#include "intercept/newer_functions.h"
+#include "loader/newer_functions.h"
 
 #include <set>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
+#include "dispatch/gates.h"
 #include "driver/driver.h"
-#include "graph/loan.h"
-#include "intercept/executables.h"
-#include "intercept/gates.h"
-#include "intercept/handlers.h"
+#include "graph/deferred_snapshot.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/work/executables.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -2,7 +2,7 @@
 // records, but must neither leave an instrumented graph stale nor lose work in silence.
 #pragma once
 
-#include "intercept/patched_module.h"
+#include "loader/patched_module.h"
 
 namespace tracecup::intercept {
 

@@ -1,15 +1,15 @@
-#include "intercept/patched_module.h"
+#include "loader/patched_module.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
+#include "dispatch/gates.h"
 #include "graph/instantiation.h"
-#include "intercept/gates.h"
-#include "intercept/handlers.h"
-#include "intercept/kernel_name.h"
 #include "model/allocation.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/kernel_name.h"
 
 namespace tracecup::intercept {
 namespace {

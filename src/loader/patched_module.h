@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "intercept/runtime_symbols.h"
-#include "intercept/site.h"
+#include "dispatch/site.h"
+#include "loader/runtime_symbols.h"
 
 namespace tracecup::intercept {
 

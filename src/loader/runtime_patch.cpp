@@ -1,9 +1,9 @@
-#include "intercept/runtime_patch.h"
+#include "loader/runtime_patch.h"
 
 #include <array>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "intercept/patched_module.h"
+#include "loader/patched_module.h"
 
 namespace tracecup::intercept {
 

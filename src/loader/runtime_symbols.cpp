@@ -1,4 +1,4 @@
-#include "intercept/runtime_symbols.h"
+#include "loader/runtime_symbols.h"
 
 #include <algorithm>
 #include <charconv>

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "intercept/api_function.h"
+#include "dispatch/api_function.h"
 #include "patch/module.h"
 
 namespace tracecup::intercept {

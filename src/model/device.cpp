@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "base/files.h"
+#include "base/read_file.h"
 #include "driver/driver.h"
 
 namespace tracecup::model {

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "base/elf_file.h"
+#include "base/files/elf_file.h"
 
 namespace tracecup::model {
 

@@ -4,9 +4,9 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "base/format.h"
 #include "base/interned.h"
 #include "base/per_process.h"
+#include "base/text/format.h"
 #include "driver/scopes.h"
 
 namespace tracecup::model {

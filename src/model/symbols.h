@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/elf_file.h"
+#include "base/files/elf_file.h"
 
 namespace tracecup::model {
 

@@ -7,8 +7,8 @@
 #include <limits>
 #include <optional>
 
-#include "base/format.h"
 #include "base/per_process.h"
+#include "base/text/format.h"
 #include "patch/arch.h"
 
 namespace tracecup::patch::arch {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "base/prefetch.h"
 #include "base/scoped_value.h"
+#include "base/text/format.h"
 #include "patch/arch.h"
 #include "patch/near_memory.h"
 #include "patch/thread_pause.h"

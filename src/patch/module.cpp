@@ -6,8 +6,8 @@
 #include <exception>
 #include <vector>
 
-#include "base/elf_file.h"
-#include "base/mapped_file.h"
+#include "base/files/elf_file.h"
+#include "base/files/mapped_file.h"
 #include "patch/module_walk.h"
 
 namespace tracecup::patch {

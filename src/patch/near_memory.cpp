@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/per_process.h"
+#include "base/read_file.h"
 
 namespace tracecup::patch {
 namespace {

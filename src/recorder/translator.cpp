@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "base/demangle.h"
+#include "base/text/demangle.h"
 #include "recorder/record_text.h"
 
 // NVIDIA's library lacks it.

@@ -1,4 +1,4 @@
-#include "intercept/copy_record.h"
+#include "records/copy_record.h"
 
 #include <tuple>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "activity/records.h"
 #include "model/memory.h"
-#include "timing/work.h"
+#include "records/layouts.h"
+#include "timing/estimation/work.h"
 
 namespace tracecup::intercept {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <span>
 
-#include "activity/envelope.h"
+#include "records/envelope.h"
 
 namespace tracecup::activity {
 

@@ -1,4 +1,4 @@
-#include "activity/entry_queue.h"
+#include "records/entry_queue.h"
 
 #include <cstring>
 

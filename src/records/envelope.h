@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "base/client_slot.h"
+#include "records/client_slot.h"
 
 namespace tracecup::activity {
 

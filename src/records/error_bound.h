@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "timing/interval.h"
+#include "timing/estimation/interval.h"
 
 namespace tracecup::activity {
 

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "activity/choice.h"
-#include "activity/envelope.h"
-#include "activity/records.h"
-#include "timing/operation.h"
+#include "records/choice.h"
+#include "records/envelope.h"
+#include "records/layouts.h"
+#include "timing/polling/operation.h"
 
 namespace tracecup::activity {
 

@@ -1,4 +1,4 @@
-#include "activity/graph_nodes.h"
+#include "records/graph_nodes.h"
 
 #include <algorithm>
 

@@ -3,10 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "activity/choice.h"
-#include "activity/records.h"
-#include "graph/guards.h"
-#include "graph/run.h"
+#include "graph/stamps/guards.h"
+#include "graph/stamps/run.h"
+#include "records/choice.h"
+#include "records/layouts.h"
 
 namespace tracecup::activity {
 

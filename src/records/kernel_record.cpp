@@ -1,4 +1,4 @@
-#include "intercept/kernel_record.h"
+#include "records/kernel_record.h"
 
 #include <algorithm>
 

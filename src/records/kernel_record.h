@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "activity/records.h"
 #include "model/function.h"
+#include "records/layouts.h"
 
 namespace tracecup::intercept {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "activity/records.h"
+#include "records/layouts.h"
 
 namespace tracecup::intercept {
 

@@ -1,11 +1,11 @@
-#include "intercept/node_record.h"
+#include "records/node_record.h"
 
 #include <optional>
 #include <stdexcept>
 
-#include "intercept/copy_record.h"
-#include "intercept/kernel_record.h"
-#include "intercept/memset_record.h"
+#include "records/copy_record.h"
+#include "records/kernel_record.h"
+#include "records/memset_record.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "activity/graph_nodes.h"
-#include "graph/node_params.h"
+#include "graph/structure/node_params.h"
+#include "records/graph_nodes.h"
 
 namespace tracecup::intercept {
 

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "activity/ring.h"
+#include "records/ring.h"
 
 namespace tracecup::activity {
 

@@ -3,10 +3,10 @@
 #include <map>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "base/per_process.h"
+#include "base/text/format.h"
 #include "driver/error.h"
-#include "timing/timeline.h"
+#include "timing/stream_timer.h"
 
 namespace tracecup::timing {
 namespace {

@@ -8,8 +8,8 @@
 #include "model/context.h"
 #include "timing/device_timer.h"
 #include "timing/event_pool.h"
-#include "timing/operation_pool.h"
-#include "timing/own_kernels.h"
+#include "timing/polling/operation_pool.h"
+#include "timing/stamps/own_kernels.h"
 #include "timing/submission_gate.h"
 
 namespace tracecup::timing {

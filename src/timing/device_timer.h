@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "timing/poller.h"
-#include "timing/resolver.h"
+#include "timing/polling/poller.h"
+#include "timing/polling/resolver.h"
 
 namespace tracecup::timing {
 

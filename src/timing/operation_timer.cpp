@@ -1,12 +1,12 @@
-#include "timing/bracket.h"
+#include "timing/operation_timer.h"
 
 #include <utility>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
-#include "timing/poll.h"
+#include "timing/polling/poll.h"
 
 namespace tracecup::timing {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "timing/timeline.h"
+#include "timing/stream_timer.h"
 
 namespace tracecup::timing {
 

@@ -1,4 +1,4 @@
-#include "timing/timeline.h"
+#include "timing/stream_timer.h"
 
 #include <algorithm>
 #include <array>

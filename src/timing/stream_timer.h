@@ -7,7 +7,7 @@
 
 #include "model/stream.h"
 #include "timing/context_timer.h"
-#include "timing/spin_lock.h"
+#include "timing/polling/spin_lock.h"
 
 namespace tracecup::timing {
 

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "fixture.h"
+#include "support/fixture.h"
 #include "support/memories.h"
 
 namespace {

@@ -2,7 +2,7 @@
 #include <set>
 #include <thread>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace {
 

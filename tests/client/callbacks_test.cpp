@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace {
 

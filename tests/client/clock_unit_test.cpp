@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/diagnostics.h"
-#include "timing/client_clock.h"
+#include "client/clock.h"
 
 namespace tracecup::timing {
 namespace {

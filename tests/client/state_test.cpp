@@ -1,4 +1,4 @@
-#include "fixture.h"
+#include "support/fixture.h"
 
 #if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
 namespace {

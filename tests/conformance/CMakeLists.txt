@@ -1,7 +1,7 @@
 # Neither program has a run path: the library path chooses the driver, and LD_PRELOAD the libcupti.
 file(GLOB describers CONFIGURE_DEPENDS describe*.cpp)
 add_library(conformance_account STATIC account.cpp ${describers})
-target_link_libraries(conformance_account PUBLIC cuda_headers PRIVATE tracecup_format)
+target_link_libraries(conformance_account PUBLIC cuda_headers PRIVATE src_base_text)
 # It has main(), which the tests that only describe records must not get.
 set_source_files_properties(account.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -14,8 +14,9 @@ tracecup_link_any_driver(conformance)
 tracecup_precompile_headers(conformance)
 
 tracecup_add_nvcc_program(${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/conformance_runtime runtime.cu
-  OPTIONS -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/tests -I${PROJECT_SOURCE_DIR}/tools
+  OPTIONS -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/tests -I${PROJECT_SOURCE_DIR}/src
+          -I${PROJECT_SOURCE_DIR}/tools
           $<TARGET_FILE:conformance_account>
-          $<TARGET_FILE:tracecup_format>
+          $<TARGET_FILE:src_base_text>
           -Xlinker $<TARGET_FILE:cupti>,$<TARGET_FILE:simulated_driver>
   DEPENDS conformance_account cupti simulated_driver)

@@ -1,5 +1,5 @@
 #include "account.h"
-#include "bench/checkpoint_library.h"
+#include "bench/native/checkpoint_library.h"
 #include "support/memories.h"
 
 namespace conformance {

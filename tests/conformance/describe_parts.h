@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "base/format.h"
+#include "base/text/format.h"
 #include "describe.h"
 
 namespace conformance {

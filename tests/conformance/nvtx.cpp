@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "account.h"
-#include "bench/checkpoint_library.h"
+#include "bench/native/checkpoint_library.h"
 #include "support/workspace.h"
 
 namespace conformance {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "account.h"
-#include "bench/checkpoint_library.h"
+#include "bench/native/checkpoint_library.h"
 #include "support/memories.h"
 
 __device__ int deviceVariable[16];

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "api/support_table.h"
-#include "fixture.h"
+#include "cupti/support/table.h"
+#include "support/fixture.h"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "activity/doubt_ledger.h"
+#include "delivery/doubt_ledger.h"
 
 #include <gtest/gtest.h>
 

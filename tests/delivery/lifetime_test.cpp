@@ -7,7 +7,7 @@
 #include <future>
 #include <thread>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace {
 

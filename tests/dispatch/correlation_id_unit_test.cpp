@@ -1,4 +1,4 @@
-#include "intercept/correlation_id.h"
+#include "dispatch/correlation_id.h"
 
 #include <gtest/gtest.h>
 

@@ -24,17 +24,17 @@ function(add_fuzzer name)
     add_library(${name}_fuzzer OBJECT EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
     target_link_libraries(${name}_fuzzer PRIVATE cuda_headers)
   endif()
-  target_include_directories(${name}_fuzzer PRIVATE ${root}src ${root}tools)
+  target_include_directories(${name}_fuzzer PRIVATE ${root}src)
 endfunction()
 
-add_fuzzer(elf SOURCES src/base/elf_file.cpp)
-add_fuzzer(image SOURCES src/base/elf_file.cpp src/model/fat_binary.cpp src/model/symbols.cpp
+add_fuzzer(elf SOURCES src/base/files/elf_file.cpp)
+add_fuzzer(image SOURCES src/base/files/elf_file.cpp src/model/fat_binary.cpp src/model/symbols.cpp
            LIBRARIES lz4 zstd)
-file(GLOB trace_sources RELATIVE ${root} ${root}tools/trace/*.cpp)
+file(GLOB trace_sources RELATIVE ${root} ${root}src/trace/*.cpp)
 list(FILTER trace_sources EXCLUDE REGEX "/(file|run).cpp$")
 add_fuzzer(trace SOURCES ${trace_sources})
 set_target_properties(trace_fuzzer PROPERTIES UNITY_BUILD ${PROJECT_IS_TOP_LEVEL})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_fuzzer(prologue LIBRARIES capstone
-             SOURCES src/patch/arch_x86_64.cpp src/base/format.cpp src/base/per_process.cpp)
+             SOURCES src/patch/arch_x86_64.cpp src/base/text/format.cpp src/base/per_process.cpp)
 endif()

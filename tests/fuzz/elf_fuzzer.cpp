@@ -1,5 +1,5 @@
 // The reader of ELF symbols, which is given host files and cubins.
-#include "base/elf_file.h"
+#include "base/files/elf_file.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

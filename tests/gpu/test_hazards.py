@@ -9,9 +9,8 @@ from support.build import LIBRARY, PROGRAMS, ROOT, run
 pytestmark = pytest.mark.gpu
 
 TESTS = {
-    name: PROGRAMS / f"{folder}_tests"
-    for folder in ("hazards", "unit")
-    for path in sorted((ROOT / "tests" / folder).glob("*.cpp"))
+    name: PROGRAMS / ("unit_tests" if path.stem.endswith("_unit_test") else "hazards_tests")
+    for path in sorted((ROOT / "tests").rglob("*_test.cpp"))
     for name in re.findall(r"TEST\(AnyDriver, (\w+)\)", path.read_text())
 }
 

@@ -1,7 +1,7 @@
 // When instrumented copies are built, and what becomes of their memory.
 #include <thread>
 
-#include "graph_fixture.h"
+#include "graph/graph_fixture.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // For tests of graphs on the simulated driver.
 #pragma once
 
-#include "fixture.h"
 #include "sim/kernels.h"
+#include "support/fixture.h"
 #include "support/graphs.h"
 
 using support::Graph;

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "unclonable_fixture.h"
+#include "graph/unclonable_fixture.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // The times of nodes that fill the GPU, wait for it, overlap, or change engines.
-#include "graph_fixture.h"
+#include "graph/graph_fixture.h"
 
 namespace {
 

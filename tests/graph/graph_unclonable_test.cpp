@@ -1,7 +1,7 @@
 // The records of graphs with memory, conditional and device-updatable nodes.
 #include <set>
 
-#include "unclonable_fixture.h"
+#include "graph/unclonable_fixture.h"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Changes to an executable graph, and to the graphs that it is made or updated from.
 #include <cstring>
 
-#include "graph_fixture.h"
+#include "graph/graph_fixture.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // Launches of graphs, and the records of their nodes.
-#include "graph_fixture.h"
+#include "graph/graph_fixture.h"
 
 namespace {
 

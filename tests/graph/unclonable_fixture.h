@@ -1,7 +1,7 @@
 // For tests of graphs that the driver cannot clone, and that get stamps of their own.
 #pragma once
 
-#include "graph_fixture.h"
+#include "graph/graph_fixture.h"
 
 class Unclonable : public GraphFixture {
  protected:

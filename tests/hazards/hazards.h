@@ -5,7 +5,7 @@
 #include <atomic>
 #include <thread>
 
-#include "api/fixture.h"
+#include "support/fixture.h"
 
 inline constexpr auto kKernels = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 inline constexpr uint64_t kSecond = 1000 * kMillisecond;

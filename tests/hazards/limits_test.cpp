@@ -1,7 +1,7 @@
 // Past each stated limit comes a counted drop or a clear error, and then recovery.
 #include <nvtx3/nvToolsExt.h>
 
-#include "bench/checkpoint_library.h"
+#include "bench/native/checkpoint_library.h"
 #include "hazards.h"
 
 namespace {

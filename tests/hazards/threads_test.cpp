@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "bench/checkpoint_library.h"
+#include "bench/native/checkpoint_library.h"
 #include "hazards.h"
 #include "support/graphs.h"
 

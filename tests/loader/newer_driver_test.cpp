@@ -1,5 +1,5 @@
-#include "fixture.h"
 #include "sim/future.h"
+#include "support/fixture.h"
 #include "support/graphs.h"
 
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "intercept/runtime_symbols.h"
+#include "loader/runtime_symbols.h"
 
 namespace tracecup {
 namespace {

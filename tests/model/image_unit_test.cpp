@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <random>
 
-#include "base/files.h"
+#include "base/read_file.h"
 #include "model/device.h"
 #include "model/fat_binary.h"
 #include "model/symbols.h"

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "doubler.h"
+#include "patch/doubler.h"
 
 asm(R"(
   .macro function name

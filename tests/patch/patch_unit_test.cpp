@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "doubler.h"
+#include "patch/doubler.h"
 
 // Functions of one integer, each with a prologue that needs its own kind of care.
 #if defined(__x86_64__)

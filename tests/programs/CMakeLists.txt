@@ -1,4 +1,4 @@
-# Programs that the tests in tests/process and tests/gpu run.
+# Programs that the Python tests run.
 set(with_hopper -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=compute_90)
 set(out ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 tracecup_add_nvcc_program(${out}/saxpy_static saxpy.cu)
@@ -42,7 +42,7 @@ add_executable(exiting exiting.cpp)
 target_link_libraries(exiting PRIVATE cupti fake_runtime test_support ${CMAKE_DL_LIBS})
 tracecup_link_any_driver(exiting)
 target_link_options(exiting PRIVATE "LINKER:-rpath,${out}")
-set(as_client -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/tools
+set(as_client -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/src
     -Xlinker $<TARGET_FILE:cupti>,$<TARGET_FILE:simulated_driver>)
 tracecup_add_nvcc_program(${out}/exiting_static exiting.cpp OPTIONS ${as_client}
   DEPENDS cupti simulated_driver)

@@ -15,7 +15,7 @@
 #include <string>
 #include <thread>
 
-#include "demo/kernels.h"
+#include "cli/probe_kernels.h"
 
 namespace {
 

@@ -16,7 +16,7 @@
 #include <thread>
 #include <vector>
 
-#include "demo/kernels.h"
+#include "cli/probe_kernels.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
-#include "demo/kernels.h"
+#include "cli/probe_kernels.h"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "activity/ring.h"
+#include "records/ring.h"
 
 namespace {
 

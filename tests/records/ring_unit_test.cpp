@@ -1,4 +1,4 @@
-#include "activity/ring.h"
+#include "records/ring.h"
 
 #include <gtest/gtest.h>
 

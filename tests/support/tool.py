@@ -12,7 +12,7 @@ from support.build import BUILD, PROGRAMS, ROOT, TRACECUP, inherited_environment
 
 OUT = "out.pftrace"
 ANNOTATED = PROGRAMS / "annotated"
-SAMPLES = {version: ROOT / f"tests/process/format_{version}.trace" for version in (1, 2)}
+SAMPLES = {version: ROOT / f"tests/trace/format_{version}.trace" for version in (1, 2)}
 # How the frame before each chunk begins.
 FRAME = b"\x0a\x2f\xa2\x02\x10\x82\x47\x7a\x76"
 FRAME_SIZE = 49

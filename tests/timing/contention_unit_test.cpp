@@ -1,10 +1,10 @@
-#include "timing/contention.h"
+#include "timing/polling/contention.h"
 
 #include <gtest/gtest.h>
 
 #include <deque>
 
-#include "h100.h"
+#include "timing/h100.h"
 
 namespace tracecup::timing {
 namespace {

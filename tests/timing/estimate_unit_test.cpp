@@ -1,5 +1,5 @@
 // The tolerances leave room for the constants that are measured on GPUs.
-#include "timing/estimate.h"
+#include "timing/estimation/estimate.h"
 
 #include <gtest/gtest.h>
 

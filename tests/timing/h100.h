@@ -1,6 +1,6 @@
 #pragma once
 
-#include "timing/occupancy.h"
+#include "timing/estimation/occupancy.h"
 
 namespace tracecup::timing {
 

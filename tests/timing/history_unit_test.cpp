@@ -1,10 +1,10 @@
-#include "timing/history.h"
+#include "timing/estimation/history.h"
 
 #include <gtest/gtest.h>
 
 #include <memory>
 
-#include "timing/work.h"
+#include "timing/estimation/work.h"
 
 namespace tracecup::timing {
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "h100.h"
+#include "timing/h100.h"
 
 namespace tracecup::timing {
 namespace {

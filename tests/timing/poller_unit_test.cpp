@@ -1,4 +1,4 @@
-#include "timing/poller.h"
+#include "timing/polling/poller.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-// Tracing does not change when work runs. tests/simulation/markers_test.cpp shows that a timing
+// Tracing does not change when work runs. tests/sim/tests/markers_test.cpp shows that a timing
 // event or a stamp would, in each of these cases.
 #include "support/graphs.h"
 #include "traced.h"

@@ -1,4 +1,4 @@
-#include "timing/start_signal.h"
+#include "timing/estimation/start_signal.h"
 
 #include <gtest/gtest.h>
 

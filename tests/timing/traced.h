@@ -5,7 +5,7 @@
 #include <ostream>
 
 #include "hazards/hazards.h"
-#include "simulation/gpu.h"
+#include "sim/tests/gpu.h"
 
 namespace simulation {
 

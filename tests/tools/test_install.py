@@ -1,4 +1,4 @@
-"""cmake --install and CPack. tests/packages checks the packages that are given to users."""
+"""cmake --install and CPack. tests/tools/packaging checks the packages that are given to users."""
 
 import shutil
 from pathlib import Path

@@ -89,12 +89,12 @@ def sources_by_test():
 
 def test_every_supported_row_names_a_test_that_uses_it():
     sources = sources_by_test()
-    fixture = (ROOT / "tests/api/fixture.cpp").read_text()
+    fixture = (ROOT / "tests/support/fixture.cpp").read_text()
     reached_through = {"InitializeInjectionNvtx2": "NVTX_INJECTION64_PATH"}
 
     def is_used(row):
         source = sources.get(row.test, "")
-        source += fixture if '"fixture.h"' in source else ""
+        source += fixture if '/fixture.h"' in source else ""
         return re.search(rf"\b{reached_through.get(row.name, row.name)}\b", source)
 
     assert [row.name for row in read_table() if row.status == SUPPORTED and not is_used(row)] == []

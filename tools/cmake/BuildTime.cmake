@@ -1,9 +1,9 @@
 # Parsing headers and instantiating their templates would take most of the build. A unity build does
-# that once for each folder, and is fastest from scratch. Without it the standard headers are
+# that once for each target, and is fastest from scratch. Without it the standard headers are
 # precompiled, which is fastest after an edit to one source.
 
 # Applies to every target in `directory` and below. A source with options of its own stays apart.
-function(tracecup_group_sources_by_folder directory)
+function(tracecup_enable_unity_builds directory)
   if(NOT TRACECUP_UNITY)
     return()
   endif()
@@ -15,17 +15,11 @@ function(tracecup_group_sources_by_folder directory)
     if(count LESS 2)
       continue()
     endif()
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-    foreach(source IN LISTS sources)
-      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory} NORMALIZE)
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(GET folder FILENAME folder)
-      set_source_files_properties(${source} DIRECTORY ${directory} PROPERTIES UNITY_GROUP ${folder})
-    endforeach()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   endforeach()
   get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
   foreach(child IN LISTS children)
-    tracecup_group_sources_by_folder(${child})
+    tracecup_enable_unity_builds(${child})
   endforeach()
 endfunction()
 

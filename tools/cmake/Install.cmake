@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 include(ExternalProject)
 
 set(private_dir lib/tracecup/cuda${CUDA_MAJOR})
-set(templates ${PROJECT_SOURCE_DIR}/tools/package)
+set(templates ${PROJECT_SOURCE_DIR}/tools/packaging)
 
 set_target_properties(tracecup_recorder PROPERTIES INSTALL_RPATH $ORIGIN)
 # The links are needed at run time: Triton and Nsight Systems open them.

@@ -74,7 +74,7 @@ def wrappers(toolkit: Toolkit, functions: list[Function], accessor: str) -> str:
     # cupti.h has the first two already, and none of them has an include guard.
     included = ("generated_cuda_meta.h", "generated_cuda_runtime_api_meta.h")
     lines += [f"#include <{n}>" for n in toolkit.present(PARAMS_HEADERS) if n not in included]
-    lines += ['#include "intercept/api_call.h"', "namespace tracecup::intercept {"]
+    lines += ['#include "dispatch/api_call.h"', "namespace tracecup::intercept {"]
     lines.append("namespace {")
     for function in functions:
         lines += wrapper(function)

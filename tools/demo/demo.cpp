@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "demo/kernels.h"
+#include "cli/probe_kernels.h"
 
 namespace {
 

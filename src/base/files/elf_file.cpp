@@ -1,4 +1,4 @@
-#include "base/elf_file.h"
+#include "base/files/elf_file.h"
 
 #include <algorithm>
 

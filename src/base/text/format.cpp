@@ -1,5 +1,5 @@
 #define FMT_HEADER_ONLY
-#include "base/format.h"
+#include "base/text/format.h"
 
 namespace tracecup {
 

@@ -1,4 +1,4 @@
-#include "cli/child.h"
+#include "cli/program/child.h"
 
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -10,7 +10,7 @@
 #include <cstring>
 #include <utility>
 
-#include "cli/command.h"
+#include "cli/program/command.h"
 #include "trace/format.h"
 
 namespace tracecup::cli {

@@ -1,4 +1,4 @@
-#include "cli/cuda_version.h"
+#include "cli/program/cuda_version.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -9,9 +9,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "base/format.h"
-#include "base/mapped_file.h"
-#include "cli/command.h"
+#include "base/files/mapped_file.h"
+#include "base/text/format.h"
+#include "cli/program/command.h"
 
 namespace tracecup::cli {
 namespace {

@@ -1,10 +1,10 @@
-#include "cli/environment.h"
+#include "cli/program/environment.h"
 
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/format.h"
-#include "cli/library.h"
+#include "base/text/format.h"
+#include "cli/program/library.h"
 
 namespace tracecup::cli {
 namespace {

@@ -1,10 +1,10 @@
-#include "cli/library.h"
+#include "cli/program/library.h"
 
 #include <cstdlib>
 #include <map>
 
-#include "base/format.h"
-#include "cli/cuda_version.h"
+#include "base/text/format.h"
+#include "cli/program/cuda_version.h"
 
 namespace tracecup::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "base/sibling_path.h"
+#include "base/files/sibling_path.h"
 
 namespace NV::Cupti::Checkpoint {
 namespace {

@@ -1,4 +1,4 @@
-#include "api/support_table.h"
+#include "cupti/support/table.h"
 
 #include <cupti.h>
 

@@ -1,16 +1,16 @@
-#include "graph/embedding.h"
+#include "graph/stamps/embedding.h"
 
 #include <algorithm>
 #include <unordered_map>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "base/per_process.h"
+#include "base/text/format.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
-#include "graph/executable_stamps.h"
-#include "graph/guards.h"
-#include "graph/hidden.h"
+#include "graph/stamps/executable_stamps.h"
+#include "graph/stamps/guards.h"
+#include "graph/structure/hidden.h"
 
 namespace tracecup::graph {
 namespace {

@@ -6,7 +6,7 @@
 // accident: every call that copies or instantiates a graph with stamps goes through here.
 #pragma once
 
-#include "graph/layout.h"
+#include "graph/stamps/layout.h"
 
 namespace tracecup::graph {
 

@@ -1,13 +1,13 @@
-#include "graph/executable_stamps.h"
+#include "graph/stamps/executable_stamps.h"
 
 #include <unordered_map>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "base/per_process.h"
+#include "base/text/format.h"
 #include "driver/handles.h"
 #include "driver/scopes.h"
-#include "graph/hidden.h"
+#include "graph/structure/hidden.h"
 
 namespace tracecup::graph {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "graph/stamps.h"
+#include "graph/stamps/stamps.h"
 
 namespace tracecup::graph {
 

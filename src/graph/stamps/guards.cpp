@@ -1,4 +1,4 @@
-#include "graph/guards.h"
+#include "graph/stamps/guards.h"
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 // Which of a graph's nodes may run beside which, and what follows from that for their stamps.
 #pragma once
 
-#include "graph/topology.h"
+#include "graph/structure/topology.h"
 
 namespace tracecup::graph {
 

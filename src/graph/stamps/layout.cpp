@@ -1,4 +1,4 @@
-#include "graph/layout.h"
+#include "graph/stamps/layout.h"
 
 #include <algorithm>
 #include <numeric>

@@ -10,7 +10,7 @@
 
 #include <functional>
 
-#include "graph/topology.h"
+#include "graph/structure/topology.h"
 
 namespace tracecup::graph {
 

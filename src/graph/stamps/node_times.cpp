@@ -1,10 +1,10 @@
-#include "graph/node_times.h"
+#include "graph/stamps/node_times.h"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
-#include "timing/estimate.h"
+#include "timing/estimation/estimate.h"
 
 namespace tracecup::graph {
 namespace {

@@ -1,8 +1,8 @@
 // The arithmetic from the times of a graph's stamps to those of its nodes.
 #pragma once
 
-#include "graph/plan.h"
-#include "timing/interval.h"
+#include "graph/stamps/plan.h"
+#include "timing/estimation/interval.h"
 
 namespace tracecup::graph {
 

@@ -1,4 +1,4 @@
-#include "graph/plan.h"
+#include "graph/stamps/plan.h"
 
 #include <algorithm>
 #include <unordered_map>

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "graph/layout.h"
+#include "graph/stamps/layout.h"
 
 namespace tracecup::graph {
 

@@ -1,13 +1,13 @@
-#include "graph/run.h"
+#include "graph/stamps/run.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
-#include "timing/estimate.h"
+#include "timing/estimation/estimate.h"
 
 namespace tracecup::graph {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "graph/node_times.h"
+#include "graph/stamps/node_times.h"
 #include "timing/context_timer.h"
 
 namespace tracecup::graph {

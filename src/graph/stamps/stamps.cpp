@@ -1,4 +1,4 @@
-#include "graph/stamps.h"
+#include "graph/stamps/stamps.h"
 
 #include <algorithm>
 

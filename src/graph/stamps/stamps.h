@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "graph/run.h"
+#include "graph/stamps/run.h"
 
 namespace tracecup::graph {
 

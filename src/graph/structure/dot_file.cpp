@@ -1,4 +1,4 @@
-#include "graph/dot_file.h"
+#include "graph/structure/dot_file.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,10 +7,10 @@
 #include <set>
 #include <vector>
 
-#include "base/files.h"
-#include "base/format.h"
+#include "base/read_file.h"
+#include "base/text/format.h"
 #include "driver/driver.h"
-#include "graph/hidden.h"
+#include "graph/structure/hidden.h"
 
 namespace tracecup::graph {
 namespace {

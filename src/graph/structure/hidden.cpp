@@ -1,4 +1,4 @@
-#include "graph/hidden.h"
+#include "graph/structure/hidden.h"
 
 #include <atomic>
 #include <mutex>

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "graph/ids.h"
-#include "graph/topology.h"
+#include "graph/structure/ids.h"
+#include "graph/structure/topology.h"
 
 namespace tracecup::graph {
 

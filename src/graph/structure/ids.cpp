@@ -1,4 +1,4 @@
-#include "graph/ids.h"
+#include "graph/structure/ids.h"
 
 #include <algorithm>
 #include <mutex>
@@ -12,8 +12,8 @@
 #include "base/per_process.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
-#include "graph/hidden.h"
-#include "graph/shape.h"
+#include "graph/structure/hidden.h"
+#include "graph/structure/shape.h"
 #include "model/known_streams.h"
 
 namespace tracecup::graph {

@@ -1,4 +1,4 @@
-#include "graph/kernel_edits.h"
+#include "graph/structure/kernel_edits.h"
 
 #include <mutex>
 #include <unordered_map>

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "graph/saved_kernel.h"
-#include "graph/shape.h"
+#include "graph/structure/saved_kernel.h"
+#include "graph/structure/shape.h"
 
 namespace tracecup::graph {
 

@@ -1,4 +1,4 @@
-#include "graph/node_params.h"
+#include "graph/structure/node_params.h"
 
 #include <algorithm>
 #include <cstring>

@@ -4,7 +4,7 @@
 #include <array>
 #include <variant>
 
-#include "timing/occupancy.h"
+#include "timing/estimation/occupancy.h"
 
 namespace tracecup::graph {
 

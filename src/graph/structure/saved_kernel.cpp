@@ -1,4 +1,4 @@
-#include "graph/saved_kernel.h"
+#include "graph/structure/saved_kernel.h"
 
 #include <cstring>
 #include <mutex>

@@ -1,11 +1,11 @@
-#include "graph/shape.h"
+#include "graph/structure/shape.h"
 
 #include <algorithm>
 #include <unordered_set>
 
 #include "driver/error.h"
-#include "graph/hidden.h"
-#include "graph/ids.h"
+#include "graph/structure/hidden.h"
+#include "graph/structure/ids.h"
 
 namespace tracecup::graph {
 namespace {

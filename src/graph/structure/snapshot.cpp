@@ -1,4 +1,4 @@
-#include "graph/snapshot.h"
+#include "graph/structure/snapshot.h"
 
 #include <algorithm>
 #include <cstring>
@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "graph/kernel_edits.h"
+#include "graph/structure/kernel_edits.h"
 #include "model/function.h"
 
 namespace tracecup::graph {

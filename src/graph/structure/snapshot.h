@@ -3,8 +3,8 @@
 #pragma once
 
 #include "driver/handles.h"
-#include "graph/saved_kernel.h"
-#include "graph/source_nodes.h"
+#include "graph/structure/saved_kernel.h"
+#include "graph/structure/source_nodes.h"
 #include "model/module.h"
 
 namespace tracecup::graph {

@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "graph/ids.h"
-#include "graph/shape.h"
+#include "graph/structure/ids.h"
+#include "graph/structure/shape.h"
 
 namespace tracecup::graph {
 

@@ -1,10 +1,10 @@
-#include "graph/topology.h"
+#include "graph/structure/topology.h"
 
 #include <algorithm>
 #include <stdexcept>
 #include <unordered_map>
 
-#include "timing/work.h"
+#include "timing/estimation/work.h"
 
 namespace tracecup::graph {
 namespace {

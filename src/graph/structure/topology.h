@@ -6,8 +6,8 @@
 
 #include <vector>
 
-#include "graph/node_params.h"
-#include "graph/shape.h"
+#include "graph/structure/node_params.h"
+#include "graph/structure/shape.h"
 
 namespace tracecup::graph {
 

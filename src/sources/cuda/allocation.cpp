@@ -4,12 +4,12 @@
 #include <algorithm>
 
 #include "driver/scopes.h"
-#include "intercept/graph_building.h"
-#include "intercept/handlers.h"
-#include "intercept/memory_pool.h"
-#include "intercept/memory_records.h"
-#include "intercept/submission.h"
 #include "model/memory.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/memory_records.h"
+#include "sources/cuda/reports/pool_records.h"
+#include "sources/cuda/work/graph_building.h"
+#include "sources/cuda/work/submission.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,14 +1,14 @@
-#include "intercept/capture.h"
+#include "sources/cuda/capture.h"
 
 #include "base/diagnostics.h"
-#include "base/format.h"
-#include "graph/embedding.h"
-#include "graph/ids.h"
-#include "intercept/gates.h"
-#include "intercept/graph_callbacks.h"
-#include "intercept/handlers.h"
-#include "intercept/submission.h"
+#include "base/text/format.h"
+#include "dispatch/gates.h"
+#include "graph/stamps/embedding.h"
+#include "graph/structure/ids.h"
 #include "model/known_streams.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/graph_callbacks.h"
+#include "sources/cuda/work/submission.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "intercept/api_call.h"
+#include "dispatch/api_call.h"
 
 namespace tracecup::intercept {
 

@@ -1,16 +1,16 @@
 #include <optional>
 
-#include "activity/lifetime.h"
+#include "delivery/lifetime.h"
+#include "dispatch/gates.h"
 #include "driver/driver.h"
-#include "intercept/gates.h"
-#include "intercept/graph_building.h"
-#include "intercept/handlers.h"
-#include "intercept/idle_moment.h"
-#include "intercept/module_events.h"
-#include "intercept/resource_callbacks.h"
-#include "intercept/resource_records.h"
 #include "model/allocation.h"
 #include "model/primary_context.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/module_events.h"
+#include "sources/cuda/reports/resource_callbacks.h"
+#include "sources/cuda/reports/resource_records.h"
+#include "sources/cuda/work/graph_building.h"
+#include "sources/cuda/work/idle_moment.h"
 
 namespace tracecup::intercept {
 namespace {

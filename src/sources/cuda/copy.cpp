@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "base/diagnostics.h"
-#include "intercept/copy_record.h"
-#include "intercept/gates.h"
-#include "intercept/handlers.h"
-#include "intercept/submission.h"
+#include "dispatch/gates.h"
+#include "records/copy_record.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/work/submission.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -2,16 +2,16 @@
 // of creation and are never those of a past graph.
 #include <cstring>
 
-#include "graph/embedding.h"
-#include "graph/executable_stamps.h"
-#include "graph/hidden.h"
-#include "graph/kernel_edits.h"
-#include "graph/loan.h"
-#include "intercept/gates.h"
-#include "intercept/graph_callbacks.h"
-#include "intercept/handlers.h"
-#include "intercept/kernel_record.h"
-#include "intercept/module_events.h"
+#include "dispatch/gates.h"
+#include "graph/deferred_snapshot.h"
+#include "graph/stamps/embedding.h"
+#include "graph/stamps/executable_stamps.h"
+#include "graph/structure/hidden.h"
+#include "graph/structure/kernel_edits.h"
+#include "records/kernel_record.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/graph_callbacks.h"
+#include "sources/cuda/reports/module_events.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,11 +1,11 @@
 // Calls that make, launch and destroy executable graphs.
-#include "graph/hidden.h"
+#include "dispatch/gates.h"
 #include "graph/instantiation.h"
-#include "intercept/gates.h"
-#include "intercept/graph_building.h"
-#include "intercept/graph_callbacks.h"
-#include "intercept/handlers.h"
-#include "intercept/submission.h"
+#include "graph/structure/hidden.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/graph_callbacks.h"
+#include "sources/cuda/work/graph_building.h"
+#include "sources/cuda/work/submission.h"
 
 namespace tracecup::intercept {
 namespace {

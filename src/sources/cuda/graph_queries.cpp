@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "driver/error.h"
-#include "graph/dot_file.h"
-#include "graph/hidden.h"
-#include "intercept/handlers.h"
+#include "graph/structure/dot_file.h"
+#include "graph/structure/hidden.h"
+#include "sources/cuda/handlers.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -2,11 +2,11 @@
 #include <concepts>
 #include <cstring>
 
-#include "graph/hidden.h"
-#include "intercept/executables.h"
-#include "intercept/gates.h"
-#include "intercept/graph_callbacks.h"
-#include "intercept/handlers.h"
+#include "dispatch/gates.h"
+#include "graph/structure/hidden.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/graph_callbacks.h"
+#include "sources/cuda/work/executables.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,10 +1,10 @@
-#include "intercept/handlers.h"
+#include "sources/cuda/handlers.h"
 
 #include "base/diagnostics.h"
-#include "base/format.h"
-#include "intercept/executables.h"
-#include "intercept/submission.h"
+#include "base/text/format.h"
 #include "model/stream.h"
+#include "sources/cuda/work/executables.h"
+#include "sources/cuda/work/submission.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "intercept/api_call.h"
+#include "dispatch/api_call.h"
 
 namespace tracecup::intercept {
 

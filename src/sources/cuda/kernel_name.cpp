@@ -1,10 +1,10 @@
-#include "intercept/kernel_name.h"
+#include "sources/cuda/kernel_name.h"
 
 #include <unordered_map>
 
 #include "base/per_thread.h"
 #include "base/scoped_value.h"
-#include "intercept/api_call.h"
+#include "dispatch/api_call.h"
 #include "model/function.h"
 
 namespace tracecup::intercept {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "intercept/site.h"
+#include "dispatch/site.h"
 
 namespace tracecup::intercept {
 

@@ -2,12 +2,12 @@
 #include <deque>
 #include <vector>
 
-#include "intercept/gates.h"
-#include "intercept/graph_building.h"
-#include "intercept/handlers.h"
-#include "intercept/kernel_record.h"
-#include "intercept/module_events.h"
-#include "intercept/timed_launch.h"
+#include "dispatch/gates.h"
+#include "records/kernel_record.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/module_events.h"
+#include "sources/cuda/work/graph_building.h"
+#include "sources/cuda/work/timed_launch.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,8 +1,8 @@
-#include "intercept/gates.h"
-#include "intercept/handlers.h"
-#include "intercept/memset_record.h"
-#include "intercept/submission.h"
+#include "dispatch/gates.h"
 #include "model/memory.h"
+#include "records/memset_record.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/work/submission.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,13 +1,13 @@
-#include "base/files.h"
+#include "base/read_file.h"
 #include "checkpoint/registry.h"
+#include "dispatch/gates.h"
 #include "driver/driver.h"
-#include "intercept/executables.h"
-#include "intercept/gates.h"
-#include "intercept/graph_building.h"
-#include "intercept/handlers.h"
-#include "intercept/module_events.h"
-#include "intercept/resource_callbacks.h"
 #include "model/function.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/module_events.h"
+#include "sources/cuda/reports/resource_callbacks.h"
+#include "sources/cuda/work/executables.h"
+#include "sources/cuda/work/graph_building.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,6 +1,6 @@
-#include "intercept/handlers.h"
-#include "intercept/resource_callbacks.h"
-#include "intercept/resource_records.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/reports/resource_callbacks.h"
+#include "sources/cuda/reports/resource_records.h"
 
 namespace tracecup::intercept {
 namespace {

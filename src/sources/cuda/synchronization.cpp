@@ -1,12 +1,12 @@
 // Calls that wait for the GPU or ask about it, and the events that they use.
-#include "callback/subscriber.h"
-#include "intercept/audience.h"
-#include "intercept/handlers.h"
-#include "intercept/idle_moment.h"
-#include "intercept/submission.h"
+#include "client/subscriber.h"
+#include "dispatch/recipients.h"
 #include "model/event.h"
 #include "model/known_streams.h"
-#include "timing/timeline.h"
+#include "sources/cuda/handlers.h"
+#include "sources/cuda/work/idle_moment.h"
+#include "sources/cuda/work/submission.h"
+#include "timing/stream_timer.h"
 
 namespace tracecup::intercept {
 namespace {

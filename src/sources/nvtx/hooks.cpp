@@ -1,5 +1,5 @@
 // Which function serves each of NVTX's calls.
-#include "intercept/nvtx.h"
+#include "sources/nvtx/hooks.h"
 
 #include <algorithm>
 #include <new>
@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
-#include "callback/subscriber.h"
-#include "intercept/api_call.h"
-#include "intercept/gates.h"
-#include "intercept/nvtx_markers.h"
-#include "intercept/nvtx_names.h"
-#include "intercept/nvtx_text.h"
+#include "base/text/format.h"
+#include "client/subscriber.h"
+#include "dispatch/api_call.h"
+#include "dispatch/gates.h"
+#include "sources/nvtx/markers.h"
+#include "sources/nvtx/names.h"
+#include "sources/nvtx/text.h"
 
 namespace tracecup::intercept::nvtx {
 namespace {

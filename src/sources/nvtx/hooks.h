@@ -1,6 +1,6 @@
 #pragma once
 
-#include "intercept/nvtx_types.h"
+#include "sources/nvtx/types.h"
 
 namespace tracecup::intercept::nvtx {
 

@@ -1,4 +1,4 @@
-#include "intercept/nvtx_markers.h"
+#include "sources/nvtx/markers.h"
 
 #include <algorithm>
 #include <cstring>
@@ -7,8 +7,8 @@
 
 #include "base/diagnostics.h"
 #include "base/thread_identity.h"
-#include "intercept/audience.h"
-#include "intercept/nvtx_text.h"
+#include "dispatch/recipients.h"
+#include "sources/nvtx/text.h"
 
 namespace tracecup::intercept::nvtx {
 namespace {

@@ -1,8 +1,8 @@
 // NVTX's marks and ranges, as MARKER and MARKER_DATA records.
 #pragma once
 
-#include "base/client_slot.h"
-#include "intercept/nvtx_types.h"
+#include "records/client_slot.h"
+#include "sources/nvtx/types.h"
 
 namespace tracecup::intercept::nvtx {
 

@@ -1,8 +1,8 @@
-#include "intercept/nvtx_names.h"
+#include "sources/nvtx/names.h"
 
 #include "base/diagnostics.h"
 #include "base/thread_identity.h"
-#include "intercept/audience.h"
+#include "dispatch/recipients.h"
 #include "model/known_streams.h"
 
 namespace tracecup::intercept::nvtx {

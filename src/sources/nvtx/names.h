@@ -1,7 +1,7 @@
 // NVTX's names for threads, devices, contexts and streams, as NAME records.
 #pragma once
 
-#include "intercept/nvtx_types.h"
+#include "sources/nvtx/types.h"
 
 namespace tracecup::intercept::nvtx {
 

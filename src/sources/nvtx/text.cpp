@@ -1,4 +1,4 @@
-#include "intercept/nvtx_text.h"
+#include "sources/nvtx/text.h"
 
 #include <map>
 #include <mutex>

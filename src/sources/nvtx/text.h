@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "intercept/nvtx_types.h"
+#include "sources/nvtx/types.h"
 
 namespace tracecup::intercept::nvtx {
 

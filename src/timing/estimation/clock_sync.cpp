@@ -1,4 +1,4 @@
-#include "timing/clock_sync.h"
+#include "timing/estimation/clock_sync.h"
 
 #include <cstdlib>
 

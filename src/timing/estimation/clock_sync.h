@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "timing/interval.h"
+#include "timing/estimation/interval.h"
 
 namespace tracecup::timing {
 

@@ -1,8 +1,8 @@
-#include "timing/estimate.h"
+#include "timing/estimation/estimate.h"
 
 #include <bit>
 
-#include "timing/staging.h"
+#include "timing/estimation/staging.h"
 
 namespace tracecup::timing {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <span>
 
-#include "timing/history.h"
-#include "timing/operation.h"
+#include "timing/estimation/history.h"
+#include "timing/polling/operation.h"
 
 namespace tracecup::timing {
 

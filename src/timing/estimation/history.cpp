@@ -1,4 +1,4 @@
-#include "timing/history.h"
+#include "timing/estimation/history.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "timing/occupancy.h"
+#include "timing/estimation/occupancy.h"
 
 #include <algorithm>
 

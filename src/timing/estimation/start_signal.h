@@ -1,7 +1,7 @@
 // Chooses what shows an operation's start. A plain event after it always shows its end.
 #pragma once
 
-#include "timing/work.h"
+#include "timing/estimation/work.h"
 
 namespace tracecup::timing {
 

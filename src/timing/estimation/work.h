@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "timing/occupancy.h"
+#include "timing/estimation/occupancy.h"
 
 namespace tracecup::timing {
 

@@ -1,4 +1,4 @@
-#include "timing/contention.h"
+#include "timing/polling/contention.h"
 
 #include <algorithm>
 

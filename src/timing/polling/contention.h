@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "timing/operation.h"
+#include "timing/polling/operation.h"
 
 namespace tracecup::timing {
 

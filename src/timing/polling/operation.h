@@ -11,9 +11,9 @@
 #include <memory>
 #include <optional>
 
-#include "timing/arena.h"
-#include "timing/interval.h"
-#include "timing/start_signal.h"
+#include "timing/estimation/interval.h"
+#include "timing/estimation/start_signal.h"
+#include "timing/stamps/arena.h"
 
 namespace tracecup::timing {
 

@@ -1,9 +1,9 @@
-#include "timing/operation_pool.h"
+#include "timing/polling/operation_pool.h"
 
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
 #include "timing/context_timer.h"

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <vector>
 
-#include "timing/operation.h"
+#include "timing/polling/operation.h"
 
 namespace tracecup::timing {
 

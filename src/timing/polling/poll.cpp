@@ -1,4 +1,4 @@
-#include "timing/poll.h"
+#include "timing/polling/poll.h"
 
 #include "driver/driver.h"
 

@@ -1,7 +1,7 @@
 // One question about an operation. These narrow the windows in `seen`.
 #pragma once
 
-#include "timing/operation.h"
+#include "timing/polling/operation.h"
 
 namespace tracecup::timing {
 

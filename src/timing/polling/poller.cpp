@@ -1,4 +1,4 @@
-#include "timing/poller.h"
+#include "timing/polling/poller.h"
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -6,10 +6,10 @@
 #include <chrono>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/scopes.h"
 #include "patch/own_thread.h"
-#include "timing/timeline.h"
+#include "timing/stream_timer.h"
 
 namespace tracecup::timing {
 namespace {

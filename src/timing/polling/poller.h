@@ -11,8 +11,8 @@
 #include <mutex>
 
 #include "base/prefetch.h"
-#include "timing/spin_lock.h"
-#include "timing/watchlist.h"
+#include "timing/polling/spin_lock.h"
+#include "timing/polling/watchlist.h"
 
 namespace tracecup::timing {
 

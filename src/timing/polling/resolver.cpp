@@ -1,9 +1,9 @@
-#include "timing/resolver.h"
+#include "timing/polling/resolver.h"
 
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/driver.h"
 
 namespace tracecup::timing {

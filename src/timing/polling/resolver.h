@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "timing/clock_sync.h"
-#include "timing/estimate.h"
+#include "timing/estimation/clock_sync.h"
+#include "timing/estimation/estimate.h"
 
 namespace tracecup::timing {
 

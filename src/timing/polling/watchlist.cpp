@@ -1,10 +1,10 @@
-#include "timing/watchlist.h"
+#include "timing/polling/watchlist.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "timing/poll.h"
-#include "timing/timeline.h"
+#include "timing/polling/poll.h"
+#include "timing/stream_timer.h"
 
 namespace tracecup::timing {
 namespace {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "timing/contention.h"
-#include "timing/history.h"
+#include "timing/estimation/history.h"
+#include "timing/polling/contention.h"
 
 namespace tracecup::timing {
 

@@ -1,4 +1,4 @@
-#include "timing/arena.h"
+#include "timing/stamps/arena.h"
 
 #include <algorithm>
 #include <bit>

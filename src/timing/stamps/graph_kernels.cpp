@@ -1,6 +1,6 @@
-#include "timing/graph_kernels.h"
+#include "timing/stamps/graph_kernels.h"
 
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/error.h"
 
 namespace tracecup::timing {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "timing/arena.h"
+#include "timing/stamps/arena.h"
 
 namespace tracecup::timing {
 

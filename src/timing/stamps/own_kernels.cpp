@@ -1,9 +1,9 @@
-#include "timing/own_kernels.h"
+#include "timing/stamps/own_kernels.h"
 
 #include <array>
 #include <string>
 
-#include "base/format.h"
+#include "base/text/format.h"
 #include "driver/error.h"
 #include "model/device.h"
 

@@ -7,9 +7,9 @@
 #include <optional>
 #include <span>
 
-#include "timing/arena.h"
-#include "timing/graph_kernels.h"
-#include "timing/occupancy.h"
+#include "timing/estimation/occupancy.h"
+#include "timing/stamps/arena.h"
+#include "timing/stamps/graph_kernels.h"
 
 namespace tracecup::timing {
 

@@ -1,4 +1,4 @@
-#include "client_calls.h"
+#include "cupti/clients/client_calls.h"
 
 #include <algorithm>
 #include <chrono>

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "api/fixture.h"
+#include "support/fixture.h"
 
 using Copy = CUpti_ActivityMemcpy6;
 using Ids = std::vector<CUpti_CallbackId>;

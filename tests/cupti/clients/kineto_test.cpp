@@ -7,8 +7,8 @@
 #include <set>
 #include <thread>
 
-#include "client_calls.h"
-#include "workload.h"
+#include "cupti/clients/client_calls.h"
+#include "cupti/clients/workload.h"
 
 namespace {
 

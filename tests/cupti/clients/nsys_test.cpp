@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "client_calls.h"
-#include "workload.h"
+#include "cupti/clients/client_calls.h"
+#include "cupti/clients/workload.h"
 
 // NVIDIA's library exports it, and no header declares it.
 extern "C" CUptiResult cuptiActivityEnableRawTimestamps(uint8_t mode);

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <set>
 
-#include "bench/checkpoint_library.h"
-#include "client_calls.h"
-#include "workload.h"
+#include "bench/native/checkpoint_library.h"
+#include "cupti/clients/client_calls.h"
+#include "cupti/clients/workload.h"
 
 namespace {
 

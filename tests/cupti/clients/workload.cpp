@@ -1,4 +1,4 @@
-#include "workload.h"
+#include "cupti/clients/workload.h"
 
 using support::check;
 

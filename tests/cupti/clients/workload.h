@@ -1,7 +1,7 @@
 // The small program that each client's calls are replayed around.
 #pragma once
 
-#include "api/fixture.h"
+#include "support/fixture.h"
 
 class Workload {
  public:

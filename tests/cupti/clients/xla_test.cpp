@@ -1,8 +1,8 @@
 // The calls of XLA's profiler, which JAX uses. Any error would turn it off for good.
 #include <set>
 
-#include "client_calls.h"
-#include "workload.h"
+#include "cupti/clients/client_calls.h"
+#include "cupti/clients/workload.h"
 
 namespace {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "bench/client.h"
-#include "bench/harness.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
 
 namespace tracecup::differential {
 

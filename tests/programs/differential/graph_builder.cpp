@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 #include "programs/differential/graph_plan.h"
 
 namespace tracecup::differential {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 #include "programs/differential/clock_tie.h"
 #include "programs/differential/graph_plan.h"
 #include "programs/differential/text.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 #include "programs/differential/clock_tie.h"
 #include "programs/differential/text.h"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "bench/client.h"
+#include "bench/native/client.h"
 #include "programs/differential/kernels.h"
 #include "programs/differential/program.h"
 

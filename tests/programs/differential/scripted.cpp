@@ -7,7 +7,7 @@
 #include <map>
 #include <sstream>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 #include "programs/differential/text.h"
 #include "programs/differential/truth.h"
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 #include "programs/differential/truth.h"
 
 namespace tracecup::differential {

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <utility>
 
-#include "bench/client.h"
-#include "bench/harness.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a function's name.
 #define LOADED(name) reinterpret_cast<decltype(&name)>(bench::findFunction(library, #name))

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 #include "programs/graphs/probe.h"
 
 namespace tracecup::graphs {

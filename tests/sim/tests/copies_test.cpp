@@ -1,5 +1,5 @@
 // The staging of pageable memory, and the copy engine.
-#include "gpu.h"
+#include "sim/tests/gpu.h"
 
 namespace simulation {
 namespace {

@@ -1,7 +1,7 @@
 // When the host sees events finish, and what asking costs.
 #include <thread>
 
-#include "gpu.h"
+#include "sim/tests/gpu.h"
 
 // Toolkits before 12.5 do not declare it.
 extern "C" CUresult cuCtxRecordEvent(CUcontext context, CUevent event);

@@ -1,6 +1,6 @@
 // Timing events and stamps change a program's schedule as they do on a GPU, and plain events do
 // not.
-#include "gpu.h"
+#include "sim/tests/gpu.h"
 
 namespace simulation {
 namespace {

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <thread>
 
-#include "gpu.h"
+#include "sim/tests/gpu.h"
 
 namespace simulation {
 namespace {

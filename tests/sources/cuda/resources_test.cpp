@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "fixture.h"
+#include "support/fixture.h"
 #include "support/memories.h"
 
 namespace {

@@ -6,8 +6,8 @@
 #include <nvtx3/nvtx3.hpp>
 #include <thread>
 
-#include "bench/checkpoint_library.h"
-#include "fixture.h"
+#include "bench/native/checkpoint_library.h"
+#include "support/fixture.h"
 
 extern "C" void annotateFromC();
 extern "C" CUptiResult cuptiNvtxInitialize2(void* getExportTable);

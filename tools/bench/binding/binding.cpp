@@ -6,8 +6,8 @@
 #include <map>
 #include <thread>
 
-#include "base/demangle.h"
-#include "bench/client.h"
+#include "base/text/demangle.h"
+#include "bench/native/client.h"
 
 namespace tracecup::bench {
 

@@ -7,7 +7,7 @@
 #include <functional>
 #include <utility>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 
 namespace tracecup::bench {
 namespace {

@@ -6,8 +6,8 @@
 #include <latch>
 #include <thread>
 
-#include "bench/client.h"
-#include "bench/harness.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
 
 namespace tracecup::bench {
 namespace {

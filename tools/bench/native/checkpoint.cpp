@@ -1,9 +1,9 @@
 // Saving and restoring device memory.
 #include <cuda_runtime_api.h>
 
-#include "bench/checkpoint_library.h"
-#include "bench/client.h"
-#include "bench/harness.h"
+#include "bench/native/checkpoint_library.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
 
 namespace tracecup::bench {
 

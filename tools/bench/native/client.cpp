@@ -1,4 +1,4 @@
-#include "bench/client.h"
+#include "bench/native/client.h"
 
 #include <dlfcn.h>
 
@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a function's name.
 #define LOADED(name) reinterpret_cast<decltype(&name)>(findFunction(libraryPath, #name))

@@ -1,4 +1,4 @@
-#include "bench/control.h"
+#include "bench/native/control.h"
 
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdio>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 
 namespace tracecup::bench {
 namespace {

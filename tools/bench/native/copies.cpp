@@ -1,9 +1,9 @@
 // The durations that a library reports for copies and memsets, each on an idle stream.
 #include <functional>
 
-#include "bench/client.h"
-#include "bench/harness.h"
-#include "bench/kernels.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
+#include "bench/native/kernels.h"
 
 namespace tracecup::bench {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "bench/client.h"
-#include "bench/harness.h"
-#include "bench/kernels.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
+#include "bench/native/kernels.h"
 
 namespace tracecup::bench {
 namespace {

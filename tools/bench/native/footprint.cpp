@@ -3,9 +3,9 @@
 
 #include <fstream>
 
-#include "bench/client.h"
-#include "bench/harness.h"
-#include "bench/kernels.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
+#include "bench/native/kernels.h"
 
 namespace tracecup::bench {
 namespace {

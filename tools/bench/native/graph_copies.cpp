@@ -1,9 +1,9 @@
 // The durations that a library reports for small copy and memset nodes between kernels.
 #include <functional>
 
-#include "bench/kernels.h"
-#include "bench/node_records.h"
-#include "bench/replay.h"
+#include "bench/native/kernels.h"
+#include "bench/native/node_records.h"
+#include "bench/native/replay.h"
 
 namespace tracecup::bench {
 namespace {

@@ -3,11 +3,11 @@
 #include <array>
 #include <memory>
 
-#include "bench/control.h"
-#include "bench/kernels.h"
-#include "bench/node_records.h"
-#include "bench/replay.h"
-#include "bench/while_graph.h"
+#include "bench/native/control.h"
+#include "bench/native/kernels.h"
+#include "bench/native/node_records.h"
+#include "bench/native/replay.h"
+#include "bench/native/while_graph.h"
 
 namespace tracecup::bench {
 namespace {

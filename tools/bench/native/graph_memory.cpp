@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "bench/kernels.h"
-#include "bench/node_records.h"
-#include "bench/replay.h"
+#include "bench/native/kernels.h"
+#include "bench/native/node_records.h"
+#include "bench/native/replay.h"
 
 namespace tracecup::bench {
 namespace {

@@ -2,9 +2,9 @@
 // tracing is enabled, so that call counts too.
 #include <algorithm>
 
-#include "bench/kernels.h"
-#include "bench/node_records.h"
-#include "bench/replay.h"
+#include "bench/native/kernels.h"
+#include "bench/native/node_records.h"
+#include "bench/native/replay.h"
 
 namespace tracecup::bench {
 namespace {

@@ -4,10 +4,10 @@
 #include <map>
 #include <memory>
 
-#include "bench/client.h"
-#include "bench/control.h"
-#include "bench/harness.h"
-#include "bench/kernels.h"
+#include "bench/native/client.h"
+#include "bench/native/control.h"
+#include "bench/native/harness.h"
+#include "bench/native/kernels.h"
 
 namespace tracecup::bench {
 namespace {

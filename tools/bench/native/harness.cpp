@@ -1,4 +1,4 @@
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 
 #include <cuda.h>
 

@@ -1,6 +1,6 @@
-#include "bench/harness.h"
-#include "bench/kernels.h"
-#include "bench/wait_for.h"
+#include "bench/native/harness.h"
+#include "bench/native/kernels.h"
+#include "bench/native/wait_for.h"
 
 namespace tracecup::bench {
 namespace {

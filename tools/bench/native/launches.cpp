@@ -1,7 +1,7 @@
 // What a library adds to a launch, on the host and on the GPU.
-#include "bench/client.h"
-#include "bench/harness.h"
-#include "bench/kernels.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
+#include "bench/native/kernels.h"
 
 namespace tracecup::bench {
 namespace {

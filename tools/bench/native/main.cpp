@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <map>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 
 int main(int argc, char** argv) try {
   using namespace tracecup::bench;

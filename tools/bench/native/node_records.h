@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/client.h"
+#include "bench/native/client.h"
 
 namespace tracecup::bench {
 

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "bench/harness.h"
+#include "bench/native/harness.h"
 
 namespace tracecup::bench {
 

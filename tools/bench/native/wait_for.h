@@ -1,7 +1,7 @@
 // Device code that the benchmark's kernels share.
 #pragma once
 
-#include "bench/kernels.h"
+#include "bench/native/kernels.h"
 
 namespace tracecup::bench {
 

@@ -1,7 +1,7 @@
 // Kernels that are hard to time from outside: what a library reports for them.
-#include "bench/client.h"
-#include "bench/harness.h"
-#include "bench/kernels.h"
+#include "bench/native/client.h"
+#include "bench/native/harness.h"
+#include "bench/native/kernels.h"
 
 namespace tracecup::bench {
 namespace {

@@ -1,8 +1,8 @@
 // A module of its own, so that no other measure's kernels depend on a function of the driver's.
-#include "bench/harness.h"
-#include "bench/kernels.h"
-#include "bench/wait_for.h"
-#include "bench/while_graph.h"
+#include "bench/native/harness.h"
+#include "bench/native/kernels.h"
+#include "bench/native/wait_for.h"
+#include "bench/native/while_graph.h"
 
 namespace tracecup::bench {
 namespace {

@@ -1,10 +1,10 @@
-#include "intercept/graph_callbacks.h"
+#include "sources/cuda/reports/graph_callbacks.h"
 
 #include "base/diagnostics.h"
-#include "base/format.h"
-#include "graph/ids.h"
-#include "graph/snapshot.h"
-#include "intercept/resource_callbacks.h"
+#include "base/text/format.h"
+#include "graph/structure/ids.h"
+#include "graph/structure/snapshot.h"
+#include "sources/cuda/reports/resource_callbacks.h"
 
 namespace tracecup::intercept {
 namespace {

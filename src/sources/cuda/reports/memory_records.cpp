@@ -1,9 +1,9 @@
-#include "intercept/memory_records.h"
+#include "sources/cuda/reports/memory_records.h"
 
 #include "base/thread_identity.h"
-#include "intercept/memory_pool.h"
 #include "model/known_streams.h"
 #include "model/memory.h"
+#include "sources/cuda/reports/pool_records.h"
 
 namespace tracecup::intercept {
 namespace {

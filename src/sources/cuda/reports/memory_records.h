@@ -1,7 +1,7 @@
 // MEMORY2 records.
 #pragma once
 
-#include "intercept/audience.h"
+#include "dispatch/recipients.h"
 #include "model/allocation.h"
 #include "model/module.h"
 

@@ -1,17 +1,17 @@
-#include "intercept/module_events.h"
+#include "sources/cuda/reports/module_events.h"
 
 #include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "base/diagnostics.h"
-#include "base/format.h"
 #include "base/per_process.h"
+#include "base/text/format.h"
 #include "driver/driver.h"
-#include "intercept/memory_records.h"
-#include "intercept/resource_callbacks.h"
 #include "model/function.h"
 #include "model/known_streams.h"
+#include "sources/cuda/reports/memory_records.h"
+#include "sources/cuda/reports/resource_callbacks.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -1,14 +1,14 @@
-#include "intercept/memory_pool.h"
+#include "sources/cuda/reports/pool_records.h"
 
 #include <mutex>
 #include <unordered_map>
 
 #include "base/per_process.h"
 #include "base/thread_identity.h"
+#include "dispatch/recipients.h"
 #include "driver/scopes.h"
-#include "intercept/audience.h"
-#include "intercept/handlers.h"
 #include "model/memory.h"
+#include "sources/cuda/handlers.h"
 
 namespace tracecup::intercept {
 namespace {

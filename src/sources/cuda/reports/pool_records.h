@@ -1,7 +1,7 @@
 // The pools of the stream-ordered allocator, and their MEMORY_POOL records.
 #pragma once
 
-#include "activity/records.h"
+#include "records/layouts.h"
 
 namespace tracecup::intercept {
 

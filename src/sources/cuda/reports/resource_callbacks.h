@@ -1,6 +1,6 @@
 #pragma once
 
-#include "callback/subscriber.h"
+#include "client/subscriber.h"
 
 namespace tracecup::intercept {
 

@@ -1,10 +1,10 @@
-#include "intercept/resource_records.h"
+#include "sources/cuda/reports/resource_records.h"
 
 #include <algorithm>
 #include <cstring>
 
+#include "dispatch/api_call.h"
 #include "driver/scopes.h"
-#include "intercept/api_call.h"
 #include "model/device.h"
 #include "model/primary_context.h"
 

@@ -1,7 +1,7 @@
 // DEVICE, CONTEXT and STREAM records.
 #pragma once
 
-#include "intercept/audience.h"
+#include "dispatch/recipients.h"
 #include "model/known_streams.h"
 
 namespace tracecup::intercept {

@@ -1,10 +1,10 @@
-#include "intercept/executables.h"
+#include "sources/cuda/work/executables.h"
 
 #include <unordered_map>
 
 #include "base/per_process.h"
 #include "driver/scopes.h"
-#include "graph/ids.h"
+#include "graph/structure/ids.h"
 
 namespace tracecup::intercept {
 namespace {

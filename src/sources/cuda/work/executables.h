@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "graph/executable.h"
-#include "intercept/node_record.h"
+#include "records/node_record.h"
 
 namespace tracecup::intercept {
 

@@ -1,14 +1,14 @@
-#include "intercept/graph_building.h"
+#include "sources/cuda/work/graph_building.h"
 
 #include <algorithm>
 #include <map>
 
-#include "activity/stall.h"
 #include "base/per_process.h"
 #include "base/process_exit.h"
+#include "delivery/stall.h"
 #include "graph/budget.h"
 #include "graph/copied_executable.h"
-#include "timing/timeline.h"
+#include "timing/stream_timer.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -2,8 +2,8 @@
 // context that has no work.
 #pragma once
 
-#include "intercept/api_call.h"
-#include "intercept/executables.h"
+#include "dispatch/api_call.h"
+#include "sources/cuda/work/executables.h"
 
 namespace tracecup::intercept {
 

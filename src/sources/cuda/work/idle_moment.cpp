@@ -1,9 +1,9 @@
-#include "intercept/idle_moment.h"
+#include "sources/cuda/work/idle_moment.h"
 
-#include "activity/stall.h"
-#include "intercept/gates.h"
-#include "intercept/graph_building.h"
-#include "timing/timeline.h"
+#include "delivery/stall.h"
+#include "dispatch/gates.h"
+#include "sources/cuda/work/graph_building.h"
+#include "timing/stream_timer.h"
 
 namespace tracecup::intercept {
 namespace {

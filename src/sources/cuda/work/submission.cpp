@@ -1,10 +1,10 @@
-#include "intercept/submission.h"
+#include "sources/cuda/work/submission.h"
 
-#include "activity/external_ids.h"
-#include "activity/producer.h"
-#include "activity/stall.h"
 #include "base/diagnostics.h"
-#include "intercept/gates.h"
+#include "client/external_ids.h"
+#include "delivery/producer.h"
+#include "delivery/stall.h"
+#include "dispatch/gates.h"
 
 namespace tracecup::intercept {
 namespace {

@@ -5,10 +5,10 @@
 #include <array>
 #include <cstdint>
 
-#include "activity/gpu_work.h"
-#include "activity/graph_nodes.h"
-#include "intercept/api_call.h"
-#include "timing/bracket.h"
+#include "dispatch/api_call.h"
+#include "records/gpu_work.h"
+#include "records/graph_nodes.h"
+#include "timing/operation_timer.h"
 
 namespace tracecup::intercept {
 

@@ -1,4 +1,4 @@
-#include "intercept/timed_launch.h"
+#include "sources/cuda/work/timed_launch.h"
 
 #include <algorithm>
 #include <array>

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "intercept/kernel_record.h"
-#include "intercept/submission.h"
+#include "records/kernel_record.h"
+#include "sources/cuda/work/submission.h"
 
 namespace tracecup::intercept {
 

@@ -1,0 +1,60 @@
+# The options and outside libraries of libcupti's folders, and the shared objects that they make.
+
+function(tracecup_use_headers_of target scope library)
+  target_include_directories(${target} SYSTEM ${scope}
+                             $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
+endfunction()
+
+get_property(folders GLOBAL PROPERTY TRACECUP_FOLDERS)
+foreach(folder IN LISTS folders)
+  tracecup_target_of(${folder} target)
+  # Each of these takes a measurable part off the cost of a traced call. The library's thread-local
+  # variables are small enough for the static space that the loader reserves for dlopen.
+  target_compile_options(${target} PRIVATE -fno-plt -ftls-model=initial-exec -ffunction-sections
+                         $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>
+                         $<$<NOT:$<STREQUAL:${folder},cupti>>:-fvisibility=hidden>)
+  if(NOT folder MATCHES "^(base/|cupti/support)")
+    set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+    tracecup_precompile_headers(${target} fmt/core.h)
+  endif()
+endforeach()
+
+# The header-only targets of fmt and spdlog would each bring in the shared fmt.
+tracecup_use_headers_of(src_base_text PUBLIC fmt::fmt-header-only)
+tracecup_use_headers_of(src_base PRIVATE spdlog::spdlog_header_only)
+# Unoptimised, it would make the library need libm.
+target_compile_options(src_base_text PRIVATE $<$<NOT:$<CONFIG:Release>>:-O1>)
+set_source_files_properties(base/log.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "-O1;-fno-lto")
+target_link_libraries(src_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(src_patch SYSTEM PRIVATE ${CAPSTONE_INCLUDE_DIR})
+target_link_libraries(src_patch PRIVATE ${CAPSTONE_ARCHIVE})
+target_link_libraries(src_driver PUBLIC generated_headers)
+target_link_libraries(src_model PRIVATE ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
+target_include_directories(src_client PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(src_cupti_support PRIVATE generated_headers)
+# The stubs have other signatures than the headers declare.
+set_source_files_properties(${generated}/stubs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(src_cupti PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
+
+tracecup_add_shared_object(cupti src_cupti ${generated}/exports.map)
+set_target_properties(cupti PROPERTIES SOVERSION ${CUDA_MAJOR} INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+target_link_libraries(cupti PUBLIC cuda_headers)
+target_include_directories(cupti INTERFACE ${PROJECT_SOURCE_DIR}/include)
+# Capstone's archive would bring a decoder for every processor, and relocating their tables is a
+# tenth of the time to load. Only x86's is ever opened.
+if(CAPSTONE_ARCHIVE)
+  foreach(processor AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore)
+    target_link_options(cupti PRIVATE
+      LINKER:--defsym=${processor}_global_init=0,--defsym=${processor}_option=0)
+  endforeach()
+endif()
+# Nsight Systems looks for the name with the minor version.
+add_custom_command(TARGET cupti POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} $<TARGET_FILE:cupti>.${CUDA_MINOR})
+
+add_library(checkpoint SHARED cupti/libcheckpoint/forward.cpp)
+target_compile_definitions(checkpoint PRIVATE TRACECUP_SONAME="${soname}")
+target_link_libraries(checkpoint PRIVATE src_base_files ${CMAKE_DL_LIBS} PUBLIC cuda_headers)
+add_dependencies(checkpoint cupti)
+tracecup_link_self_contained(checkpoint ${CMAKE_CURRENT_SOURCE_DIR}/cupti/libcheckpoint/exports.map)

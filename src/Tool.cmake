@@ -1,0 +1,25 @@
+# The options and outside libraries of the tool's folders, and the command and recorder that they make.
+
+target_include_directories(src_trace SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_compile_options(src_trace PRIVATE -fvisibility=hidden -ffunction-sections)
+
+target_link_libraries(src_recorder PUBLIC cupti Threads::Threads)
+tracecup_add_shared_object(tracecup_recorder src_recorder
+                           ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
+
+target_include_directories(src_export SYSTEM PRIVATE ${SQLITE_INCLUDE_DIR})
+target_link_libraries(src_export PRIVATE ${SQLITE_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(src_export PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(src_cli_program PUBLIC cuda_headers)
+
+# Most of the tool's build time would go to optimising the parser. It is linked last, because the
+# linker keeps the first copy of each inline function, and these would make conversions slow.
+add_library(cli_parser STATIC cli/main.cpp)
+target_include_directories(cli_parser PRIVATE $<TARGET_PROPERTY:src_cli,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(cli_parser PRIVATE CLI11::CLI11)
+target_compile_definitions(cli_parser PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
+target_compile_options(cli_parser PRIVATE -O0)
+
+add_executable(tracecup $<TARGET_OBJECTS:src_cli>)
+target_link_libraries(tracecup PRIVATE src_cli src_trace cli_parser)
+add_dependencies(tracecup tracecup_recorder)
