@@ -38,6 +38,10 @@ typedef struct {
 /* In the order in which they first arose. CUPTI_ERROR_MAX_LIMIT_REACHED past the last one. */
 CUptiResult tracecupGetDiagnostic(size_t index, TracecupDiagnostic* diagnostic);
 
+/* The kind of the diagnostic at that index, such as "records-dropped". Unlike its message, this
+ * stays the same in later versions. It is valid for the life of the process. */
+CUptiResult tracecupGetDiagnosticId(size_t index, const char** id);
+
 /* Error bounds of GPU times */
 
 /* Why a record's times are an estimate. */

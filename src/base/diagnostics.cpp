@@ -1,11 +1,13 @@
 #include "base/diagnostics.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
+#include <deque>
 #include <mutex>
+#include <string>
 #include <vector>
 
-#include "base/interned.h"
 #include "base/per_process.h"
 
 namespace tracecup {
@@ -18,15 +20,20 @@ constexpr std::string_view kPastLimit =
 struct Diagnostics {
   std::mutex mutex;
   std::vector<Diagnostic> entries;
+  std::deque<std::string> messages;
+  std::atomic<size_t> size = 0;
 };
 
+constinit PerProcess<Diagnostics> diagnostics;
+
 // Past the limit, it replaces a new message.
-bool countIsFirst(Severity severity, std::string_view& message, uint64_t count) {
-  auto& [mutex, entries] = perProcess<Diagnostics>();
+bool countIsFirst(Severity severity, DiagnosticId id, std::string_view& message, uint64_t count) {
+  auto& [mutex, entries, messages, size] = diagnostics.get();
   const std::lock_guard lock(mutex);
   auto known = std::find_if(entries.begin(), entries.end(),
                             [&](const Diagnostic& each) { return each.message == message; });
   if (known == entries.end() && entries.size() >= kMostMessages) {
+    id = diagnostic::kTooManyDiagnostics;
     message = kPastLimit;
     known = entries.begin() + kMostMessages;
   }
@@ -34,26 +41,33 @@ bool countIsFirst(Severity severity, std::string_view& message, uint64_t count) 
     known->count += count;
     return false;
   }
-  entries.push_back({severity, intern(message), count});
-  hasNewDiagnostics = true;
+  entries.push_back({severity, id, messages.emplace_back(message).c_str(), count});
+  size = entries.size();
   return true;
 }
 
 }  // namespace
 
-void diagnose(Severity severity, std::string_view message, uint64_t count) noexcept {
+void diagnose(Severity severity, DiagnosticId id, std::string_view message,
+              uint64_t count) noexcept {
   try {
-    if (countIsFirst(severity, message, count)) log(severity, message);
+    if (countIsFirst(severity, id, message, count)) log(severity, message);
   } catch (const std::exception&) {
     std::fprintf(stderr, "tracecup: %.*s\n", static_cast<int>(message.size()), message.data());
   }
 }
 
+size_t diagnosticCount() {
+  const Diagnostics* all = diagnostics.find();
+  // Relaxed: the entries are read under the lock, and one that is missed now is found next time.
+  return all != nullptr ? all->size.load(std::memory_order_relaxed) : 0;
+}
+
 std::optional<Diagnostic> diagnosticAt(size_t index) {
-  auto& [mutex, entries] = perProcess<Diagnostics>();
-  const std::lock_guard lock(mutex);
-  if (index >= entries.size()) return std::nullopt;
-  return entries[index];
+  Diagnostics& all = diagnostics.get();
+  const std::lock_guard lock(all.mutex);
+  if (index >= all.entries.size()) return std::nullopt;
+  return all.entries[index];
 }
 
 }  // namespace tracecup

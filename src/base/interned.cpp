@@ -42,10 +42,12 @@ const char* intern(std::string_view text) {
 }
 
 const char* internName(NameKind kind, std::string_view name) {
-  if (name.size() > kLongestName) warn("names longer than 1 MiB are cut to that length");
+  if (name.size() > kLongestName)
+    warn(diagnostic::kNameLost, "names longer than 1 MiB are cut to that length");
   InternedStrings& names = perProcess<std::array<InternedStrings, 2>>()[static_cast<size_t>(kind)];
   if (const char* kept = names.keep(name.substr(0, kLongestName), kNameAllowance)) return kept;
-  warn(kind == NameKind::kSymbol
+  warn(diagnostic::kNameLost,
+       kind == NameKind::kSymbol
            ? "the names of kernels and variables fill 512 MiB, so new ones are left out"
            : "NVTX's texts fill 512 MiB, so new ones are left out; put what varies in a payload");
   return "<too many names>";

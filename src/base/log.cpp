@@ -4,7 +4,6 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "base/per_process.h"
-#include "base/settings.h"
 
 namespace tracecup {
 namespace {
@@ -20,7 +19,8 @@ struct Log {
   Log() {
     logger.set_pattern("%n: %l: %v");
     logger.set_level(spdlog::level::warn);
-    const std::string& wanted = settings().logLevel;
+    const char* variable = secure_getenv("TRACECUP_LOG");
+    const std::string wanted = variable != nullptr ? variable : "";
     if (wanted == "debug" || wanted == "warning" || wanted == "error" || wanted == "off") {
       logger.set_level(spdlog::level::from_str(wanted));
     } else if (!wanted.empty()) {

@@ -9,16 +9,20 @@ namespace tracecup {
 namespace {
 
 // Lock-free, so that it is sound whenever the fork comes.
-constinit std::array<std::atomic<std::atomic<void*>*>, 64> slots{};
+constinit std::array<std::atomic<std::atomic<void*>*>, 128> slots{};
+constinit std::atomic<unsigned> forks = 0;
 
 void abandonParentState() {
-  ++forkDepth;
+  ++forks;
   for (const auto& entry : slots) {
     if (std::atomic<void*>* slot = entry.load()) *slot = nullptr;
   }
 }
 
 }  // namespace
+
+// Relaxed: only the forking thread itself changes it.
+unsigned forkDepth() { return forks.load(std::memory_order_relaxed); }
 
 void clearInForkedChild(std::atomic<void*>& slot) {
   static constinit std::atomic<bool> handlerInstalled = false;

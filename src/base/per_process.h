@@ -12,23 +12,41 @@ namespace tracecup {
 // Has every later forked child set `slot` to null.
 void clearInForkedChild(std::atomic<void*>& slot);
 
+// One T for each process, which is made on first use. It is never destroyed, because CUDA calls can
+// come from static destructors. So this must be a static object, or part of one.
 template <typename T>
-[[gnu::cold, gnu::noinline]] void* createOnce(std::atomic<void*>& slot) {
-  auto fresh = std::make_unique<T>();
-  clearInForkedChild(slot);
-  void* winner = nullptr;
-  return slot.compare_exchange_strong(winner, fresh.get()) ? fresh.release() : winner;
-}
+class PerProcess {
+ public:
+  template <typename... Arguments>
+  T& get(Arguments&... arguments) {
+    T* instance = find();
+    return instance != nullptr ? *instance : create(arguments...);
+  }
 
-// The process's one T. It is never destroyed, because CUDA calls can come from static destructors.
+  // Null if it has not been made.
+  T* find() const { return static_cast<T*>(slot_.load()); }
+
+ private:
+  template <typename... Arguments>
+  [[gnu::cold, gnu::noinline]] T& create(Arguments&... arguments) {
+    auto fresh = std::make_unique<T>(arguments...);
+    clearInForkedChild(slot_);
+    void* winner = nullptr;
+    if (slot_.compare_exchange_strong(winner, fresh.get())) return *fresh.release();
+    return *static_cast<T*>(winner);
+  }
+
+  std::atomic<void*> slot_ = nullptr;
+};
+
+// The process's one T.
 template <typename T>
 T& perProcess() {
-  static constinit std::atomic<void*> slot = nullptr;
-  void* instance = slot.load();
-  return *static_cast<T*>(instance != nullptr ? instance : createOnce<T>(slot));
+  static constinit PerProcess<T> instance;
+  return instance.get();
 }
 
 // How many forks separate this process from the one that loaded the library.
-inline constinit std::atomic<unsigned> forkDepth = 0;
+unsigned forkDepth();
 
 }  // namespace tracecup

@@ -15,9 +15,7 @@ class PerThread {
  public:
   static T& get() {
     Slot& slot = threadSlot;
-    // Relaxed: only the forking thread itself changes the depth.
-    if (slot.instance == nullptr || slot.depth != forkDepth.load(std::memory_order_relaxed))
-        [[unlikely]] {
+    if (slot.instance == nullptr || slot.depth != forkDepth()) [[unlikely]] {
       create(slot);
     }
     return *slot.instance;
@@ -36,14 +34,14 @@ class PerThread {
   };
 
   [[gnu::cold, gnu::noinline]] static void create(Slot& slot) {
-    slot = {new T(), forkDepth.load()};
+    slot = {new T(), forkDepth()};
     if (const Key& key = perProcess<Key>(); key.isValid)
       pthread_setspecific(key.value, slot.instance);
   }
 
   static void destroy(void* instance) {
     Slot& slot = threadSlot;
-    const bool inherited = instance != slot.instance || slot.depth != forkDepth.load();
+    const bool inherited = instance != slot.instance || slot.depth != forkDepth();
     if (inherited) return;
     slot.instance = nullptr;
     delete static_cast<T*>(instance);

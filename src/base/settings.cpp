@@ -28,21 +28,19 @@ size_t choice(const char* name, std::initializer_list<std::string_view> allowed)
   if (!value.empty()) {
     std::string list;
     for (const std::string_view each : allowed) list.append(list.empty() ? "" : ", ").append(each);
-    warn(formatted("{}={} is not one of {}; using {}", name, value, list, *allowed.begin()));
+    warn(diagnostic::kBadSetting,
+         formatted("{}={} is not one of {}; using {}", name, value, list, *allowed.begin()));
   }
   return 0;
 }
 
-// Apart from Settings, which the log needs before it can complain of anything.
 struct Choices {
   bool clonesGraphs = choice("TRACECUP_CLONE_GRAPHS", {"1", "0"}) == 0;
 };
 
 }  // namespace
 
-Settings::Settings() : output(variable("TRACECUP_OUTPUT")), logLevel(variable("TRACECUP_LOG")) {}
-
-const Settings& settings() { return perProcess<Settings>(); }
+std::string outputPattern() { return variable("TRACECUP_OUTPUT"); }
 
 bool clonesGraphs() { return perProcess<Choices>().clonesGraphs; }
 

@@ -1,18 +1,12 @@
+// The environment variables that the library reads.
 #pragma once
 
 #include <string>
 
 namespace tracecup {
 
-// The environment variables that the library reads, once.
-struct Settings {
-  Settings();
-
-  std::string output;    // TRACECUP_OUTPUT
-  std::string logLevel;  // TRACECUP_LOG
-};
-
-const Settings& settings();
+// TRACECUP_OUTPUT
+std::string outputPattern();
 
 // TRACECUP_CLONE_GRAPHS
 bool clonesGraphs();

@@ -90,9 +90,9 @@ class DeviceComparer {
       driver::cuMemAlloc(&flags_, kBlocksPerLaunch);
     }
     if (flags_ == 0)
-      warn(
-          "a checkpoint restores unchanged memory too, because its comparing kernel could not be "
-          "loaded");
+      warn(diagnostic::kCheckpointSlow,
+           "a checkpoint restores unchanged memory too, because its comparing kernel could not be "
+           "loaded");
     return flags_ != 0;
   }
 

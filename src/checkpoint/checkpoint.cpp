@@ -61,6 +61,7 @@ void Checkpoint::addLateLibrary(const model::Module& library) try {
   if (saved_ && model::isAlive(context_)) late_.emplace_back(library, context_);
 } catch (const driver::Error& error) {
   warn(
+      diagnostic::kCheckpointIncomplete,
       formatted("a checkpoint leaves out variables of a module: the driver gave {}", error.what()));
 }
 

@@ -33,7 +33,8 @@ void warnOfGraphMemory(CUdevice device) {
   cuuint64_t bytes = 0;
   driver::cuDeviceGetGraphMemAttribute(device, CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT, &bytes);
   if (bytes != 0)
-    warn("a checkpoint leaves out the memory that the nodes of graphs have allocated");
+    warn(diagnostic::kCheckpointIncomplete,
+         "a checkpoint leaves out the memory that the nodes of graphs have allocated");
 }
 
 }  // namespace
@@ -41,7 +42,8 @@ void warnOfGraphMemory(CUdevice device) {
 std::vector<Region> variableRegions(const model::Module& module, const model::Context& context) {
   const model::Variables variables = model::variablesOf(module, context);
   if (!variables.problem.empty()) {
-    warn(formatted("a checkpoint leaves out variables of a module: {}", variables.problem));
+    warn(diagnostic::kCheckpointIncomplete,
+         formatted("a checkpoint leaves out variables of a module: {}", variables.problem));
   }
   std::vector<Region> regions;
   regions.reserve(variables.found.size());
@@ -69,6 +71,7 @@ Inventory::Inventory(const model::Context& context) : context_(&context) {
 void Inventory::add(const model::Allocation& allocation) {
   if (!isWritable(allocation, context_->device)) {
     return warn(
+        diagnostic::kCheckpointIncomplete,
         "a checkpoint leaves out mapped or registered memory that its GPU cannot write, or that is "
         "I/O memory");
   }
@@ -86,6 +89,7 @@ void Inventory::addArray(CUarray array) {
   const size_t rowBytes = shape.Width * model::elementBytes(shape);
   if (rowBytes == 0 || (shape.Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING)) != 0) {
     return warn(
+        diagnostic::kCheckpointIncomplete,
         "a checkpoint leaves out arrays that are compressed, planar, sparse or mapped later");
   }
   for (size_t slice = 0; slice < std::max<size_t>(shape.Depth, 1); ++slice) {

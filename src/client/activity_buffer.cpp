@@ -24,7 +24,7 @@ void callClient(ClientSlot slot, Callback callback) try {
 } catch (const abi::__forced_unwind&) {
   throw;  // The thread is being cancelled.
 } catch (...) {
-  warn("one of the client's buffer callbacks threw an exception");
+  warn(diagnostic::kClientThrew, "one of the client's buffer callbacks threw an exception");
 }
 
 }  // namespace

@@ -76,7 +76,8 @@ void ClockMap::add(const Sample& sample) {
     rateBaseline_ = 0;
   } else if (stepped) {
     if (surpriseAt(rate_, samples_.back(), sample) > kSampleInterval)
-      warn("a client's clock was set; GPU work around that moment may have the other side's times");
+      warn(diagnostic::kClockChanged,
+           "a client's clock was set; GPU work around that moment may have the other side's times");
     origin_ = sample;
   }
 

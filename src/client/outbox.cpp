@@ -41,9 +41,9 @@ class Outbox::Turn {
     if (wait && outbox.turnHolder_ != std::this_thread::get_id()) {
       const auto isQuiet = [&] { return isFree() && outbox.otherThreadsBorrowing() == 0; };
       if (!outbox.changed_.wait_for(lock, kLongestWaitForTurn, isQuiet)) {
-        warn(
-            "a flush gave up waiting for one of the client's own buffer callbacks, so its records "
-            "come later; do not flush while holding a lock that those callbacks take");
+        warn(diagnostic::kDeliveryLate,
+             "a flush gave up waiting for one of the client's own buffer callbacks, so its records "
+             "come later; do not flush while holding a lock that those callbacks take");
       }
     }
     // Whoever has the turn does the flush instead.
@@ -99,7 +99,7 @@ size_t Outbox::add(const std::byte* first, size_t reach) {
 
 void Outbox::countDropped(size_t records, const char* cause) {
   dropped_ += records;
-  warn(formatted("activity records were dropped: {}", cause), records);
+  warn(diagnostic::kRecordsDropped, formatted("activity records were dropped: {}", cause), records);
 }
 
 bool Outbox::awaitsPeriod() {

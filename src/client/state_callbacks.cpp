@@ -1,5 +1,6 @@
 #include "client/state_callbacks.h"
 
+#include "base/diagnostics.h"
 #include "base/per_process.h"
 #include "client/subscriber.h"
 
@@ -28,14 +29,32 @@ void catchUp(ClientSlot slot) {
 }  // namespace
 #endif
 
-void sendNotices() {
+namespace {
+
+// How many diagnostics there were when every subscriber last caught up.
+struct Progress {
+  std::atomic<size_t> sent = 0;
+};
+
+[[gnu::cold, gnu::noinline]] void catchUpAll() {
   if (callbackDepth != 0) return;
-  hasNewDiagnostics = false;
+  perProcess<Progress>().sent = diagnosticCount();
 #if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
   for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
     if (Subscriber::of(slot).wantsAny(CUPTI_CB_DOMAIN_STATE)) catchUp(slot);
   }
 #endif
 }
+
+}  // namespace
+
+void sendStateCallbacks() {
+  const size_t count = diagnosticCount();
+  // Relaxed: one that is missed here goes out after the next call.
+  if (count != 0 && count != perProcess<Progress>().sent.load(std::memory_order_relaxed))
+    catchUpAll();
+}
+
+void noteChangeOfSubscriber() { perProcess<Progress>().sent = 0; }
 
 }  // namespace tracecup::callback

@@ -27,7 +27,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   // clients flush before they register.
   return guarded([&] {
     activity::flush(Client::current().slot(), (flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0);
-    callback::sendNewNotices();
+    callback::sendStateCallbacks();
     return CUPTI_SUCCESS;
   });
 }

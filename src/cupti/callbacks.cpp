@@ -52,10 +52,7 @@ CUptiResult changeSubscriber(CUpti_SubscriberHandle handle, uint32_t enable, Cha
     CUptiResult result = enable != 0 ? prepareToEnable() : CUPTI_SUCCESS;
     if (result == CUPTI_SUCCESS) result = change(*subscriber);
     intercept::updateGates();
-#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
-    // A subscriber to STATE is also owed the diagnostics from before it came.
-    if (subscriber->wantsAny(CUPTI_CB_DOMAIN_STATE)) hasNewDiagnostics = true;
-#endif
+    callback::noteChangeOfSubscriber();
     return result;
   });
 }

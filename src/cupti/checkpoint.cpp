@@ -30,10 +30,12 @@ CUptiResult withHandle(const CUpti_Checkpoint* handle, const char* done, Body bo
     try {
       return body(saved);
     } catch (const checkpoint::Refusal& refusal) {
-      warn(formatted("a checkpoint was not {}: {}", done, refusal.what()));
+      warn(diagnostic::kCheckpointRefused,
+           formatted("a checkpoint was not {}: {}", done, refusal.what()));
       return refusal.result();
     } catch (const driver::Error& error) {
-      warn(formatted("a checkpoint was not {}: the driver gave {}", done, error.what()));
+      warn(diagnostic::kCheckpointRefused,
+           formatted("a checkpoint was not {}: the driver gave {}", done, error.what()));
       return CUPTI_ERROR_UNKNOWN;
     }
   });

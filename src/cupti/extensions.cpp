@@ -13,6 +13,21 @@
 using namespace tracecup;
 using namespace tracecup::api;
 
+namespace {
+
+template <typename Value, typename Read>
+CUptiResult answerFromDiagnostic(size_t index, Value* out, Read read) {
+  std::optional<Diagnostic> found;
+  const CUptiResult result = answer(out, [&] {
+    found = diagnosticAt(index);
+    return found ? read(*found) : Value{};
+  });
+  // The end of the list is no error, so it is not remembered as the last one.
+  return result == CUPTI_SUCCESS && !found ? CUPTI_ERROR_MAX_LIMIT_REACHED : result;
+}
+
+}  // namespace
+
 const char* tracecupGetVersion() { return TRACECUP_VERSION; }
 
 CUptiResult tracecupGetSupport(const char* name, TracecupSupport* support) {
@@ -26,15 +41,14 @@ CUptiResult tracecupGetSupport(const char* name, TracecupSupport* support) {
 }
 
 CUptiResult tracecupGetDiagnostic(size_t index, TracecupDiagnostic* diagnostic) {
-  std::optional<Diagnostic> found;
-  const CUptiResult result = answer(diagnostic, [&] {
-    found = diagnosticAt(index);
-    if (!found) return TracecupDiagnostic{};
-    return TracecupDiagnostic{found->severity == Severity::kError ? 1 : 0, found->message,
-                              found->count};
+  return answerFromDiagnostic(index, diagnostic, [](const Diagnostic& found) {
+    return TracecupDiagnostic{found.severity == Severity::kError ? 1 : 0, found.message,
+                              found.count};
   });
-  // The end of the list is no error, so it is not remembered as the last one.
-  return result == CUPTI_SUCCESS && !found ? CUPTI_ERROR_MAX_LIMIT_REACHED : result;
+}
+
+CUptiResult tracecupGetDiagnosticId(size_t index, const char** id) {
+  return answerFromDiagnostic(index, id, [](const Diagnostic& found) { return found.id.name; });
 }
 
 CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound) {

@@ -5,6 +5,7 @@
 
 #include <new>
 
+#include "base/diagnostics.h"
 #include "client/state_callbacks.h"
 
 namespace tracecup::api {
@@ -23,7 +24,7 @@ CUptiResult guarded(Body body) {
   try {
     const CUptiResult result = body();
     // First, so that what the client calls in its callback cannot replace the last error.
-    if (result != CUPTI_SUCCESS) callback::sendNewNotices();
+    if (result != CUPTI_SUCCESS) callback::sendStateCallbacks();
     return remembered(result);
   } catch (const abi::__forced_unwind&) {
     throw;  // The thread is being cancelled, and catching that would abort the process.

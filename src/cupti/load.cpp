@@ -32,8 +32,9 @@ void forwardExports(const patch::Module& self, const patch::Module& owner) {
   patch::install(hooks);
   for (const patch::Hook& hook : hooks) {
     if (hook.refusal.empty()) continue;
-    diagnose(Severity::kError, formatted("{} cannot forward to {}, which was loaded first: {}",
-                                         self.path(), owner.path(), hook.refusal));
+    diagnose(Severity::kError, diagnostic::kCannotPatch,
+             formatted("{} cannot forward to {}, which was loaded first: {}", self.path(),
+                       owner.path(), hook.refusal));
   }
 }
 
@@ -57,16 +58,17 @@ void loadRecorder() {
       siblingPath(reinterpret_cast<const void*>(&onLoad), "libtracecup_recorder.so");
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
-  diagnose(Severity::kError, formatted("no trace will be written: {}", dlerror()));
+  diagnose(Severity::kError, diagnostic::kNoRecorder,
+           formatted("no trace will be written: {}", dlerror()));
 }
 
 void onLoad() {
   try {
     if (yieldToEarlierCopy()) return;
     intercept::attach();
-    if (!settings().output.empty()) loadRecorder();
+    if (!outputPattern().empty()) loadRecorder();
   } catch (const std::exception& error) {
-    diagnose(Severity::kError, error.what());
+    diagnose(Severity::kError, diagnostic::kInternalError, error.what());
   }
 }
 

@@ -23,8 +23,8 @@ extern "C" int InitializeInjectionNvtx2(void* getExportTable) {
 
 // If this fails, NVTX reports every domain as disabled and the Python package records nothing.
 extern "C" int InitializeInjectionNvtxExtension(void* /*module*/) {
-  warn(
-      "NVTX's extensions, such as structured payloads and counters, are not recorded; marks and "
-      "ranges are");
+  warn(diagnostic::kNotSupported,
+       "NVTX's extensions, such as structured payloads and counters, are not recorded; marks and "
+       "ranges are");
   return 1;
 }

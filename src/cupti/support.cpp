@@ -16,11 +16,12 @@ const SupportRow* findRow(std::string_view area, int64_t value) {
 }
 
 void warnNotSupported(std::string_view name) {
-  warn(formatted("{} is not supported; a client that needs it must use NVIDIA's library", name));
+  warn(diagnostic::kNotSupported,
+       formatted("{} is not supported; a client that needs it must use NVIDIA's library", name));
 }
 
 void warnAccepted(std::string_view name) {
-  warn(formatted("{} is accepted but produces nothing", name));
+  warn(diagnostic::kNotSupported, formatted("{} is accepted but produces nothing", name));
 }
 
 }  // namespace

@@ -54,6 +54,7 @@ std::unique_lock<std::timed_mutex> Collector::lockBriefly() {
   std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kLongestWaitForLock);
   if (!lock) {
     warn(
+        diagnostic::kDeliveryLate,
         "records are late or missing, because tracecup's thread is held up in the driver or in the "
         "client's timestamp callback");
   }

@@ -108,7 +108,8 @@ void DoubtLedger::report() {
     if (doubtful.size() > kMostNamesShown)
       list += formatted(" and {} more", doubtful.size() - kMostNamesShown);
     if (++lists_ > kMostLists) list = "yet more work";
-    warn(formatted("the times of {} are estimates, because {}", list,
+    warn(diagnostic::kEstimatedTimes,
+         formatted("the times of {} are estimates, because {}", list,
                    explanationOf(static_cast<Doubt>(cause))),
          estimates);
   }

@@ -30,7 +30,8 @@ void finish() noexcept {
     Collector::instance().collectWhile([](const GpuWork&) { return true; }, kPatienceAtExit);
     Collector::instance().reportDoubts(true);
   } catch (const std::exception&) {
-    warn("the last GPU records could not be collected at exit: out of memory");
+    warn(diagnostic::kOutOfMemory,
+         "the last GPU records could not be collected at exit: out of memory");
   }
 }
 

@@ -125,10 +125,10 @@ void PendingWork::sendUnfinished(ClientSlot client) {
     }
   }
   if (sent > 0) {
-    warn(
-        "GPU work had not finished at a forced flush, so it is recorded without times; "
-        "synchronise first",
-        sent);
+    warn(diagnostic::kNoTimes,
+         "GPU work had not finished at a forced flush, so it is recorded without times; "
+         "synchronise first",
+         sent);
   }
 }
 

@@ -34,7 +34,7 @@ Stall::~Stall() {
                               bytesOf(overheadSince(recording, kind_, starts_[slot])));
     }
   } catch (const std::bad_alloc&) {
-    warn("an OVERHEAD record was lost, because memory ran out");
+    warn(diagnostic::kOutOfMemory, "an OVERHEAD record was lost, because memory ran out");
   }
 }
 

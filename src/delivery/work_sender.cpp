@@ -85,9 +85,9 @@ WorkSender::ClientTimes WorkSender::onClockOf(const GpuWork::Recipient& recipien
   if (Recording::of(recipient.envelope.client).wantsRawTimes) {
     const std::optional<timing::Estimate> offset = times.gpuClock->offsetAt(interval.end);
     if (!offset) {
-      warn(
-          "raw timestamps are taken from the wall clock and may be seconds off, because the GPU's "
-          "clock could not be read; load tracecup before CUDA starts");
+      warn(diagnostic::kClockChanged,
+           "raw timestamps are taken from the wall clock and may be seconds off, because the GPU's "
+           "clock could not be read; load tracecup before CUDA starts");
     }
     const Nanoseconds shift = offset ? offset->best : wallNow() - hostNow();
     bound.nanoseconds += offset ? offset->error() : kWallClockDoubt;

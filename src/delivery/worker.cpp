@@ -56,7 +56,8 @@ bool runPass() {
     }
     return busy;
   } catch (const std::exception& error) {
-    warn(formatted("some records were lost to an error during delivery: {}", error.what()));
+    warn(diagnostic::kInternalError,
+         formatted("some records were lost to an error during delivery: {}", error.what()));
     return true;
   }
 }
@@ -84,7 +85,8 @@ void Worker::start() {
     patch::startOwnThread("tracecup", [this] { run(); });
     running_ = true;
   } catch (const std::system_error& error) {
-    warn(formatted("no worker thread could be started ({}); records are delivered only by flushes",
+    warn(diagnostic::kDeliveryLate,
+         formatted("no worker thread could be started ({}); records are delivered only by flushes",
                    error.what()));
   }
 }

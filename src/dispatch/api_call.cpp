@@ -67,7 +67,7 @@ bool ApiCall::runHandler() {
       graph::prepareForGraphCall(handler.graphUse == GraphUse::kKeepsShape);
     if (applies(handler.when)) handler.run(*this);
   } catch (const std::bad_alloc&) {
-    warn(kOutOfMemory);
+    warn(diagnostic::kOutOfMemory, kOutOfMemory);
   }
   return !proceeded_;
 }
@@ -82,7 +82,7 @@ void ApiCall::leave() {
   innermost = nullptr;
   activity::Producer::publishThisThread();
   // A subscriber expects nothing of a CUDA call in a destructor but that call's own callbacks.
-  if (!processIsExiting) callback::sendNewNotices();
+  if (!processIsExiting) callback::sendStateCallbacks();
 }
 
 void ApiCall::publishUnlessInside() {
@@ -167,7 +167,7 @@ void ApiCall::finishRecords() try {
                                       activity::bytesOf(record));
   }
 } catch (const std::bad_alloc&) {
-  warn(kOutOfMemory);
+  warn(diagnostic::kOutOfMemory, kOutOfMemory);
 }
 
 }  // namespace tracecup::intercept

@@ -75,10 +75,11 @@ const char* nameOfEntry(const void* entry) {
 void explainFailure(const void* entry, CUresult result) noexcept try {
   const char* loss = isRefusal(result) ? nullptr : lossWithout(entry);
   if (loss == nullptr) return;
-  warn(formatted("tracecup's own call of {} failed ({}), so {}", nameOfEntry(entry),
-                 errorName(result), loss));
+  warn(diagnostic::kDriverCallFailed, formatted("tracecup's own call of {} failed ({}), so {}",
+                                                nameOfEntry(entry), errorName(result), loss));
 } catch (const std::exception&) {
-  warn("one of tracecup's own driver calls failed, and memory has run out");
+  warn(diagnostic::kDriverCallFailed,
+       "one of tracecup's own driver calls failed, and memory has run out");
 }
 
 }  // namespace tracecup::driver

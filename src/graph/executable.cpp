@@ -45,7 +45,8 @@ std::optional<Executable::StandIn> Executable::standIn() {
     if (const auto own = makeStandIn()) made.emplace(*own);
   });
   if (obstacle_)
-    warn(formatted("the nodes of an executable graph have no callbacks, because {}", *obstacle_));
+    warn(diagnostic::kGraphCallbacksMissing,
+         formatted("the nodes of an executable graph have no callbacks, because {}", *obstacle_));
   return made;
 }
 
@@ -149,7 +150,8 @@ std::unique_ptr<Run> Executable::launch(const Launch& launch) {
   } catch (const std::exception& error) {
     giveUp(error.what());
   }
-  warn(formatted("a graph is timed as a whole, and its nodes have no records, because {}",
+  warn(diagnostic::kGraphTimedWhole,
+       formatted("a graph is timed as a whole, and its nodes have no records, because {}",
                  obstacle_.value_or(cause)));
   return nullptr;
 }

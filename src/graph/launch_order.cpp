@@ -9,7 +9,8 @@ namespace {
 
 void explainDisorder(CUresult result) {
   if (result == CUDA_SUCCESS) return;
-  warn(formatted("an untraced launch of a graph may overlap a traced one on another stream ({})",
+  warn(diagnostic::kGraphChanged,
+       formatted("an untraced launch of a graph may overlap a traced one on another stream ({})",
                  driver::errorName(result)));
 }
 

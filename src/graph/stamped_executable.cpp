@@ -71,7 +71,8 @@ bool StampedExecutable::replace(Topology& own, CUgraph graph, const Proceed& pro
       embedStamps(*next);
     }
   } catch (const std::runtime_error& error) {
-    warn(formatted("an update of a graph may fail, because it could not be given stamps ({})",
+    warn(diagnostic::kGraphChanged,
+         formatted("an update of a graph may fail, because it could not be given stamps ({})",
                    error.what()));
   }
   if (!proceed()) return false;

@@ -67,9 +67,11 @@ void patchDriver(const patch::Module& module, PatchedModule& patched) {
   noteIfLoadedBy(module);
   lookupsArePatched = false;
   if (driver::cuCtxGetId.address == nullptr) {
-    warn("the CUDA driver is older than CUDA 12.0, so GPU work cannot be traced; update it");
+    warn(diagnostic::kOldDriver,
+         "the CUDA driver is older than CUDA 12.0, so GPU work cannot be traced; update it");
   } else if (driver::cuFuncGetName.address == nullptr) {
-    warn("the CUDA driver is older than CUDA 12.3, so kernels cannot be traced; update it");
+    warn(diagnostic::kOldDriver,
+         "the CUDA driver is older than CUDA 12.3, so kernels cannot be traced; update it");
   }
 }
 
@@ -111,7 +113,8 @@ void scan(Modules modules) {
     } else if (patches().driver == nullptr) {
       patchDriver(module, patched);
     } else {
-      warn(formatted("a second CUDA driver is loaded, and is not traced: {}", module.path()));
+      warn(diagnostic::kCannotPatch,
+           formatted("a second CUDA driver is loaded, and is not traced: {}", module.path()));
     }
     if (const Nanoseconds took = readClock(CLOCK_MONOTONIC) - began; took > kMillisecond / 2)
       log(Severity::kDebug, formatted("{} took {} us", module.displayName(), took / kMicrosecond));
@@ -133,7 +136,7 @@ void watchLoads(Modules modules) {
     if (hooks.empty()) continue;
     patches().watchesLoads = hooks[0].refusal.empty();
     if (patches().watchesLoads) return;
-    diagnose(Severity::kError,
+    diagnose(Severity::kError, diagnostic::kCannotPatch,
              formatted("CUDA libraries that are loaded later cannot be traced, because dlsym "
                        "cannot be patched: {}",
                        hooks[0].refusal));
@@ -187,7 +190,7 @@ void scanIfChanged() noexcept {
       });
     }
   } catch (const std::exception& error) {
-    diagnose(Severity::kError, error.what());
+    diagnose(Severity::kError, diagnostic::kInternalError, error.what());
   }
   errno = savedErrno;
 }

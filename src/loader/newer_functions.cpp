@@ -23,12 +23,13 @@ template <void (*Observe)()>
 void ifProgramsCall() noexcept try {
   if (!driver::insideOwnCall) Observe();
 } catch (const std::exception& error) {
-  diagnose(Severity::kError, error.what());
+  diagnose(Severity::kError, diagnostic::kInternalError, error.what());
 }
 
 void beforeNewerWork() {
   if (gpuWorkIsTraced)
-    warn(formatted("GPU work is not traced if it comes from {}", newerFunction()));
+    warn(diagnostic::kUntracedWork,
+         formatted("GPU work is not traced if it comes from {}", newerFunction()));
 }
 
 void beforeNewerEdit() { graph::prepareForGraphCall(false); }

@@ -131,6 +131,7 @@ void PatchedModule::reportRefusals(std::span<const patch::Hook> hooks) const {
   for (const auto& [reason, names] : namesByReason) {
     const std::string others = names.size() > 1 ? formatted(" and {} more", names.size() - 1) : "";
     diagnose(names.size() == hooks.size() ? Severity::kError : Severity::kWarning,
+             diagnostic::kCannotPatch,
              formatted("cannot trace {}{} in {}: {}", names[0], others, name_, reason));
   }
 }

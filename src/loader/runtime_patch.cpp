@@ -24,6 +24,7 @@ patch::Functions runtimeSymbols(const patch::Module& module) {
     symbols.merge(*internal);
   } else {
     warn(
+        diagnostic::kUnknownRuntime,
         formatted("{} has moved or changed since it was loaded; if it holds a static CUDA runtime, "
                   "its driver calls are traced instead",
                   module.displayName()));
@@ -38,10 +39,10 @@ void patchRuntime(const patch::Module& module, PatchedModule& patched) {
   if (!symbols.contains(kRuntimeWitness)) return;
   const int major = runtimeMajorVersion(module.soname(), symbols);
   if (major > CUDA_VERSION / 1000) {
-    warn(
-        formatted("{} is a CUDA {} runtime, so its driver calls are traced instead; build "
-                  "tracecup with that toolkit",
-                  module.displayName(), major));
+    warn(diagnostic::kUnknownRuntime,
+         formatted("{} is a CUDA {} runtime, so its driver calls are traced instead; build "
+                   "tracecup with that toolkit",
+                   module.displayName(), major));
     return;
   }
   const auto [matches, ambiguous] = matchRuntimeSymbols(symbols, major);
@@ -50,10 +51,10 @@ void patchRuntime(const patch::Module& module, PatchedModule& patched) {
   if (resolveStub == symbols.end()) resolveStub = symbols.find("cudaGetFuncBySymbol");
   patched.wrap(matches, resolveStub != symbols.end() ? resolveStub->second.entry : nullptr);
   if (!ambiguous.empty()) {
-    warn(
-        formatted("the runtime in {} is of an unknown version, so {} functions whose signature "
-                  "depends on it are not traced, such as {}",
-                  module.displayName(), ambiguous.size(), ambiguous[0]));
+    warn(diagnostic::kUnknownRuntime,
+         formatted("the runtime in {} is of an unknown version, so {} functions whose signature "
+                   "depends on it are not traced, such as {}",
+                   module.displayName(), ambiguous.size(), ambiguous[0]));
   }
 }
 

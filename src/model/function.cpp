@@ -95,7 +95,8 @@ int registersOf(const Function& function) {
   Function function = identify(handle);
   function.device = device;
   if (function.name == nullptr) {
-    warn("the driver gave no name for a kernel; names need a driver for CUDA 12.3 or later");
+    warn(diagnostic::kOldDriver,
+         "the driver gave no name for a kernel; names need a driver for CUDA 12.3 or later");
     function.name = "<unknown>";
   }
   function.registers = registersOf(function);

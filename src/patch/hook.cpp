@@ -131,11 +131,11 @@ class PendingJumps {
     moved_.clear();
     pages_.clear();
     if (wasSafe) return;
-    warn(
-        "a thread may have been inside one of CUDA's entry points as they were patched (/proc "
-        "cannot "
-        "be read, or it takes no signal and does not run); preload tracecup to patch before "
-        "threads start");
+    warn(diagnostic::kPatchRace,
+         "a thread may have been inside one of CUDA's entry points as they were patched (/proc "
+         "cannot "
+         "be read, or it takes no signal and does not run); preload tracecup to patch before "
+         "threads start");
   }
 
  private:

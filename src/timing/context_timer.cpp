@@ -62,7 +62,8 @@ void ContextTimer::prepare() {
       kernels_ = &loadedKernels_.emplace(context_.device);
     if (wantsClock && kernels() != nullptr) readGpuClock(*kernels_);
   } catch (const driver::Error& error) {
-    warn(formatted("tracecup's own kernels could not be run ({}), so waits for SMs are estimated",
+    warn(diagnostic::kEstimatedTimes,
+         formatted("tracecup's own kernels could not be run ({}), so waits for SMs are estimated",
                    error.what()));
   }
   isPrepared_[0] = true;

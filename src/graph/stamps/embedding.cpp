@@ -200,7 +200,7 @@ void removeCopiedStamps(CUgraph copy, CUgraph original) try {
   setHiddenIn(copy, {.obsolete = stamps});
   removeStampsIn(copy);
 } catch (const driver::Error& error) {
-  diagnose(Severity::kError,
+  diagnose(Severity::kError, diagnostic::kGraphChanged,
            formatted("a copy of a graph may have kept tracecup's nodes ({})", error.what()));
 }
 

@@ -91,7 +91,8 @@ void ExecutableStamps::disableLocked() {
     CUresult result = driver::cuGraphNodeSetEnabled(executable_, node, 0);
     if (result != CUDA_SUCCESS) result = driver::cuGraphNodeSetEnabled(executable_, node, 0);
     if (result == CUDA_SUCCESS) continue;
-    warn(formatted("a stamp could not be disabled ({}), so the times of graphs may be wrong",
+    warn(diagnostic::kGraphChanged,
+         formatted("a stamp could not be disabled ({}), so the times of graphs may be wrong",
                    driver::errorName(result)));
   }
   stamps_.reset();

@@ -152,7 +152,8 @@ std::optional<Run::Times> Run::read(const timing::Operation& launch,
   if (log_ != nullptr) result.lost = lostTurns(result.nodes);
   return result;
 } catch (const driver::Error& error) {
-  warn(formatted("the times in a graph could not be read ({}); it is recorded without times",
+  warn(diagnostic::kNoTimes,
+       formatted("the times in a graph could not be read ({}); it is recorded without times",
                  error.what()));
   return std::nullopt;
 }

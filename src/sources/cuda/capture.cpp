@@ -88,7 +88,8 @@ void announceCapturedNodes(const ApiCall& call) try {
   for (CUgraphNode node : added) graph::learnNewNode(capture.graph, node);
   for (CUgraphNode node : added) announceNewNode(capture.graph, node);
 } catch (const driver::Error& error) {
-  warn(formatted("a captured node has no callbacks ({})", error.what()));
+  warn(diagnostic::kGraphCallbacksMissing,
+       formatted("a captured node has no callbacks ({})", error.what()));
 }
 
 void addCaptureHandlers(Handlers& handlers) {

@@ -78,7 +78,8 @@ Copy batchPart(const CUDA_MEMCPY3D_BATCH_OP& operation) {
   Copy copy{operandMemory(operation.src), operandMemory(operation.dst)};
   const CUextent3D& extent = operation.extent;
   copy.bytes = extent.width * extent.height * extent.depth * elementBytes;
-  if (elementBytes == 0) warn("batched copies of compressed or planar arrays are not traced");
+  if (elementBytes == 0)
+    warn(diagnostic::kUntracedWork, "batched copies of compressed or planar arrays are not traced");
   return copy;
 }
 

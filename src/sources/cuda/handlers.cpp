@@ -14,7 +14,8 @@ void runUntimed(ApiCall& call) { submitUntimed(call, call.stream()); }
 // For work that a client expects records of, but that no handler understands.
 void runUntimedAndSaySo(ApiCall& call) {
   if (submitUntimed(call, call.stream()) && model::executesWork(call.stream())) {
-    warn(formatted("the GPU work of {} is not traced; only the call itself is recorded",
+    warn(diagnostic::kUntracedWork,
+         formatted("the GPU work of {} is not traced; only the call itself is recorded",
                    call.function().family));
   }
 }

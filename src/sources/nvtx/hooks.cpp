@@ -59,7 +59,7 @@ struct Hook<Id, Function, Body, Result (*)(Arguments...)> {
       return result;
     }
   } catch (const std::bad_alloc&) {
-    warn("an NVTX call was not traced, because memory ran out");
+    warn(diagnostic::kOutOfMemory, "an NVTX call was not traced, because memory ran out");
     return Result();
   }
 };
@@ -69,7 +69,8 @@ template <Name Function>
 void* refuse() {
   static constinit std::atomic<bool> hasWarned = false;
   if (!hasWarned.exchange(true))
-    warn(formatted("{} is not supported, and does nothing", Function.text.data()));
+    warn(diagnostic::kNotSupported,
+         formatted("{} is not supported, and does nothing", Function.text.data()));
   return nullptr;
 }
 

@@ -141,6 +141,7 @@ int pushRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
     ++excess;
     if (isWanted(CUPTI_ACTIVITY_KIND_MARKER))
       warn(
+          diagnostic::kAnnotationLost,
           "NVTX ranges nested over a million deep are not recorded; pop each range that is pushed");
   }
   return static_cast<int>(ids.size() + excess) - 1;

@@ -18,7 +18,8 @@ void report(CUpti_ActivityObjectKind object, const CUpti_ActivityObjectKindId& i
 void reportInContext(CUpti_ActivityObjectKind object, const model::Context* context,
                      uint64_t streamId, const char* name) {
   if (context == nullptr)
-    return warn("NVTX named a context or stream that does not exist; the name is left out");
+    return warn(diagnostic::kAnnotationLost,
+                "NVTX named a context or stream that does not exist; the name is left out");
   report(object,
          {.dcs = {static_cast<uint32_t>(context->device), context->id,
                   static_cast<uint32_t>(streamId)}},

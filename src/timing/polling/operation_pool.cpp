@@ -52,6 +52,7 @@ void OperationPool::abandon() {
 void OperationPool::createInto(std::vector<Operation*>& stock, size_t count) try {
   if (created_ >= kMostOperations) {
     return warn(
+        diagnostic::kNoTimes,
         formatted("more than {} GPU operations are unfinished in one context; later ones are "
                   "recorded without times until some finish",
                   kMostOperations));
@@ -69,7 +70,8 @@ void OperationPool::createInto(std::vector<Operation*>& stock, size_t count) try
   }
 } catch (const driver::Error& error) {
   if (!stock.empty()) return;
-  warn(formatted("an event could not be created ({}); GPU work is recorded without times",
+  warn(diagnostic::kNoTimes,
+       formatted("an event could not be created ({}); GPU work is recorded without times",
                  error.what()));
 }
 

@@ -30,7 +30,8 @@ void Poller::start() {
     patch::startOwnThread("tracecup-poll", [this] { run(); });
   } catch (const std::system_error& error) {
     hasNoThread_ = true;
-    warn(formatted("no polling thread could be started ({}); GPU times are estimates",
+    warn(diagnostic::kEstimatedTimes,
+         formatted("no polling thread could be started ({}); GPU times are estimates",
                    error.what()));
   }
 }
@@ -65,7 +66,9 @@ bool Poller::interrupt() {
   ++interruptions_;
   const bool isLocked = polling_.tryLockFor(kLongestWaitForPass);
   --interruptions_;
-  if (!isLocked) warn("records are late or missing, because the poller is held up in the driver");
+  if (!isLocked)
+    warn(diagnostic::kDeliveryLate,
+         "records are late or missing, because the poller is held up in the driver");
   return isLocked;
 }
 
@@ -114,7 +117,7 @@ bool Poller::pass() try {
   if (!watchlist_.shouldGiveWay(hostNow())) watchlist_.poll();
   return isBusy;
 } catch (const std::bad_alloc&) {
-  warn("some GPU work has no records, because memory ran out");
+  warn(diagnostic::kOutOfMemory, "some GPU work has no records, because memory ran out");
   return true;
 }
 

@@ -21,9 +21,11 @@ constexpr Nanoseconds kWidestLatencySample = 1500;
 void explainMissingTimes(CUresult status) {
   if (status == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
     return warn(
+        diagnostic::kNoTimes,
         "GPU work had not finished when its context was destroyed; it is recorded without times");
   }
-  warn(formatted("the time of some GPU work could not be read ({}); it is recorded without times",
+  warn(diagnostic::kNoTimes,
+       formatted("the time of some GPU work could not be read ({}); it is recorded without times",
                  driver::errorName(status)));
 }
 

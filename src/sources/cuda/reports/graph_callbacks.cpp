@@ -20,7 +20,8 @@ template <typename Announce>
 void asking(Announce announce) try {
   announce();
 } catch (const driver::Error& error) {
-  warn(formatted("some graph callbacks were left out ({})", error.what()));
+  warn(diagnostic::kGraphCallbacksMissing,
+       formatted("some graph callbacks were left out ({})", error.what()));
 }
 
 void announceDependenciesOf(CUgraph graph, CUgraphNode node, CUpti_CallbackIdResource id) {

@@ -50,7 +50,8 @@ void notify(CUpti_CallbackIdResource id, const model::Context& context, const In
 void reportVariables(const model::Module& module, const model::Context& context) {
   const model::Variables variables = model::variablesOf(module, context);
   if (!variables.problem.empty()) {
-    warn(formatted("some variables of a module have no MEMORY2 records: {}", variables.problem));
+    warn(diagnostic::kVariablesMissing,
+         formatted("some variables of a module have no MEMORY2 records: {}", variables.problem));
   }
   for (const model::Variable& variable : variables.found) reportVariable(variable, context);
 }
@@ -123,9 +124,9 @@ void noteUseOfKernel(CUfunction kernel, CUstream stream) {
   CUlibrary library = model::libraryOf(kernel);
   if (library == nullptr) {
     if (driver::cuKernelGetLibrary.address == nullptr && librariesLoadLazily()) {
-      warn(
-          "the CUDA driver is older than CUDA 12.5, so lazily loaded modules may lack their "
-          "callbacks and MEMORY2 records; update it, or set CUDA_MODULE_LOADING=EAGER");
+      warn(diagnostic::kOldDriver,
+           "the CUDA driver is older than CUDA 12.5, so lazily loaded modules may lack their "
+           "callbacks and MEMORY2 records; update it, or set CUDA_MODULE_LOADING=EAGER");
     }
     return;
   }

@@ -55,9 +55,9 @@ bool Submission::askForNodes() {
 bool Submission::finish() {
   if (!bracket_.isOpen()) {
     if (!model::isCapturing(stream_)) {
-      warn(
-          "GPU work is not traced, because the driver does not describe its stream; that takes "
-          "cuStreamGetId, from CUDA 12.0");
+      warn(diagnostic::kOldDriver,
+           "GPU work is not traced, because the driver does not describe its stream; that takes "
+           "cuStreamGetId, from CUDA 12.0");
     }
     return false;
   }
