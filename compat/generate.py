@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+from effects import effect_rows, read_effects
 from table import ACCEPTED, AREA_TITLES, NOT_SUPPORTED, STATUSES, Row, TableError, read_table
 
 BANNER = "Generated from compat/table.csv by compat/generate.py. Do not edit."
@@ -53,12 +54,12 @@ def stubs(functions: list[Row]) -> str:
             failure = f", {row.failure}" if row.failure else ""
             lines.append(
                 f'extern "C" long {row.name}() '
-                f'{{ return tracecup::api::refuseCall("{row.name}"{failure}); }}'
+                f'{{ return tracecup::cupti::refuseCall("{row.name}"{failure}); }}'
             )
         elif row.status == ACCEPTED and row.name.startswith("cupti"):
             lines.append(
                 f'extern "C" long {row.name}() '
-                f'{{ return tracecup::api::acceptCall("{row.name}"); }}'
+                f'{{ return tracecup::cupti::acceptCall("{row.name}"); }}'
             )
     return "\n".join(lines) + "\n"
 
@@ -131,12 +132,13 @@ def main() -> int:
     arguments = parser.parse_args()
 
     try:
-        rows = read_table()
+        rows, effects = read_table(), read_effects()
     except TableError as error:
         print(error, file=sys.stderr)
         return 1
     if arguments.command == "code":
         write_code(rows, arguments.include_dir, arguments.soname, arguments.output_dir)
+        (arguments.output_dir / "function_effects.inc").write_text(effect_rows(effects))
     elif not arguments.verify:
         arguments.page.write_text(docs_page(rows))
     elif not arguments.page.exists() or arguments.page.read_text() != docs_page(rows):

@@ -1,6 +1,7 @@
 """Reads and checks compat/table.csv."""
 
 import csv
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -51,9 +52,8 @@ class Row:
         return None
 
 
-def read_table(path: Path = TABLE_PATH) -> list[Row]:
-    columns = [field.name for field in fields(Row)]
-    rows: dict[str, Row] = {}
+def read_rows(path: Path, columns: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each row's place, for messages, and its cells."""
     with path.open(newline="", encoding="utf-8-sig") as file:
         reader = csv.reader(file)
         if [cell.strip() for cell in next(reader, [])] != columns:
@@ -64,10 +64,16 @@ def read_table(path: Path = TABLE_PATH) -> list[Row]:
             place = f"{path}:{reader.line_num}"
             if len(cells) != len(columns):
                 raise TableError(f"{place}: {len(cells)} cells where {len(columns)} are needed")
-            row = Row(*(cell.strip() for cell in cells))
-            if problem := row.problem():
-                raise TableError(f"{place}: {problem}")
-            if row.name in rows:
-                raise TableError(f"{place}: {row.name} is listed twice")
-            rows[row.name] = row
+            yield place, [cell.strip() for cell in cells]
+
+
+def read_table(path: Path = TABLE_PATH) -> list[Row]:
+    rows: dict[str, Row] = {}
+    for place, cells in read_rows(path, [field.name for field in fields(Row)]):
+        row = Row(*cells)
+        if problem := row.problem():
+            raise TableError(f"{place}: {problem}")
+        if row.name in rows:
+            raise TableError(f"{place}: {row.name} is listed twice")
+        rows[row.name] = row
     return list(rows.values())

@@ -6,8 +6,6 @@ if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/patch/arch_${CMAKE_SYSTEM_PROCESSOR}.c
   message(FATAL_ERROR "The patcher does not support ${CMAKE_SYSTEM_PROCESSOR} processors")
 endif()
 
-include_directories(.)  # Until the circles are gone.
-
 # Shared by the library and the tool
 tracecup_add_folder(base/text)
 tracecup_add_folder(base/files)
@@ -39,8 +37,6 @@ tracecup_add_folder(loader               USES sources/cuda)
 tracecup_add_folder(cupti                USES loader sources/nvtx cupti/support
                     SOURCES ${generated}/stubs.cpp)
 include(Library.cmake)
-target_link_libraries(src_driver INTERFACE $<LINK_ONLY:src_loader>)
-set_target_properties(src_driver PROPERTIES LINK_INTERFACE_MULTIPLICITY 4)
 
 # The tool. The recorder is a client of the library like any other.
 tracecup_add_folder(trace)

@@ -32,6 +32,7 @@ target_link_libraries(src_patch PRIVATE ${CAPSTONE_ARCHIVE})
 target_link_libraries(src_driver PUBLIC generated_headers)
 target_link_libraries(src_model PRIVATE ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
 target_include_directories(src_client PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(src_sources_nvtx SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(src_cupti_support PRIVATE generated_headers)
 # The stubs have other signatures than the headers declare.
 set_source_files_properties(${generated}/stubs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,7 +4,7 @@
 
 #include_next <cupti.h>
 #include <toolkit_has.h>
-#include <toolkit_stand_ins.h>
+#include <toolkit_placeholders.h>
 
 // For a field that an older layout lacks.
 #define TRACECUP_SET_FIELD(record, field, value)                    \

@@ -28,6 +28,8 @@ inline Nanoseconds readClock(clockid_t clock) {
 // for an error in the ticks' rate to show, and a step of the wall clock is followed as soon.
 class ThreadClock {
  public:
+  static ThreadClock& ofThisThread() { return instance; }
+
   Nanoseconds host() {
     const uint64_t passed = readTicks() - anchor_.ticks;
     if (passed >= ticksUntilStale_) [[unlikely]] {
@@ -65,6 +67,8 @@ class ThreadClock {
   [[gnu::noinline]] Nanoseconds askSystem();
   void measureTickLength(const Reading& now);
 
+  static constinit thread_local ThreadClock instance;
+
   Reading anchor_;
   uint64_t ticksUntilStale_ = 0;
   uint64_t tickLength_ = 0;  // Fixed-point nanoseconds. 0 until it has been measured.
@@ -72,11 +76,11 @@ class ThreadClock {
   Reading baseline_;
 };
 
-inline constinit thread_local ThreadClock threadClock;
+inline constinit thread_local ThreadClock ThreadClock::instance;
 
-inline Nanoseconds wallNow() { return threadClock.wall(); }
+inline Nanoseconds wallNow() { return ThreadClock::ofThisThread().wall(); }
 
 // The library's own timeline. It never steps, and it ticks at the rate of the wall clock.
-inline Nanoseconds hostNow() { return threadClock.host(); }
+inline Nanoseconds hostNow() { return ThreadClock::ofThisThread().host(); }
 
 }  // namespace tracecup

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
-
 namespace tracecup {
 
 // From the call of exit() on. Any of a client's static objects may have been destroyed by then, so
 // the client is called only from the program's own CUDA, NVTX and CUPTI calls.
-inline constinit std::atomic<bool> processIsExiting = false;
+bool processIsExiting();
+
+void noteProcessExit();
 
 }  // namespace tracecup

@@ -11,8 +11,8 @@
 namespace tracecup::cli {
 namespace {
 
-using api::Support;
-using api::SupportRow;
+using cupti::Support;
+using cupti::SupportRow;
 
 bool contains(std::string_view text, std::string_view part) {
   const auto sameLetter = [](unsigned char a, unsigned char b) {
@@ -23,7 +23,7 @@ bool contains(std::string_view text, std::string_view part) {
 
 std::vector<SupportRow> rowsFor(std::string_view name) {
   std::vector<SupportRow> rows;
-  for (const SupportRow& row : api::supportTable()) {
+  for (const SupportRow& row : cupti::supportTable()) {
     if (row.name == name) return {row};
     if (contains(row.name, name)) rows.push_back(row);
   }

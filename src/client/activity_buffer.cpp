@@ -6,20 +6,20 @@
 #include <utility>
 
 #include "base/diagnostics.h"
-#include "base/scoped_value.h"
+#include "client/current.h"
+#include "client/exit_barrier.h"
 #include "client/external_ids.h"
 #include "client/overhead.h"
-#include "delivery/worker.h"
 #include "records/layouts.h"
 
-namespace tracecup::activity {
+namespace tracecup::client {
 namespace {
 
 // An exception would take the waiting records with it, uncounted, or end the worker's process.
 template <typename Callback>
 void callClient(ClientSlot slot, Callback callback) try {
-  const ScopedValue client(currentClient, slot);
-  Worker::awaitInvitation(slot);
+  const InBufferCallback inside(slot);
+  ExitBarrier::pass(slot);
   callback();
 } catch (const abi::__forced_unwind&) {
   throw;  // The thread is being cancelled.
@@ -29,10 +29,10 @@ void callClient(ClientSlot slot, Callback callback) try {
 
 }  // namespace
 
-BufferLoan BufferLoan::from(const Recording& recording, BufferLoan replaced) {
-  BufferLoan loan{{}, recording.slot(), recording.completeBuffer, recording.generation()};
-  const CUpti_BuffersCallbackRequestFunc request = recording.requestBuffer;
-  if (request == nullptr || loan.complete == nullptr) {
+ActivityBuffer ActivityBuffer::from(const ActivityState& activity, ActivityBuffer replaced) {
+  ActivityBuffer buffer{{}, activity.slot(), activity.completeBuffer, activity.generation()};
+  const CUpti_BuffersCallbackRequestFunc request = activity.requestBuffer;
+  if (request == nullptr || buffer.complete == nullptr) {
     replaced.giveBack();
     return {};
   }
@@ -41,27 +41,29 @@ BufferLoan BufferLoan::from(const Recording& recording, BufferLoan replaced) {
   size_t size = 0;
   size_t maxRecords = 0;
   uint64_t began = 0;
-  callClient(recording.slot(), [&] {
-    began = recording.now();
+  callClient(activity.slot(), [&] {
+    began = activity.now();
     request(&start, &size, &maxRecords);
   });
-  Worker::awaitInvitation(recording.slot());  // The overhead's record reads the client's clock.
-  loan.buffer = ClientBuffer(start, size, maxRecords);
-  std::optional<OverheadRecord> overhead;
+  ExitBarrier::pass(activity.slot());  // The overhead's record reads the client's clock.
+  buffer.writer = BufferWriter(start, size, maxRecords);
+  std::optional<records::OverheadRecord> overhead;
   // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
-  if (recording.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && loan.buffer.fits(4 * sizeof(GpuRecord), 8))
-    overhead = overheadSince(recording, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began);
+  if (activity.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
+      buffer.writer.fits(4 * sizeof(records::GpuRecord), 8))
+    overhead = overheadSince(activity, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began);
   replaced.giveBack();
-  if (overhead) loan.buffer.append(bytesOf(*overhead));
-  return loan;
+  if (overhead) buffer.writer.append(records::bytesOf(*overhead));
+  return buffer;
 }
 
-void BufferLoan::giveBack() {
-  const BufferLoan returned = std::exchange(*this, {});
-  const ClientBuffer& lent = returned.buffer;
-  if (!lent) return;
-  callClient(returned.client,
-             [&] { returned.complete(nullptr, 0, lent.start(), lent.size(), lent.validSize()); });
+void ActivityBuffer::giveBack() {
+  const ActivityBuffer returned = std::exchange(*this, {});
+  const BufferWriter& filled = returned.writer;
+  if (!filled) return;
+  callClient(returned.client, [&] {
+    returned.complete(nullptr, 0, filled.start(), filled.size(), filled.validSize());
+  });
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

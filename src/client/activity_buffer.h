@@ -4,19 +4,19 @@
 #include "client/activity_state.h"
 #include "client/buffer_writer.h"
 
-namespace tracecup::activity {
+namespace tracecup::client {
 
-struct BufferLoan {
+struct ActivityBuffer {
   // It has no buffer if the client gives none. `replaced` is given back once the client has
   // answered, and before anything is written, since the answer may be the same memory.
-  static BufferLoan from(const Recording& recording, BufferLoan replaced);
-  // Through the callback that was registered when the buffer was lent. Leaves it without one.
+  static ActivityBuffer from(const ActivityState& activity, ActivityBuffer replaced);
+  // Through the callback that was registered when the buffer was writer. Leaves it without one.
   void giveBack();
 
-  ClientBuffer buffer;
+  BufferWriter writer;
   ClientSlot client = 0;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   uint32_t generation = 0;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

@@ -5,34 +5,25 @@
 #include "base/thread_identity.h"
 #include "client/clock.h"
 
-namespace tracecup::activity {
-namespace {
+namespace tracecup::client {
 
-constinit std::array<Recording, kMaxClients> recordings;
-
-}  // namespace
-
-Recording& Recording::of(ClientSlot slot) { return recordings[slot]; }
-
-ClientSlot Recording::slot() const { return static_cast<ClientSlot>(this - recordings.data()); }
-
-void Recording::setKind(CUpti_ActivityKind kind, bool enabled) {
+void ActivityState::setKind(CUpti_ActivityKind kind, bool enabled) {
   contextChoices.forgetKind(kind);
   if (kind == CUPTI_ACTIVITY_KIND_DRIVER) return driverApis_.setAll(enabled);
   if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) return runtimeApis_.setAll(enabled);
   kinds_.set(kind, enabled);
 }
 
-void Recording::setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled) {
+void ActivityState::setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled) {
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API) return driverApis_.set(id, enabled);
   runtimeApis_.set(id, enabled);
 }
 
-Choice Recording::choiceIn(uint32_t contextId) const {
+records::Choice ActivityState::choiceIn(uint32_t contextId) const {
   const auto has = [&](CUpti_ActivityKind kind) { return wantsIn(contextId, kind); };
-  Choice choice{.copies = has(CUPTI_ACTIVITY_KIND_MEMCPY),
-                .fills = has(CUPTI_ACTIVITY_KIND_MEMSET),
-                .wholeGraphs = has(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)};
+  records::Choice choice{.copies = has(CUPTI_ACTIVITY_KIND_MEMCPY),
+                         .fills = has(CUPTI_ACTIVITY_KIND_MEMSET),
+                         .wholeGraphs = has(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)};
   // Copies between devices come with the other copies, as PyTorch enables only MEMCPY.
   choice.peerCopies = choice.copies || has(CUPTI_ACTIVITY_KIND_MEMCPY2);
   for (const auto kind : {CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {
@@ -41,24 +32,24 @@ Choice Recording::choiceIn(uint32_t contextId) const {
   return choice;
 }
 
-uint64_t Recording::now(Nanoseconds wallTime) const {
+uint64_t ActivityState::now(Nanoseconds wallTime) const {
   const CUpti_TimestampCallbackFunc own = clock;
-  return own == nullptr && wallTime != 0 ? wallTime : timing::readClientClock(own);
+  return own == nullptr && wallTime != 0 ? wallTime : readClientClock(own);
 }
 
-uint32_t Recording::threadId() const {
+uint32_t ActivityState::threadId() const {
   const ThreadIdentity& thread = ThreadIdentity::current();
   return threadIdType == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM ? thread.systemId : thread.pthreadId;
 }
 
-void Recording::disableAll() {
+void ActivityState::disableAll() {
   kinds_.setAll(false);
   contextChoices.forgetAll();
   driverApis_.setAll(false);
   runtimeApis_.setAll(false);
 }
 
-void Recording::reset() {
+void ActivityState::reset() {
   disableAll();
   ++generation_;
   requestBuffer = nullptr;
@@ -71,4 +62,4 @@ void Recording::reset() {
   attributes.reset();
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

@@ -13,15 +13,15 @@
 #include "records/choice.h"
 #include "records/client_slot.h"
 
-namespace tracecup::activity {
+namespace tracecup::client {
 
 // What one client has asked of the Activity API. Any thread may read or change it at any time, and
 // a forked child inherits it.
-class Recording {
+class ActivityState {
  public:
-  static Recording& of(ClientSlot slot);
+  explicit constexpr ActivityState(ClientSlot slot) : slot_(slot) {}
 
-  ClientSlot slot() const;
+  ClientSlot slot() const { return slot_; }
   uint32_t generation() const { return generation_; }
 
   // DRIVER and RUNTIME switch every function of their domain.
@@ -41,7 +41,7 @@ class Recording {
   bool wantsAnywhere(CUpti_ActivityKind kind) const {
     return wants(kind) || contextChoices.enablesAnywhere(kind);
   }
-  Choice choiceIn(uint32_t contextId) const;
+  records::Choice choiceIn(uint32_t contextId) const;
   bool wantsApi(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     return contextChoices.findHere(kindOf(domain)).value_or(wantsApiGlobally(domain, id));
   }
@@ -68,6 +68,8 @@ class Recording {
   std::atomic<bool> skipsFailedWaits = false;
   // Gives GPU work its times on the GPU's own clock.
   std::atomic<bool> wantsRawTimes = false;
+  // The last NVTX range that began before MARKER was enabled, and so gets no end either.
+  std::atomic<uint64_t> lastSkippedRange = 0;
   Attributes attributes;
   ContextChoices contextChoices;
 
@@ -80,10 +82,11 @@ class Recording {
     return domain == CUPTI_CB_DOMAIN_DRIVER_API ? driverApis_.test(id) : runtimeApis_.test(id);
   }
 
+  ClientSlot slot_;
   std::atomic<uint32_t> generation_ = 0;
   KindSet kinds_;
   FlagSet<CUPTI_DRIVER_TRACE_CBID_SIZE> driverApis_;
   FlagSet<CUPTI_RUNTIME_TRACE_CBID_SIZE> runtimeApis_;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

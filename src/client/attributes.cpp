@@ -1,6 +1,6 @@
 #include "client/attributes.h"
 
-namespace tracecup::activity {
+namespace tracecup::client {
 namespace {
 
 struct Definition {
@@ -43,4 +43,4 @@ void Attributes::reset() {
   for (Setting& setting : settings_) setting.isSet = false;
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

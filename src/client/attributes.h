@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace tracecup::activity {
+namespace tracecup::client {
 
 // The values of cuptiActivitySetAttribute. They size device buffers and choose how host buffers are
 // filled, and this library needs neither, so they are only kept for clients to read back.
@@ -29,4 +29,4 @@ class Attributes {
   std::array<Setting, 16> settings_{};
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

@@ -4,24 +4,24 @@
 
 #include <cstring>
 
-namespace tracecup::activity {
+namespace tracecup::client {
 
-ClientBuffer::ClientBuffer(uint8_t* start, size_t size, size_t maxRecords)
+BufferWriter::BufferWriter(uint8_t* start, size_t size, size_t maxRecords)
     : start_(start), size_(size), maxRecords_(maxRecords), used_(leadingPadding(start)) {}
 
-bool ClientBuffer::fits(size_t bytes, size_t records) const {
+bool BufferWriter::fits(size_t bytes, size_t records) const {
   return start_ != nullptr && used_ + bytes <= size_ &&
          (maxRecords_ == 0 || records_ + records <= maxRecords_);
 }
 
-void ClientBuffer::append(std::span<const std::byte> bytes, size_t records) {
+void BufferWriter::append(std::span<const std::byte> bytes, size_t records) {
   std::memcpy(start_ + used_, bytes.data(), bytes.size());
   used_ += bytes.size();
   records_ += records;
 }
 
-size_t ClientBuffer::leadingPadding(const uint8_t* start) {
+size_t BufferWriter::leadingPadding(const uint8_t* start) {
   return -reinterpret_cast<uintptr_t>(start) % ACTIVITY_RECORD_ALIGNMENT;
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

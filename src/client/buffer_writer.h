@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <span>
 
-namespace tracecup::activity {
+namespace tracecup::client {
 
 // A buffer that a client has lent us. Records lie back to back from its first aligned byte.
-class ClientBuffer {
+class BufferWriter {
  public:
-  ClientBuffer() = default;
-  ClientBuffer(uint8_t* start, size_t size, size_t maxRecords);
+  BufferWriter() = default;
+  BufferWriter(uint8_t* start, size_t size, size_t maxRecords);
 
   explicit operator bool() const { return start_ != nullptr; }
   uint8_t* start() const { return start_; }
@@ -32,4 +32,4 @@ class ClientBuffer {
   size_t records_ = 0;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

@@ -1,59 +1,55 @@
 #include "client/client.h"
 
+#include <algorithm>
 #include <array>
-#include <atomic>
 
-#include "client/outbox.h"
-#include "delivery/lifetime.h"
-#include "dispatch/gates.h"
-#include "loader/attach.h"
+#include "client/current.h"
 
-namespace tracecup::api {
+namespace tracecup::client {
 namespace {
 
-// 0 marks a free slot, except for the classic client's, which is never free.
-constinit std::array<std::atomic<TracecupClient>, kMaxClients> handles{};
+constinit std::array<Client, kMaxClients> clients{Client(0), Client(1), Client(2), Client(3)};
 constinit std::atomic<TracecupClient> lastHandle = 0;
 
 }  // namespace
 
-std::optional<Client> Client::create() {
-  for (ClientSlot slot = kClassicClient + 1; slot < kMaxClients; ++slot) {
+std::span<Client, kMaxClients> Client::all() { return clients; }
+
+Client& Client::current() { return clients[currentSlot()]; }
+
+Client* Client::create() {
+  for (Client& client : all().subspan(kClassicClient + 1)) {
     TracecupClient free = 0;
-    if (handles[slot].compare_exchange_strong(free, ++lastHandle)) return Client(slot);
+    if (client.handle_.compare_exchange_strong(free, ++lastHandle)) return &client;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
-std::optional<Client> Client::fromHandle(TracecupClient handle) {
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    if (handles[slot] == handle) return Client(slot);
+Client* Client::fromHandle(TracecupClient handle) {
+  auto* found = std::ranges::find(clients, handle, &Client::handle);
+  return found != clients.end() ? found : nullptr;
+}
+
+Client* Client::fromSubscription(CUpti_SubscriberHandle handle) {
+  for (Client& client : clients) {
+    if (handle != nullptr && client.subscriber.handle() == handle) return &client;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
-TracecupClient Client::handle() const { return handles[slot_]; }
-
-void Client::finalize() const {
-  subscriber().unsubscribe();
-  recording().disableAll();
-  intercept::updateGates();
-  activity::flush(slot_, true);
-  recording().reset();
-  intercept::updateGates();
-  // For a buffer that another thread's last record asked for meanwhile.
-  activity::Outbox::of(slot_).flush(0);
-  activity::Outbox::of(slot_).takeDroppedCount();
+void Client::release() {
+  if (currentSlot() == slot()) setCurrentSlot(kClassicClient);
+  handle_ = 0;
 }
 
-void Client::destroy() const {
-  finalize();
-  if (currentClient == slot_) currentClient = kClassicClient;
-  handles[slot_] = 0;
+bool anySubscriberWants(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return std::ranges::any_of(
+      clients, [&](const Client& client) { return client.subscriber.wants(domain, id); });
 }
 
-CUptiResult prepareToEnable() {
-  return intercept::prepareToTrace() ? CUPTI_SUCCESS : CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+void notifyAll(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  for (const Client& client : clients)
+    client.subscriber.notify(client.subscriber.handle(), domain, id, data);
 }
 
-}  // namespace tracecup::api
+}  // namespace tracecup::client

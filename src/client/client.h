@@ -1,40 +1,74 @@
 #pragma once
 
 #include <tracecup/tracecup.h>
+#include <atomic>
+#include <span>
 
-#include <optional>
-
+#include "base/per_process.h"
 #include "client/activity_state.h"
+#include "client/clock.h"
+#include "client/outbox.h"
 #include "client/subscriber.h"
-#include "records/client_slot.h"
 
-namespace tracecup::api {
+namespace tracecup::client {
 
-// One user of the library, and the way to all of its tracing state.
+// One user of the library, with all of its state. Clients lie in fixed slots and are never freed,
+// so any thread may use one at any time without a lock.
 class Client {
  public:
-  static Client current() { return Client(currentClient); }
-  // Nothing if every slot is taken.
-  static std::optional<Client> create();
-  // Nothing for a handle that was never given out, or has been destroyed.
-  static std::optional<Client> fromHandle(TracecupClient handle);
+  // What the collector keeps for a client's GPU records, under the collector's lock.
+  struct GpuRecords {
+    CUpti_TimestampCallbackFunc clockSource = nullptr;
+    ClockMap clock;
+    int64_t lastGridId = 0;
+  };
 
-  ClientSlot slot() const { return slot_; }
-  TracecupClient handle() const;
-  activity::Recording& recording() const { return activity::Recording::of(slot_); }
-  callback::Subscriber& subscriber() const { return callback::Subscriber::of(slot_); }
+  static std::span<Client, kMaxClients> all();
+  static Client& at(ClientSlot slot) { return all()[slot]; }
+  static Client& current();
+  // Null if every slot is taken.
+  static Client* create();
+  // Null for a handle that was never given out, or has been released.
+  static Client* fromHandle(TracecupClient handle);
+  // Null unless the handle is that of a live subscription.
+  static Client* fromSubscription(CUpti_SubscriberHandle handle);
 
-  // Returns the client's buffers and clears its state. The patches stay, so it is safe anywhere.
-  void finalize() const;
-  void destroy() const;
+  explicit constexpr Client(ClientSlot slot) : activity(slot), subscriber(slot) {}
+
+  ClientSlot slot() const { return activity.slot(); }
+  TracecupClient handle() const { return handle_; }
+  // Frees its slot for a later create(). Finalise it first.
+  void release();
+
+  Outbox& outbox() { return local().outbox; }
+  GpuRecords& gpuRecords() { return local().gpuRecords; }
+  // The first diagnostic that its subscriber has had no STATE callback for.
+  std::atomic<size_t>& nextDiagnostic() { return local().nextDiagnostic; }
+
+  // What it has asked for. A forked child inherits these.
+  ActivityState activity;
+  Subscriber subscriber;
 
  private:
-  explicit Client(ClientSlot slot) : slot_(slot) {}
+  // What a forked child starts afresh.
+  struct Local {
+    explicit Local(ActivityState& activity) : outbox(activity) {}
 
-  ClientSlot slot_;
+    Outbox outbox;
+    GpuRecords gpuRecords;
+    std::atomic<size_t> nextDiagnostic = 0;
+  };
+
+  Local& local() { return local_.get(activity); }
+
+  // 0 while the slot is free. That is also the handle of the classic client, whose slot never is.
+  std::atomic<TracecupClient> handle_ = 0;
+  PerProcess<Local> local_;
 };
 
-// Call before turning anything on. Fails if CUDA's entry points cannot be patched.
-CUptiResult prepareToEnable();
+bool anySubscriberWants(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
-}  // namespace tracecup::api
+// Runs the callback of every client that has enabled it. Hold no lock.
+void notifyAll(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+
+}  // namespace tracecup::client

@@ -6,7 +6,7 @@
 
 #include "base/diagnostics.h"
 
-namespace tracecup::timing {
+namespace tracecup::client {
 namespace {
 
 constexpr Nanoseconds kSampleInterval = 10 * kMillisecond;
@@ -110,4 +110,4 @@ uint64_t ClockMap::convertDuration(Nanoseconds duration) const {
   return static_cast<uint64_t>(rounded(static_cast<double>(duration) * rate_));
 }
 
-}  // namespace tracecup::timing
+}  // namespace tracecup::client

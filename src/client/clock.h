@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-namespace tracecup::timing {
+namespace tracecup::client {
 
 // Null stands for the wall clock, which is CUPTI's default.
 inline uint64_t readClientClock(CUpti_TimestampCallbackFunc clock) {
@@ -48,4 +48,4 @@ class ClockMap {
   Nanoseconds rateBaseline_ = 0;
 };
 
-}  // namespace tracecup::timing
+}  // namespace tracecup::client

@@ -6,7 +6,7 @@
 #include "base/per_process.h"
 #include "model/context.h"
 
-namespace tracecup::activity {
+namespace tracecup::client {
 namespace {
 
 struct WriteLock {
@@ -64,4 +64,4 @@ void ContextChoices::forgetAll() {
   used_ = 0;
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

@@ -9,7 +9,7 @@
 
 #include "base/flag_set.h"
 
-namespace tracecup::activity {
+namespace tracecup::client {
 
 using KindSet = FlagSet<CUPTI_ACTIVITY_KIND_COUNT>;
 
@@ -53,4 +53,4 @@ class ContextChoices {
   std::array<Entry, kMostContexts> entries_{};
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

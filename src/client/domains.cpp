@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace tracecup::callback {
+namespace tracecup::client {
 namespace {
 
 constexpr std::array<const char*, CUPTI_DRIVER_TRACE_CBID_SIZE> kDriverNames{
@@ -42,4 +42,4 @@ const char* callbackName(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   return domain == CUPTI_CB_DOMAIN_RUNTIME_API ? kRuntimeNames[id] : nullptr;
 }
 
-}  // namespace tracecup::callback
+}  // namespace tracecup::client

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace tracecup::activity {
+namespace tracecup::client {
 
 // The calls whose external ids are in the current buffer: a cache, whose misses only repeat them.
 class ExplainedCalls {
@@ -30,4 +30,4 @@ class ExplainedCalls {
   uint32_t bufferSerial_ = 0;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

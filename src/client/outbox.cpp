@@ -7,29 +7,19 @@
 #include <memory>
 
 #include "base/diagnostics.h"
-#include "base/per_process.h"
 #include "base/scoped_value.h"
 #include "base/text/format.h"
+#include "client/exit_barrier.h"
 #include "client/external_ids.h"
 #include "client/overhead.h"
-#include "delivery/worker.h"
 #include "records/layouts.h"
 
-namespace tracecup::activity {
+namespace tracecup::client {
 namespace {
 
 constexpr std::chrono::seconds kLongestWaitForTurn(5);
 
-constinit thread_local const Outbox* borrowingFor = nullptr;
-
-struct Outboxes {
-  Outboxes() {
-    for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-      bySlot[slot] = std::make_unique<Outbox>(Recording::of(slot));
-    }
-  }
-  std::array<std::unique_ptr<Outbox>, kMaxClients> bySlot;
-};
+constinit thread_local const Outbox* requestingFor = nullptr;
 
 }  // namespace
 
@@ -39,7 +29,7 @@ class Outbox::Turn {
     std::unique_lock lock(outbox.mutex_);
     const auto isFree = [&] { return outbox.turnHolder_ == std::thread::id(); };
     if (wait && outbox.turnHolder_ != std::this_thread::get_id()) {
-      const auto isQuiet = [&] { return isFree() && outbox.otherThreadsBorrowing() == 0; };
+      const auto isQuiet = [&] { return isFree() && outbox.otherThreadsRequesting() == 0; };
       if (!outbox.changed_.wait_for(lock, kLongestWaitForTurn, isQuiet)) {
         warn(diagnostic::kDeliveryLate,
              "a flush gave up waiting for one of the client's own buffer callbacks, so its records "
@@ -69,13 +59,11 @@ class Outbox::Turn {
   bool held_;
 };
 
-Outbox& Outbox::of(ClientSlot slot) { return *perProcess<Outboxes>().bySlot[slot]; }
-
 size_t Outbox::add(const std::byte* first, size_t reach) {
-  constexpr size_t kApiEntry = sizeof(EntryHeader) + sizeof(ApiRecord);
+  constexpr size_t kApiEntry = sizeof(records::EntryHeader) + sizeof(records::ApiRecord);
   constexpr size_t kLongestRun = 100;
-  EntryHeader header = EntryHeader::of(first);
-  if (header.type != EntryType::kRecord || header.size != kApiEntry) {
+  records::EntryHeader header = records::EntryHeader::of(first);
+  if (header.type != records::EntryType::kRecord || header.size != kApiEntry) {
     if (std::byte* room = append(header)) std::memcpy(room, first, header.size);
     return header.size;
   }
@@ -84,14 +72,14 @@ size_t Outbox::add(const std::byte* first, size_t reach) {
   while (count < kLongestRun && count * kApiEntry < reach &&
          std::memcmp(first, first + count * kApiEntry, sizeof header) == 0)
     ++count;
-  header.type = EntryType::kRun;
-  header.size = static_cast<uint16_t>(sizeof header + count * sizeof(ApiRecord));
+  header.type = records::EntryType::kRun;
+  header.size = static_cast<uint16_t>(sizeof header + count * sizeof(records::ApiRecord));
   if (std::byte* room = append(header, count)) {
     std::memcpy(room, &header, sizeof header);
     for (size_t i = 0; i < count; ++i) {
-      std::byte* place = room + sizeof header + i * sizeof(ApiRecord);
+      std::byte* place = room + sizeof header + i * sizeof(records::ApiRecord);
       prefetchAheadOf(place);
-      std::memcpy(place, first + i * kApiEntry + sizeof header, sizeof(ApiRecord));
+      std::memcpy(place, first + i * kApiEntry + sizeof header, sizeof(records::ApiRecord));
     }
   }
   return count * kApiEntry;
@@ -103,21 +91,22 @@ void Outbox::countDropped(size_t records, const char* cause) {
 }
 
 bool Outbox::awaitsPeriod() {
-  const Nanoseconds period = recording_.deliveryPeriod;
+  const Nanoseconds period = activity_.deliveryPeriod;
   if (period == 0) return false;
   const std::lock_guard lock(mutex_);
   const Nanoseconds now = hostNow();
   if (periodStart_ == 0) periodStart_ = now;
   // A long period must not cost records.
   const size_t waiting = queue_.waitingBytes();
-  const bool mayWait = waiting != 0 && waiting < EntryQueue::kMostBytes / 4 && !flushIsOwed_;
+  const bool mayWait =
+      waiting != 0 && waiting < records::EntryQueue::kMostBytes / 4 && !flushIsOwed_;
   if (mayWait && now - periodStart_ < period) return true;
   periodStart_ = 0;
   return false;
 }
 
 bool Outbox::canDeliverMuch() {
-  if (queue_.waitingBlocks() <= 1 || recording_.deliveryPeriod != 0) return false;
+  if (queue_.waitingBlocks() <= 1 || activity_.deliveryPeriod != 0) return false;
   const std::lock_guard lock(mutex_);
   return turnHolder_ == std::thread::id();
 }
@@ -127,8 +116,8 @@ void Outbox::deliver() {
   if (!turn) return;
   writeQueued();
   std::unique_lock lock(mutex_);
-  const auto isStale = [&](const BufferLoan& loan) {
-    return loan.buffer && loan.generation != recording_.generation();
+  const auto isStale = [&](const ActivityBuffer& buffer) {
+    return buffer.writer && buffer.generation != activity_.generation();
   };
   const bool mustReturn =
       flushIsOwed_ || isStale(current_) || std::any_of(spares_.begin(), spares_.end(), isStale);
@@ -140,21 +129,21 @@ void Outbox::deliver() {
 }
 
 void Outbox::flush(uint64_t began) {
-  const Worker::Invitation invitation(recording_.slot());
+  const ExitBarrier::Flush flush(activity_.slot());
   const Turn turn(*this, true);
   if (!turn) return;
   writeQueued();
   // Only where it fits, so that flushing never causes a request for another buffer.
-  if (recording_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
-      current_.buffer.fits(sizeof(OverheadRecord), 1)) {
-    current_.buffer.append(
-        bytesOf(overheadSince(recording_, CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, began)));
+  if (activity_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
+      current_.writer.fits(sizeof(records::OverheadRecord), 1)) {
+    current_.writer.append(records::bytesOf(
+        overheadSince(activity_, CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, began)));
   }
   giveBackAll();
 }
 
 void Outbox::giveBackAll() {
-  std::vector<BufferLoan> unused;
+  std::vector<ActivityBuffer> unused;
   {
     const std::lock_guard lock(mutex_);
     unused.swap(spares_);
@@ -162,30 +151,30 @@ void Outbox::giveBackAll() {
     flushIsOwed_ = false;
   }
   current_.giveBack();
-  for (BufferLoan& loan : unused) loan.giveBack();
+  for (ActivityBuffer& buffer : unused) buffer.giveBack();
 }
 
 void Outbox::requestSpareBuffer() {
   {
     const std::lock_guard lock(mutex_);
     const bool isInCallback = turnHolder_ == std::this_thread::get_id();
-    if (recording_.requestBuffer == nullptr || isInCallback || requested_.exchange(true)) return;
-    ++borrowing_;
+    if (activity_.requestBuffer == nullptr || isInCallback || requested_.exchange(true)) return;
+    ++requesting_;
   }
-  const ScopedValue borrowing(borrowingFor, this);
-  const BufferLoan loan = BufferLoan::from(recording_, {});
+  const ScopedValue requesting(requestingFor, this);
+  const ActivityBuffer buffer = ActivityBuffer::from(activity_, {});
   const std::lock_guard lock(mutex_);
-  if (loan.buffer) spares_.push_back(loan);
-  --borrowing_;
+  if (buffer.writer) spares_.push_back(buffer);
+  --requesting_;
   changed_.notify_all();
 }
 
-int Outbox::otherThreadsBorrowing() const { return borrowing_ - (borrowingFor == this ? 1 : 0); }
+int Outbox::otherThreadsRequesting() const { return requesting_ - (requestingFor == this ? 1 : 0); }
 
 // A full buffer goes back only once the next is out, or a client that looked in between would skip
 // its last flush.
 bool Outbox::nextBuffer() {
-  BufferLoan full = std::exchange(current_, {});
+  ActivityBuffer full = std::exchange(current_, {});
   {
     const std::lock_guard lock(mutex_);
     if (!spares_.empty()) {
@@ -193,25 +182,25 @@ bool Outbox::nextBuffer() {
       spares_.pop_back();
     }
   }
-  if (full.buffer && !current_.buffer) {
-    current_ = BufferLoan::from(recording_, full);
+  if (full.writer && !current_.writer) {
+    current_ = ActivityBuffer::from(activity_, full);
   } else {
     full.giveBack();
   }
-  if (current_.generation != recording_.generation()) current_.giveBack();
+  if (current_.generation != activity_.generation()) current_.giveBack();
   // A client that has only one buffer can give it now.
-  if (!current_.buffer) current_ = BufferLoan::from(recording_, {});
+  if (!current_.writer) current_ = ActivityBuffer::from(activity_, {});
   // Only now: a call that returned on the strength of it could end the profile with none out.
   requested_ = true;
   explained_.clear();
-  return static_cast<bool>(current_.buffer);
+  return static_cast<bool>(current_.writer);
 }
 
 void Outbox::writeQueued() {
   refused_ = false;
   // Only what waits now, so that a flush ends however fast the records come.
   for (size_t blocks = queue_.waitingBlocks(); blocks != 0; --blocks) {
-    std::unique_ptr<EntryQueue::Block> block = queue_.take();
+    std::unique_ptr<records::EntryQueue::Block> block = queue_.take();
     writeEntries(block->entries());
     queue_.recycle(std::move(block));
   }
@@ -219,32 +208,33 @@ void Outbox::writeQueued() {
 
 void Outbox::writeEntries(std::span<const std::byte> entries) {
   while (!entries.empty()) {
-    const EntryHeader header = EntryHeader::of(entries.data());
+    const records::EntryHeader header = records::EntryHeader::of(entries.data());
     const auto body = entries.subspan(sizeof header, header.size - sizeof header);
     entries = entries.subspan(header.size);
     prefetchForReading(entries.first(std::min<size_t>(entries.size(), header.size)));
-    if (header.generation != recording_.generation()) continue;
-    if (header.type == EntryType::kRecordWithIds) {
-      Envelope envelope;
+    if (header.generation != activity_.generation()) continue;
+    if (header.type == records::EntryType::kRecordWithIds) {
+      records::Envelope envelope;
       std::memcpy(&envelope, body.data(), sizeof envelope);
       write(envelope, body.subspan(sizeof envelope));
       continue;
     }
-    const size_t each = header.type == EntryType::kRun ? sizeof(ApiRecord) : body.size();
+    const size_t each =
+        header.type == records::EntryType::kRun ? sizeof(records::ApiRecord) : body.size();
     const size_t records = body.size() / each;
-    if (current_.generation == header.generation && current_.buffer.fits(body.size(), records)) {
-      current_.buffer.append(body, records);
+    if (current_.generation == header.generation && current_.writer.fits(body.size(), records)) {
+      current_.writer.append(body, records);
       continue;
     }
-    for (size_t i = 0; i < records && header.generation == recording_.generation(); ++i)
+    for (size_t i = 0; i < records && header.generation == activity_.generation(); ++i)
       write({header.client, header.generation}, body.subspan(i * each, each));
   }
 }
 
-void Outbox::write(const Envelope& envelope, std::span<const std::byte> record) {
+void Outbox::write(const records::Envelope& envelope, std::span<const std::byte> record) {
   const auto ids = static_cast<size_t>(std::popcount(envelope.externalIds.presentKinds));
   const auto fitsWith = [&](size_t idRecords) {
-    return current_.buffer.fits(record.size() + idRecords * sizeof(ExternalIdRecord),
+    return current_.writer.fits(record.size() + idRecords * sizeof(records::ExternalIdRecord),
                                 1 + idRecords);
   };
   const bool isCurrent = current_.generation == envelope.generation;
@@ -254,7 +244,7 @@ void Outbox::write(const Envelope& envelope, std::span<const std::byte> record) 
     // After one refusal the rest of the batch is dropped, so that we never spin on the client.
     if (refused_ || !nextBuffer() || !fitsWith(0)) {
       refused_ = true;
-      return countDropped(1, current_.buffer ? "the client's buffer is too small for one record"
+      return countDropped(1, current_.writer ? "the client's buffer is too small for one record"
                                              : "the client gave no buffer");
     }
     writeExternalIds(envelope);
@@ -264,20 +254,20 @@ void Outbox::write(const Envelope& envelope, std::span<const std::byte> record) 
   } else if (!explained) {
     writeExternalIds(envelope);
   }
-  current_.buffer.append(record);
+  current_.writer.append(record);
 }
 
 // Clients read buffers in any order, so a call's ids go ahead of its records in every buffer. Only
 // buffers too small for them all are left between one and the next.
-void Outbox::writeExternalIds(const Envelope& envelope) {
-  const ExternalIds& ids = envelope.externalIds;
+void Outbox::writeExternalIds(const records::Envelope& envelope) {
+  const records::ExternalIds& ids = envelope.externalIds;
   for (uint32_t kinds = ids.presentKinds; kinds != 0; kinds &= kinds - 1) {
     const auto kind = static_cast<CUpti_ExternalCorrelationKind>(std::countr_zero(kinds));
-    const ExternalIdRecord record{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind, ids.byKind[kind],
-                                  envelope.correlationId, 0};
-    const auto fits = [&] { return current_.buffer.fits(sizeof record, 1); };
+    const records::ExternalIdRecord record{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind,
+                                           ids.byKind[kind], envelope.correlationId, 0};
+    const auto fits = [&] { return current_.writer.fits(sizeof record, 1); };
     if (fits() || (nextBuffer() && fits())) {
-      current_.buffer.append(bytesOf(record));
+      current_.writer.append(records::bytesOf(record));
       explained_.insert(envelope.correlationId);
     } else {
       countDropped(1, "the client gave no buffer");
@@ -285,4 +275,4 @@ void Outbox::writeExternalIds(const Envelope& envelope) {
   }
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

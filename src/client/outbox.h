@@ -19,19 +19,17 @@
 #include "records/entry_queue.h"
 #include "records/layouts.h"
 
-namespace tracecup::activity {
+namespace tracecup::client {
 
 class Outbox {
  public:
-  static Outbox& of(ClientSlot slot);
-
-  explicit Outbox(Recording& recording) : recording_(recording) {}
+  explicit Outbox(ActivityState& activity) : activity_(activity) {}
 
   // For the collector. These queue a record and never call the client. Only what has been committed
   // is delivered.
-  void add(const Envelope& envelope, std::span<const std::byte> record) {
-    if (std::byte* room = append(EntryHeader::of(envelope, record)))
-      writeEntry(room, envelope, record);
+  void add(const records::Envelope& envelope, std::span<const std::byte> record) {
+    if (std::byte* room = append(records::EntryHeader::of(envelope, record)))
+      records::writeEntry(room, envelope, record);
   }
   // Takes entries from a ring, as Ring::drain() asks.
   size_t add(const std::byte* first, size_t reach);
@@ -39,7 +37,8 @@ class Outbox {
 
   // Whether records come faster than the client takes them.
   bool isBehind() const {
-    return queue_.waitingBytes() > EntryQueue::kComfortableBytes && recording_.deliveryPeriod == 0;
+    return queue_.waitingBytes() > records::EntryQueue::kComfortableBytes &&
+           activity_.deliveryPeriod == 0;
   }
 
   // Whether deliver() would find more to do than a pass usually brings.
@@ -68,8 +67,8 @@ class Outbox {
  private:
   class Turn;
 
-  std::byte* append(const EntryHeader& header, size_t records = 1) {
-    if (header.generation != recording_.generation()) return nullptr;
+  std::byte* append(const records::EntryHeader& header, size_t records = 1) {
+    if (header.generation != activity_.generation()) return nullptr;
     std::byte* room = queue_.append(header.size);
     if (room == nullptr)
       countDropped(records, "the client's buffer callbacks are too slow to keep up");
@@ -77,32 +76,32 @@ class Outbox {
   }
 
   [[gnu::cold, gnu::noinline]] void requestSpareBuffer();
-  int otherThreadsBorrowing() const;
+  int otherThreadsRequesting() const;
   void giveBackAll();
   bool nextBuffer();
   void writeQueued();
   void writeEntries(std::span<const std::byte> entries);
-  void write(const Envelope& envelope, std::span<const std::byte> record);
-  void writeExternalIds(const Envelope& envelope);
+  void write(const records::Envelope& envelope, std::span<const std::byte> record);
+  void writeExternalIds(const records::Envelope& envelope);
 
-  Recording& recording_;
+  ActivityState& activity_;
   std::atomic<bool> requested_ = false;
   std::atomic<size_t> dropped_ = 0;
 
-  alignas(kCacheLine) EntryQueue queue_;
+  alignas(kCacheLine) records::EntryQueue queue_;
 
   alignas(kCacheLine) std::mutex mutex_;
   std::condition_variable changed_;
   std::thread::id turnHolder_;
-  std::vector<BufferLoan> spares_;
-  int borrowing_ = 0;
+  std::vector<ActivityBuffer> spares_;
+  int requesting_ = 0;
   bool flushIsOwed_ = false;
   Nanoseconds periodStart_ = 0;  // 0 while nothing waits.
 
   // For the holder of the turn.
-  alignas(kCacheLine) BufferLoan current_;
+  alignas(kCacheLine) ActivityBuffer current_;
   bool refused_ = false;
   ExplainedCalls explained_;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::client

@@ -2,19 +2,23 @@
 
 #include "base/diagnostics.h"
 #include "base/per_process.h"
-#include "client/subscriber.h"
+#include "client/client.h"
+#include "client/current.h"
 
-namespace tracecup::callback {
-#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
+namespace tracecup::client {
 namespace {
 
-struct Cursors {
-  std::array<std::atomic<size_t>, kMaxClients> nextDiagnostic{};
+// How many diagnostics there were when every subscriber last caught up.
+struct Progress {
+  std::atomic<size_t> sent = 0;
 };
 
-void catchUp(ClientSlot slot) {
-  const Subscriber& subscriber = Subscriber::of(slot);
-  std::atomic<size_t>& next = perProcess<Cursors>().nextDiagnostic[slot];
+// Older toolkits have no such domain.
+void catchUp([[maybe_unused]] Client& client) {
+#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
+  const Subscriber& subscriber = client.subscriber;
+  if (!subscriber.wantsAny(CUPTI_CB_DOMAIN_STATE)) return;
+  std::atomic<size_t>& next = client.nextDiagnostic();
   for (size_t index = next; const auto diagnostic = diagnosticAt(index); index = next) {
     if (!next.compare_exchange_strong(index, index + 1)) continue;
     // Never FATAL_ERROR: that says that CUPTI has finalised itself, and clients exit on it.
@@ -24,26 +28,13 @@ void catchUp(ClientSlot slot) {
     subscriber.notify(subscriber.handle(), CUPTI_CB_DOMAIN_STATE,
                       isError ? CUPTI_CBID_STATE_ERROR : CUPTI_CBID_STATE_WARNING, &data);
   }
+#endif
 }
 
-}  // namespace
-#endif
-
-namespace {
-
-// How many diagnostics there were when every subscriber last caught up.
-struct Progress {
-  std::atomic<size_t> sent = 0;
-};
-
 [[gnu::cold, gnu::noinline]] void catchUpAll() {
-  if (callbackDepth != 0) return;
+  if (callbackDepth() != 0) return;
   perProcess<Progress>().sent = diagnosticCount();
-#if TRACECUP_HAS(CUPTI_CB_DOMAIN_STATE)
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    if (Subscriber::of(slot).wantsAny(CUPTI_CB_DOMAIN_STATE)) catchUp(slot);
-  }
-#endif
+  for (Client& client : Client::all()) catchUp(client);
 }
 
 }  // namespace
@@ -57,4 +48,4 @@ void sendStateCallbacks() {
 
 void noteChangeOfSubscriber() { perProcess<Progress>().sent = 0; }
 
-}  // namespace tracecup::callback
+}  // namespace tracecup::client

@@ -2,31 +2,17 @@
 
 #include <algorithm>
 
-#include "base/scoped_value.h"
+#include "client/current.h"
 
-namespace tracecup::callback {
+namespace tracecup::client {
 namespace {
 
-constinit std::array<Subscriber, kMaxClients> subscribers;
 constinit std::atomic<uintptr_t> lastSubscription = 0;
 
 }  // namespace
 
-Subscriber& Subscriber::of(ClientSlot slot) { return subscribers[slot]; }
-
-ClientSlot Subscriber::slot() const { return static_cast<ClientSlot>(this - subscribers.data()); }
-
-Subscriber* Subscriber::fromHandle(CUpti_SubscriberHandle handle) {
-  for (Subscriber& subscriber : subscribers) {
-    if (handle != nullptr && subscriber.handle_ == handle) return &subscriber;
-  }
-  return nullptr;
-}
-
-bool Subscriber::hasEnded(CUpti_SubscriberHandle handle) {
-  const bool wasIssued =
-      handle != nullptr && reinterpret_cast<uintptr_t>(handle) <= lastSubscription;
-  return wasIssued && fromHandle(handle) == nullptr;
+bool Subscriber::wasIssued(CUpti_SubscriberHandle handle) {
+  return handle != nullptr && reinterpret_cast<uintptr_t>(handle) <= lastSubscription;
 }
 
 CUpti_SubscriberHandle Subscriber::subscribe(CUpti_CallbackFunc function, void* userData,
@@ -59,20 +45,8 @@ void Subscriber::notify(CUpti_SubscriberHandle subscription, CUpti_CallbackDomai
       handle_ != subscription) {
     return;
   }
-  const ScopedValue inside(callbackDepth, callbackDepth + 1);
-  const ScopedValue client(currentClient, slot());
+  const InSubscriberCallback inside(slot_);
   function(userData, domain, id, data);
 }
 
-bool anySubscriberWants(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  return std::any_of(subscribers.begin(), subscribers.end(),
-                     [&](const Subscriber& subscriber) { return subscriber.wants(domain, id); });
-}
-
-void notifyAll(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  for (const Subscriber& subscriber : subscribers) {
-    subscriber.notify(subscriber.handle(), domain, id, data);
-  }
-}
-
-}  // namespace tracecup::callback
+}  // namespace tracecup::client

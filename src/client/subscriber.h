@@ -9,19 +9,15 @@
 #include "base/flag_set.h"
 #include "records/client_slot.h"
 
-namespace tracecup::callback {
-
-// How many clients' callbacks this thread is inside.
-inline constinit thread_local unsigned callbackDepth = 0;
+namespace tracecup::client {
 
 // One client's side of the Callback API. It takes no lock, so a callback may call anything.
 class Subscriber {
  public:
-  static Subscriber& of(ClientSlot slot);
-  // Null unless the handle is that of a live subscription.
-  static Subscriber* fromHandle(CUpti_SubscriberHandle handle);
-  // Whether it is the handle of a past subscription.
-  static bool hasEnded(CUpti_SubscriberHandle handle);
+  // Whether it is the handle of a live or a past subscription.
+  static bool wasIssued(CUpti_SubscriberHandle handle);
+
+  explicit constexpr Subscriber(ClientSlot slot) : slot_(slot) {}
 
   // Null if the client has a subscription already. `name` must be interned.
   CUpti_SubscriberHandle subscribe(CUpti_CallbackFunc function, void* userData, const char* name);
@@ -45,8 +41,7 @@ class Subscriber {
   static constexpr size_t kMostIds =
       std::max<size_t>(CUPTI_DRIVER_TRACE_CBID_SIZE, CUPTI_RUNTIME_TRACE_CBID_SIZE);
 
-  ClientSlot slot() const;
-
+  ClientSlot slot_;
   std::atomic<bool> claimed_ = false;
   std::atomic<CUpti_SubscriberHandle> handle_ = nullptr;
   std::atomic<CUpti_CallbackFunc> function_ = nullptr;
@@ -55,9 +50,4 @@ class Subscriber {
   std::array<FlagSet<kMostIds>, CUPTI_CB_DOMAIN_SIZE> enabled_{};
 };
 
-bool anySubscriberWants(CUpti_CallbackDomain domain, CUpti_CallbackId id);
-
-// Runs the callback of every client that has enabled it. Hold no lock.
-void notifyAll(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
-
-}  // namespace tracecup::callback
+}  // namespace tracecup::client

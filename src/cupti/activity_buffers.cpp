@@ -5,20 +5,21 @@
 #include "client/client.h"
 #include "client/outbox.h"
 #include "cupti/guarded.h"
-#include "delivery/lifetime.h"
+#include "delivery/flush.h"
 #include "records/layouts.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
+using namespace tracecup::cupti;
+using client::Client;
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
                                            CUpti_BuffersCallbackCompleteFunc funcBufferCompleted) {
   if (funcBufferRequested == nullptr || funcBufferCompleted == nullptr) {
     return remembered(CUPTI_ERROR_INVALID_PARAMETER);
   }
-  activity::Recording& recording = Client::current().recording();
-  recording.completeBuffer = funcBufferCompleted;
-  recording.requestBuffer = funcBufferRequested;
+  client::ActivityState& activity = Client::current().activity;
+  activity.completeBuffer = funcBufferCompleted;
+  activity.requestBuffer = funcBufferRequested;
   return CUPTI_SUCCESS;
 }
 
@@ -26,8 +27,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
   // Without buffer callbacks the header promises an error, but NVIDIA's library succeeds, and
   // clients flush before they register.
   return guarded([&] {
-    activity::flush(Client::current().slot(), (flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0);
-    callback::sendStateCallbacks();
+    delivery::flush(Client::current().slot(), (flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0);
+    client::sendStateCallbacks();
     return CUPTI_SUCCESS;
   });
 }
@@ -37,24 +38,23 @@ CUptiResult cuptiActivityFlush(CUcontext /*context*/, uint32_t /*streamId*/, uin
 }
 
 CUptiResult cuptiActivityFlushPeriod(uint32_t time) {
-  Client::current().recording().deliveryPeriod = time * kMillisecond;
+  Client::current().activity.deliveryPeriod = time * kMillisecond;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*streamId*/,
                                               size_t* dropped) {
-  return answer(dropped,
-                [] { return activity::Outbox::of(Client::current().slot()).takeDroppedCount(); });
+  return answer(dropped, [] { return Client::current().outbox().takeDroppedCount(); });
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t validBufferSizeBytes,
                                        CUpti_Activity** record) {
   if (buffer == nullptr || record == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-  size_t offset = activity::ClientBuffer::leadingPadding(buffer);
+  size_t offset = client::BufferWriter::leadingPadding(buffer);
   if (*record != nullptr) {
     offset = reinterpret_cast<uintptr_t>(*record) - reinterpret_cast<uintptr_t>(buffer);
     if (offset >= validBufferSizeBytes) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-    const size_t size = activity::recordSize((*record)->kind);
+    const size_t size = records::recordSize((*record)->kind);
     if (size == 0) return remembered(CUPTI_ERROR_INVALID_KIND);
     offset += size;
   }
@@ -64,7 +64,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t validBufferSizeBy
     return CUPTI_ERROR_MAX_LIMIT_REACHED;
   }
   auto* next = reinterpret_cast<CUpti_Activity*>(buffer + offset);
-  const size_t size = activity::recordSize(next->kind);
+  const size_t size = records::recordSize(next->kind);
   if (size == 0 || offset + size > validBufferSizeBytes)
     return remembered(CUPTI_ERROR_INVALID_KIND);
   *record = next;

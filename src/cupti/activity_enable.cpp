@@ -3,6 +3,7 @@
 
 #include "client/client.h"
 #include "client/domains.h"
+#include "cupti/client_lifetime.h"
 #include "cupti/guarded.h"
 #include "cupti/support.h"
 #include "delivery/collector.h"
@@ -12,7 +13,8 @@
 #include "sources/nvtx/markers.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
+using namespace tracecup::cupti;
+using client::Client;
 
 namespace {
 
@@ -30,23 +32,23 @@ CUpti_ActivityKind rivalOf(CUpti_ActivityKind kind) {
 CUptiResult prepareKind(const Client& client, CUpti_ActivityKind kind) {
   if (const CUptiResult result = checkSupport("kind", kind); result != CUPTI_SUCCESS) return result;
   if (const CUptiResult result = prepareToEnable(); result != CUPTI_SUCCESS) return result;
-  activity::Collector::instance().startClock(client.slot());
-  if (kind == CUPTI_ACTIVITY_KIND_MARKER && !client.recording().wants(kind)) {
-    intercept::nvtx::skipOpenRanges(client.slot());
+  delivery::Collector::instance().startClock(client.slot());
+  if (kind == CUPTI_ACTIVITY_KIND_MARKER && !client.activity.wants(kind)) {
+    nvtx::skipOpenRanges(client.slot());
   }
   return CUPTI_SUCCESS;
 }
 
 CUptiResult setKind(CUpti_ActivityKind kind, bool enabled) {
   if (!isKind(kind)) return enabled ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_SUCCESS;  // As NVIDIA's.
-  const Client client = Client::current();
-  if (enabled && client.recording().wantsAnywhere(rivalOf(kind))) return CUPTI_ERROR_NOT_COMPATIBLE;
+  Client& client = Client::current();
+  if (enabled && client.activity.wantsAnywhere(rivalOf(kind))) return CUPTI_ERROR_NOT_COMPATIBLE;
   const CUptiResult result = enabled ? prepareKind(client, kind) : CUPTI_SUCCESS;
   if (result != CUPTI_SUCCESS) return result;
-  client.recording().setKind(kind, enabled);
-  intercept::updateGates();
-  if (enabled) intercept::prepareIdleContexts();
-  if (enabled && kind == CUPTI_ACTIVITY_KIND_MARKER) intercept::nvtx::admitNewRanges(client.slot());
+  client.activity.setKind(kind, enabled);
+  dispatch::updateGates();
+  if (enabled) cuda::prepareIdleContexts();
+  if (enabled && kind == CUPTI_ACTIVITY_KIND_MARKER) nvtx::admitNewRanges(client.slot());
   return CUPTI_SUCCESS;
 }
 
@@ -57,26 +59,26 @@ CUptiResult setKindInContext(CUcontext handle, CUpti_ActivityKind kind, bool ena
   // As NVIDIA's library does. Clients take it as the sign to enable the kind globally.
   if (kind == CUPTI_ACTIVITY_KIND_MARKER || kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT)
     return CUPTI_ERROR_INVALID_KIND;
-  const Client client = Client::current();
-  if (enabled && client.recording().wantsIn(context->id, rivalOf(kind)))
+  Client& client = Client::current();
+  if (enabled && client.activity.wantsIn(context->id, rivalOf(kind)))
     return CUPTI_ERROR_NOT_COMPATIBLE;
   const CUptiResult result = enabled ? prepareKind(client, kind) : CUPTI_SUCCESS;
   if (result != CUPTI_SUCCESS) return result;
-  if (!client.recording().contextChoices.choose(context->id, kind, enabled)) {
+  if (!client.activity.contextChoices.choose(context->id, kind, enabled)) {
     return CUPTI_ERROR_MAX_LIMIT_REACHED;
   }
-  intercept::updateGates();
-  if (enabled) intercept::prepareIdleContexts();
+  dispatch::updateGates();
+  if (enabled) cuda::prepareIdleContexts();
   return CUPTI_SUCCESS;
 }
 
 CUptiResult setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, uint8_t enable) {
   return guarded([&] {
-    if (id >= callback::idCount(domain)) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (id >= client::idCount(domain)) return CUPTI_ERROR_INVALID_PARAMETER;
     const CUptiResult result = enable != 0 ? prepareToEnable() : CUPTI_SUCCESS;
     if (result != CUPTI_SUCCESS) return result;
-    Client::current().recording().setApi(domain, id, enable != 0);
-    intercept::updateGates();
+    Client::current().activity.setApi(domain, id, enable != 0);
+    dispatch::updateGates();
     return CUPTI_SUCCESS;
   });
 }
@@ -93,10 +95,10 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 
 CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
   return guarded([&] {
-    const Client client = Client::current();
+    Client& client = Client::current();
     const CUptiResult result = setKind(kind, true);
-    if (result == CUPTI_SUCCESS && client.recording().requestBuffer != nullptr) {
-      intercept::reportExisting(kind, client.slot());
+    if (result == CUPTI_SUCCESS && client.activity.requestBuffer != nullptr) {
+      cuda::reportExisting(kind, client.slot());
     }
     return result;
   });
@@ -111,7 +113,7 @@ CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind ki
 }
 
 CUptiResult cuptiActivityEnableAllSyncRecords(uint8_t enable) {
-  Client::current().recording().skipsFailedWaits = enable == 0;
+  Client::current().activity.skipsFailedWaits = enable == 0;
   return CUPTI_SUCCESS;
 }
 

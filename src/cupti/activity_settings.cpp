@@ -11,7 +11,8 @@
 #include "sources/cuda/work/idle_moment.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
+using namespace tracecup::cupti;
+using client::Client;
 
 namespace {
 
@@ -19,10 +20,10 @@ template <typename Access>
 CUptiResult accessAttribute(CUpti_ActivityAttribute attribute, const size_t* valueSize,
                             const void* value, Access access) {
   return guarded([&] {
-    const size_t size = activity::Attributes::sizeOf(attribute);
+    const size_t size = client::Attributes::sizeOf(attribute);
     if (size == 0 || valueSize == nullptr || value == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
     if (*valueSize < size) return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
-    access(Client::current().recording().attributes, size);
+    access(Client::current().activity.attributes, size);
     return CUPTI_SUCCESS;
   });
 }
@@ -36,7 +37,7 @@ bool isExternalKind(CUpti_ExternalCorrelationKind kind) {
 
 CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
                                       void* value) {
-  return accessAttribute(attr, valueSize, value, [&](const activity::Attributes& all, size_t size) {
+  return accessAttribute(attr, valueSize, value, [&](const client::Attributes& all, size_t size) {
     static_assert(std::endian::native == std::endian::little);
     const uint64_t stored = all.get(attr);
     std::memcpy(value, &stored, size);
@@ -46,7 +47,7 @@ CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t* valu
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
                                       void* value) {
-  return accessAttribute(attr, valueSize, value, [&](activity::Attributes& all, size_t size) {
+  return accessAttribute(attr, valueSize, value, [&](client::Attributes& all, size_t size) {
     uint64_t given = 0;
     std::memcpy(&given, value, size);
     all.set(attr, given);
@@ -54,17 +55,17 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t* valu
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
-  return answer(timestamp, [] { return Client::current().recording().now(); });
+  return answer(timestamp, [] { return Client::current().activity.now(); });
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp) {
   return guarded([&] {
     if (funcTimestamp == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-    const Client client = Client::current();
+    Client& client = Client::current();
     // Work that has finished belongs to the old clock.
-    activity::Collector::instance().collectFinished();
-    client.recording().clock = funcTimestamp;
-    activity::Collector::instance().startClock(client.slot());
+    delivery::Collector::instance().collectFinished();
+    client.activity.clock = funcTimestamp;
+    delivery::Collector::instance().startClock(client.slot());
     return CUPTI_SUCCESS;
   });
 }
@@ -74,10 +75,10 @@ extern "C" CUptiResult cuptiActivityEnableRawTimestamps(uint8_t mode) {
   return guarded([&] {
     if (mode > 2) return CUPTI_ERROR_INVALID_PARAMETER;
     if (mode == 2) return CUPTI_SUCCESS;
-    activity::Collector::instance().collectFinished();  // That work belongs to the old clock.
-    Client::current().recording().wantsRawTimes = mode == 1;
-    intercept::updateGates();
-    intercept::prepareIdleContexts();
+    delivery::Collector::instance().collectFinished();  // That work belongs to the old clock.
+    Client::current().activity.wantsRawTimes = mode == 1;
+    dispatch::updateGates();
+    cuda::prepareIdleContexts();
     return CUPTI_SUCCESS;
   });
 }
@@ -87,19 +88,19 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
       type != CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) {
     return remembered(CUPTI_ERROR_NOT_SUPPORTED);
   }
-  Client::current().recording().threadIdType = type;
+  Client::current().activity.threadIdType = type;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetThreadIdType(CUpti_ActivityThreadIdType* type) {
-  return answer(type, [] { return Client::current().recording().threadIdType.load(); });
+  return answer(type, [] { return Client::current().activity.threadIdType.load(); });
 }
 
 CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
                                                    uint64_t id) {
   return guarded([&] {
     if (!isExternalKind(kind)) return CUPTI_ERROR_INVALID_PARAMETER;
-    const bool pushed = activity::pushExternalId(Client::current().recording(), kind, id);
+    const bool pushed = client::pushExternalId(Client::current().activity, kind, id);
     return pushed ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
   });
 }
@@ -108,7 +109,7 @@ CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind 
                                                   uint64_t* lastId) {
   return guarded([&] {
     if (!isExternalKind(kind)) return CUPTI_ERROR_INVALID_PARAMETER;
-    const auto popped = activity::popExternalId(Client::current().recording(), kind);
+    const auto popped = client::popExternalId(Client::current().activity, kind);
     if (!popped) return CUPTI_ERROR_QUEUE_EMPTY;
     if (lastId != nullptr) *lastId = *popped;
     return CUPTI_SUCCESS;

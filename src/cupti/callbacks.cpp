@@ -9,13 +9,15 @@
 #include "base/text/format.h"
 #include "client/client.h"
 #include "client/domains.h"
+#include "cupti/client_lifetime.h"
 #include "cupti/guarded.h"
 #include "cupti/support.h"
 #include "dispatch/gates.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
-using callback::Subscriber;
+using namespace tracecup::cupti;
+using client::Client;
+using client::Subscriber;
 
 namespace {
 
@@ -35,10 +37,12 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc functio
   const char* label =
       intern(formatted("CUPTI for {:.{}}", name != nullptr ? name : "<not provided>",
                        CUPTI_SUBSCRIBER_NAME_MAX_LEN));
-  CUpti_SubscriberHandle created =
-      Client::current().subscriber().subscribe(function, userData, label);
+  Client& client = Client::current();
+  CUpti_SubscriberHandle created = client.subscriber.subscribe(function, userData, label);
   // Tools use this error as a lock against each other.
   if (created == nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  // It is owed every diagnostic, whatever an earlier subscriber in this slot was told.
+  client.nextDiagnostic() = 0;
   *handle = created;
   return CUPTI_SUCCESS;
 }
@@ -47,18 +51,18 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc functio
 template <typename Change>
 CUptiResult changeSubscriber(CUpti_SubscriberHandle handle, uint32_t enable, Change change) {
   return guarded([&] {
-    Subscriber* subscriber = Subscriber::fromHandle(handle);
-    if (subscriber == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    Client* client = Client::fromSubscription(handle);
+    if (client == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
     CUptiResult result = enable != 0 ? prepareToEnable() : CUPTI_SUCCESS;
-    if (result == CUPTI_SUCCESS) result = change(*subscriber);
-    intercept::updateGates();
-    callback::noteChangeOfSubscriber();
+    if (result == CUPTI_SUCCESS) result = change(client->subscriber);
+    dispatch::updateGates();
+    client::noteChangeOfSubscriber();
     return result;
   });
 }
 
 void setDomain(Subscriber& subscriber, CUpti_CallbackDomain domain, bool enabled) {
-  for (CUpti_CallbackId id = 0; id < callback::idCount(domain); ++id) {
+  for (CUpti_CallbackId id = 0; id < client::idCount(domain); ++id) {
     subscriber.enable(domain, id, enabled);
   }
 }
@@ -90,7 +94,7 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_Callback
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
         pParams->oldSubscriberName != nullptr) {
       std::snprintf(pParams->oldSubscriberName, pParams->oldSubscriberSize, "%s",
-                    Client::current().subscriber().name());
+                    Client::current().subscriber.name());
     }
     return result;
   });
@@ -98,7 +102,8 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_Callback
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
   // JAX unsubscribes after Finalize, which has ended the subscription already.
-  if (Subscriber::hasEnded(subscriber)) return CUPTI_SUCCESS;
+  if (Subscriber::wasIssued(subscriber) && Client::fromSubscription(subscriber) == nullptr)
+    return CUPTI_SUCCESS;
   return changeSubscriber(subscriber, 0, [](Subscriber& live) {
     live.unsubscribe();
     return CUPTI_SUCCESS;
@@ -107,17 +112,17 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
 
 CUptiResult cuptiGetCallbackState(uint32_t* enable, CUpti_SubscriberHandle subscriber,
                                   CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
-  const Subscriber* live = Subscriber::fromHandle(subscriber);
-  if (live == nullptr || cbid >= callback::idCount(domain)) {
+  const Client* live = Client::fromSubscription(subscriber);
+  if (live == nullptr || cbid >= client::idCount(domain)) {
     return remembered(CUPTI_ERROR_INVALID_PARAMETER);
   }
-  return answer(enable, [&] { return live->wants(domain, cbid) ? 1U : 0U; });
+  return answer(enable, [&] { return live->subscriber.wants(domain, cbid) ? 1U : 0U; });
 }
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
   return changeSubscriber(subscriber, enable, [&](Subscriber& live) {
-    if (cbid >= callback::idCount(domain)) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (cbid >= client::idCount(domain)) return CUPTI_ERROR_INVALID_PARAMETER;
     // Clients stop at any error here, so an id that never fires gets only a diagnostic.
     if (enable != 0 && checkSupport("domain", domain) == CUPTI_SUCCESS &&
         domain == CUPTI_CB_DOMAIN_RESOURCE && cbid != CUPTI_CBID_RESOURCE_INVALID) {
@@ -131,7 +136,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
 CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber,
                               CUpti_CallbackDomain domain) {
   return changeSubscriber(subscriber, enable, [&](Subscriber& live) {
-    if (callback::idCount(domain) == 0) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (client::idCount(domain) == 0) return CUPTI_ERROR_INVALID_PARAMETER;
     const CUptiResult result = enable != 0 ? checkSupport("domain", domain) : CUPTI_SUCCESS;
     if (result == CUPTI_SUCCESS) setDomain(live, domain, enable != 0);
     return result;
@@ -148,7 +153,7 @@ CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle subscr
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char** name) {
-  if (name != nullptr) *name = callback::callbackName(domain, cbid);
+  if (name != nullptr) *name = client::callbackName(domain, cbid);
   return remembered(name != nullptr && *name != nullptr ? CUPTI_SUCCESS
                                                         : CUPTI_ERROR_INVALID_PARAMETER);
 }

@@ -12,7 +12,7 @@
 #include "driver/error.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
+using namespace tracecup::cupti;
 
 namespace NV::Cupti::Checkpoint {
 namespace {

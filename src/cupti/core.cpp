@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "client/client.h"
+#include "cupti/client_lifetime.h"
 #include "cupti/guarded.h"
 
-using namespace tracecup::api;
+using namespace tracecup::cupti;
+using tracecup::client::Client;
 
 namespace {
 
@@ -44,11 +46,11 @@ CUptiResult cuptiGetErrorMessage(CUptiResult result, const char** str) {
   return nameResult(result, str);
 }
 
-CUptiResult cuptiGetLastError() { return std::exchange(lastError, CUPTI_SUCCESS); }
+CUptiResult cuptiGetLastError() { return takeLastError(); }
 
 CUptiResult cuptiFinalize() {
   return guarded([] {
-    Client::current().finalize();
+    finalize(Client::current());
     return CUPTI_SUCCESS;
   });
 }

@@ -5,7 +5,7 @@
 #include "model/device.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
+using namespace tracecup::cupti;
 
 namespace {
 

@@ -5,13 +5,16 @@
 
 #include "base/diagnostics.h"
 #include "client/client.h"
+#include "client/current.h"
+#include "cupti/client_lifetime.h"
 #include "cupti/guarded.h"
 #include "cupti/support.h"
 #include "records/error_bound.h"
 #include "records/layouts.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
+using namespace tracecup::cupti;
+using client::Client;
 
 namespace {
 
@@ -54,14 +57,14 @@ CUptiResult tracecupGetDiagnosticId(size_t index, const char** id) {
 CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound) {
   static_assert(static_cast<int>(timing::Doubt::kShared) == TRACECUP_DOUBT_SHARED);
   if (record == nullptr || bound == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-  activity::GpuRecord copy{};
+  records::GpuRecord copy{};
   std::memcpy(&copy.common.kind, record, sizeof(CUpti_ActivityKind));
-  if (!activity::isGpuWork(copy.common.kind)) return remembered(CUPTI_ERROR_INVALID_KIND);
+  if (!records::isGpuWork(copy.common.kind)) return remembered(CUPTI_ERROR_INVALID_KIND);
   CUptiResult result = CUPTI_SUCCESS;
   copy.visit([&]<typename Record>(Record& typed) {
     // A client's copy may have an older and shorter layout, which has these fields all the same.
-    std::memcpy(static_cast<void*>(&typed), record, activity::ErrorBound::reachIn<Record>());
-    const activity::ErrorBound found = activity::ErrorBound::of(typed);
+    std::memcpy(static_cast<void*>(&typed), record, records::ErrorBound::reachIn<Record>());
+    const records::ErrorBound found = records::ErrorBound::of(typed);
     *bound = {found.nanoseconds, static_cast<TracecupDoubt>(found.doubt)};
     if (typed.end == 0) result = CUPTI_ERROR_NOT_READY;
   });
@@ -70,25 +73,26 @@ CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound)
 
 CUptiResult tracecupCreateClient(TracecupClient* client) {
   if (client == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-  const std::optional<Client> created = Client::create();
-  if (!created) return remembered(CUPTI_ERROR_MAX_LIMIT_REACHED);
+  const Client* created = Client::create();
+  if (created == nullptr) return remembered(CUPTI_ERROR_MAX_LIMIT_REACHED);
   *client = created->handle();
   return CUPTI_SUCCESS;
 }
 
 CUptiResult tracecupDestroyClient(TracecupClient client) {
   return guarded([&] {
-    const std::optional<Client> live = Client::fromHandle(client);
-    if (!live || client == TRACECUP_CLASSIC_CLIENT) return CUPTI_ERROR_INVALID_PARAMETER;
-    live->destroy();
+    Client* live = Client::fromHandle(client);
+    if (live == nullptr || client == TRACECUP_CLASSIC_CLIENT) return CUPTI_ERROR_INVALID_PARAMETER;
+    finalize(*live);
+    live->release();
     return CUPTI_SUCCESS;
   });
 }
 
 CUptiResult tracecupSetCurrentClient(TracecupClient client, TracecupClient* previous) {
-  const std::optional<Client> live = Client::fromHandle(client);
-  if (!live) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
+  Client* live = Client::fromHandle(client);
+  if (live == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
   if (previous != nullptr) *previous = Client::current().handle();
-  currentClient = live->slot();
+  client::setCurrentSlot(live->slot());
   return CUPTI_SUCCESS;
 }

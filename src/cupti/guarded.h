@@ -8,14 +8,11 @@
 #include "base/diagnostics.h"
 #include "client/state_callbacks.h"
 
-namespace tracecup::api {
+namespace tracecup::cupti {
 
-inline constinit thread_local CUptiResult lastError = CUPTI_SUCCESS;
-
-inline CUptiResult remembered(CUptiResult result) {
-  if (result != CUPTI_SUCCESS) lastError = result;
-  return result;
-}
+// A failure becomes the thread's last error.
+CUptiResult remembered(CUptiResult result);
+CUptiResult takeLastError();
 
 // Runs the body of an exported function. No exception gets out, and a failure becomes the thread's
 // last error.
@@ -24,7 +21,7 @@ CUptiResult guarded(Body body) {
   try {
     const CUptiResult result = body();
     // First, so that what the client calls in its callback cannot replace the last error.
-    if (result != CUPTI_SUCCESS) callback::sendStateCallbacks();
+    if (result != CUPTI_SUCCESS) client::sendStateCallbacks();
     return remembered(result);
   } catch (const abi::__forced_unwind&) {
     throw;  // The thread is being cancelled, and catching that would abort the process.
@@ -45,4 +42,4 @@ CUptiResult answer(Value* out, Compute compute) {
   });
 }
 
-}  // namespace tracecup::api
+}  // namespace tracecup::cupti

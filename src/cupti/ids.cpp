@@ -7,7 +7,7 @@
 #include "model/known_streams.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
+using namespace tracecup::cupti;
 
 namespace {
 

@@ -10,9 +10,9 @@
 #include "base/settings.h"
 #include "base/text/format.h"
 #include "loader/attach.h"
-#include "patch/hook.h"
+#include "patch/install.h"
 
-namespace tracecup::api {
+namespace tracecup::cupti {
 namespace {
 
 constexpr std::array<std::string_view, 3> kExportPrefixes{"cupti", "tracecup",
@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, 3> kExportPrefixes{"cupti", "tracecup",
 
 void onLoad() __attribute__((constructor));
 
-void forwardExports(const patch::Module& self, const patch::Module& owner) {
+void forwardExports(const patch::SharedObject& self, const patch::SharedObject& owner) {
   const patch::Functions targets = owner.exportedFunctions(kExportPrefixes);
   std::vector<patch::Hook> hooks;
   for (const auto& [name, code] : self.exportedFunctions(kExportPrefixes)) {
@@ -42,11 +42,11 @@ void forwardExports(const patch::Module& self, const patch::Module& owner) {
 // patch the driver and each allow a subscriber, so the first one serves for both.
 bool yieldToEarlierCopy() {
   bool yielded = false;
-  patch::withModulesPinned([&](std::span<const patch::Module> modules) {
+  patch::withModulesPinned([&](std::span<const patch::SharedObject> modules) {
     const auto self = std::find_if(modules.begin(), modules.end(), [](const auto& module) {
       return module.contains(reinterpret_cast<const void*>(&onLoad));
     });
-    const auto owner = std::find_if(modules.begin(), self, intercept::isCopyOfThisLibrary);
+    const auto owner = std::find_if(modules.begin(), self, loader::isCopyOfThisLibrary);
     yielded = self != modules.end() && owner != self;
     if (yielded) forwardExports(*self, *owner);
   });
@@ -65,7 +65,7 @@ void loadRecorder() {
 void onLoad() {
   try {
     if (yieldToEarlierCopy()) return;
-    intercept::attach();
+    loader::attach();
     if (!outputPattern().empty()) loadRecorder();
   } catch (const std::exception& error) {
     diagnose(Severity::kError, diagnostic::kInternalError, error.what());
@@ -73,4 +73,4 @@ void onLoad() {
 }
 
 }  // namespace
-}  // namespace tracecup::api
+}  // namespace tracecup::cupti

@@ -5,14 +5,14 @@
 #include "cupti/guarded.h"
 
 using namespace tracecup;
-using namespace tracecup::api;
+using namespace tracecup::cupti;
 
 // For an injection library of the client's own, which passes NVTX's call on.
 extern "C" CUptiResult cuptiNvtxInitialize2(void* getExportTable) {
   return guarded([&] {
     const bool installed =
         getExportTable != nullptr &&
-        intercept::nvtx::install(reinterpret_cast<NvtxGetExportTableFunc_t>(getExportTable));
+        nvtx::install(reinterpret_cast<NvtxGetExportTableFunc_t>(getExportTable));
     return installed ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
   });
 }

@@ -3,7 +3,7 @@
 
 #include <cupti_result.h>
 
-namespace tracecup::api {
+namespace tracecup::cupti {
 
 // Logs once, sets the last error and returns `failure`, which is wide enough to be a null pointer.
 long refuseCall(const char* function, long failure = CUPTI_ERROR_NOT_SUPPORTED);
@@ -11,4 +11,4 @@ long refuseCall(const char* function, long failure = CUPTI_ERROR_NOT_SUPPORTED);
 // Logs once, and returns success.
 long acceptCall(const char* function);
 
-}  // namespace tracecup::api
+}  // namespace tracecup::cupti

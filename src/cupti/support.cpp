@@ -5,7 +5,7 @@
 #include "cupti/guarded.h"
 #include "cupti/stub.h"
 
-namespace tracecup::api {
+namespace tracecup::cupti {
 namespace {
 
 const SupportRow* findRow(std::string_view area, int64_t value) {
@@ -56,4 +56,4 @@ long refuseCall(const char* function, long failure) {
   return failure;
 }
 
-}  // namespace tracecup::api
+}  // namespace tracecup::cupti

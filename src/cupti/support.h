@@ -5,7 +5,7 @@
 
 #include "cupti/support/table.h"
 
-namespace tracecup::api {
+namespace tracecup::cupti {
 
 // For an activity kind, a domain or a resource callback. One without a row is not supported.
 Support supportOf(std::string_view area, int64_t value);
@@ -14,4 +14,4 @@ Support supportOf(std::string_view area, int64_t value);
 // supported.
 CUptiResult checkSupport(std::string_view area, int64_t value);
 
-}  // namespace tracecup::api
+}  // namespace tracecup::cupti

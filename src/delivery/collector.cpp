@@ -7,9 +7,9 @@
 
 #include "base/diagnostics.h"
 #include "base/per_process.h"
-#include "client/outbox.h"
+#include "client/client.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 namespace {
 
 // The collector calls the driver, where it may be held up by a thread that waits for this one.
@@ -21,13 +21,13 @@ constexpr Nanoseconds kLongestWaitForClient = 4 * kMillisecond;
 constexpr ptrdiff_t kMostEndedRings = 64;
 
 void commitAll() {
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) Outbox::of(slot).commit();
+  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) client::Client::at(slot).outbox().commit();
 }
 
 void letClientsCatchUp() {
   const Nanoseconds deadline = hostNow() + kLongestWaitForClient;
   for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    while (Outbox::of(slot).isBehind() && hostNow() < deadline)
+    while (client::Client::at(slot).outbox().isBehind() && hostNow() < deadline)
       std::this_thread::sleep_for(kPollInterval);
   }
 }
@@ -36,9 +36,10 @@ void letClientsCatchUp() {
 
 Collector& Collector::instance() { return perProcess<Collector>(); }
 
-std::shared_ptr<ThreadRing> Collector::addRing() {
+std::shared_ptr<records::ThreadRing> Collector::addRing() {
   // Not make_shared, which would zero the ring and so touch all of its pages.
-  std::shared_ptr<ThreadRing> ring(new ThreadRing);  // NOLINT(modernize-make-shared)
+  std::shared_ptr<records::ThreadRing> ring(
+      new records::ThreadRing);  // NOLINT(modernize-make-shared)
   std::unique_lock lock(ringsMutex_);
   rings_.push_back(ring);
   const auto ended = std::count_if(rings_.begin(), rings_.end(),
@@ -78,7 +79,7 @@ void Collector::collectWhile(const PendingWork::Filter& awaited, Nanoseconds pat
   }
 }
 
-bool Collector::makeRoom(ThreadRing& ring) {
+bool Collector::makeRoom(records::ThreadRing& ring) {
   letClientsCatchUp();
   const auto lock = lockBriefly();
   if (!lock) return false;
@@ -106,7 +107,7 @@ void Collector::reportDoubts(bool isProfileOver) {
 }
 
 void Collector::startClock(ClientSlot client) {
-  if (const auto lock = lockBriefly()) pending_.startClock(client);
+  if (const auto lock = lockBriefly()) startClockOf(client);
 }
 
 void Collector::reserveDriverForThisThread() {
@@ -114,7 +115,7 @@ void Collector::reserveDriverForThisThread() {
 }
 
 bool Collector::collectLocked(PendingWork::Order order) {
-  std::vector<std::shared_ptr<ThreadRing>> rings;
+  std::vector<std::shared_ptr<records::ThreadRing>> rings;
   {
     const std::lock_guard lock(ringsMutex_);
     rings = rings_;
@@ -129,15 +130,16 @@ bool Collector::collectLocked(PendingWork::Order order) {
   return busy;
 }
 
-bool Collector::drain(ThreadRing& ring) {
+bool Collector::drain(records::ThreadRing& ring) {
   return ring.ring.drain([&](const std::byte* entry, size_t reach) -> size_t {
-    const EntryHeader header = EntryHeader::of(entry);
-    if (header.type != EntryType::kGpuWork) return Outbox::of(header.client).add(entry, reach);
-    GpuWork work;
+    const records::EntryHeader header = records::EntryHeader::of(entry);
+    if (header.type != records::EntryType::kGpuWork)
+      return client::Client::at(header.client).outbox().add(entry, reach);
+    records::GpuWork work;
     std::memcpy(static_cast<void*>(&work), entry + sizeof header, header.size - sizeof header);
     pending_.add(work, &ring);
     return header.size;
   });
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

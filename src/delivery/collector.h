@@ -9,13 +9,13 @@
 #include "delivery/pending_work.h"
 #include "records/thread_ring.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 
 class Collector {
  public:
   static Collector& instance();
 
-  std::shared_ptr<ThreadRing> addRing();
+  std::shared_ptr<records::ThreadRing> addRing();
 
   // Passes on what is finished. Returns whether there was anything to do, or still is.
   bool collect();
@@ -25,11 +25,11 @@ class Collector {
 
   // One pass, in which no record waits for earlier work.
   void collectFinished() {
-    collectWhile([](const GpuWork& /*work*/) { return false; }, 0);
+    collectWhile([](const records::GpuWork& /*work*/) { return false; }, 0);
   }
 
   // For a producer whose ring is full. False if the collector stayed busy for too long.
-  [[gnu::cold, gnu::noinline]] bool makeRoom(ThreadRing& ring);
+  [[gnu::cold, gnu::noinline]] bool makeRoom(records::ThreadRing& ring);
 
   // Gives a client the records of its unfinished work now, without times.
   void releaseUnfinished(ClientSlot client);
@@ -43,7 +43,7 @@ class Collector {
   void reserveDriverForThisThread();
 
  private:
-  bool drain(ThreadRing& ring);
+  bool drain(records::ThreadRing& ring);
   bool collectLocked(PendingWork::Order order);
   std::unique_lock<std::timed_mutex> lockBriefly();
 
@@ -51,7 +51,7 @@ class Collector {
   PendingWork pending_;
 
   std::mutex ringsMutex_;
-  std::vector<std::shared_ptr<ThreadRing>> rings_;
+  std::vector<std::shared_ptr<records::ThreadRing>> rings_;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

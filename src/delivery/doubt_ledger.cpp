@@ -8,7 +8,7 @@
 #include "base/text/demangle.h"
 #include "base/text/format.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 namespace {
 
 using timing::Doubt;
@@ -24,7 +24,7 @@ constexpr size_t kMostLists = 200;
 constexpr size_t kMostNamesShown = 5;
 constexpr size_t kLongestNameShown = 80;
 
-const char* accountNameOf(const GpuRecord& record) {
+const char* accountNameOf(const records::GpuRecord& record) {
   switch (record.common.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return record.kernel.name;
@@ -58,7 +58,7 @@ const char* explanationOf(Doubt cause) {
 
 }  // namespace
 
-void DoubtLedger::add(const GpuRecord& record, const timing::Interval& interval) {
+void DoubtLedger::add(const records::GpuRecord& record, const timing::Interval& interval) {
   Account& account = accounts_[accountNameOf(record)];
   ++account.records;
   account.time += interval.duration();
@@ -115,4 +115,4 @@ void DoubtLedger::report() {
   }
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

@@ -9,12 +9,12 @@
 #include "records/layouts.h"
 #include "timing/estimation/interval.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 
 // For one thread at a time.
 class DoubtLedger {
  public:
-  void add(const GpuRecord& record, const timing::Interval& interval);
+  void add(const records::GpuRecord& record, const timing::Interval& interval);
   // Names those that have become doubtful, or much more so, since the last time.
   void report();
   // For a new profile.
@@ -43,4 +43,4 @@ class DoubtLedger {
   size_t lists_ = 0;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

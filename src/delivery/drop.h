@@ -2,9 +2,9 @@
 
 #include "records/gpu_work.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 
 // Counts every record that the work would have given, and frees what it holds.
-[[gnu::cold, gnu::noinline]] void drop(const GpuWork& work, const char* cause);
+[[gnu::cold, gnu::noinline]] void drop(const records::GpuWork& work, const char* cause);
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

@@ -9,22 +9,22 @@
 #include "records/graph_nodes.h"
 #include "timing/context_timer.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 namespace {
 
 // A driver makes the program wait long before this, at about a thousand in each stream.
 constexpr size_t kMostOperations = size_t{1} << 18U;
 constexpr Nanoseconds kLongestWaitForEarlier = 100 * kMillisecond;
 
-Nanoseconds submissionTimeOf(const GpuWork& work) {
+Nanoseconds submissionTimeOf(const records::GpuWork& work) {
   return work.operation != nullptr ? work.operation->submitted.callStart : 0;
 }
 
-std::optional<timing::Interval> intervalOf(const GpuWork& work) {
+std::optional<timing::Interval> intervalOf(const records::GpuWork& work) {
   return work.operation != nullptr ? work.operation->interval : std::nullopt;
 }
 
-timing::Interval partOf(timing::Interval whole, Share share) {
+timing::Interval partOf(timing::Interval whole, records::Share share) {
   if (share.from == 0 && share.to == 1) return whole;
   const auto length = static_cast<double>(whole.duration());
   timing::Interval part{whole.start + rounded(length * share.from),
@@ -35,7 +35,7 @@ timing::Interval partOf(timing::Interval whole, Share share) {
 
 }  // namespace
 
-void PendingWork::add(GpuWork& work, const void* thread) {
+void PendingWork::add(records::GpuWork& work, const void* thread) {
   if (count_ >= kMostOperations) return drop(work, "over 262144 GPU operations are unfinished");
   uint32_t stream = 0;
   work.record.visit([&](const auto& typed) { stream = typed.streamId; });
@@ -59,7 +59,7 @@ void PendingWork::sendFinished(Order order) {
   if (order == Order::kAwaitEarlier && model::hasOpenQuestions()) return;
   Nanoseconds earliestUnfinished = INT64_MAX;
   for (auto each = queues_.begin(); each != queues_.end();) {
-    std::deque<GpuWork>& queue = each->second;
+    std::deque<records::GpuWork>& queue = each->second;
     takeFinished(queue);
     if (!queue.empty() && order == Order::kAwaitEarlier)
       earliestUnfinished = std::min(earliestUnfinished, submissionTimeOf(queue.front()));
@@ -77,48 +77,50 @@ void PendingWork::sendFinished(Order order) {
   }
 }
 
-void PendingWork::takeFinished(std::deque<GpuWork>& queue) {
+void PendingWork::takeFinished(std::deque<records::GpuWork>& queue) {
   for (; !queue.empty(); queue.pop_front()) {
-    const GpuWork& work = queue.front();
+    const records::GpuWork& work = queue.front();
     if (work.operation != nullptr && !work.operation->isSettled) return;
     if (work.nodes != nullptr && intervalOf(work)) {
-      if (work.operation->timer->state() == timing::ContextTimer::State::kSuspended) return;
+      if (work.operation->context->phase() == timing::ContextState::Phase::kSuspended) return;
       work.nodes->read(*work.operation);
     }
     finished_.emplace_hint(finished_.end(), submissionTimeOf(work), work);
   }
 }
 
-void PendingWork::send(GpuWork& work) {
-  const std::unique_ptr<GraphNodes> nodes(work.nodes);
+void PendingWork::send(records::GpuWork& work) {
+  const std::unique_ptr<records::GraphNodes> nodes(work.nodes);
   std::optional<WorkTimes> times;
   if (const std::optional<timing::Interval> whole = intervalOf(work)) {
-    times = {partOf(*whole, work.share), &work.operation->timer->device().clock};
+    times = {partOf(*whole, work.share), &work.operation->context->gpuClock()};
     if (!nodes) doubts_.add(work.record, times->interval);
     if (nodes && nodes->times) {
-      nodes->forEach(work.record.graph, [&](const GpuRecord& record, const auto* interval) {
-        // The nodes of a launch that was not watched are shifted alike, and keep their durations.
-        timing::Interval own = *interval;
-        if (own.doubt == timing::Doubt::kUnwatched) own.doubt = timing::Doubt::kNone;
-        doubts_.add(record, own);
-      });
+      nodes->forEach(work.record.graph,
+                     [&](const records::GpuRecord& record, const auto* interval) {
+                       // The nodes of a launch that was not watched are shifted alike, and keep
+                       // their durations.
+                       timing::Interval own = *interval;
+                       if (own.doubt == timing::Doubt::kUnwatched) own.doubt = timing::Doubt::kNone;
+                       doubts_.add(record, own);
+                     });
     }
   }
-  for (const GpuWork::Recipient& recipient : work.activeRecipients())
-    sender_.send(work, recipient, times);
+  for (const records::GpuWork::Recipient& recipient : work.activeRecipients())
+    sendWork(work, recipient, times);
   if (work.operation != nullptr) work.operation->release();
 }
 
 void PendingWork::sendUnfinished(ClientSlot client) {
   uint64_t sent = 0;
   for (auto& [key, queue] : queues_) {
-    for (GpuWork& work : queue) {
+    for (records::GpuWork& work : queue) {
       const auto recipients = work.activeRecipients();
       const auto found = std::find_if(recipients.begin(), recipients.end(), [&](const auto& each) {
         return each.envelope.client == client;
       });
       if (found == recipients.end()) continue;
-      sender_.send(work, *found, std::nullopt);
+      sendWork(work, *found, std::nullopt);
       *found = recipients.back();
       --work.recipientCount;
       ++sent;
@@ -137,4 +139,4 @@ bool PendingWork::isNextOnAnyStream(const Filter& filter) const {
                      [&](const auto& entry) { return filter(entry.second.front()); });
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

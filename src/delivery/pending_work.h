@@ -12,15 +12,15 @@
 #include "delivery/work_sender.h"
 #include "records/gpu_work.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 
 // For one thread at a time.
 class PendingWork {
  public:
-  using Filter = std::function<bool(const GpuWork&)>;
+  using Filter = std::function<bool(const records::GpuWork&)>;
 
   // `thread` is anything that tells the submitting thread from others.
-  void add(GpuWork& work, const void* thread);
+  void add(records::GpuWork& work, const void* thread);
 
   // Work that overtakes earlier work on another stream can wait a little for it, so that records
   // come in the order of submission, whenever the worker happens to look.
@@ -36,24 +36,22 @@ class PendingWork {
   // Whether some work that is next on its stream satisfies `filter`.
   bool isNextOnAnyStream(const Filter& filter) const;
 
-  void startClock(ClientSlot client) { sender_.startClock(client); }
   DoubtLedger& doubts() { return doubts_; }
 
   void reserveDriverForThisThread() { onlyThread_ = std::this_thread::get_id(); }
 
  private:
   void settle(Order order) const;
-  void takeFinished(std::deque<GpuWork>& queue);
-  void send(GpuWork& work);
+  void takeFinished(std::deque<records::GpuWork>& queue);
+  void send(records::GpuWork& work);
 
   // By stream and thread.
-  std::map<std::pair<uint32_t, const void*>, std::deque<GpuWork>> queues_;
+  std::map<std::pair<uint32_t, const void*>, std::deque<records::GpuWork>> queues_;
   size_t count_ = 0;
   std::optional<std::thread::id> onlyThread_;
   // By the time of submission.
-  std::multimap<Nanoseconds, GpuWork> finished_;
-  WorkSender sender_;
+  std::multimap<Nanoseconds, records::GpuWork> finished_;
   DoubtLedger doubts_;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

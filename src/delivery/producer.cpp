@@ -3,14 +3,14 @@
 #include <cstring>
 #include <utility>
 
-#include "client/outbox.h"
+#include "client/client.h"
 #include "delivery/collector.h"
 #include "delivery/drop.h"
-#include "delivery/lifetime.h"
-#include "delivery/stall.h"
+#include "delivery/exit.h"
+#include "delivery/stall_timer.h"
 #include "delivery/worker.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 namespace {
 
 constexpr const char* kRingStayedFull = "a thread's ring stayed full while the driver was blocked";
@@ -27,14 +27,14 @@ Producer::~Producer() {
   Worker::instance().wake();
 }
 
-void Producer::add(GpuWork& work) {
+void Producer::add(records::GpuWork& work) {
   // The driver may have been seen up from inside cuInit, before it registered its exit handler.
   [[maybe_unused]] static const bool kAheadOfCuda = finishAtExit();
-  const EntryHeader header{static_cast<uint16_t>(sizeof header + work.usedSize()),
-                           EntryType::kGpuWork};
+  const records::EntryHeader header{static_cast<uint16_t>(sizeof header + work.usedSize()),
+                                    records::EntryType::kGpuWork};
   std::byte* entry = append(header.size);
   if (entry == nullptr) return drop(work, kRingStayedFull);
-  for (const GpuWork::Recipient& recipient : work.activeRecipients())
+  for (const records::GpuWork::Recipient& recipient : work.activeRecipients())
     unpublishedClients_.insert(recipient.envelope.client);
   std::memcpy(entry, &header, sizeof header);
   std::memcpy(entry + sizeof header, &work, work.usedSize());
@@ -43,28 +43,24 @@ void Producer::add(GpuWork& work) {
 std::byte* Producer::appendToFullRing(size_t size) {
   ring_->ring.publish();
   Worker::instance().hurry();
-  {
-    Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH);
-    if (!Collector::instance().makeRoom(*ring_)) {
-      stall.forget();  // Its record would find no room either.
-      return nullptr;
-    }
-  }
+  const StallTimer stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH);
+  if (!Collector::instance().makeRoom(*ring_)) return nullptr;
+  stall.finish([this](const auto& envelope, auto record) { add(envelope, record); });
   return ring_->ring.append(size);
 }
 
 void Producer::countDropped(ClientSlot client) {
-  Outbox::of(client).countDropped(1, kRingStayedFull);
+  client::Client::at(client).outbox().countDropped(1, kRingStayedFull);
 }
 
 void Producer::publish() {
   hasUnpublished = false;
   // First, or the worker would find the records and ask for a second buffer meanwhile.
   for (const ClientSlot client : std::exchange(unpublishedClients_, {})) {
-    Outbox::of(client).ensureBufferRequested();
+    client::Client::at(client).outbox().ensureBufferRequested();
   }
   ring_->ring.publish();
   Worker::instance().wake();
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

@@ -10,7 +10,7 @@
 #include "records/gpu_work.h"
 #include "records/thread_ring.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 
 class Producer {
  public:
@@ -22,16 +22,17 @@ class Producer {
   Producer& operator=(const Producer&) = delete;
 
   // Inlined, so that the record is copied by a size that is known.
-  [[gnu::always_inline]] void add(const Envelope& envelope, std::span<const std::byte> record) {
-    std::byte* entry = append(EntryHeader::of(envelope, record).size);
+  [[gnu::always_inline]] void add(const records::Envelope& envelope,
+                                  std::span<const std::byte> record) {
+    std::byte* entry = append(records::EntryHeader::of(envelope, record).size);
     if (entry == nullptr) return countDropped(envelope.client);
-    writeEntry(entry, envelope, record);
+    records::writeEntry(entry, envelope, record);
     unpublishedClients_.insert(envelope.client);
   }
-  void add(GpuWork& work);
+  void add(records::GpuWork& work);
 
   // Call before a slow driver call that will be followed by its records.
-  void prepareForGpuWork() const { ring_->ring.prefetch(sizeof(GpuWork)); }
+  void prepareForGpuWork() const { ring_->ring.prefetch(sizeof(records::GpuWork)); }
 
   // Nothing is delivered before this, so that no record overtakes its call's exit callback. It may
   // ask a client for a buffer, so hold no lock.
@@ -52,8 +53,8 @@ class Producer {
   // So that a thread which records nothing never gets a ring.
   static inline constinit thread_local bool hasUnpublished = false;
 
-  std::shared_ptr<ThreadRing> ring_;
+  std::shared_ptr<records::ThreadRing> ring_;
   ClientSet unpublishedClients_;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

@@ -6,11 +6,12 @@
 
 #include "base/diagnostics.h"
 #include "base/process_exit.h"
-#include "client/outbox.h"
+#include "client/client.h"
 #include "model/driver_callers.h"
+#include "records/error_bound.h"
 #include "records/graph_nodes.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 namespace {
 
 constexpr std::chrono::microseconds kFirstClockBaseline(200);
@@ -19,9 +20,9 @@ constexpr Nanoseconds kWallClockDoubt = 3600 * kSecond;
 
 // Clients that ask for kernels would otherwise show an idle GPU. It is no node, so it has no ids of
 // one: Proton drops a record whose node it does not know.
-GpuRecord standInFor(const GraphRecord& launch) {
-  GpuRecord record{.kernel{}};
-  KernelRecord& kernel = record.kernel;
+records::GpuRecord kernelRecordOf(const records::GraphRecord& launch) {
+  records::GpuRecord record{.kernel{}};
+  records::KernelRecord& kernel = record.kernel;
   kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   kernel.name = "CUDA graph (timed as a whole)";
   kernel.deviceId = launch.deviceId;
@@ -33,56 +34,34 @@ GpuRecord standInFor(const GraphRecord& launch) {
   return record;
 }
 
-}  // namespace
+struct ClientTimes {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  records::ErrorBound bound;
+};
 
-void WorkSender::send(const GpuWork& work, const GpuWork::Recipient& recipient,
-                      const std::optional<WorkTimes>& times) {
-  const Envelope& envelope = recipient.envelope;
-  if (envelope.generation != Recording::of(envelope.client).generation()) return;
-  if (work.record.common.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && recipient.choice.wantsNodes())
-    return sendNodes(work, recipient, times);
-  sendRecord(work.record, recipient, times);
-}
-
-void WorkSender::sendNodes(const GpuWork& work, const GpuWork::Recipient& recipient,
-                           const std::optional<WorkTimes>& times) {
-  if (work.nodes == nullptr) return sendRecord(standInFor(work.record.graph), recipient, times);
-  work.nodes->forEach(work.record.graph, [&](const GpuRecord& record, const auto* interval) {
-    std::optional<WorkTimes> own;
-    if (times && interval != nullptr) own = {*interval, times->gpuClock};
-    sendRecord(record, recipient, own);
-  });
-  if (const uint64_t lost = work.nodes->lostRecords(recipient.choice)) {
-    Outbox::of(recipient.envelope.client)
-        .countDropped(lost, "over 1048576 nodes of conditional bodies ran before they were read");
+const client::ClockMap& clockOf(ClientSlot client, Nanoseconds upTo) {
+  client::Client& owner = client::Client::at(client);
+  client::Client::GpuRecords& known = owner.gpuRecords();
+  client::ClockMap& clock = known.clock;
+  if (const auto source = owner.activity.clock.load(); source != known.clockSource) {
+    known.clockSource = source;
+    clock = client::ClockMap(source != nullptr);
+    // A rate takes two samples.
+    clock.add(client::ClockMap::sample(source));
+    std::this_thread::sleep_for(kFirstClockBaseline);
+    clock.add(client::ClockMap::sample(source));
   }
+  // The function may use static objects that are gone.
+  if (known.clockSource != nullptr && processIsExiting()) return clock;
+  if (clock.isStale(upTo)) clock.add(client::ClockMap::sample(known.clockSource));
+  return clock;
 }
 
-void WorkSender::sendRecord(GpuRecord record, const GpuWork::Recipient& recipient,
-                            const std::optional<WorkTimes>& times) {
-  const CUpti_ActivityKind kind = recipient.choice.kindFor(record.common.kind);
-  if (kind == CUPTI_ACTIVITY_KIND_INVALID) return;
-  const ClientSlot client = recipient.envelope.client;
-  const ClientTimes span = times ? onClockOf(recipient, *times) : ClientTimes{};
-  record.visit([&](auto& typed) {
-    typed.kind = kind;
-    typed.start = span.start;
-    typed.end = span.end;
-    span.bound.storeIn(typed);
-    if constexpr (requires { typed.gridId; }) {
-      typed.registersPerThread = model::registersAtLaunch(typed.name, typed.registersPerThread);
-      typed.gridId = ++lastGridIds_[client];
-      if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) typed.completed = span.end;
-    }
-    Outbox::of(client).add(recipient.envelope, bytesOf(typed));
-  });
-}
-
-WorkSender::ClientTimes WorkSender::onClockOf(const GpuWork::Recipient& recipient,
-                                              const WorkTimes& times) {
+ClientTimes onClockOf(const records::GpuWork::Recipient& recipient, const WorkTimes& times) {
   const timing::Interval& interval = times.interval;
-  ErrorBound bound{static_cast<uint64_t>(interval.error), interval.doubt};
-  if (Recording::of(recipient.envelope.client).wantsRawTimes) {
+  records::ErrorBound bound{static_cast<uint64_t>(interval.error), interval.doubt};
+  if (client::Client::at(recipient.envelope.client).activity.wantsRawTimes) {
     const std::optional<timing::Estimate> offset = times.gpuClock->offsetAt(interval.end);
     if (!offset) {
       warn(diagnostic::kClockChanged,
@@ -94,25 +73,59 @@ WorkSender::ClientTimes WorkSender::onClockOf(const GpuWork::Recipient& recipien
     return {static_cast<uint64_t>(interval.start + shift),
             static_cast<uint64_t>(std::max(interval.end, interval.start + 1) + shift), bound};
   }
-  const timing::ClockMap& clock = clockOf(recipient.envelope.client, interval.end);
+  const client::ClockMap& clock = clockOf(recipient.envelope.client, interval.end);
   const uint64_t start =
       std::max({clock.convert(interval.start), recipient.callStart, uint64_t{1}});
   return {start, start + std::max<uint64_t>(clock.convertDuration(interval.duration()), 1), bound};
 }
 
-const timing::ClockMap& WorkSender::clockOf(ClientSlot client, Nanoseconds upTo) {
-  ClientClock& clock = clocks_[client];
-  if (const auto source = Recording::of(client).clock.load(); source != clock.source) {
-    clock = {source, timing::ClockMap(source != nullptr)};
-    // A rate takes two samples.
-    clock.map.add(timing::ClockMap::sample(source));
-    std::this_thread::sleep_for(kFirstClockBaseline);
-    clock.map.add(timing::ClockMap::sample(source));
-  }
-  // The function may use static objects that are gone.
-  if (clock.source != nullptr && processIsExiting) return clock.map;
-  if (clock.map.isStale(upTo)) clock.map.add(timing::ClockMap::sample(clock.source));
-  return clock.map;
+void sendRecord(records::GpuRecord record, const records::GpuWork::Recipient& recipient,
+                const std::optional<WorkTimes>& times) {
+  const CUpti_ActivityKind kind = recipient.choice.kindFor(record.common.kind);
+  if (kind == CUPTI_ACTIVITY_KIND_INVALID) return;
+  const ClientSlot client = recipient.envelope.client;
+  const ClientTimes span = times ? onClockOf(recipient, *times) : ClientTimes{};
+  record.visit([&](auto& typed) {
+    typed.kind = kind;
+    typed.start = span.start;
+    typed.end = span.end;
+    span.bound.storeIn(typed);
+    if constexpr (requires { typed.gridId; }) {
+      typed.registersPerThread = model::registersAtLaunch(typed.name, typed.registersPerThread);
+      typed.gridId = ++client::Client::at(client).gpuRecords().lastGridId;
+      if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) typed.completed = span.end;
+    }
+    client::Client::at(client).outbox().add(recipient.envelope, records::bytesOf(typed));
+  });
 }
 
-}  // namespace tracecup::activity
+void sendNodes(const records::GpuWork& work, const records::GpuWork::Recipient& recipient,
+               const std::optional<WorkTimes>& times) {
+  if (work.nodes == nullptr) return sendRecord(kernelRecordOf(work.record.graph), recipient, times);
+  work.nodes->forEach(work.record.graph,
+                      [&](const records::GpuRecord& record, const auto* interval) {
+                        std::optional<WorkTimes> own;
+                        if (times && interval != nullptr) own = {*interval, times->gpuClock};
+                        sendRecord(record, recipient, own);
+                      });
+  if (const uint64_t lost = work.nodes->lostRecords(recipient.choice)) {
+    client::Client::at(recipient.envelope.client)
+        .outbox()
+        .countDropped(lost, "over 1048576 nodes of conditional bodies ran before they were read");
+  }
+}
+
+}  // namespace
+
+void sendWork(const records::GpuWork& work, const records::GpuWork::Recipient& recipient,
+              const std::optional<WorkTimes>& times) {
+  const records::Envelope& envelope = recipient.envelope;
+  if (envelope.generation != client::Client::at(envelope.client).activity.generation()) return;
+  if (work.record.common.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && recipient.choice.wantsNodes())
+    return sendNodes(work, recipient, times);
+  sendRecord(work.record, recipient, times);
+}
+
+void startClockOf(ClientSlot client) { clockOf(client, hostNow()); }
+
+}  // namespace tracecup::delivery

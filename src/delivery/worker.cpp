@@ -7,29 +7,24 @@
 #include "base/diagnostics.h"
 #include "base/per_process.h"
 #include "base/process_exit.h"
-#include "base/scoped_value.h"
 #include "base/text/format.h"
-#include "client/outbox.h"
+#include "client/client.h"
+#include "client/exit_barrier.h"
 #include "delivery/collector.h"
 #include "model/driver_callers.h"
 #include "patch/own_thread.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 namespace {
 
 constexpr std::chrono::milliseconds kPassInterval(2);
 constexpr Nanoseconds kCollectIntervalInFlood = 20 * kMillisecond;
 // It sleeps for good after this many passes with nothing to do, so an ended profile costs nothing.
 constexpr int kIdlePassesBeforeSleep = 10;
-// A client's callback may be blocked on a lock that the exiting thread holds.
-constexpr std::chrono::seconds kLongestWaitAtExit(1);
-
-constinit thread_local bool isWorker = false;
-
 // Whether threads have emptied full rings since the last pass, so that the next cannot wait.
 bool isFlooded() {
   for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    if (Outbox::of(slot).canDeliverMuch()) return true;
+    if (client::Client::at(slot).outbox().canDeliverMuch()) return true;
   }
   return false;
 }
@@ -48,10 +43,10 @@ bool runPass() {
     model::answerQuestions();
     bool busy = !isTimeToCollect() || Collector::instance().collect();
     for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-      if (Outbox::of(slot).awaitsPeriod()) {
+      if (client::Client::at(slot).outbox().awaitsPeriod()) {
         busy = true;
       } else {
-        Outbox::of(slot).deliver();
+        client::Client::at(slot).outbox().deliver();
       }
     }
     return busy;
@@ -69,7 +64,7 @@ Worker& Worker::instance() { return perProcess<Worker>(); }
 void Worker::wakeUp() {
   const std::lock_guard lock(mutex_);
   asleep_ = false;
-  if (!started_ && !processIsExiting) start();
+  if (!started_ && !processIsExiting()) start();
   changed_.notify_all();
 }
 
@@ -81,10 +76,11 @@ void Worker::hurry() {
 
 void Worker::start() {
   started_ = true;
+  client::ExitBarrier::noteWorkerStarts();
   try {
     patch::startOwnThread("tracecup", [this] { run(); });
-    running_ = true;
   } catch (const std::system_error& error) {
+    client::ExitBarrier::noteWorkerEnded();
     warn(diagnostic::kDeliveryLate,
          formatted("no worker thread could be started ({}); records are delivered only by flushes",
                    error.what()));
@@ -92,12 +88,12 @@ void Worker::start() {
 }
 
 void Worker::run() {
-  isWorker = true;
+  client::ExitBarrier::enrolThisThread();
   std::unique_lock lock(mutex_);
-  for (int idlePasses = 0; !processIsExiting;) {
+  for (int idlePasses = 0; !processIsExiting();) {
     if (!isFlooded())
-      changed_.wait_for(lock, kPassInterval, [&] { return processIsExiting || hurried_; });
-    if (processIsExiting) break;
+      changed_.wait_for(lock, kPassInterval, [&] { return processIsExiting() || hurried_; });
+    if (processIsExiting()) break;
     hurried_ = false;
     lock.unlock();
     idlePasses = runPass() ? 0 : idlePasses + 1;
@@ -106,40 +102,19 @@ void Worker::run() {
     if (idlePasses == 0 && asleep_) asleep_ = false;
     if (idlePasses == kIdlePassesBeforeSleep - 1) asleep_ = true;
     if (idlePasses == kIdlePassesBeforeSleep) {
-      changed_.wait(lock, [&] { return processIsExiting || !asleep_; });
+      changed_.wait(lock, [&] { return processIsExiting() || !asleep_; });
       idlePasses = 0;
     }
   }
-  running_ = false;
-  changed_.notify_all();
+  client::ExitBarrier::noteWorkerEnded();
 }
 
 void Worker::stopForExit() {
-  std::unique_lock lock(mutex_);
-  changed_.notify_all();
-  // If a callback has called exit(), this thread now runs the program's handlers.
-  if (std::exchange(isWorker, false)) return;
-  changed_.wait_for(lock, kLongestWaitAtExit, [&] { return !running_ || awaitsInvitation_; });
+  {
+    const std::lock_guard lock(mutex_);
+    changed_.notify_all();
+  }
+  client::ExitBarrier::awaitWorker();
 }
 
-void Worker::awaitInvitation(ClientSlot client) {
-  if (!isWorker || !processIsExiting) return;
-  Worker& worker = instance();
-  std::unique_lock lock(worker.mutex_);
-  const ScopedValue awaiting(worker.awaitsInvitation_, true);
-  worker.changed_.notify_all();
-  worker.changed_.wait(lock, [&] { return worker.invitations_[client] != 0; });
-}
-
-Worker::Invitation::Invitation(ClientSlot client) : client_(client) {
-  const std::lock_guard lock(worker_.mutex_);
-  ++worker_.invitations_[client_];
-  if (worker_.awaitsInvitation_) worker_.changed_.notify_all();
-}
-
-Worker::Invitation::~Invitation() {
-  const std::lock_guard lock(worker_.mutex_);
-  --worker_.invitations_[client_];
-}
-
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

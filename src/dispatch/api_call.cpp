@@ -5,9 +5,10 @@
 #include "base/diagnostics.h"
 #include "base/process_exit.h"
 #include "base/thread_identity.h"
+#include "client/client.h"
+#include "client/current.h"
 #include "client/external_ids.h"
 #include "client/state_callbacks.h"
-#include "client/subscriber.h"
 #include "delivery/producer.h"
 #include "dispatch/correlation_id.h"
 #include "dispatch/driver_start.h"
@@ -15,43 +16,43 @@
 #include "dispatch/shutdown.h"
 #include "dispatch/startup_errors.h"
 #include "driver/driver.h"
-#include "graph/deferred_snapshot.h"
 #include "model/stream.h"
-#include "sources/cuda/capture.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 namespace {
 
 constexpr const char* kOutOfMemory = "a CUDA call was not traced, because memory ran out";
 
 bool isDriver(const ApiFunction& function) { return function.domain == CUPTI_CB_DOMAIN_DRIVER_API; }
 
-bool applies(Handler::When when) {
-  // A function whose handler is not for always gets here only while something is traced.
-  return when == Handler::When::kGpuWorkIsTraced ? gpuWorkIsTraced.load()
-                                                 : when != Handler::When::kNever;
-}
+constinit thread_local bool callsAreHidden = false;
+constinit thread_local CorrelationIds correlationIds;
 
 }  // namespace
 
+HiddenCalls::HiddenCalls() : hidden_(callsAreHidden, true) {}
+
+bool ApiCall::hidesPlainCalls() const {
+  return callbackDepth_ == client::callbackDepth() && !nestedCallsAreWatched();
+}
+
 ApiCall::Role ApiCall::roleOfInnerCall(const ApiFunction& inner) const {
-  if (callback::callbackDepth != callbackDepth_) return Role::kOutermost;
+  if (client::callbackDepth() != callbackDepth_) return Role::kOutermost;
   return isDriver(inner) && !isDriver(function()) ? Role::kNested : Role::kInternal;
 }
 
 bool ApiCall::enter() {
   role_ = outer_ != nullptr ? outer_->roleOfInnerCall(function()) : Role::kOutermost;
-  if (driver::insideOwnCall) role_ = Role::kInternal;
-  if (processIsExiting && role_ != Role::kInternal && comesAfterShutdown(function()))
+  if (driver::OwnCall::isOnThisThread()) role_ = Role::kInternal;
+  if (processIsExiting() && role_ != Role::kInternal && comesAfterShutdown(function()))
     role_ = Role::kInternal;
   if (role_ == Role::kInternal) return true;
-  callbackDepth_ = callback::callbackDepth;
+  callbackDepth_ = client::callbackDepth();
   Nanoseconds wallTime = 0;
   correlationId_ = outer_ != nullptr ? outer_->correlationId_ : correlationIds.take(wallTime);
   innermost = this;
 
-  // Relaxed: the next call will do as well.
-  const bool isEarly = awaitsDriverStart.load(std::memory_order_relaxed) && !lookForDriverStart();
+  const bool isEarly = awaitsDriverStart() && !lookForDriverStart();
   // NVIDIA's library reports no call of a driver that has not started, so clients expect none.
   if (!callsAreHidden && !(isEarly && isDriver(function()))) {
     notifyEnter();
@@ -63,9 +64,9 @@ bool ApiCall::enter() {
 bool ApiCall::runHandler() {
   const Handler& handler = site_.handler;
   try {
-    if (handler.graphUse != GraphUse::kNone)
-      graph::prepareForGraphCall(handler.graphUse == GraphUse::kKeepsShape);
-    if (applies(handler.when)) handler.run(*this);
+    if (handler.before != nullptr) handler.before();
+    if (handler.run != nullptr && (handler.onlyIf == nullptr || *handler.onlyIf))
+      handler.run(*this);
   } catch (const std::bad_alloc&) {
     warn(diagnostic::kOutOfMemory, kOutOfMemory);
   }
@@ -75,18 +76,18 @@ bool ApiCall::runHandler() {
 void ApiCall::leave() {
   if (role_ == Role::kInternal) return;
   if (!recording_.isEmpty()) finishRecords();
-  if (graphsAreWatched && isDriver(function())) announceCapturedNodes(*this);
+  if (site_.handler.after != nullptr) site_.handler.after(*this);
   if (status() != 0) explainStartupError(function(), status());
   for (const ClientSlot client : notified_) notify(client, CUPTI_API_EXIT);
   if (outer_ != nullptr) return;
   innermost = nullptr;
-  activity::Producer::publishThisThread();
+  delivery::Producer::publishThisThread();
   // A subscriber expects nothing of a CUDA call in a destructor but that call's own callbacks.
-  if (!processIsExiting) callback::sendStateCallbacks();
+  if (!processIsExiting()) client::sendStateCallbacks();
 }
 
 void ApiCall::publishUnlessInside() {
-  if (innermost == nullptr) activity::Producer::publishThisThread();
+  if (innermost == nullptr) delivery::Producer::publishThisThread();
 }
 
 CUstream ApiCall::defaultStream() const {
@@ -106,8 +107,8 @@ uint64_t ApiCall::startFor(ClientSlot client) const {
 }
 
 void ApiCall::notifyEnter() {
-  for (const ClientSlot client : clientsWithApiCallbacks.load()) {
-    const callback::Subscriber& subscriber = callback::Subscriber::of(client);
+  for (const ClientSlot client : clientsWithApiCallbacks()) {
+    const client::Subscriber& subscriber = client::Client::at(client).subscriber;
     if (!subscriber.wants(function().domain, function().id)) continue;
     if (notified_.isEmpty())
       kernelName_ = site_.kernelName != nullptr ? site_.kernelName(site_, params_) : nullptr;
@@ -131,43 +132,43 @@ void ApiCall::notify(ClientSlot client, CUpti_ApiCallbackSite site) {
       .correlationData = &clients_[client].correlationData,
       .correlationId = correlationId_,
   };
-  callback::Subscriber::of(client).notify(clients_[client].subscription, function().domain,
-                                          function().id, &data);
+  client::Client::at(client).subscriber.notify(clients_[client].subscription, function().domain,
+                                               function().id, &data);
 }
 
 void ApiCall::startRecords(Nanoseconds wallTime) {
-  for (const ClientSlot client : clientsWithRecords.load()) {
-    const activity::Recording& recording = activity::Recording::of(client);
-    const uint32_t generation = recording.generation();
-    if (!recording.wantsApi(function().domain, function().id)) continue;
+  for (const ClientSlot client : clientsWithRecords()) {
+    const client::ActivityState& activity = client::Client::at(client).activity;
+    const uint32_t generation = activity.generation();
+    if (!activity.wantsApi(function().domain, function().id)) continue;
     recording_.insert(client);
     clients_[client].generation = generation;
-    clients_[client].start = recording.now(wallTime);
+    clients_[client].start = activity.now(wallTime);
   }
 }
 
 void ApiCall::finishRecords() try {
   for (const ClientSlot client : recording_) {
-    const activity::Recording& recording = activity::Recording::of(client);
+    const client::ActivityState& activity = client::Client::at(client).activity;
     // As in NVIDIA's library, a call during which its record is disabled has none.
-    if (clients_[client].generation != recording.generation() ||
-        !recording.wantsApiAnywhere(function().domain, function().id))
+    if (clients_[client].generation != activity.generation() ||
+        !activity.wantsApiAnywhere(function().domain, function().id))
       continue;
-    const activity::ApiRecord record{
+    const records::ApiRecord record{
         .kind = isDriver(function()) ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME,
         .cbid = function().id,
         .start = clients_[client].start,
-        .end = std::max(recording.now(), clients_[client].start),
+        .end = std::max(activity.now(), clients_[client].start),
         .processId = ThreadIdentity::current().processId,
-        .threadId = recording.threadId(),
+        .threadId = activity.threadId(),
         .correlationId = correlationId_,
         .returnValue = status(),
     };
-    activity::Producer::current().add(activity::envelopeFor(recording, correlationId_),
-                                      activity::bytesOf(record));
+    delivery::Producer::current().add(client::envelopeFor(activity, correlationId_),
+                                      records::bytesOf(record));
   }
 } catch (const std::bad_alloc&) {
   warn(diagnostic::kOutOfMemory, kOutOfMemory);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

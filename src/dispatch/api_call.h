@@ -5,12 +5,12 @@
 #include <cstring>
 
 #include "base/clock.h"
-#include "client/subscriber.h"
+#include "base/scoped_value.h"
 #include "dispatch/gates.h"
 #include "dispatch/site.h"
 #include "records/client_slot.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 
 // One intercepted call, from its enter callback to its exit callback. A wrapper does this:
 //
@@ -25,9 +25,8 @@ class ApiCall {
   // The function itself, for a driver call inside another that nothing has to see. Otherwise null.
   static void* shortcut(patch::Tag tag) {
     const Site& site = tag.as<const Site>();
-    const bool isUnseen = innermost != nullptr &&
-                          innermost->callbackDepth_ == callback::callbackDepth &&
-                          site.handler.isEmpty() && !nestedCallsAreWatched;
+    const bool isUnseen =
+        innermost != nullptr && site.handler.isEmpty() && innermost->hidesPlainCalls();
     return isUnseen ? site.original : nullptr;
   }
 
@@ -49,6 +48,7 @@ class ApiCall {
   // The rest is for handlers.
 
   const ApiFunction& function() const { return *site_.function; }
+  Effects effects() const { return site_.effects; }
   uint32_t correlationId() const { return correlationId_; }
 
   template <typename Params>
@@ -99,6 +99,7 @@ class ApiCall {
     uint32_t generation;
   };
 
+  bool hidesPlainCalls() const;
   Role roleOfInnerCall(const ApiFunction& inner) const;
   void notifyEnter();
   void notify(ClientSlot client, CUpti_ApiCallbackSite site);
@@ -125,6 +126,12 @@ class ApiCall {
 
 // Hides the calls that the library itself makes into a runtime from callbacks and records. Their
 // effects, such as a new context, are still seen.
-inline constinit thread_local bool callsAreHidden = false;
+class HiddenCalls {
+ public:
+  HiddenCalls();
 
-}  // namespace tracecup::intercept
+ private:
+  ScopedValue<bool> hidden_;
+};
+
+}  // namespace tracecup::dispatch

@@ -3,32 +3,17 @@
 
 #include <cupti.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 #include "patch/hook.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 
 // One variant of one driver or runtime function.
 struct ApiFunction {
   static constexpr size_t kNoStream = SIZE_MAX;
-
-  bool isNamed(std::initializer_list<std::string_view> prefixes) const {
-    return std::any_of(prefixes.begin(), prefixes.end(), [&](std::string_view prefix) {
-      return std::string_view(name).starts_with(prefix);
-    });
-  }
-  bool isGetter() const { return std::string_view(name).find("Get") != std::string_view::npos; }
-  bool updatesExecutable() const {
-    return isNamed({"cuGraphExec", "cuGraphNodeSetEnabled"}) && !isGetter();
-  }
-  bool startsTracedWork() const {
-    return isNamed({"cuMemcpy", "cuMemset", "cuLaunchKernel", "cuGraphLaunch"});
-  }
 
   CUpti_CallbackDomain domain;
   CUpti_CallbackId id;
@@ -51,4 +36,4 @@ struct ApiFunction {
 std::span<const ApiFunction> driverFunctions();
 std::span<const ApiFunction> runtimeFunctions();
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

@@ -1,6 +1,6 @@
 #include "dispatch/correlation_id.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 namespace {
 
 constexpr Nanoseconds kBlockLifetime = 20 * kMicrosecond;
@@ -29,4 +29,4 @@ uint32_t CorrelationIds::takeUnderContention(Nanoseconds now) {
   return counter.value.fetch_add(count, std::memory_order_relaxed);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/prefetch.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 
 // One thread's source of correlation ids. They are unique and never 0, and follow the order of all
 // threads' calls, except that calls less than 20 us apart may swap while threads call flat out.
@@ -62,6 +62,4 @@ class CorrelationIds {
   Nanoseconds since_ = 0;
 };
 
-inline constinit thread_local CorrelationIds correlationIds;
-
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

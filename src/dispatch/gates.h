@@ -1,41 +1,38 @@
 // What all clients together want, in the form that the hot paths read.
 #pragma once
 
+#include <cupti.h>
 #include <atomic>
+#include <initializer_list>
 
-#include "client/context_choices.h"
 #include "records/client_slot.h"
 
-namespace tracecup::intercept {
-
-// The flag that a patched function tests before it runs on untraced.
-inline constinit std::atomic<bool> anythingIsTraced = false;
-
-inline constinit std::atomic<bool> gpuWorkIsTraced = false;
-inline constinit std::atomic<bool> eventsAreWatched = false;
-inline constinit std::atomic<bool> modulesAreWatched = false;
-inline constinit std::atomic<bool> graphsAreWatched = false;
-// The gate of the driver's functions that have no handler.
-inline constinit std::atomic<bool> plainDriverCallsAreWatched = false;
-// Whether a driver call that a runtime call makes matters even if it has no handler.
-inline constinit std::atomic<bool> nestedCallsAreWatched = true;
-inline constinit std::atomic<ClientSet> clientsWithApiCallbacks;
-inline constinit std::atomic<ClientSet> clientsWithRecords;
-
-// Those that some client wants, in some context.
-inline constinit activity::KindSet wantedKinds;
-
-// The kind that gets a client the records of another, as activity::Choice has it.
-constexpr CUpti_ActivityKind standInFor(CUpti_ActivityKind kind) {
-  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return CUPTI_ACTIVITY_KIND_KERNEL;
-  return kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? CUPTI_ACTIVITY_KIND_MEMCPY : kind;
-}
-
-inline bool isWanted(CUpti_ActivityKind kind) {
-  return wantedKinds.test(kind) || wantedKinds.test(standInFor(kind));
-}
+namespace tracecup::dispatch {
 
 // Call after any change to what a client has enabled.
 void updateGates();
 
-}  // namespace tracecup::intercept
+// The flags that a patched function tests before it runs on untraced. The second is for the
+// driver's functions that have no handler.
+const std::atomic<bool>& gateOfAnyCall();
+const std::atomic<bool>& gateOfPlainDriverCalls();
+
+// Whether a driver call that a runtime call makes matters even if it has no handler.
+bool nestedCallsAreWatched();
+
+ClientSet clientsWithApiCallbacks();
+ClientSet clientsWithRecords();
+ClientSet subscribersTo(std::initializer_list<CUpti_CallbackDomain> domains);
+
+// Whether some client has enabled the kind, in some context.
+bool isEnabled(CUpti_ActivityKind kind);
+// Also true if a kind is enabled that brings this one's records, as records::Choice has it.
+bool isWanted(CUpti_ActivityKind kind);
+
+// Until the driver has been seen up, every observed call looks for that. The return of cuInit is
+// not enough, since the library may have been loaded inside it.
+bool awaitsDriverStart();
+// True for the first caller.
+bool noteDriverIsUp();
+
+}  // namespace tracecup::dispatch

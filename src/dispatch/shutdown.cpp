@@ -5,7 +5,7 @@
 
 #include "driver/driver.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 namespace {
 
 constinit std::atomic<bool> runtimeHasShutDown = false;
@@ -22,4 +22,4 @@ bool comesAfterShutdown(const ApiFunction& function) {
   return true;
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

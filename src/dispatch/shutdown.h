@@ -4,10 +4,10 @@
 
 #include "dispatch/api_function.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 
 // For an outermost or nested call of an exiting process: whether the part of CUDA that it goes to
 // has shut down. NVIDIA's library reports no such call, and clients count on that.
 [[gnu::cold, gnu::noinline]] bool comesAfterShutdown(const ApiFunction& function);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

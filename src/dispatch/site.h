@@ -2,38 +2,28 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include "dispatch/api_function.h"
+#include "dispatch/effects.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 
 class ApiCall;
 
-// What a function may do to one of the program's graphs, or to what its nodes refer to.
-enum class GraphUse : uint8_t {
-  kNone,
-  kKeepsShape,  // It changes the parameters of a kernel at most.
-  kAnyChange,
-};
-
-// What a driver function means beyond its callbacks and its API record.
+// What a source does about a function, beyond its callbacks and its API record.
 struct Handler {
-  enum class When : uint8_t {
-    kNever,
-    kGpuWorkIsTraced,
-    kAnythingIsTraced,
-    // For cold calls whose effects must be known if tracing starts later.
-    kAlways,
-  };
+  bool isEmpty() const { return run == nullptr && before == nullptr && after == nullptr; }
 
-  bool isEmpty() const { return run == nullptr && graphUse == GraphUse::kNone; }
-
-  When when = When::kNever;
+  // Runs first, whatever `onlyIf` says.
+  void (*before)() = nullptr;
   // If it does not call ApiCall::proceed(), the function runs after it.
   void (*run)(ApiCall&) = nullptr;
-  // Without it, the lists of allocations and modules would be wrong.
-  bool tracksMemory = false;
-  // Unless this is kNone, every call is seen, whatever `when` is.
-  GraphUse graphUse = GraphUse::kNone;
+  // Runs after the function, and before the exit callbacks.
+  void (*after)(const ApiCall&) = nullptr;
+  // If there is one, `run` is left out while it is false.
+  const std::atomic<bool>* onlyIf = nullptr;
+  // Otherwise calls are seen only while something is traced.
+  bool seesEveryCall = false;
 };
 
 // One patched entry point. Each copy of the runtime has its own for the same function.
@@ -42,10 +32,11 @@ struct Site {
   // Runs the function as it was.
   void* original = nullptr;
   Handler handler;
+  Effects effects;
   // For a launch function: finds the kernel's name in the `_params` struct.
   const char* (*kernelName)(const Site&, const void* params) = nullptr;
   // For a runtime function: that copy's way from a kernel's host stub to its handle. May be null.
   decltype(cudaGetFuncBySymbol)* resolveStub = nullptr;
 };
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

@@ -4,11 +4,11 @@
 #include "dispatch/gates.h"
 #include "driver/driver.h"
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 
 // The driver and the runtime number these errors alike.
 void explainStartupError(const ApiFunction& function, uint32_t status) {
-  if (!anythingIsTraced) return;
+  if (!gateOfAnyCall()) return;
   const bool isRuntime = function.domain == CUPTI_CB_DOMAIN_RUNTIME_API;
   if (status == cudaErrorInsufficientDriver && isRuntime) {
     warn(diagnostic::kNoGpu,
@@ -29,4 +29,4 @@ void explainStartupError(const ApiFunction& function, uint32_t status) {
   }
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

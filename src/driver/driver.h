@@ -11,8 +11,16 @@
 
 namespace tracecup::driver {
 
-// Set while one of our own calls runs, in case the driver calls back through a patched function.
-inline constinit thread_local bool insideOwnCall = false;
+// Lives while one of our own calls runs, in case the driver calls back through a patched function.
+class OwnCall {
+ public:
+  static bool isOnThisThread() { return isInside; }
+
+ private:
+  static inline constinit thread_local bool isInside = false;
+
+  ScopedValue<bool> inside_{isInside, true};
+};
 
 // Gives a diagnostic if the failure is a surprise, and the entry's callers go on without a word.
 [[gnu::cold]] void explainFailure(const void* entry, CUresult result) noexcept;
@@ -25,7 +33,7 @@ struct Entry<CUresult(Arguments...)> {
   CUresult operator()(Arguments... arguments) const {
     auto* function = reinterpret_cast<CUresult (*)(Arguments...)>(address.load());
     if (function == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
-    const ScopedValue own(insideOwnCall, true);
+    const OwnCall own;
     const CUresult result = function(arguments...);
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) explainFailure(this, result);
     return result;

@@ -70,12 +70,12 @@ Allowance::Allowance(const Topology& top, bool isInChain, CUdevice device, bool 
   const size_t budget = std::max(total / kPartOfDevice, kSmallestBudget);
   withAccount(device, [&](Account& account) {
     if (account.inUse + bytes_ > (isSpeculative ? budget / 2 : budget)) {
-      throw Refusal(formatted("instrumented graphs would exceed their budget of {} MiB on its GPU",
-                              budget / kMebibyte));
+      throw Exceeded(formatted("instrumented graphs would exceed their budget of {} MiB on its GPU",
+                               budget / kMebibyte));
     }
     // The program's calls that allocate unseen, such as a launch with a deep stack, must find some.
     if (bytes_ + kLeftFree > free)
-      throw Refusal("its GPU has too little free memory for an instrumented graph");
+      throw Exceeded("its GPU has too little free memory for an instrumented graph");
     account.inUse += bytes_;
     account.mostInUse = std::max(account.mostInUse, account.inUse);
   });

@@ -15,12 +15,12 @@ bool mustSaveMemory(const Topology& top, CUdevice device);
 // One copy's part of its device's budget.
 class Allowance {
  public:
-  struct Refusal : std::runtime_error {
+  struct Exceeded : std::runtime_error {
     using std::runtime_error::runtime_error;
   };
 
-  // Throws Refusal or driver::Error. The context must be current. A copy that may never be launched
-  // leaves half of the budget to those that are.
+  // Throws Exceeded or driver::Error. The context must be current. A copy that may never be
+  // launched leaves half of the budget to those that are.
   Allowance(const Topology& top, bool isInChain, CUdevice device, bool isSpeculative);
   ~Allowance();
   Allowance(const Allowance&) = delete;

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "graph/deferred_snapshot.h"
-
 namespace tracecup::graph {
 namespace {
+
+constinit std::atomic<bool> isTracingNodes = false;
 
 // Footprint stamps cost a microsecond each. Two crowded launches in a row bring them, and so many
 // others take them away.
@@ -22,7 +22,7 @@ CopiedExecutable::~CopiedExecutable() {
 }
 
 void CopiedExecutable::abandon() {
-  forgetStandIn();
+  forgetReportedGraph();
   copy_.reset();
   snapshot_.reset();
   noted_ = {};
@@ -38,20 +38,20 @@ bool CopiedExecutable::releaseMemory(const model::Context* context) {
   return true;
 }
 
-std::optional<Executable::StandIn> CopiedExecutable::makeStandIn() {
+std::optional<Executable::ReportedGraph> CopiedExecutable::makeReportedGraph() {
   snapshot_->applySavedKernels();
   const Nodes& nodes = snapshot_->nodes();
-  if (!std::exchange(standInIsKnown_, true)) {
+  if (!std::exchange(reportedGraphIsKnown_, true)) {
     std::vector<CUgraphNodeType> types;
     types.reserve(nodes.size());
     for (CUgraphNode node : nodes) types.push_back(typeOf(node));
-    learnStandIn(snapshot_->graph(), id(), nodes, source().numbers(), types);
+    learnReportedGraph(snapshot_->graph(), id(), nodes, source().numbers(), types);
   }
-  return StandIn{snapshot_->graph(), nodes, source().nodes(), &*snapshot_};
+  return ReportedGraph{snapshot_->graph(), nodes, source().nodes(), &*snapshot_};
 }
 
-void CopiedExecutable::forgetStandIn() {
-  if (std::exchange(standInIsKnown_, false)) forgetGraph(snapshot_->graph());
+void CopiedExecutable::forgetReportedGraph() {
+  if (std::exchange(reportedGraphIsKnown_, false)) forgetGraph(snapshot_->graph());
 }
 
 NodeParams CopiedExecutable::paramsAt(size_t index) const {
@@ -72,11 +72,11 @@ void CopiedExecutable::applyParams(size_t index, const CUgraphNodeParams& params
   std::optional<driver::RelaxedCapture> relaxed;
   if (copy_ || isChild) relaxed.emplace();
   if (isChild) {
-    forgetStandIn();
+    forgetReportedGraph();
     copyIsStale_ = true;
   }
   // A callback may read the node, and a copy means that it will be read soon.
-  if (copy_ || standInIsKnown_ || !snapshot_->saveKernel(index, params))
+  if (copy_ || reportedGraphIsKnown_ || !snapshot_->saveKernel(index, params))
     snapshot_->setParams(index, params);
   if (copyIsStale_) return;
   passToCopy(
@@ -107,11 +107,11 @@ void CopiedExecutable::releaseModule(model::ModuleHandle module) {
 bool CopiedExecutable::update(CUgraph graph, const Proceed& proceed) {
   prepareForUpdate(handle(), graph);
   if (!Executable::update(graph, proceed)) return false;
-  lend(graph, shared_from_this());
+  deferSnapshot(graph, shared_from_this());
   return true;
 }
 
-void CopiedExecutable::replace(GraphVersion source) {
+void CopiedExecutable::noteSource(GraphVersion source) {
   const std::lock_guard lock(mutex());
   const driver::RelaxedCapture relaxed;
   // Nodes keep the places that they have in the instantiated graph, so that one is never skipped.
@@ -128,7 +128,7 @@ void CopiedExecutable::catchUp() {
 void CopiedExecutable::catchUpLocked() {
   if (noted_.graph == nullptr) return;
   const driver::RelaxedCapture relaxed;
-  forgetStandIn();
+  forgetReportedGraph();
   snapshot_->replace(std::exchange(noted_, {}));
   copyIsStale_ = true;
   adopted_.reset();
@@ -138,7 +138,7 @@ bool CopiedExecutable::adopt(CUgraph graph) {
   const std::lock_guard lock(mutex());
   if (noted_.graph != graph) return false;
   adopted_.reset(graph);
-  noted_.edition = 0;
+  noted_.revision = 0;
   return true;
 }
 
@@ -157,7 +157,7 @@ Executable::Need CopiedExecutable::findNeed(timing::ContextTimer& timer) {
 }
 
 void CopiedExecutable::build(timing::ContextTimer& idle, bool isSpeculative) try {
-  if (!nodesAreTraced || findNeed(idle) == Need::kNothing) return;
+  if (!nodesAreTraced() || findNeed(idle) == Need::kNothing) return;
   catchUpLocked();
   snapshot_->applySavedKernels();
   copy_ = std::make_unique<InstrumentedCopy>(
@@ -165,7 +165,7 @@ void CopiedExecutable::build(timing::ContextTimer& idle, bool isSpeculative) try
   copyIsStale_ = false;
   disableInCopy();
   noteAllChanged();
-} catch (const Allowance::Refusal& refusal) {
+} catch (const Allowance::Exceeded& refusal) {
   throw NotNow(refusal.what());
 }
 
@@ -190,5 +190,11 @@ void CopiedExecutable::beforeOwnLaunch(CUstream stream) {
   const std::lock_guard lock(mutex());
   order_.beforeOriginal(stream);
 }
+
+void beginNodeTracing() { isTracingNodes = true; }
+
+void endNodeTracing() { isTracingNodes = false; }
+
+bool nodesAreTraced() { return isTracingNodes; }
 
 }  // namespace tracecup::graph

@@ -4,19 +4,23 @@
 
 #include <atomic>
 
+#include "graph/deferred_snapshot.h"
 #include "graph/executable.h"
 #include "graph/instrumented_copy.h"
 #include "graph/launch_order.h"
 
 namespace tracecup::graph {
 
-// No instrumented copy is made while this is false.
-inline constinit std::atomic<bool> nodesAreTraced = false;
+// No instrumented copy is made but between these two.
+void beginNodeTracing();
+void endNodeTracing();
+bool nodesAreTraced();
 
 class CopiedExecutable final : public Executable,
+                               public SnapshotOwner,
                                public std::enable_shared_from_this<CopiedExecutable> {
  public:
-  // For one that has just been instantiated. Follow it with lend(), for that same source.
+  // For one that has just been instantiated. Follow it with deferSnapshot(), for that same source.
   CopiedExecutable(CUgraphExec handle, SourceNodes source, unsigned long long flags);
   ~CopiedExecutable() override;
 
@@ -25,17 +29,14 @@ class CopiedExecutable final : public Executable,
   bool releaseMemory(const model::Context* context) override;
   void releaseModule(model::ModuleHandle module) override;
 
-  // These are for the loan. The first only notes the graph, which must stay as it is until one of
-  // the others is called.
-  void replace(GraphVersion source);
-  // Copies the graph that replace() has noted, if any.
-  void catchUp();
-  // For a graph that the program is destroying. True if it is the noted one, which is now ours.
-  bool adopt(CUgraph graph);
+  CUgraphExec executable() const override { return handle(); }
+  void noteSource(GraphVersion source) override;
+  void catchUp() override;
+  bool adopt(CUgraph graph) override;
 
  private:
   void catchUpLocked() override;
-  std::optional<StandIn> makeStandIn() override;
+  std::optional<ReportedGraph> makeReportedGraph() override;
   void applyParams(size_t index, const CUgraphNodeParams& params) override;
   void applyEnabled(size_t index) override;
   Need findNeed(timing::ContextTimer& timer) override;
@@ -48,11 +49,11 @@ class CopiedExecutable final : public Executable,
   void passToCopy(Change change);
   void disableInCopy();
   NodeParams paramsAt(size_t index) const;
-  void forgetStandIn();
+  void forgetReportedGraph();
 
   unsigned long long flags_;
   std::optional<Snapshot> snapshot_;
-  bool standInIsKnown_ = false;
+  bool reportedGraphIsKnown_ = false;
   // The latest update, while the snapshot lacks it.
   GraphVersion noted_;
   driver::OwnGraph adopted_;

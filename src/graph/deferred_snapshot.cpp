@@ -7,64 +7,67 @@
 namespace tracecup::graph {
 namespace {
 
-// So that calls need no lock while nothing is lent.
-constinit std::atomic<CUgraph> lentGraph = nullptr;
+// So that calls need no lock while nothing is deferred.
+constinit std::atomic<CUgraph> deferredGraph = nullptr;
 // Counts the calls that may have changed more of any graph than its kernels' parameters.
-constinit std::atomic<uint64_t> graphEdition = 1;
+constinit std::atomic<uint64_t> graphRevision = 1;
 
-struct GraphLoan {
-  void end() {
-    if (const auto executable = std::exchange(borrower, {}).lock()) executable->catchUp();
+struct DeferredSnapshot {
+  void take() {
+    if (const auto executable = std::exchange(owner, {}).lock()) executable->catchUp();
     // Last, so that other threads wait until the graph has been read.
-    lentGraph = nullptr;
+    deferredGraph = nullptr;
   }
 
   std::mutex mutex;
-  std::weak_ptr<CopiedExecutable> borrower;
+  std::weak_ptr<SnapshotOwner> owner;
 };
 
 }  // namespace
 
-void prepareForGraphCall(bool keepsShape) {
-  if (lentGraph != nullptr) {
-    GraphLoan& loan = perProcess<GraphLoan>();
-    const std::lock_guard lock(loan.mutex);
-    loan.end();
-  }
-  if (!keepsShape) ++graphEdition;
+void beforeGraphRead() {
+  if (deferredGraph == nullptr) return;
+  DeferredSnapshot& deferred = perProcess<DeferredSnapshot>();
+  const std::lock_guard lock(deferred.mutex);
+  deferred.take();
+}
+
+void beforeGraphEdit() {
+  beforeGraphRead();
+  ++graphRevision;
 }
 
 void prepareForUpdate(CUgraphExec executable, CUgraph graph) {
-  GraphLoan& loan = perProcess<GraphLoan>();
-  const std::lock_guard lock(loan.mutex);
-  // The executable's own loan of another graph is needed only if the update fails.
-  const auto borrower = loan.borrower.lock();
-  if (borrower == nullptr || borrower->handle() != executable || lentGraph == graph ||
+  DeferredSnapshot& deferred = perProcess<DeferredSnapshot>();
+  const std::lock_guard lock(deferred.mutex);
+  // The executable's own deferred snapshot of another graph is needed only if the update fails.
+  const auto owner = deferred.owner.lock();
+  if (owner == nullptr || owner->executable() != executable || deferredGraph == graph ||
       !isTopLevel(graph))
-    loan.end();
+    deferred.take();
 }
 
-void lend(CUgraph graph, const std::shared_ptr<CopiedExecutable>& borrower) {
-  GraphLoan& loan = perProcess<GraphLoan>();
-  const std::lock_guard lock(loan.mutex);
-  if (loan.borrower.lock() != borrower) loan.end();
+void deferSnapshot(CUgraph graph, const std::shared_ptr<SnapshotOwner>& owner) {
+  DeferredSnapshot& deferred = perProcess<DeferredSnapshot>();
+  const std::lock_guard lock(deferred.mutex);
+  if (deferred.owner.lock() != owner) deferred.take();
   // A capture changes its graph, and a parent destroys its child, with no call that names it.
-  const bool isWatched = model::capturesUnderWay == 0 && isTopLevel(graph);
-  borrower->replace({graph, isWatched ? graphEdition.load() : 0});
-  loan.borrower = borrower;
-  lentGraph = graph;
-  if (!isWatched) loan.end();
+  const bool isWatched = !model::anyCaptureIsUnderWay() && isTopLevel(graph);
+  owner->noteSource({graph, isWatched ? graphRevision.load() : 0});
+  deferred.owner = owner;
+  deferredGraph = graph;
+  if (!isWatched) deferred.take();
 }
 
-bool leaveToBorrower(CUgraph graph) {
-  ++graphEdition;
-  if (graph == nullptr || lentGraph != graph) return false;
-  GraphLoan& loan = perProcess<GraphLoan>();
-  const std::lock_guard lock(loan.mutex);
-  if (lentGraph != graph) return false;
-  const auto borrower = std::exchange(loan.borrower, {}).lock();
-  lentGraph = nullptr;
-  return borrower != nullptr && borrower->adopt(graph);
+bool leaveToSnapshot(CUgraph graph) {
+  ++graphRevision;
+  if (graph == nullptr || deferredGraph != graph) return false;
+  DeferredSnapshot& deferred = perProcess<DeferredSnapshot>();
+  const std::lock_guard lock(deferred.mutex);
+  if (deferredGraph != graph) return false;
+  const auto owner = std::exchange(deferred.owner, {}).lock();
+  deferredGraph = nullptr;
+  return owner != nullptr && owner->adopt(graph);
 }
 
 }  // namespace tracecup::graph

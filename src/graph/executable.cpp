@@ -37,12 +37,12 @@ void Executable::stopFollowing(const std::string& cause) {
   giveUp(cause);
 }
 
-std::optional<Executable::StandIn> Executable::standIn() {
+std::optional<Executable::ReportedGraph> Executable::reportedGraph() {
   const std::lock_guard lock(mutex_);
-  std::optional<StandIn> made;
+  std::optional<ReportedGraph> made;
   follow([&] {
     catchUpLocked();
-    if (const auto own = makeStandIn()) made.emplace(*own);
+    if (const auto own = makeReportedGraph()) made.emplace(*own);
   });
   if (obstacle_)
     warn(diagnostic::kGraphCallbacksMissing,

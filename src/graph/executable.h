@@ -20,7 +20,7 @@ class Executable {
   using Proceed = std::function<bool()>;
 
   // The graph that callbacks show for it, with its ids.
-  struct StandIn {
+  struct ReportedGraph {
     CUgraph graph;
     // By index.
     const Nodes& nodes;
@@ -53,7 +53,7 @@ class Executable {
   size_t nodeCount() const { return source_.size(); }
 
   // Nothing, with a diagnostic, if there is none.
-  std::optional<StandIn> standIn();
+  std::optional<ReportedGraph> reportedGraph();
 
   // These two make the program's call.
   virtual bool update(CUgraph graph, const Proceed& proceed);
@@ -98,7 +98,7 @@ class Executable {
   // What a kind of executable adds to the public methods. These are called with the lock held, and
   // only until it has been given up. They throw std::runtime_error.
   virtual void catchUpLocked() {}
-  virtual std::optional<StandIn> makeStandIn() { return std::nullopt; }
+  virtual std::optional<ReportedGraph> makeReportedGraph() { return std::nullopt; }
   virtual void applyParams(size_t /*index*/, const CUgraphNodeParams& /*params*/) {}
   virtual void applyEnabled(size_t /*index*/) {}
   virtual Need findNeed(timing::ContextTimer& /*timer*/) { return Need::kNothing; }

@@ -2,12 +2,15 @@
 
 #include "base/settings.h"
 #include "base/text/format.h"
+#include "graph/copied_executable.h"
 #include "graph/deferred_snapshot.h"
 #include "graph/stamped_executable.h"
 #include "graph/stamps/embedding.h"
 
 namespace tracecup::graph {
 namespace {
+
+constinit std::atomic<bool> updatesAreUnwatched = false;
 
 std::optional<std::string> obstacleOf(unsigned long long flags) {
   if (!clonesGraphs()) return "TRACECUP_CLONE_GRAPHS is 0";
@@ -93,8 +96,10 @@ std::shared_ptr<Executable> Instantiation::finish(CUgraphExec handle) {
                                                layouts_, *context_);
   }
   auto executable = std::make_shared<CopiedExecutable>(handle, std::move(nodes), flags_);
-  lend(source_, executable);
+  deferSnapshot(source_, executable);
   return executable;
 }
+
+void noteUnpatchedGraphFunction() { updatesAreUnwatched = true; }
 
 }  // namespace tracecup::graph

@@ -7,8 +7,8 @@
 
 namespace tracecup::graph {
 
-// Set if a function that changes graphs or executables could not be patched.
-inline constinit std::atomic<bool> updatesAreUnwatched = false;
+// Call if a function that changes graphs or executables could not be patched.
+void noteUnpatchedGraphFunction();
 
 class Instantiation {
  public:

@@ -2,6 +2,7 @@
 
 #include "base/diagnostics.h"
 #include "base/text/format.h"
+#include "model/epochs.h"
 #include "model/stream.h"
 
 namespace tracecup::graph {
@@ -18,7 +19,7 @@ void explainDisorder(CUresult result) {
 
 bool LaunchOrder::isLastStream(CUstream stream) const {
   return stream == lastStream_ && stream != CU_STREAM_PER_THREAD &&
-         streamEpoch_ == model::streamEpoch && model::currentContext() == context_;
+         streamEpoch_ == model::streamEpoch() && model::currentContext() == context_;
 }
 
 void LaunchOrder::beforeCopy(CUgraphExec original, CUstream stream, const model::Context& context) {
@@ -38,7 +39,7 @@ void LaunchOrder::beforeCopy(CUgraphExec original, CUstream stream, const model:
 void LaunchOrder::afterCopy(CUstream stream) {
   explainDisorder(driver::cuEventRecord(copyEnd_.get(), stream));
   lastStream_ = stream;
-  streamEpoch_ = model::streamEpoch;
+  streamEpoch_ = model::streamEpoch();
   copyWasLast_ = true;
 }
 

@@ -20,24 +20,25 @@ StampedExecutable::StampedExecutable(CUgraphExec handle, SourceNodes source,
 
 StampedExecutable::~StampedExecutable() {
   const driver::RelaxedCapture relaxed;
-  if (standIn_) forgetGraph(standIn_.get());
-  standIn_.reset();
+  if (reportedGraph_) forgetGraph(reportedGraph_.get());
+  reportedGraph_.reset();
 }
 
-std::optional<Executable::StandIn> StampedExecutable::makeStandIn() {
-  if (!standIn_) {
+std::optional<Executable::ReportedGraph> StampedExecutable::makeReportedGraph() {
+  if (!reportedGraph_) {
     const driver::RelaxedCapture relaxed;
     CUgraph graph = nullptr;
     driver::check(driver::cuGraphCreate(&graph, 0));
-    standIn_.reset(graph);
+    reportedGraph_.reset(graph);
     std::vector<CUgraphNodeType> types;
     for (const Topology::Node* node : byIndex_) {
-      driver::check(driver::cuGraphAddEmptyNode(&standInNodes_.emplace_back(), graph, nullptr, 0));
+      driver::check(
+          driver::cuGraphAddEmptyNode(&reportedGraphNodes_.emplace_back(), graph, nullptr, 0));
       types.push_back(node->type);
     }
-    learnStandIn(graph, id(), standInNodes_, source().numbers(), types);
+    learnReportedGraph(graph, id(), reportedGraphNodes_, source().numbers(), types);
   }
-  return StandIn{standIn_.get(), standInNodes_, source().nodes(), nullptr};
+  return ReportedGraph{reportedGraph_.get(), reportedGraphNodes_, source().nodes(), nullptr};
 }
 
 void StampedExecutable::applyParams(size_t index, const CUgraphNodeParams& params) {

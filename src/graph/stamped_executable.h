@@ -21,7 +21,7 @@ class StampedExecutable final : public Executable {
   void beforeOwnLaunch(CUstream stream) override;
 
  private:
-  std::optional<StandIn> makeStandIn() override;
+  std::optional<ReportedGraph> makeReportedGraph() override;
   void applyParams(size_t index, const CUgraphNodeParams& params) override;
   Need findNeed(timing::ContextTimer& timer) override;
   std::unique_ptr<Run> launchWithMarks(const Launch& launch) override;
@@ -37,8 +37,8 @@ class StampedExecutable final : public Executable {
   std::shared_ptr<const Plan> plan_;
   ExecutableStamps stamps_;
 
-  driver::OwnGraph standIn_;
-  Nodes standInNodes_;
+  driver::OwnGraph reportedGraph_;
+  Nodes reportedGraphNodes_;
 };
 
 }  // namespace tracecup::graph

@@ -11,19 +11,19 @@
 #include "base/clock.h"
 #include "base/diagnostics.h"
 #include "base/text/format.h"
-#include "delivery/lifetime.h"
+#include "delivery/exit.h"
 #include "dispatch/driver_start.h"
 #include "driver/driver.h"
 #include "loader/newer_functions.h"
 #include "loader/patched_module.h"
 #include "loader/runtime_patch.h"
-#include "sources/cuda/handlers.h"
+#include "sources/cuda/source.h"
 #include "timing/stamps/own_kernels.h"
 
-namespace tracecup::intercept {
+namespace tracecup::loader {
 namespace {
 
-using Modules = std::span<const patch::Module>;
+using Modules = std::span<const patch::SharedObject>;
 
 constexpr std::array<std::string_view, 1> kDriverPrefixes{"cu"};
 constexpr std::array<std::string_view, 2> kLookupFunctions{"dlsym", "dlvsym"};
@@ -45,10 +45,23 @@ Patches& patches() {
   return *kPatches;
 }
 
-void patchDriver(const patch::Module& module, PatchedModule& patched) {
+void patchLookups();
+
+void describeDriverSite(dispatch::Site& site) {
+  const CUpti_CallbackId id = site.function->id;
+  site.effects = dispatch::effectsOf(site.function->name);
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress ||
+      id == CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress_v2) {
+    site.handler = {.before = patchLookups, .seesEveryCall = true};
+  } else {
+    site.handler = cuda::handlerOf(*site.function);
+  }
+}
+
+void patchDriver(const patch::SharedObject& module, PatchedModule& patched) {
   const patch::Functions exports = module.exportedFunctions(kDriverPrefixes);
   std::vector<Match> matches;
-  for (const ApiFunction& function : driverFunctions()) {
+  for (const dispatch::ApiFunction& function : dispatch::driverFunctions()) {
     const auto found = exports.find(function.name);
     if (found != exports.end()) matches.push_back({&function, found->second});
   }
@@ -60,11 +73,11 @@ void patchDriver(const patch::Module& module, PatchedModule& patched) {
   };
   // Before, for a thread that takes a patch at once; after, to pass the patches by.
   bindOwnCalls();
-  if (!patched.wrap(matches)) patchingFailed = true;
+  if (!patched.wrap(matches, describeDriverSite)) patchingFailed = true;
   bindOwnCalls();
   watchNewerFunctions(exports, patched);
   patches().driver = &patched;
-  noteIfLoadedBy(module);
+  dispatch::noteIfLoadedBy(module);
   lookupsArePatched = false;
   if (driver::cuCtxGetId.address == nullptr) {
     warn(diagnostic::kOldDriver,
@@ -76,16 +89,16 @@ void patchDriver(const patch::Module& module, PatchedModule& patched) {
 }
 
 // That another libcupti is mapped says nothing, since PyTorch always maps NVIDIA's.
-void watchOtherTracer(const patch::Module& module, PatchedModule& patched) {
+void watchOtherTracer(const patch::SharedObject& module, PatchedModule& patched) {
   constexpr std::array<std::string_view, 2> kSigns{"cuptiSubscribe", "cuptiActivityEnable"};
   if (isCopyOfThisLibrary(module)) return;
-  patched.precede(module.exportedFunctions(kSigns), [] { timing::anotherTracerIsActive = true; });
+  patched.precede(module.exportedFunctions(kSigns), timing::noteAnotherTracer);
 }
 
 void forgetUnloaded(Modules modules) {
   patches().modules.remove_if([&](const PatchedModule& patched) {
     if (std::any_of(modules.begin(), modules.end(),
-                    [&](const patch::Module& module) { return patched.describes(module); })) {
+                    [&](const patch::SharedObject& module) { return patched.describes(module); })) {
       return false;
     }
     if (&patched == patches().driver) {
@@ -99,7 +112,7 @@ void forgetUnloaded(Modules modules) {
 void scan(Modules modules) {
   forgetUnloaded(modules);
   auto& known = patches().modules;
-  for (const patch::Module& module : modules) {
+  for (const patch::SharedObject& module : modules) {
     if (std::any_of(known.begin(), known.end(),
                     [&](const PatchedModule& patched) { return patched.describes(module); })) {
       continue;
@@ -124,7 +137,7 @@ void scan(Modules modules) {
 void scanIfChanged() noexcept;
 
 void watchLoads(Modules modules) {
-  for (const patch::Module& module : modules) {
+  for (const patch::SharedObject& module : modules) {
     if (module.soname() != "libc.so.6" && module.soname() != "libdl.so.2") continue;
     std::vector<patch::Hook> hooks;
     for (const auto& [name, code] : module.exportedFunctions(kLookupFunctions)) {
@@ -147,14 +160,14 @@ void watchLoads(Modules modules) {
 // registered, such as those that a client first uses in a callback.
 void watchExit(Modules modules) {
   constexpr std::array<std::string_view, 1> kExit{"exit"};
-  for (const patch::Module& module : modules) {
+  for (const patch::SharedObject& module : modules) {
     if (module.soname() != "libc.so.6") continue;
     const patch::Functions exports = module.exportedFunctions(kExit);
     const auto found = exports.find(kExit[0]);
     if (found == exports.end()) continue;
     patch::Hook hook{.kind = patch::HookKind::kPrecede,
                      .target = found->second,
-                     .handler = reinterpret_cast<void*>(&activity::beginExit)};
+                     .handler = reinterpret_cast<void*>(&delivery::beginExit)};
     patch::install({&hook, 1});
     if (!hook.refusal.empty())
       log(Severity::kDebug, formatted("exit cannot be patched: {}", hook.refusal));
@@ -181,6 +194,7 @@ void scanIfChanged() noexcept {
         if (patch::moduleListVersion() != version) return;
         patch::installTogether([&] {
           if (!std::exchange(patches().hasTriedToWatch, true)) {
+            dispatch::addSource(cuda::source());
             watchLoads(modules);
             watchExit(modules);
           }
@@ -199,7 +213,7 @@ void scanIfChanged() noexcept {
 void patchLookups() {
   if (driver::cuGetProcAddress.address == nullptr || lookupsArePatched) return;
   std::vector<Match> matches;
-  for (const ApiFunction& function : driverFunctions()) {
+  for (const dispatch::ApiFunction& function : dispatch::driverFunctions()) {
     void* address = nullptr;
     CUdriverProcAddressQueryResult status{};
     const cuuint64_t flags = function.usesPerThreadStream
@@ -210,12 +224,13 @@ void patchLookups() {
     if (address != nullptr) matches.push_back({&function, {static_cast<uint8_t*>(address)}});
   }
   patch::withModulesPinned([&](Modules modules) {
-    for (const patch::Module& module : modules) {
+    for (const patch::SharedObject& module : modules) {
       std::vector<Match> inModule;
       std::copy_if(matches.begin(), matches.end(), std::back_inserter(inModule),
                    [&](const Match& match) { return module.contains(match.code.entry); });
       for (PatchedModule& patched : patches().modules) {
-        if (!inModule.empty() && patched.describes(module)) patched.wrap(inModule);
+        if (!inModule.empty() && patched.describes(module))
+          patched.wrap(inModule, describeDriverSite);
       }
     }
     // Only now, or another thread would go on to call an address that is not patched yet.
@@ -225,9 +240,9 @@ void patchLookups() {
 
 }  // namespace
 
-bool isCopyOfThisLibrary(const patch::Module& module) {
-  constexpr std::array<std::string_view, 1> kWitness{"tracecupGetVersion"};
-  return module.soname().starts_with("libcupti") && !module.exportedFunctions(kWitness).empty();
+bool isCopyOfThisLibrary(const patch::SharedObject& module) {
+  constexpr std::array<std::string_view, 1> kOwnExport{"tracecupGetVersion"};
+  return module.soname().starts_with("libcupti") && !module.exportedFunctions(kOwnExport).empty();
 }
 
 void attach() { scanIfChanged(); }
@@ -241,14 +256,4 @@ bool prepareToTrace() {
   return canSeeDriver && !patchingFailed;
 }
 
-void addLookupHandlers(Handlers& handlers) {
-  for (const auto id :
-       {CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress, CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress_v2}) {
-    handlers.addById(id, Handler::When::kAlways, [](ApiCall& call) {
-      patchLookups();
-      call.proceed();
-    });
-  }
-}
-
-}  // namespace tracecup::intercept
+}  // namespace tracecup::loader

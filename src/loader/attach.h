@@ -2,9 +2,9 @@
 // or starts either: that could change which driver the program gets.
 #pragma once
 
-#include "patch/module.h"
+#include "patch/shared_object.h"
 
-namespace tracecup::intercept {
+namespace tracecup::loader {
 
 // Patches what is mapped now, and arranges to look again whenever the program calls dlsym: nothing
 // that dlopen loads is called from outside before that.
@@ -14,6 +14,6 @@ void attach();
 // because code cannot be patched; a diagnostic has said why.
 bool prepareToTrace();
 
-bool isCopyOfThisLibrary(const patch::Module& module);
+bool isCopyOfThisLibrary(const patch::SharedObject& module);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::loader

@@ -6,20 +6,18 @@
 #include "base/diagnostics.h"
 #include "base/text/format.h"
 #include "dispatch/gates.h"
-#include "graph/instantiation.h"
-#include "model/allocation.h"
-#include "sources/cuda/handlers.h"
 #include "sources/cuda/kernel_name.h"
+#include "sources/cuda/source.h"
 
-namespace tracecup::intercept {
+namespace tracecup::loader {
 namespace {
 
 // Null if every call must be seen.
-const std::atomic<bool>* gateOf(const Site& site) {
-  const Handler& handler = site.handler;
-  if (handler.when == Handler::When::kAlways || handler.graphUse != GraphUse::kNone) return nullptr;
+const std::atomic<bool>* gateOf(const dispatch::Site& site) {
+  const dispatch::Handler& handler = site.handler;
+  if (handler.seesEveryCall) return nullptr;
   const bool isPlain = site.function->domain == CUPTI_CB_DOMAIN_DRIVER_API && handler.isEmpty();
-  return isPlain ? &plainDriverCallsAreWatched : &anythingIsTraced;
+  return isPlain ? &dispatch::gateOfPlainDriverCalls() : &dispatch::gateOfAnyCall();
 }
 
 // Frameworks and their libraries call these for nearly every operation.
@@ -50,34 +48,37 @@ bool isFrequent(const patch::Hook& hook) {
                                        "cudaSetDevice",
                                        "cudaStreamIsCapturing",
                                        "cudaStreamWaitEvent"});
-  const std::string_view family = static_cast<const Site*>(hook.tag)->function->family;
+  const std::string_view family = static_cast<const dispatch::Site*>(hook.tag)->function->family;
   return std::find(kFamilies.begin(), kFamilies.end(), family) != kFamilies.end();
 }
 
 }  // namespace
 
-PatchedModule::PatchedModule(const patch::Module& module)
+PatchedModule::PatchedModule(const patch::SharedObject& module)
     : base_(module.base()), path_(module.path()), name_(module.displayName()) {}
 
 PatchedModule::~PatchedModule() {
   for (const patch::Stubs& stubs : stubs_) stubs.release();
 }
 
-bool PatchedModule::describes(const patch::Module& module) const {
+bool PatchedModule::describes(const patch::SharedObject& module) const {
   if (module.base() != base_ || module.path() != path_) return false;
-  if (witness_ == nullptr) return true;
-  return module.contains(witness_) && patch::isDiverted(witness_);
+  if (patchedEntry_ == nullptr) return true;
+  return module.contains(patchedEntry_) && patch::isDiverted(patchedEntry_);
 }
 
-bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
+bool PatchedModule::wrap(std::span<const Match> matches,
+                         const std::function<void(dispatch::Site&)>& describe) {
   std::vector<patch::Hook> hooks;
   for (const auto& [function, code] : matches) {
     // Two names for one address cannot be told apart, so the first has it.
     const auto [entry, isNew] = sites_.try_emplace(code.entry);
     if (!isNew) continue;
-    Site& site = entry->second;
-    site = {function, code.entry, Handlers::of(*function), kernelNameFinder(*function),
-            reinterpret_cast<decltype(cudaGetFuncBySymbol)*>(resolveStub)};
+    dispatch::Site& site = entry->second;
+    site = {.function = function,
+            .original = code.entry,
+            .kernelName = cuda::kernelNameFinder(*function)};
+    describe(site);
     hooks.push_back({.target = code,
                      .handler = function->wrapper,
                      .gate = gateOf(site),
@@ -98,7 +99,7 @@ bool PatchedModule::wrap(std::span<const Match> matches, void* resolveStub) {
   for (size_t i = 0; i < hooks.size(); ++i) {
     if (!hooks[i].refusal.empty()) continue;
     ++installed;
-    if (!jumpedAlready[i]) witness_ = hooks[i].target.entry;
+    if (!jumpedAlready[i]) patchedEntry_ = hooks[i].target.entry;
   }
   log(Severity::kDebug, formatted("patched {} entry points in {}", installed, name_));
   return installed > 0;
@@ -123,10 +124,9 @@ void PatchedModule::reportRefusals(std::span<const patch::Hook> hooks) const {
   std::map<std::string_view, std::vector<const char*>> namesByReason;
   for (const patch::Hook& hook : hooks) {
     if (hook.refusal.empty()) continue;
-    const Site& site = *static_cast<const Site*>(hook.tag);
+    const dispatch::Site& site = *static_cast<const dispatch::Site*>(hook.tag);
     namesByReason[hook.refusal].push_back(site.function->name);
-    if (site.handler.tracksMemory) model::allocatorIsUnwatched = true;
-    if (Handlers::affectsGraphs(*site.function)) graph::updatesAreUnwatched = true;
+    cuda::noteUnpatched(site.effects);
   }
   for (const auto& [reason, names] : namesByReason) {
     const std::string others = names.size() > 1 ? formatted(" and {} more", names.size() - 1) : "";
@@ -136,4 +136,4 @@ void PatchedModule::reportRefusals(std::span<const patch::Hook> hooks) const {
   }
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::loader

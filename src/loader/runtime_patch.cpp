@@ -5,14 +5,14 @@
 #include "base/diagnostics.h"
 #include "base/text/format.h"
 
-namespace tracecup::intercept {
+namespace tracecup::loader {
 namespace {
 
 constexpr std::array<std::string_view, 2> kRuntimePrefixes{"cuda", "__cudaLaunchKernel"};
 // Every runtime has this function, and nothing else does.
-constexpr std::string_view kRuntimeWitness = "cudaRuntimeGetVersion";
+constexpr std::string_view kRuntimeMarker = "cudaRuntimeGetVersion";
 
-patch::Functions runtimeSymbols(const patch::Module& module) {
+patch::Functions runtimeSymbols(const patch::SharedObject& module) {
   if (module.soname().starts_with("libcudart")) return module.exportedFunctions(kRuntimePrefixes);
   // A static copy loads the driver itself. Reading every symbol table would take too long.
   if (!module.imports("dlopen") || module.imports("cudaGetLastError")) return {};
@@ -34,9 +34,9 @@ patch::Functions runtimeSymbols(const patch::Module& module) {
 
 }  // namespace
 
-void patchRuntime(const patch::Module& module, PatchedModule& patched) {
+void patchRuntime(const patch::SharedObject& module, PatchedModule& patched) {
   const patch::Functions symbols = runtimeSymbols(module);
-  if (!symbols.contains(kRuntimeWitness)) return;
+  if (!symbols.contains(kRuntimeMarker)) return;
   const int major = runtimeMajorVersion(module.soname(), symbols);
   if (major > CUDA_VERSION / 1000) {
     warn(diagnostic::kUnknownRuntime,
@@ -49,7 +49,10 @@ void patchRuntime(const patch::Module& module, PatchedModule& patched) {
   // The first does not load the kernel, but only CUDA 12.1 and later have it.
   auto resolveStub = symbols.find("cudaGetKernel");
   if (resolveStub == symbols.end()) resolveStub = symbols.find("cudaGetFuncBySymbol");
-  patched.wrap(matches, resolveStub != symbols.end() ? resolveStub->second.entry : nullptr);
+  void* resolver = resolveStub != symbols.end() ? resolveStub->second.entry : nullptr;
+  patched.wrap(matches, [&](dispatch::Site& site) {
+    site.resolveStub = reinterpret_cast<decltype(site.resolveStub)>(resolver);
+  });
   if (!ambiguous.empty()) {
     warn(diagnostic::kUnknownRuntime,
          formatted("the runtime in {} is of an unknown version, so {} functions whose signature "
@@ -58,4 +61,4 @@ void patchRuntime(const patch::Module& module, PatchedModule& patched) {
   }
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::loader

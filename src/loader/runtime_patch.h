@@ -2,9 +2,9 @@
 
 #include "loader/patched_module.h"
 
-namespace tracecup::intercept {
+namespace tracecup::loader {
 
 // Patches the CUDA runtime in a module, shared or static, if it has one.
-void patchRuntime(const patch::Module& module, PatchedModule& patched);
+void patchRuntime(const patch::SharedObject& module, PatchedModule& patched);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::loader

@@ -6,15 +6,15 @@
 
 #include "base/per_process.h"
 
-namespace tracecup::intercept {
+namespace tracecup::loader {
 namespace {
 
-using Variants = std::vector<const ApiFunction*>;
+using Variants = std::vector<const dispatch::ApiFunction*>;
 
 // One table serves every copy of the runtime, and PyTorch maps four.
 struct RuntimeVariants {
   RuntimeVariants() {
-    for (const ApiFunction& function : runtimeFunctions())
+    for (const dispatch::ApiFunction& function : dispatch::runtimeFunctions())
       byName[function.name].push_back(&function);
     for (auto& [name, variants] : byName) {
       std::sort(variants.begin(), variants.end(),
@@ -27,7 +27,8 @@ struct RuntimeVariants {
 };
 
 // Within one major version, a function's newer variant is exported beside it under a suffix.
-const patch::Function* findSuffixed(const patch::Functions& symbols, const ApiFunction& function) {
+const patch::FunctionCode* findSuffixed(const patch::Functions& symbols,
+                                        const dispatch::ApiFunction& function) {
   for (const char* suffix : {"_v3", "_v2"}) {
     const std::string name =
         std::string(function.family) + suffix + (function.usesPerThreadStream ? "_ptsz" : "");
@@ -39,7 +40,7 @@ const patch::Function* findSuffixed(const patch::Functions& symbols, const ApiFu
   return nullptr;
 }
 
-const ApiFunction* newestBefore(const Variants& variants, int version) {
+const dispatch::ApiFunction* newestBefore(const Variants& variants, int version) {
   const auto found = std::find_if(variants.rbegin(), variants.rend(),
                                   [&](const auto* each) { return each->version < version; });
   return found != variants.rend() ? *found : variants.front();
@@ -54,7 +55,6 @@ int runtimeMajorVersion(std::string_view soname, const patch::Functions& symbols
     std::from_chars(soname.data() + soname.find(kMarker) + kMarker.size(), soname.end(), major);
     return major;
   }
-  if (symbols.contains("cudaBindTexture")) return 11;
   if (symbols.contains("cudaGetDeviceProperties_v2")) return 12;
   return symbols.contains("cudaMemGetDefaultMemPool") ? 13 : 0;
 }
@@ -75,7 +75,7 @@ RuntimeMatches matchRuntimeSymbols(const patch::Functions& symbols, int majorVer
       result.matches.push_back({variants[0], plain->second});
     } else if (majorVersion == 0) {
       result.ambiguous.emplace_back(name);
-    } else if (const patch::Function* suffixed = findSuffixed(symbols, *variants[0])) {
+    } else if (const patch::FunctionCode* suffixed = findSuffixed(symbols, *variants[0])) {
       result.matches.push_back({variants[0], plain->second});
       result.matches.push_back({newestBefore(variants, firstOfMajor + 1000), *suffixed});
     } else {
@@ -85,4 +85,4 @@ RuntimeMatches matchRuntimeSymbols(const patch::Functions& symbols, int majorVer
   return result;
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::loader

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "dispatch/api_function.h"
-#include "patch/module.h"
+#include "patch/shared_object.h"
 
-namespace tracecup::intercept {
+namespace tracecup::loader {
 
 struct Match {
-  const ApiFunction* function;
-  patch::Function code;
+  const dispatch::ApiFunction* function;
+  patch::FunctionCode code;
 };
 
 struct RuntimeMatches {
@@ -28,4 +28,4 @@ int runtimeMajorVersion(std::string_view soname, const patch::Functions& symbols
 
 RuntimeMatches matchRuntimeSymbols(const patch::Functions& symbols, int majorVersion);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::loader

@@ -3,10 +3,14 @@
 #include <map>
 #include <mutex>
 
+#include <atomic>
 #include "base/per_process.h"
 
 namespace tracecup::model {
 namespace {
+
+constinit std::atomic<bool> sawDriverStart = false;
+constinit std::atomic<bool> anyAllocatorIsUnpatched = false;
 
 struct Allocations {
   std::mutex mutex;
@@ -50,5 +54,11 @@ std::vector<Allocation> allAllocations() {
   for (const auto& [address, allocation] : allocations.byAddress) all.push_back(allocation);
   return all;
 }
+
+bool mayHaveMissedAllocations() { return anyAllocatorIsUnpatched || !sawDriverStart; }
+
+void noteDriverStart() { sawDriverStart = true; }
+
+void noteUnpatchedAllocator() { anyAllocatorIsUnpatched = true; }
 
 }  // namespace tracecup::model

@@ -3,7 +3,6 @@
 
 #include <cuda.h>
 
-#include <atomic>
 #include <cstdint>
 #include <vector>
 
@@ -43,12 +42,11 @@ void forgetAllocationsOf(const Context& context);
 // By address.
 std::vector<Allocation> allAllocations();
 
-// The library was there before the driver had started.
-inline constinit std::atomic<bool> sawDriverStart = false;
-// Some function that allocates or frees could not be patched.
-inline constinit std::atomic<bool> allocatorIsUnwatched = false;
-
-// Mapping memory and loading a library need no context, so any later arrival may have missed some.
-inline bool mayHaveMissedAllocations() { return allocatorIsUnwatched || !sawDriverStart; }
+// Mapping memory and loading a library need no context, so some may have been missed unless the
+// library was there when the driver started.
+bool mayHaveMissedAllocations();
+void noteDriverStart();
+// Call if a function that allocates or frees could not be patched.
+void noteUnpatchedAllocator();
 
 }  // namespace tracecup::model

@@ -8,6 +8,7 @@
 
 #include "base/per_process.h"
 #include "driver/scopes.h"
+#include "model/epochs.h"
 
 namespace tracecup::model {
 namespace {
@@ -56,7 +57,7 @@ constinit thread_local LastContext lastContext;
 const Context* contextOf(CUcontext handle) {
   if (handle == nullptr) return nullptr;
   LastContext& last = lastContext;
-  const uint64_t epoch = handleEpoch;
+  const uint64_t epoch = handleEpoch();
   if (last.epoch != epoch || last.context == nullptr || last.context->handle != handle) {
     last = {findOrLearn(handle), epoch};
   }
@@ -75,7 +76,7 @@ const Context* learnNewContext(CUcontext handle, const Context* parent, uint32_t
   const Context*& entry = live[handle];
   if (entry != nullptr && entry->id == actual->id) return entry;
   entry = &storage.emplace_back(*actual);
-  ++handleEpoch;
+  noteContextCreatedOrDestroyed();
   return entry;
 }
 
@@ -110,7 +111,7 @@ void forgetContext(CUcontext handle) {
   auto& contexts = perProcess<Contexts>();
   const std::lock_guard lock(contexts.mutex);
   contexts.live.erase(handle);
-  ++handleEpoch;
+  noteContextCreatedOrDestroyed();
 }
 
 }  // namespace tracecup::model

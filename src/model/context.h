@@ -2,7 +2,6 @@
 
 #include <cuda.h>
 
-#include <atomic>
 #include <cstdint>
 #include <vector>
 
@@ -41,8 +40,5 @@ const Context* contextOrCurrent(CUcontext handle);
 
 // Call when a context has been destroyed: the driver may reuse its handle.
 void forgetContext(CUcontext handle);
-
-// Changes whenever a handle that threads may have cached stops being valid.
-inline constinit std::atomic<uint64_t> handleEpoch = 1;
 
 }  // namespace tracecup::model

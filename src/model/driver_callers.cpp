@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "base/per_process.h"
-#include "patch/module.h"
+#include "patch/shared_object.h"
 
 namespace tracecup::model {
 namespace {
@@ -56,7 +56,7 @@ void answerQuestions() {
     lock.unlock();
     bool callsDriver = false;
     // The image may be part of a library that the program is about to close.
-    patch::withModulesPinned([&](std::span<const patch::Module> /*modules*/) {
+    patch::withModulesPinned([&](std::span<const patch::SharedObject> /*modules*/) {
       callsDriver = question.image->contentsForCapability(question.capability)
                         .driverCallers.contains(question.name);
     });

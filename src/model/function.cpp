@@ -10,6 +10,7 @@
 #include "driver/scopes.h"
 #include "model/device.h"
 #include "model/driver_callers.h"
+#include "model/epochs.h"
 #include "model/module.h"
 
 namespace tracecup::model {
@@ -24,7 +25,8 @@ struct FunctionCache {
 
   static FunctionCache& current() {
     FunctionCache& cache = PerThread<FunctionCache>::get();
-    if (const uint64_t epoch = handleEpoch; epoch != cache.epoch) cache = {epoch, {}, nullptr, {}};
+    if (const uint64_t epoch = handleEpoch(); epoch != cache.epoch)
+      cache = {epoch, {}, nullptr, {}};
     return cache;
   }
 
@@ -124,7 +126,7 @@ int registersOf(const Function& function) {
 
 const Function& functionOf(CUfunction handle, const Context& context) {
   Function& function = FunctionCache::current().entryFor(handle);
-  const uint64_t epoch = attributeEpoch;
+  const uint64_t epoch = attributeEpoch();
   if (function.device == context.device && function.epoch == epoch) return function;
   const driver::RelaxedCapture relaxed;
   if (function.device != context.device) function = describe(handle, context.device);
@@ -143,7 +145,7 @@ bool isSetAlready(CUfunction handle, CUdevice device, CUfunction_attribute attri
   const auto known = functions.find(handle);
   if (known == functions.end()) return false;
   const Function& function = known->second;
-  if (function.device != device || function.epoch != attributeEpoch) return false;
+  if (function.device != device || function.epoch != attributeEpoch()) return false;
   if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
     return function.maxDynamicSharedBytes == value;
   return attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT &&

@@ -30,9 +30,6 @@ struct Function {
   int maxDynamicSharedBytes = 0;
 };
 
-// Changes whenever the program may have set an attribute of some function.
-inline constinit std::atomic<uint64_t> attributeEpoch = 1;
-
 // Valid until this thread's next call. Only for a handle that a launch has accepted.
 const Function& functionOf(CUfunction handle, const Context& context);
 

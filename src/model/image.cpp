@@ -2,7 +2,7 @@
 
 #include "model/device.h"
 #include "model/fat_binary.h"
-#include "patch/module.h"
+#include "patch/shared_object.h"
 
 namespace tracecup::model {
 

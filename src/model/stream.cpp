@@ -1,9 +1,12 @@
 #include "model/stream.h"
 
+#include <atomic>
 #include "driver/scopes.h"
 
 namespace tracecup::model {
 namespace {
+
+constinit std::atomic<int> capturesUnderWay = 0;
 
 std::optional<CUstreamCaptureStatus> captureStatus(CUstream handle) {
   CUstreamCaptureStatus status{};
@@ -36,5 +39,11 @@ std::optional<Stream> describeStream(CUstream handle) {
   driver::cuStreamGetPriority(handle, &stream.priority);
   return stream;
 }
+
+bool anyCaptureIsUnderWay() { return capturesUnderWay != 0; }
+
+void noteCaptureBegins() { ++capturesUnderWay; }
+
+void noteCaptureEnded() { --capturesUnderWay; }
 
 }  // namespace tracecup::model

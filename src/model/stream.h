@@ -33,9 +33,6 @@ inline bool isBuiltIn(CUstream handle) {
   return handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
 }
 
-// Changes whenever a stream is destroyed, since the driver may reuse its handle.
-inline constinit std::atomic<uint64_t> streamEpoch = 0;
-
 // False while the stream captures, and for a handle that the driver rejects.
 bool executesWork(CUstream handle);
 bool isCapturing(CUstream handle);
@@ -44,6 +41,8 @@ bool isCapturing(CUstream handle);
 std::optional<Stream> describeStream(CUstream handle);
 
 // In all contexts, as far as they were seen to begin.
-inline constinit std::atomic<int> capturesUnderWay = 0;
+bool anyCaptureIsUnderWay();
+void noteCaptureBegins();
+void noteCaptureEnded();
 
 }  // namespace tracecup::model

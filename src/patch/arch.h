@@ -23,7 +23,7 @@ extern const size_t kPatchSize;
 extern const size_t kProgramCounterOffset;
 
 // The function's first instructions cannot be moved safely.
-class Refusal : public std::runtime_error {
+class Unrelocatable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -49,7 +49,7 @@ struct StubMemory {
 };
 
 // Writes a hook's stub at the start of `memory`, which shrinks. The function is left untouched.
-// Throws Refusal.
+// Throws Unrelocatable.
 Stub writeStub(const Hook& hook, StubMemory& memory);
 
 // Makes threads that reach a stub's site wait there for divert(). It changes only that one

@@ -10,7 +10,7 @@
 
 namespace tracecup::patch::arch {
 
-const size_t kStubSize = 128;
+const size_t kStubSize = 256;
 // Short of a branch's 128 MiB, so that the module's other functions reach their stubs too.
 const size_t kReach = size_t{112} << 20U;
 const size_t kPatchSize = sizeof(uint32_t);
@@ -69,7 +69,8 @@ int64_t wordsBetween(uintptr_t from, uintptr_t to) { return static_cast<int64_t>
 
 Word jump(uintptr_t from, uintptr_t to) {
   const Word word = kLongOffset.replaced(kBranch, wordsBetween(from, to));
-  if (kLongOffset.in(word) != wordsBetween(from, to)) throw Refusal("its stub is out of reach");
+  if (kLongOffset.in(word) != wordsBetween(from, to))
+    throw Unrelocatable("its stub is out of reach");
   return word;
 }
 
@@ -85,7 +86,7 @@ class Assembler {
 
   void code(std::initializer_list<Word> words) {
     const size_t size = words.size() * sizeof(Word);
-    if (size > free_.size()) throw Refusal("its first instruction is too long to move");
+    if (size > free_.size()) throw Unrelocatable("its first instruction is too long to move");
     std::memcpy(here(), words.begin(), size);
     free_ = free_.subspan(size);
   }
@@ -123,13 +124,13 @@ void moveLiteralLoad(Word word, uintptr_t entry, Assembler& out) {
 }
 
 // Copies the first instruction, then goes on in the function.
-void moveFirstInstruction(const Function& function, Assembler& out) {
+void moveFirstInstruction(const FunctionCode& function, Assembler& out) {
   const Word word = wordAt(function.entry);
   const uintptr_t entry = numberOf(function.entry);
   const uintptr_t next = entry + sizeof word;
-  if (isBreakpoint(word)) throw Refusal("a debugger has a breakpoint in it");
-  if (isUndefined(word)) throw Refusal("it starts with an instruction that is not known");
-  if (isIndirectCall(word)) throw Refusal("it starts with an indirect call");
+  if (isBreakpoint(word)) throw Unrelocatable("a debugger has a breakpoint in it");
+  if (isUndefined(word)) throw Unrelocatable("it starts with an instruction that is not known");
+  if (isIndirectCall(word)) throw Unrelocatable("it starts with an indirect call");
 
   if (isJump(word) || isCall(word)) {
     // A call returns to the function itself: the stub has no unwind information.
@@ -151,20 +152,22 @@ void moveFirstInstruction(const Function& function, Assembler& out) {
   out.jumpNear(next);
 }
 
-void refuseIfItLoopsToItsStart(const Function& function) {
+void refuseIfItLoopsToItsStart(const FunctionCode& function) {
   for (size_t index = 0; index < function.size / sizeof(Word); ++index) {
     const Word word = wordAt(function.entry + index * sizeof(Word));
     const std::optional<Offset> offset = isJump(word) ? kLongOffset : conditionalOffset(word);
     if (offset && offset->in(word) == -static_cast<int64_t>(index))
-      throw Refusal("it jumps back into its first instructions");
+      throw Unrelocatable("it jumps back into its first instructions");
   }
 }
 
 void callPreservingArguments(const void* handler, Assembler& out) {
   // Pushes x29 and x30, then x0 to x7, and x8, which may point at the result.
   out.code({0xA9BA7BFD, 0xA90107E0, 0xA9020FE2, 0xA90317E4, 0xA9041FE6, 0xF9002BE8});
+  out.code({0xADBF07E0, 0xADBF0FE2, 0xADBF17E4, 0xADBF1FE6});  // Pushes q0 to q7.
   out.load(kScratch, numberOf(handler));
-  out.code({0xD63F0200});                                                              // blr x16
+  out.code({0xD63F0200});  // blr x16
+  out.code({0xACC11FE6, 0xACC117E4, 0xACC10FE2, 0xACC107E0});
   out.code({0xF9402BE8, 0xA9441FE6, 0xA94317E4, 0xA9420FE2, 0xA94107E0, 0xA8C67BFD});  // pops them
 }
 
@@ -203,8 +206,8 @@ Stub writeStub(const Hook& hook, StubMemory& memory) {
   synchroniseCaches(before.toHandler.data(), toHandler.here());
 
   jump(numberOf(hook.target.entry), numberOf(stub.entry));  // Refuses now, since divert() cannot.
-  // No thread can be inside one instruction. But few may be replaced while another core fetches
-  // them, and this has the other threads parked.
+  // Arm lets only a few kinds of instruction be replaced while another core may fetch them. So the
+  // site is listed as moved, which makes install() pause the other threads.
   stub.moved.push_back({numberOf(stub.site), numberOf(stub.site)});
   return stub;
 }

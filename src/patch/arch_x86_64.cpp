@@ -13,7 +13,7 @@
 
 namespace tracecup::patch::arch {
 
-const size_t kStubSize = 128;
+const size_t kStubSize = 256;
 // Short of 2 GiB, so that a moved instruction still reaches its module's data.
 const size_t kReach = size_t{3} << 29U;
 const size_t kPatchSize = sizeof(uint64_t);
@@ -29,7 +29,7 @@ constexpr uint8_t kNop = 0x90;
 bool isShortPush(uint8_t code) { return (code & 0xF8U) == 0x50; }
 
 // The barrier takes two bytes of one instruction, so the jump goes after any that have only one.
-size_t siteOffset(const Function& function) {
+size_t siteOffset(const FunctionCode& function) {
   constexpr size_t kLatestSite = 8;
   const size_t end = function.size != 0 ? std::min(function.size, kLatestSite) : kLatestSite;
   size_t offset = 0;
@@ -41,7 +41,7 @@ size_t siteOffset(const Function& function) {
 class Decoder {
  public:
   Decoder() {
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle_) != CS_ERR_OK) throw Refusal("no decoder");
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle_) != CS_ERR_OK) throw Unrelocatable("no decoder");
     cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
     instruction_ = cs_malloc(handle_);
   }
@@ -67,7 +67,8 @@ class Assembler {
   uint8_t* here() const { return free_.data(); }
 
   void bytes(std::span<const uint8_t> code) {
-    if (code.size() > free_.size()) throw Refusal("its first instructions are too long to move");
+    if (code.size() > free_.size())
+      throw Unrelocatable("its first instructions are too long to move");
     std::copy(code.begin(), code.end(), free_.begin());
     free_ = free_.subspan(code.size());
   }
@@ -82,7 +83,8 @@ class Assembler {
   void displacementTo(uintptr_t target, size_t trailing = 0) {
     const auto end = reinterpret_cast<uintptr_t>(here()) + sizeof(int32_t) + trailing;
     const auto distance = static_cast<int64_t>(target - end);
-    if (distance != static_cast<int32_t>(distance)) throw Refusal("its operand is out of reach");
+    if (distance != static_cast<int32_t>(distance))
+      throw Unrelocatable("its operand is out of reach");
     value(static_cast<int32_t>(distance));
   }
 
@@ -139,7 +141,8 @@ void moveBranch(const cs_insn& instruction, Assembler& out) {
     const uint8_t condition = opcode[shortConditional ? 0 : 1] & 0x0FU;
     out.code({0x0F, static_cast<uint8_t>(0x80U | condition)});
   } else {
-    throw Refusal(formatted("it starts with '{}', which cannot be moved", instruction.mnemonic));
+    throw Unrelocatable(
+        formatted("it starts with '{}', which cannot be moved", instruction.mnemonic));
   }
   out.displacementTo(branchTarget(instruction));
 }
@@ -153,7 +156,7 @@ void movePlain(const cs_insn& instruction, Assembler& out) {
     if (operand.mem.base != X86_REG_RIP && !wrapsAt32Bits) continue;
     const size_t field = x86.encoding.disp_offset;
     if (wrapsAt32Bits || field == 0 || field + sizeof(int32_t) > bytes.size()) {
-      throw Refusal("it starts with an operand that cannot be moved");
+      throw Unrelocatable("it starts with an operand that cannot be moved");
     }
     const auto trailing = bytes.subspan(field + sizeof(int32_t));
     int32_t displacement = 0;
@@ -168,7 +171,7 @@ void movePlain(const cs_insn& instruction, Assembler& out) {
 
 // Whether the bytes before `end`, read as a branch's displacement, lead into the jump's place.
 template <typename Displacement>
-bool leadsToEntry(const Function& function, size_t patched, size_t end) {
+bool leadsToEntry(const FunctionCode& function, size_t patched, size_t end) {
   Displacement displacement = 0;
   if (end < sizeof displacement) return false;
   std::memcpy(&displacement, function.entry + end - sizeof displacement, sizeof displacement);
@@ -177,7 +180,7 @@ bool leadsToEntry(const Function& function, size_t patched, size_t end) {
 
 // A branch ends with its displacement, so none that ends later than this can go back there. That
 // spares decoding nearly all of a long function, which takes milliseconds.
-size_t endOfPossibleLoops(const Function& function, size_t patched) {
+size_t endOfPossibleLoops(const FunctionCode& function, size_t patched) {
   size_t end = function.size;
   while (end != 0 && !leadsToEntry<int8_t>(function, patched, end) &&
          !leadsToEntry<int32_t>(function, patched, end))
@@ -185,14 +188,15 @@ size_t endOfPossibleLoops(const Function& function, size_t patched) {
   return end;
 }
 
-void refuseIfEnteredMidway(Decoder& decoder, const Function& function, size_t patched) {
+void refuseIfEnteredMidway(Decoder& decoder, const FunctionCode& function, size_t patched) {
   const auto entry = reinterpret_cast<uintptr_t>(function.entry);
   for (size_t offset = 0, end = endOfPossibleLoops(function, patched); offset < end;) {
     const cs_insn* instruction = decoder.decode(function.entry + offset, function.size - offset);
-    if (instruction == nullptr) throw Refusal("it holds an instruction that is not understood");
+    if (instruction == nullptr)
+      throw Unrelocatable("it holds an instruction that is not understood");
     if (isRelativeBranch(decoder, *instruction) && instruction->id != X86_INS_CALL &&
         branchTarget(*instruction) - entry < patched) {
-      throw Refusal("it jumps back into its first instructions");
+      throw Unrelocatable("it jumps back into its first instructions");
     }
     offset += instruction->size;
   }
@@ -235,7 +239,8 @@ void rememberIfUnchanged(std::span<const uint8_t> prologue, const uint8_t* copy,
 }
 
 // Copies the instructions up to the end of the jump at `site`, then goes on in the function.
-std::vector<MovedInstruction> movePrologue(const Function& function, size_t site, Assembler& out) {
+std::vector<MovedInstruction> movePrologue(const FunctionCode& function, size_t site,
+                                           Assembler& out) {
   const size_t patched = site + kJumpSize;
   const size_t limit = function.size != 0 ? function.size : patched + kLongestInstruction;
   if (auto moved = moveIfKnown({function.entry, limit}, out)) return std::move(*moved);
@@ -245,23 +250,24 @@ std::vector<MovedInstruction> movePrologue(const Function& function, size_t site
   bool onlyBuildsFrame = true;
   size_t offset = 0;
   while (offset < patched) {
-    if (offset >= limit) throw Refusal("it is shorter than a jump");
+    if (offset >= limit) throw Unrelocatable("it is shorter than a jump");
     const cs_insn* instruction = decoder.decode(function.entry + offset, limit - offset);
-    if (instruction == nullptr) throw Refusal("it starts with an instruction that is not known");
+    if (instruction == nullptr)
+      throw Unrelocatable("it starts with an instruction that is not known");
     if (offset > site)
       moved.push_back({instruction->address, reinterpret_cast<uintptr_t>(out.here())});
     offset += instruction->size;
 
     const bool leaves = decoder.isIn(CS_GRP_RET) || instruction->id == X86_INS_JMP;
-    if (leaves && offset < patched) throw Refusal("it is shorter than a jump");
-    if (decoder.isIn(CS_GRP_INT)) throw Refusal("a debugger has a breakpoint in it");
+    if (leaves && offset < patched) throw Unrelocatable("it is shorter than a jump");
+    if (decoder.isIn(CS_GRP_INT)) throw Unrelocatable("a debugger has a breakpoint in it");
     if (offset == site + 1)
-      throw Refusal(
+      throw Unrelocatable(
           formatted("it starts with '{}', which cannot be undone", instruction->mnemonic));
     if (isRelativeBranch(decoder, *instruction)) {
       moveBranch(*instruction, out);
     } else if (decoder.isIn(CS_GRP_CALL)) {
-      throw Refusal("it starts with an indirect call");
+      throw Unrelocatable("it starts with an indirect call");
     } else {
       movePlain(*instruction, out);
     }
@@ -277,7 +283,7 @@ std::vector<MovedInstruction> movePrologue(const Function& function, size_t site
   return moved;
 }
 
-void undoUpToSite(const Function& function, size_t site, Assembler& out) {
+void undoUpToSite(const FunctionCode& function, size_t site, Assembler& out) {
   constexpr uint8_t kPushToPop = 8;
   while (site-- != 0) {
     const uint8_t code = function.entry[site];
@@ -285,11 +291,23 @@ void undoUpToSite(const Function& function, size_t site, Assembler& out) {
   }
 }
 
+// movups between xmm0 to xmm7 and the top of the stack. 0x11 stores, and 0x10 loads.
+void moveFloatArguments(uint8_t opcode, Assembler& out) {
+  for (unsigned xmm = 0; xmm < 8; ++xmm) {
+    out.code({0x0F, opcode, static_cast<uint8_t>(0x44U | xmm << 3U), 0x24,
+              static_cast<uint8_t>(16 * xmm)});
+  }
+}
+
 void callPreservingArguments(const void* handler, Assembler& out) {
   // Seven pushes also align the stack for the call.
   out.code({0x57, 0x56, 0x52, 0x51, 0x41, 0x50, 0x41, 0x51, 0x50});  // rdi rsi rdx rcx r8 r9 rax
+  out.code({0x48, 0x83, 0xC4, 0x80});                                // add rsp, -128
+  moveFloatArguments(0x11, out);
   out.loadScratch(handler);
-  out.code({0x41, 0xFF, 0xD3});                                      // call r11
+  out.code({0x41, 0xFF, 0xD3});  // call r11
+  moveFloatArguments(0x10, out);
+  out.code({0x48, 0x83, 0xEC, 0x80});                                // sub rsp, -128
   out.code({0x58, 0x41, 0x59, 0x41, 0x58, 0x59, 0x5A, 0x5E, 0x5F});  // pop them
 }
 

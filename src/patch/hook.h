@@ -1,13 +1,11 @@
-// Diverts calls by overwriting a function's first instructions with a jump to a small stub.
+// What is to happen in place of a function, or before it.
 #pragma once
 
 #include <atomic>
 #include <bit>
-#include <functional>
-#include <span>
 #include <string>
 
-#include "patch/module.h"
+#include "patch/shared_object.h"
 
 namespace tracecup::patch {
 
@@ -26,7 +24,7 @@ enum class HookKind {
   // While `*gate` is true, or if there is no gate, `handler(Tag, arguments...)` runs instead.
   kWrap,
   // `handler()` runs, then the function itself, which still sees its own caller's address.
-  // The function may take integer and pointer arguments only.
+  // The function may take integers, pointers and floating-point numbers.
   kPrecede,
   // `handler(arguments...)` runs instead.
   kReplace,
@@ -34,7 +32,7 @@ enum class HookKind {
 
 struct Hook {
   HookKind kind = HookKind::kWrap;
-  Function target;
+  FunctionCode target;
   void* handler = nullptr;
   const std::atomic<bool>* gate = nullptr;
   const void* tag = nullptr;
@@ -43,25 +41,5 @@ struct Hook {
   // Why the hook was not installed. Empty if it was.
   std::string refusal;
 };
-
-// The memory that holds the stubs of one installation. Release it only after the patched code has
-// been unmapped.
-struct Stubs {
-  std::span<uint8_t> memory;
-
-  void release() const;
-};
-
-// Installs hooks on functions of one module, while other threads may be running them. Their stubs
-// lie in the order of the hooks.
-Stubs install(std::span<Hook> hooks);
-
-// The hooks that `installs` installs take effect when it ends. Each installation would otherwise
-// pause the other threads anew, which takes milliseconds if there are many.
-void installTogether(const std::function<void()>& installs);
-
-// Whether a patched function still starts with a jump, ours or a later patcher's. It stops doing so
-// when its module is loaded afresh.
-bool isDiverted(const uint8_t* entry);
 
 }  // namespace tracecup::patch

@@ -94,7 +94,7 @@ bool ThreadPause::clearMovedInstructions() {
   for (const Nanoseconds start = readClock(CLOCK_MONOTONIC);; sched_yield()) {
     // Read first, so that the last look comes after the deadline however slow this thread is.
     const bool isLast = readClock(CLOCK_MONOTONIC) - start > kPatienceWithThreads;
-    for (Thread& thread : threads_) thread.isOutside = leadOut(thread);
+    for (Thread& thread : threads_) thread.isOutside = moveOutOfPatches(thread);
     std::erase_if(threads_, [](const Thread& thread) { return thread.isOutside; });
     if (threads_.empty()) return areAllListed;
     if (isLast) break;
@@ -119,7 +119,7 @@ bool ThreadPause::listThreads() {
 }
 
 // One step. Returns whether the thread is outside for good.
-bool ThreadPause::leadOut(Thread& thread) {
+bool ThreadPause::moveOutOfPatches(Thread& thread) {
   // First, or a thread that has just been parked would pass for one that sleeps.
   const ThreadState state = states_.of(thread.id);
   for (const Parked& each : parkedThreads()) {

@@ -41,7 +41,7 @@ class ThreadPause {
   };
 
   bool listThreads();
-  bool leadOut(Thread& thread);
+  bool moveOutOfPatches(Thread& thread);
 
   std::unique_ptr<const Moves> moves_;
   ThreadStates states_;

@@ -2,7 +2,7 @@
 
 #include <cupti.h>
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 // What one client wanted when some work was submitted.
 struct Choice {
@@ -30,4 +30,4 @@ struct Choice {
   bool wholeGraphs = false;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

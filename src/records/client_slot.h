@@ -1,4 +1,4 @@
-// Every layer keeps its share of a client's state under the client's slot.
+// How records name the clients that they are for.
 #pragma once
 
 #include <bit>
@@ -30,8 +30,5 @@ class ClientSet {
  private:
   unsigned bits_ = 0;
 };
-
-// The client that this thread's CUPTI calls act on. During a callback, the one being called.
-inline constinit thread_local ClientSlot currentClient = kClassicClient;
 
 }  // namespace tracecup

@@ -4,7 +4,7 @@
 
 #include "model/context.h"
 
-namespace tracecup::intercept {
+namespace tracecup::records {
 namespace {
 
 // Up to this size the driver takes pageable data in one piece, and queues it as the call returns.
@@ -87,14 +87,14 @@ bool Copy::isLike(const Copy& other) const {
          destination.device == other.destination.device;
 }
 
-activity::GpuRecord copyRecord(const Copy& copy, bool isAsync) {
+GpuRecord copyRecord(const Copy& copy, bool isAsync) {
   if (copy.recordKind() == CUPTI_ACTIVITY_KIND_MEMCPY) {
-    activity::GpuRecord record{.copy{}};
+    GpuRecord record{.copy{}};
     describe(copy, isAsync, record.copy);
     record.copy.copyKind = direction(copy.source, copy.destination);
     return record;
   }
-  activity::GpuRecord record{.peerCopy{}};
+  GpuRecord record{.peerCopy{}};
   describe(copy, isAsync, record.peerCopy);
   record.peerCopy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP;
   record.peerCopy.srcDeviceId = static_cast<uint32_t>(copy.source.device);
@@ -104,4 +104,4 @@ activity::GpuRecord copyRecord(const Copy& copy, bool isAsync) {
   return record;
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::records

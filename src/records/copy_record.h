@@ -4,7 +4,7 @@
 #include "records/layouts.h"
 #include "timing/estimation/work.h"
 
-namespace tracecup::intercept {
+namespace tracecup::records {
 
 // A copy, whichever function made it.
 struct Copy {
@@ -33,6 +33,6 @@ Copy pitchedCopy(const Descriptor& d) {
 }
 
 // Everything but the ids of its own stream, and the times.
-activity::GpuRecord copyRecord(const Copy& copy, bool isAsync);
+GpuRecord copyRecord(const Copy& copy, bool isAsync);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::records

@@ -7,7 +7,7 @@
 
 #include "records/envelope.h"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 enum class EntryType : uint8_t {
   kRecord,         // A finished record follows the header.
@@ -46,4 +46,4 @@ inline void writeEntry(std::byte* entry, const Envelope& envelope,
   std::memcpy(entry + header.size - record.size(), record.data(), record.size());
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 bool EntryQueue::startBlock() {
   commit();
@@ -48,4 +48,4 @@ void EntryQueue::recycle(std::unique_ptr<Block> done) {
   if (spare_.size() * kBlockBytes < 2 * kComfortableBytes) spare_.push_back(std::move(done));
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

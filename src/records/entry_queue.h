@@ -12,7 +12,7 @@
 
 #include "base/prefetch.h"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 class EntryQueue {
  public:
@@ -61,4 +61,4 @@ class EntryQueue {
   std::vector<std::unique_ptr<Block>> spare_;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

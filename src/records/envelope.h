@@ -7,7 +7,7 @@
 
 #include "records/client_slot.h"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 // The top of each of a thread's external-correlation stacks.
 struct ExternalIds {
@@ -26,4 +26,4 @@ struct Envelope {
   ExternalIds externalIds;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

@@ -7,7 +7,7 @@
 
 #include "timing/estimation/interval.h"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 struct ErrorBound {
   static constexpr unsigned kDoubtBits = 8;
@@ -41,4 +41,4 @@ struct ErrorBound {
   timing::Doubt doubt = timing::Doubt::kNone;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

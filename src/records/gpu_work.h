@@ -7,7 +7,7 @@
 #include "records/layouts.h"
 #include "timing/polling/operation.h"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 struct GraphNodes;
 
@@ -50,4 +50,4 @@ struct GpuWork {
   }
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tracecup::activity {
+namespace tracecup::records {
 namespace {
 
 graph::NodeWork workOf(const GpuRecord* record) {
@@ -46,4 +46,4 @@ uint64_t GraphNodes::lostRecords(const Choice& choice) const {
   return count;
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

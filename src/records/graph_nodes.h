@@ -8,7 +8,7 @@
 #include "records/choice.h"
 #include "records/layouts.h"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 // By a node's index, without what each launch fills in. Null for a node that does no work.
 using NodeRecords = std::vector<std::shared_ptr<const GpuRecord>>;
@@ -54,4 +54,4 @@ struct GraphNodes {
   std::optional<graph::Run::Times> times;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

@@ -2,24 +2,24 @@
 
 #include <algorithm>
 
-namespace tracecup::intercept {
+namespace tracecup::records {
 namespace {
 
 // A kernel gets more shared memory than this only by opting in.
 constexpr int kDefaultSharedLimit = 48 * 1024;
 
-void setCluster(activity::KernelRecord& record, const model::Extent& cluster) {
+void setCluster(KernelRecord& record, const model::Extent& cluster) {
   record.clusterX = cluster[0];
   record.clusterY = cluster[1];
   record.clusterZ = cluster[2];
 }
 
-void setCarveout(activity::KernelRecord& record, int percent) {
+void setCarveout(KernelRecord& record, int percent) {
   record.isSharedMemoryCarveoutRequested = percent >= 0 ? 1 : 0;
   record.sharedMemoryCarveoutRequested = static_cast<uint8_t>(std::max(percent, 0));
 }
 
-void apply(const CUlaunchAttribute& attribute, activity::KernelRecord& record) {
+void apply(const CUlaunchAttribute& attribute, KernelRecord& record) {
   const CUlaunchAttributeValue& value = attribute.value;
   switch (attribute.id) {
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
@@ -45,11 +45,11 @@ void apply(const CUlaunchAttribute& attribute, activity::KernelRecord& record) {
 
 }  // namespace
 
-activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& context) {
+GpuRecord kernelRecord(const Launch& launch, const model::Context& context) {
   const model::Function& function = model::functionOf(launch.function, context);
 
-  activity::GpuRecord result{.kernel{}};
-  activity::KernelRecord& record = result.kernel;
+  GpuRecord result{.kernel{}};
+  KernelRecord& record = result.kernel;
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   record.name = function.name;
   record.gridX = static_cast<int32_t>(launch.grid[0]);
@@ -78,4 +78,4 @@ activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& con
   return result;
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::records

@@ -5,7 +5,7 @@
 #include "model/function.h"
 #include "records/layouts.h"
 
-namespace tracecup::intercept {
+namespace tracecup::records {
 
 // A launch, whichever function made it.
 struct Launch {
@@ -32,6 +32,6 @@ Launch launchOf(CUfunction function, const Shape& shape,
 }
 
 // Everything but the ids and times. Only for a launch that the driver has accepted.
-activity::GpuRecord kernelRecord(const Launch& launch, const model::Context& context);
+GpuRecord kernelRecord(const Launch& launch, const model::Context& context);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::records

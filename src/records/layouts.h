@@ -8,7 +8,7 @@
 
 #include "activity_layouts.inc"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 using KernelRecord = newest::Kernel;
 using MemcpyRecord = newest::Memcpy;
@@ -113,4 +113,4 @@ std::span<const std::byte> bytesOf(const Record& record) {
   return std::as_bytes(std::span(&record, 1));
 }
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

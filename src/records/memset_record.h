@@ -2,12 +2,12 @@
 
 #include "records/layouts.h"
 
-namespace tracecup::intercept {
+namespace tracecup::records {
 
 // Everything but the ids and times.
-inline activity::GpuRecord memsetRecord(uint32_t value, uint64_t bytes,
-                                        CUpti_ActivityMemoryKind memory, bool isAsync) {
-  activity::GpuRecord record{.fill{}};
+inline GpuRecord memsetRecord(uint32_t value, uint64_t bytes, CUpti_ActivityMemoryKind memory,
+                              bool isAsync) {
+  GpuRecord record{.fill{}};
   record.fill.kind = CUPTI_ACTIVITY_KIND_MEMSET;
   record.fill.value = value;
   record.fill.bytes = bytes;
@@ -16,4 +16,4 @@ inline activity::GpuRecord memsetRecord(uint32_t value, uint64_t bytes,
   return record;
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::records

@@ -7,11 +7,10 @@
 #include "records/kernel_record.h"
 #include "records/memset_record.h"
 
-namespace tracecup::intercept {
+namespace tracecup::records {
 namespace {
 
-activity::GpuRecord kernelNodeRecord(const graph::KernelParams& kernel,
-                                     const model::Context& context) {
+GpuRecord kernelNodeRecord(const graph::KernelParams& kernel, const model::Context& context) {
   if (const model::Context* own = kernel.context(); own != nullptr && own->device != context.device)
     throw std::runtime_error("it has kernels on another device than its stream");
   const auto& attributes = kernel.attributes;
@@ -22,7 +21,7 @@ activity::GpuRecord kernelNodeRecord(const graph::KernelParams& kernel,
 }
 
 // A graph's own allocations have no memory behind them until it is launched.
-activity::GpuRecord copyNodeRecord(const CUDA_MEMCPY3D& params, const model::Context& context) {
+GpuRecord copyNodeRecord(const CUDA_MEMCPY3D& params, const model::Context& context) {
   Copy copy = pitchedCopy(params);
   const auto correct = [&](model::Memory& memory, CUmemorytype type) {
     if (memory.isPageable() && type == CU_MEMORYTYPE_DEVICE)
@@ -33,8 +32,8 @@ activity::GpuRecord copyNodeRecord(const CUDA_MEMCPY3D& params, const model::Con
   return copyRecord(copy, true);
 }
 
-std::optional<activity::GpuRecord> withoutIds(const graph::NodeParams& params,
-                                              const model::Context& context) {
+std::optional<GpuRecord> withoutIds(const graph::NodeParams& params,
+                                    const model::Context& context) {
   if (const auto* kernel = std::get_if<graph::KernelParams>(&params))
     return kernelNodeRecord(*kernel, context);
   if (const auto* copy = std::get_if<CUDA_MEMCPY3D>(&params)) return copyNodeRecord(*copy, context);
@@ -52,18 +51,18 @@ void NodeRecordCache::describe(size_t index, uint64_t nodeId, const graph::NodeP
   shared_.reset();
   latest_.resize(std::max(latest_.size(), index + 1));
   latest_[index].reset();
-  std::optional<activity::GpuRecord> record = withoutIds(params, context);
+  std::optional<GpuRecord> record = withoutIds(params, context);
   if (!record) return;
   record->visit([&](auto& typed) {
     typed.graphId = static_cast<uint32_t>(nodeId >> 32U);
     if constexpr (requires { typed.graphNodeId; }) typed.graphNodeId = nodeId;
   });
-  latest_[index] = std::make_shared<activity::GpuRecord>(*record);
+  latest_[index] = std::make_shared<GpuRecord>(*record);
 }
 
-std::shared_ptr<const activity::NodeRecords> NodeRecordCache::share() {
-  if (!shared_) shared_ = std::make_shared<activity::NodeRecords>(latest_);
+std::shared_ptr<const NodeRecords> NodeRecordCache::share() {
+  if (!shared_) shared_ = std::make_shared<NodeRecords>(latest_);
   return shared_;
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::records

@@ -5,7 +5,7 @@
 #include "graph/structure/node_params.h"
 #include "records/graph_nodes.h"
 
-namespace tracecup::intercept {
+namespace tracecup::records {
 
 // Everything in an executable's nodes' records that is the same for each launch.
 class NodeRecordCache {
@@ -14,11 +14,11 @@ class NodeRecordCache {
   void describe(size_t index, uint64_t nodeId, const graph::NodeParams& params,
                 const model::Context& context);
   // Later changes leave these as they are.
-  std::shared_ptr<const activity::NodeRecords> share();
+  std::shared_ptr<const NodeRecords> share();
 
  private:
-  activity::NodeRecords latest_;
-  std::shared_ptr<const activity::NodeRecords> shared_;
+  NodeRecords latest_;
+  std::shared_ptr<const NodeRecords> shared_;
 };
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::records

@@ -19,7 +19,7 @@
 
 #include "base/prefetch.h"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 // `Atomic` is a parameter so that a model checker can run this very code.
 template <size_t Capacity, template <typename> class Atomic = std::atomic>
@@ -82,4 +82,4 @@ class Ring {
   alignas(kCacheLine) std::array<std::byte, Capacity + kLargestEntry> bytes_;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

@@ -5,7 +5,7 @@
 
 #include "records/ring.h"
 
-namespace tracecup::activity {
+namespace tracecup::records {
 
 struct ThreadRing {
   // Some milliseconds of launches, which is several passes of the worker.
@@ -14,4 +14,4 @@ struct ThreadRing {
   std::atomic<bool> threadEnded = false;
 };
 
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

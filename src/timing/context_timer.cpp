@@ -6,7 +6,7 @@
 #include "base/per_process.h"
 #include "base/text/format.h"
 #include "driver/error.h"
-#include "timing/stream_timer.h"
+#include "timing/unseen_work.h"
 
 namespace tracecup::timing {
 namespace {
@@ -29,15 +29,15 @@ ContextTimer& ContextTimer::of(const model::Context& context) {
 }
 
 ContextTimer::ContextTimer(const model::Context& context, ContextTimer* parent)
-    : context_(context),
+    : ContextState(context, DeviceTimer::of(context.device).clock),
       owner_(parent != nullptr ? *parent : *this),
       device_(DeviceTimer::of(context.device)) {}
 
-void ContextTimer::setState(State state) {
-  const auto lock = holdState();
-  state_ = state;
+void ContextTimer::setPhase(Phase phase) {
+  const auto lock = holdPhase();
+  storePhase(phase);
   device_.poller.awaitPass();
-  if (state != State::kClosed) return;
+  if (phase != Phase::kClosed) return;
   operations_.abandon();
   events_.abandon();
 }
@@ -46,20 +46,20 @@ void ContextTimer::noteDrained(uint64_t submissionCount) {
   idleness_.wasEverDrained = true;
   idleness_.hasWaitedInVain = false;
   drainedAt_ = submissionCount;
-  drainedInEpoch_ = Timeline::epoch();
+  drainedInEpoch_ = unseenWorkEpoch();
 }
 
 bool ContextTimer::isDrained() const {
-  return drainedInEpoch_ == Timeline::epoch() && gate_.submissionCount() == drainedAt_;
+  return drainedInEpoch_ == unseenWorkEpoch() && gate_.submissionCount() == drainedAt_;
 }
 
 void ContextTimer::prepare() {
   if (!awaitsIdleMoment()) return;
   operations_.prime();
-  const bool wantsClock = gpuClockIsWanted;
+  const bool wantsClock = gpuClockIsWanted();
   try {
-    if (!anotherTracerIsActive && !isPrepared_[0])
-      kernels_ = &loadedKernels_.emplace(context_.device);
+    if (!anotherTracerIsActive() && !isPrepared_[0])
+      kernels_ = &loadedKernels_.emplace(context().device);
     if (wantsClock && kernels() != nullptr) readGpuClock(*kernels_);
   } catch (const driver::Error& error) {
     warn(diagnostic::kEstimatedTimes,

@@ -8,6 +8,8 @@
 namespace tracecup::timing {
 namespace {
 
+constinit std::atomic<bool> isGpuClockRequested = false;
+
 constexpr Nanoseconds kClockSyncInterval = 10 * kMillisecond;
 
 struct DeviceTimers {
@@ -64,7 +66,11 @@ DeviceTimer::DeviceTimer(CUdevice device)
       resolver(history, clock, platformOf(device, capability)) {}
 
 bool DeviceTimer::isStampDue(Nanoseconds now) const {
-  return gpuClockIsWanted && now - lastStamp > kClockSyncInterval;
+  return gpuClockIsWanted() && now - lastStamp > kClockSyncInterval;
 }
+
+bool gpuClockIsWanted() { return isGpuClockRequested; }
+
+void requestGpuClock(bool isWanted) { isGpuClockRequested = isWanted; }
 
 }  // namespace tracecup::timing

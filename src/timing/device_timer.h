@@ -7,8 +7,9 @@
 
 namespace tracecup::timing {
 
-// Set while some client wants times on the GPU's own clock, which only stamps can read.
-inline constinit std::atomic<bool> gpuClockIsWanted = false;
+// Whether some client wants times on the GPU's own clock, which only stamps can read.
+bool gpuClockIsWanted();
+void requestGpuClock(bool isWanted);
 
 // What timing needs on one device. Never freed.
 struct DeviceTimer {

@@ -12,13 +12,13 @@ IdleContext::IdleContext(ContextTimer& timer, Nanoseconds patience) : timer_(tim
   // Another thread's capture can end only while the gate is open.
   for (;;) {
     closure_ = timer_.gate().close(deadline);
-    if (model::capturesUnderWay == 0 || timer_.isDrained() || hostNow() >= deadline) break;
+    if (!model::anyCaptureIsUnderWay() || timer_.isDrained() || hostNow() >= deadline) break;
     closure_.reset();
-    while (model::capturesUnderWay != 0 && hostNow() < deadline) std::this_thread::yield();
+    while (model::anyCaptureIsUnderWay() && hostNow() < deadline) std::this_thread::yield();
   }
   if (closure_) {
-    state_ = timer_.holdState();
-    isIdle_ = timer_.state() == ContextTimer::State::kOpen &&
+    phase_ = timer_.holdPhase();
+    isIdle_ = timer_.phase() == ContextState::Phase::kOpen &&
               inContext_.emplace(timer_.context().handle).status() == CUDA_SUCCESS &&
               finishesBy(deadline);
   }
@@ -30,7 +30,8 @@ bool IdleContext::finishesBy(Nanoseconds deadline) {
   if (timer_.isDrained()) return true;
   // To ask would end a capture. In a context that is older than the library one may have begun
   // unseen, unless the context has been synchronised since.
-  if (model::capturesUnderWay != 0 || !(timer_.context().wasSeenCreated || idleness.wasEverDrained))
+  if (model::anyCaptureIsUnderWay() ||
+      !(timer_.context().wasSeenCreated || idleness.wasEverDrained))
     return false;
   if (idleness.allWork == nullptr &&
       driver::cuEventCreate(&idleness.allWork, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)

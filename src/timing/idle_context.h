@@ -23,7 +23,7 @@ class IdleContext {
 
   ContextTimer& timer_;
   SubmissionGate::Closure closure_;
-  std::unique_lock<std::mutex> state_;
+  std::unique_lock<std::mutex> phase_;
   std::optional<driver::InContext> inContext_;
   bool isIdle_ = false;
 };

@@ -30,100 +30,102 @@ constinit thread_local bool launchesInBursts = false;
 
 }  // namespace
 
-Bracket::Bracket(CUstream stream) : handle_(stream), timeline_(Timeline::of(stream).get()) {
-  if (timeline_ == nullptr) return;
-  pass_ = timer().gate().tryEnter();
-  isAlone_ = pass_ && timeline_->lock.tryLock();
+OperationTimer::OperationTimer(CUstream stream)
+    : handle_(stream), streamTimer_(StreamTimer::of(stream).get()) {
+  if (streamTimer_ == nullptr) return;
+  pass_ = contextTimer().gate().tryEnter();
+  isAlone_ = pass_ && streamTimer_->lock.tryLock();
   if (!isAlone_) {
     const Nanoseconds began = hostNow();
-    if (!pass_) pass_ = timer().gate().enter();
-    isAlone_ = timeline_->lock.tryLockFor(kLongestWaitForStream);
-    if (!isAlone_) timeline_->disturb();
+    if (!pass_) pass_ = contextTimer().gate().enter();
+    isAlone_ = streamTimer_->lock.tryLockFor(kLongestWaitForStream);
+    if (!isAlone_) streamTimer_->disturb();
     timeWaited_ = hostNow() - began;
   }
-  position_ = timeline_->position();
-  isChained_ = isAlone_ && timeline_->tail.position == position_;
+  position_ = streamTimer_->position();
+  isChained_ = isAlone_ && streamTimer_->tail.position == position_;
   // A stream begins to capture only through a call that breaks its chain.
   if (!isChained_ && !model::executesWork(handle_)) {
     releaseStream();
-    timeline_ = nullptr;
+    streamTimer_ = nullptr;
     return;
   }
   // Early, so that it wakes during the call.
-  Poller& poller = timer().device().poller;
+  Poller& poller = contextTimer().device().poller;
   wokePoller_ = poller.isAsleep();
   if (wakingCallEnd != 0)
     launchesInBursts = hostNow() - std::exchange(wakingCallEnd, 0) < kBurstGap;
   if (wokePoller_) poller.wake();
 }
 
-Bracket::~Bracket() {
-  if (timeline_ == nullptr) return;
-  if (!isClosed_) timeline_->disturb();
+OperationTimer::~OperationTimer() {
+  if (streamTimer_ == nullptr) return;
+  if (!isClosed_) streamTimer_->disturb();
   if (operation_ != nullptr) {
     // The call failed. A stamp may yet write its word, which cannot be reused until then.
     operation_->submitted.work = {};
     if (isClosed_ || (isStamp(operation_->submitted.signal) && recordEnd(*operation_))) {
       handToPoller(*operation_, 1);
     } else {
-      timer().operations().giveBack(operation_);
+      contextTimer().operations().giveBack(operation_);
     }
   }
   releaseStream();
 }
 
-void Bracket::releaseStream() {
-  if (std::exchange(isAlone_, false)) timeline_->lock.unlock();
+void OperationTimer::releaseStream() {
+  if (std::exchange(isAlone_, false)) streamTimer_->lock.unlock();
 }
 
-Operation* Bracket::takeOperation() {
-  Operation* operation = timeline_->takeOperation(isAlone_);
+Operation* OperationTimer::takeOperation() {
+  Operation* operation = streamTimer_->takeOperation(isAlone_);
   if (operation == nullptr) return nullptr;
   const Nanoseconds now = hostNow();
-  operation->timeline = timeline_;
+  operation->stream = streamTimer_;
   operation->submitted = {.streamId = stream().id, .callStart = now, .callReturn = now};
   operation->seen = {.start = {now}, .end = {now}};
   operation->isSettled = false;
   return operation;
 }
 
-Situation Bracket::situationOf(const Submitted& submitted, const Launch& launch) const {
-  const DeviceTimer& device = timer().device();
+Situation OperationTimer::situationOf(const Submitted& submitted, const Launch& launch) const {
+  const DeviceTimer& device = contextTimer().device();
   const Nanoseconds now = submitted.callStart;
   Situation situation{
       .isChained = isChained_,
-      .isCrowded = submitted.isCrowded || timeline_->expectsCrowd(now),
+      .isCrowded = submitted.isCrowded || streamTimer_->expectsCrowd(now),
       .gpuClockIsDue = device.isStampDue(now),
       .hasRaisedPriority = launch.priority < 0,
       // Another tracer would report the launch as the program's call.
-      .takesAttributes = launch.takesAttributes && !anotherTracerIsActive,
+      .takesAttributes = launch.takesAttributes && !anotherTracerIsActive(),
       .hasHandoverEvents = device.hasHandoverEvents,
       .hasDependentLaunches = device.capability >= kFirstCapabilityWithDependents,
       .stampsKeepDependencies = device.capability == kCapabilityThatKeepsDependencies};
-  if (submitted.work.overlaps && isAlone_ && timeline_->tail.kind == WorkKind::kKernel &&
-      timeline_->unfinished() != 0) {
-    const Usual previous = device.history.find(timeline_->tail.key);
+  if (submitted.work.overlaps && isAlone_ && streamTimer_->tail.kind == WorkKind::kKernel &&
+      streamTimer_->unfinished() != 0) {
+    const Usual previous = device.history.find(streamTimer_->tail.key);
     situation.followsRunningKernel = !previous || previous.mean >= kShortestOverlapped;
   }
   // One block's room says nothing of a cooperative launch, which needs room for all.
   situation.mayStamp =
       (situation.isCrowded || situation.gpuClockIsDue || situation.followsRunningKernel) &&
-      isAlone_ && !launch.isCooperative && timer().kernels() != nullptr && timeline_->mayStamp(now);
+      isAlone_ && !launch.isCooperative && contextTimer().kernels() != nullptr &&
+      streamTimer_->mayStamp(now);
   return situation;
 }
 
-std::optional<CUlaunchAttribute> Bracket::begin(const Work& work, const Launch& launch) {
+std::optional<CUlaunchAttribute> OperationTimer::begin(const Work& work, const Launch& launch) {
   operation_ = takeOperation();
   if (operation_ == nullptr) return std::nullopt;
   Submitted& submitted = operation_->submitted;
-  const Occupancy& occupancy = timer().occupancy();
-  const Load others = timeline_->loadOfOtherStreams();
+  const Occupancy& occupancy = contextTimer().occupancy();
+  const Load others = streamTimer_->loadOfOtherStreams();
   submitted.work = work;
   submitted.load = occupancy.loadOf(work.footprint);
   submitted.hasCompany = others != Load{};
   submitted.isCrowded = occupancy.roomBeside(others, work.footprint) != Room::kCertain;
-  timeline_->announceWork(submitted.callStart);
-  timer().device().poller.prepareForSubmission();
+  streamTimer_->announceWork(submitted.callStart);
+  contextTimer().device().poller.prepareForSubmission();
 
   if (wokePoller_ && !launchesInBursts && work.progress == Progress::kQueued) warmUp();
   Situation situation = situationOf(submitted, launch);
@@ -134,7 +136,7 @@ std::optional<CUlaunchAttribute> Bracket::begin(const Work& work, const Launch& 
   }
   if (submitted.signal == StartSignal::kMarker) addMarker();
   submitted.mayWait = !isChained_ || submitted.hasCompany || isStamp(submitted.signal) ||
-                      (!wasIdle_ && usesCopyEngine(timeline_->tail.kind));
+                      (!wasIdle_ && usesCopyEngine(streamTimer_->tail.kind));
   if (submitted.signal != StartSignal::kHandover || wokePoller_) submitted.callStart = hostNow();
   // The call itself shows when blocking work ends, and nobody should wait for it here.
   if (work.progress == Progress::kFinished) releaseStream();
@@ -153,18 +155,18 @@ std::optional<CUlaunchAttribute> Bracket::begin(const Work& work, const Launch& 
   return attribute;
 }
 
-void Bracket::withdrawAttribute() {
+void OperationTimer::withdrawAttribute() {
   StartSignal& signal = operation_->submitted.signal;
   handoverWasRefused_ = signal == StartSignal::kHandover;
   signal = handoverWasRefused_ ? StartSignal::kNone : StartSignal::kStamp;
   if (handoverWasRefused_ && !isChained_) addMarker();
 }
 
-bool Bracket::launchStamp(const Launch& launch) try {
-  OwnKernels* kernels = timer().kernels();
+bool OperationTimer::launchStamp(const Launch& launch) try {
+  OwnKernels* kernels = contextTimer().kernels();
   if (kernels == nullptr) return false;
   if (!operation_->stampWord) {
-    const driver::InContext inContext(timer().context().handle);
+    const driver::InContext inContext(contextTimer().context().handle);
     operation_->stampWord = std::make_unique<Arena::Block>(kernels->pinnedMemory, 1);
   }
   uint64_t* word = operation_->stampWord->words();
@@ -175,48 +177,48 @@ bool Bracket::launchStamp(const Launch& launch) try {
   if (submitted.signal == StartSignal::kCloseStamp && launch.priority < 0)
     stamp.blocksToHold = submitted.load.blocks;
   driver::check(kernels->launchStamp(stamp, word, handle_));
-  timeline_->noteStamp();
-  if (gpuClockIsWanted) timer().device().lastStamp = operation_->submitted.callStart;
+  streamTimer_->noteStamp();
+  if (gpuClockIsWanted()) contextTimer().device().lastStamp = operation_->submitted.callStart;
   return true;
 } catch (const driver::Error&) {
   return false;  // The record will say if its start is in doubt.
 }
 
 // After a pause these calls take many times as long, and a short kernel would end during them.
-void Bracket::warmUp() {
+void OperationTimer::warmUp() {
   const driver::RelaxedCapture relaxed;
   wasIdle_ = driver::cuEventRecord(operation_->endEvent, handle_) == CUDA_SUCCESS &&
              driver::cuEventQuery(operation_->endEvent) == CUDA_SUCCESS;
   isChained_ |= wasIdle_ && isAlone_;
 }
 
-void Bracket::addMarker() {
+void OperationTimer::addMarker() {
   Operation* marker = takeOperation();
   if (marker == nullptr || !recordEnd(*marker)) {
     operation_->submitted.isShared = true;
   } else if (const driver::RelaxedCapture relaxed; !pollEnd(*marker)) {
     return handToPoller(*marker, 1);
   }
-  if (marker != nullptr) timer().operations().giveBack(marker);
+  if (marker != nullptr) contextTimer().operations().giveBack(marker);
 }
 
-bool Bracket::recordEnd(Operation& operation) {
+bool OperationTimer::recordEnd(Operation& operation) {
   // This needs no relaxed capture mode: it is as safe as the call beside it.
   operation.seen.status = driver::cuEventRecord(operation.endEvent, handle_);
   if (operation.seen.status != CUDA_SUCCESS) operation.seen.end.latest = hostNow();
   return operation.seen.status == CUDA_SUCCESS;
 }
 
-void Bracket::close() {
+void OperationTimer::close() {
   isClosed_ = true;
-  if (operation_ == nullptr) return timeline_->disturb();
+  if (operation_ == nullptr) return streamTimer_->disturb();
   Submitted& submitted = operation_->submitted;
   Work& work = submitted.work;
   submitted.callReturn = hostNow();
   // The program's own call has worked where ours did not.
-  if (handoverWasRefused_) timer().device().hasHandoverEvents = false;
+  if (handoverWasRefused_) contextTimer().device().hasHandoverEvents = false;
 
-  const bool wasDisturbed = timeline_->position() != position_;
+  const bool wasDisturbed = streamTimer_->position() != position_;
   // During a long call other threads may have queued work, or begun a capture, that an event on
   // this stream would now wait for or break.
   if (work.progress == Progress::kStarted && (wasDisturbed || !model::executesWork(handle_))) {
@@ -224,24 +226,24 @@ void Bracket::close() {
     submitted.isShared = true;
   }
   if (work.progress == Progress::kFinished) {
-    isAlone_ = isAlone_ || timeline_->lock.tryLock();
-    submitted.isShared |= !isAlone_ || timeline_->tail.submitted > submitted.callStart;
+    isAlone_ = isAlone_ || streamTimer_->lock.tryLock();
+    submitted.isShared |= !isAlone_ || streamTimer_->tail.submitted > submitted.callStart;
     operation_->seen.end = {submitted.callReturn - kMicrosecond, submitted.callReturn};
   } else {
     recordEnd(*operation_);
     submitted.isShared |= !isAlone_ || wasDisturbed;
   }
-  timeline_->announceWork(submitted.callReturn);
+  streamTimer_->announceWork(submitted.callReturn);
   if (submitted.isShared || operation_->seen.status != CUDA_SUCCESS) {
-    timeline_->disturb();
+    streamTimer_->disturb();
   } else {
-    timeline_->tail = {position_, work.kind, work.key, submitted.callReturn};
+    streamTimer_->tail = {position_, work.kind, work.key, submitted.callReturn};
   }
 }
 
-bool Bracket::shouldWatch() {
+bool OperationTimer::shouldWatch() {
   if (operation_ == nullptr || operation_->seen.hasEnded()) return false;
-  DeviceTimer& device = timer().device();
+  DeviceTimer& device = contextTimer().device();
   const Nanoseconds now = operation_->submitted.callReturn;
   if (device.poller.isWatching(now)) return false;
   if (wokePoller_ || device.poller.isWaking(now)) return !launchesInBursts;
@@ -249,8 +251,8 @@ bool Bracket::shouldWatch() {
   return device.history.takeChanceToMeasure(operation_->submitted.work.key);
 }
 
-void Bracket::watch() {
-  const DeviceTimer& device = timer().device();
+void OperationTimer::watch() {
+  const DeviceTimer& device = contextTimer().device();
   Operation& operation = *operation_;
   const Usual usual = device.history.find(operation.submitted.work.key);
   const driver::RelaxedCapture relaxed;
@@ -269,14 +271,14 @@ void Bracket::watch() {
   }
 }
 
-void Bracket::handToPoller(Operation& operation, uint32_t holders) {
+void OperationTimer::handToPoller(Operation& operation, uint32_t holders) {
   operation.holders.store(holders, std::memory_order_relaxed);  // Published by submit().
-  timeline_->noteSubmission();
-  timeline_->raiseLoad(operation.submitted);
-  timer().device().poller.submit(operation);
+  streamTimer_->noteSubmission();
+  streamTimer_->raiseLoad(operation.submitted);
+  contextTimer().device().poller.submit(operation);
 }
 
-Operation* Bracket::submit() {
+Operation* OperationTimer::submit() {
   if (operation_ != nullptr) handToPoller(*operation_, 2);
   releaseStream();
   if (wokePoller_) wakingCallEnd = hostNow();

@@ -8,8 +8,9 @@
 namespace tracecup::timing {
 
 // Construct it just before the driver call. If it is open, call begin(), make the call, and once
-// that has succeeded call close() and submit(). To have several open at once, hold their timelines.
-class Bracket {
+// that has succeeded call close() and submit(). To have several open at once, hold their
+// streamTimers.
+class OperationTimer {
  public:
   // For a kernel launch.
   struct Launch {
@@ -20,22 +21,22 @@ class Bracket {
     int priority = 0;
   };
 
-  explicit Bracket(CUstream stream);
-  ~Bracket();
-  Bracket(const Bracket&) = delete;
-  Bracket& operator=(const Bracket&) = delete;
+  explicit OperationTimer(CUstream stream);
+  ~OperationTimer();
+  OperationTimer(const OperationTimer&) = delete;
+  OperationTimer& operator=(const OperationTimer&) = delete;
 
   // False if the call will run nothing: its stream is capturing, or is no stream.
-  bool isOpen() const { return timeline_ != nullptr; }
-  ContextTimer& timer() const { return timeline_->timer(); }
-  const model::Stream& stream() const { return timeline_->stream(); }
+  bool isOpen() const { return streamTimer_ != nullptr; }
+  ContextTimer& contextTimer() const { return streamTimer_->contextTimer(); }
+  const model::Stream& stream() const { return streamTimer_->stream(); }
 
   // For another thread, in opening it.
   Nanoseconds timeWaited() const { return timeWaited_; }
 
   // Whether other streams' kernels may leave such work no room.
   bool isCrowdedFor(const Footprint& footprint) const {
-    return timer().occupancy().roomBeside(timeline_->loadOfOtherStreams(), footprint) !=
+    return contextTimer().occupancy().roomBeside(streamTimer_->loadOfOtherStreams(), footprint) !=
            Room::kCertain;
   }
 
@@ -64,10 +65,10 @@ class Bracket {
   void releaseStream();
 
   CUstream handle_;
-  Timeline* timeline_;
+  StreamTimer* streamTimer_;
   Operation* operation_ = nullptr;
   SubmissionGate::Pass pass_;
-  Timeline::Position position_;
+  StreamTimer::Position position_;
   Nanoseconds timeWaited_ = 0;
   bool isAlone_ = false;
   bool isChained_ = false;

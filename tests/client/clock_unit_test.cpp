@@ -5,7 +5,7 @@
 #include "base/diagnostics.h"
 #include "client/clock.h"
 
-namespace tracecup::timing {
+namespace tracecup::client {
 namespace {
 
 uint64_t ticks(Nanoseconds host) {
@@ -58,4 +58,4 @@ TEST(ClockMap, GivesUpARateThatWasMeasuredAcrossAStep) {
 }
 
 }  // namespace
-}  // namespace tracecup::timing
+}  // namespace tracecup::client

@@ -7,7 +7,7 @@
 
 #include "base/diagnostics.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 namespace {
 
 using timing::Doubt;
@@ -18,7 +18,7 @@ class Doubting : public testing::Test {
   // Times are in microseconds.
   void add(int count, const char* name, Nanoseconds duration, Nanoseconds error = 2,
            Doubt doubt = Doubt::kNone) {
-    GpuRecord record{.kernel{}};
+    records::GpuRecord record{.kernel{}};
     record.kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     record.kernel.name = name;
     for (int i = 0; i < count; ++i)
@@ -95,4 +95,4 @@ TEST_F(Doubting, OfManyNamesTheMostDoubtfulAreShown) {
 }
 
 }  // namespace
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-namespace tracecup::intercept {
+namespace tracecup::dispatch {
 namespace {
 
 Nanoseconds now = 0;
@@ -50,4 +50,4 @@ TEST(CorrelationIds, StayUniqueInBlocksAndInOrderAfterAPause) {
 }
 
 }  // namespace
-}  // namespace tracecup::intercept
+}  // namespace tracecup::dispatch

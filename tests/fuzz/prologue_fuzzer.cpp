@@ -105,7 +105,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       arch::StubMemory free{std::span(memory).first(arch::kStubSize),
                             std::span(memory).last(arch::kStubSize)};
       compare(function.data(), arch::writeStub(hook, free));
-    } catch (const arch::Refusal&) {
+    } catch (const arch::Unrelocatable&) {
     }
   }
   require(std::equal(data, data + size, function.begin()), "the function is left untouched");

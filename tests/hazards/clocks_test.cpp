@@ -41,7 +41,7 @@ class Windows {
   }
 
   void expectEachKernelInItsOwn() {
-    // The two clocks are tied by watching an event, which a busy machine does less exactly.
+    // The two clocks are synchronised by watching an event, which a busy machine does less exactly.
     constexpr int64_t kLatestTicks = 3 * (50 * kMicrosecond);
     const auto kernels = inbox_.kernels();
     ASSERT_EQ(kernels.size(), windows_.size());
@@ -67,7 +67,7 @@ class Windows {
 TEST(AnyDriver, KernelsAfterALongPauseHaveValidTimes) {
   Windows windows;
   windows.launch(50);
-  // Long enough for the worker to sleep, and for every tie between the clocks to be stale.
+  // Long enough for the worker to sleep, and for every sample of the clocks to be stale.
   std::this_thread::sleep_for(std::chrono::nanoseconds(sizeFor(kSecond, 15 * kSecond)));
   if (isSimulated()) {
     ASSERT_OK(cuptiActivityFlushAll(0));

@@ -10,19 +10,18 @@ class RuntimeCopy {
  public:
   RuntimeCopy(std::initializer_list<const char*> names) {
     for (const char* name : names) symbols_[name] = {&code_.at(symbols_.size())};
-    matched =
-        intercept::matchRuntimeSymbols(symbols_, intercept::runtimeMajorVersion("", symbols_));
+    matched = loader::matchRuntimeSymbols(symbols_, loader::runtimeMajorVersion("", symbols_));
   }
 
   // 0 if the symbol is left alone.
   CUpti_CallbackId idOf(const char* name) const {
-    for (const intercept::Match& match : matched.matches) {
+    for (const loader::Match& match : matched.matches) {
       if (match.code.entry == symbols_.at(name).entry) return match.function->id;
     }
     return 0;
   }
 
-  intercept::RuntimeMatches matched;
+  loader::RuntimeMatches matched;
 
  private:
   std::array<uint8_t, 16> code_{};

@@ -1,7 +1,7 @@
 // A patch whose effect is easy to see.
 #pragma once
 
-#include "patch/hook.h"
+#include "patch/install.h"
 
 using IntFunction = int(int);
 

@@ -14,7 +14,7 @@
 
 #include "base/diagnostics.h"
 #include "patch/arch.h"
-#include "patch/hook.h"
+#include "patch/install.h"
 
 namespace tracecup::patch {
 namespace {

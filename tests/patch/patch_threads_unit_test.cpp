@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "base/diagnostics.h"
 #include "patch/arch.h"
-#include "patch/hook.h"
+#include "patch/install.h"
 
 // Each reads `count` bytes and returns `value`. The jump overwrites the instruction that reads, so
 // a thread stays in the middle of the jump's place for as long as that takes.

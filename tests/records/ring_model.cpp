@@ -48,7 +48,7 @@ class ModelAtomic {
 };
 
 constexpr size_t kCapacity = 8;
-using SmallRing = tracecup::activity::Ring<kCapacity, ModelAtomic>;
+using SmallRing = tracecup::records::Ring<kCapacity, ModelAtomic>;
 // They go past the capacity, and one of them starts at its last byte.
 constexpr std::array<size_t, 7> kSizes{2, 2, 2, 1, 2, 2, 1};
 

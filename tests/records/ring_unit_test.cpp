@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-namespace tracecup::activity {
+namespace tracecup::records {
 namespace {
 
 using SmallRing = Ring<256>;
@@ -77,4 +77,4 @@ TEST(Ring, CarriesEveryEntryWholeBetweenThreads) {
 }
 
 }  // namespace
-}  // namespace tracecup::activity
+}  // namespace tracecup::records

@@ -58,7 +58,7 @@ def commands_of(program, left_out):
 @pytest.fixture(scope="module", params=SANITIZERS)
 def sanitized(request):
     """The variables that make a program use that build."""
-    option, runtime, witnesses = SANITIZERS[request.param]
+    option, runtime, checks = SANITIZERS[request.param]
     folder = build_variant(
         request.param,
         ".",
@@ -70,7 +70,7 @@ def sanitized(request):
     )
     library = folder / "lib" / SONAME
     imports = succeed(["nm", "-D", "--undefined-only", library]).stdout
-    assert all(witness in imports for witness in witnesses)
+    assert all(check in imports for check in checks)
     runtime = succeed(["c++", f"-print-file-name={runtime}"]).stdout.strip()
     return {
         "LD_PRELOAD": f"{runtime}:{library}",

@@ -3,7 +3,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 set(soname libcupti.so.${CUDA_MAJOR})
 set(python ${Python3_EXECUTABLE} -B)
 
-set(from_tables stubs.cpp exports.map support_rows.inc)
+set(from_tables stubs.cpp exports.map support_rows.inc function_effects.inc)
 list(TRANSFORM from_tables PREPEND ${generated}/)
 file(GLOB tables CONFIGURE_DEPENDS ${compat}/*.csv ${compat}/*.py)
 add_custom_command(OUTPUT ${from_tables}

@@ -74,14 +74,14 @@ def wrappers(toolkit: Toolkit, functions: list[Function], accessor: str) -> str:
     # cupti.h has the first two already, and none of them has an include guard.
     included = ("generated_cuda_meta.h", "generated_cuda_runtime_api_meta.h")
     lines += [f"#include <{n}>" for n in toolkit.present(PARAMS_HEADERS) if n not in included]
-    lines += ['#include "dispatch/api_call.h"', "namespace tracecup::intercept {"]
+    lines += ['#include "dispatch/api_call.h"', "namespace tracecup::dispatch {"]
     lines.append("namespace {")
     for function in functions:
         lines += wrapper(function)
     lines += ["}  // namespace", f"std::span<const ApiFunction> {accessor}() {{"]
     lines.append("  static const ApiFunction kFunctions[] = {")
     lines += [table_row(function, plain_variant(function, by_name)) for function in functions]
-    lines += ["  };", "  return kFunctions;", "}", "}  // namespace tracecup::intercept"]
+    lines += ["  };", "  return kFunctions;", "}", "}  // namespace tracecup::dispatch"]
     return "\n".join(lines) + "\n"
 
 
@@ -110,7 +110,7 @@ def result_names(toolkit: Toolkit) -> str:
 def activity_layouts(toolkit: Toolkit) -> str:
     layouts = toolkit.newest_activity_layouts()
     aliases = (f"using {name} = {layout};" for name, layout in layouts.items())
-    return "\n".join([BANNER, "namespace tracecup::activity::newest {", *aliases, "}"]) + "\n"
+    return "\n".join([BANNER, "namespace tracecup::records::newest {", *aliases, "}"]) + "\n"
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 #include <cupti.h>
 
-namespace tracecup::api {
+namespace tracecup::cupti {
 namespace {
 
 [[maybe_unused]] constexpr int64_t kNoValue = -1;
@@ -16,4 +16,4 @@ constexpr SupportRow kRows[] = {
 
 std::span<const SupportRow> supportTable() { return kRows; }
 
-}  // namespace tracecup::api
+}  // namespace tracecup::cupti

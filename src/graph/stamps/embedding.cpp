@@ -11,6 +11,8 @@
 #include "graph/stamps/executable_stamps.h"
 #include "graph/stamps/guards.h"
 #include "graph/structure/hidden.h"
+#include "graph/structure/ids.h"
+#include "model/epochs.h"
 
 namespace tracecup::graph {
 namespace {
@@ -118,7 +120,7 @@ void embed(const Layout& layout, const Topology& top) {
   const bool fits = !hidden.current.empty() && hidden.signature == graph.signature &&
                     hidden.guards == guardsOf(graph);
   // Otherwise the module of a borrowed kernel may have been unloaded.
-  if (fits && hidden.epoch == model::handleEpoch) return;
+  if (fits && hidden.epoch == model::handleEpoch()) return;
   if (!fits)
     hidden = {{},
               graph.signature,
@@ -131,7 +133,7 @@ void embed(const Layout& layout, const Topology& top) {
   renewKernels(hidden.current, kernel);
   if (!fits && hidden.obsolete.size() > kMostObsoleteForEachNode * graph.nodes.size())
     throw std::runtime_error("it has memory nodes, and was added to and instantiated too often");
-  hidden.epoch = model::handleEpoch;
+  hidden.epoch = model::handleEpoch();
   hidden.current.reserve(layout.stamps.size());
   try {
     if (!fits) {

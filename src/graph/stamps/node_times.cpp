@@ -16,13 +16,13 @@ using timing::kDispatch;
 // The constants were measured on an H100 and an H200.
 
 // By how much a node is delayed by the marks around it, which is taken off its duration.
-constexpr Nanoseconds kLeadOfCloseChain = 20;
-constexpr Nanoseconds kLeadOfChain = 170;
-constexpr Nanoseconds kLeadOfRelease = 500;
-constexpr Nanoseconds kLeadOfGuard = 800;
-constexpr Nanoseconds kLeadOfPart = 1600;
-constexpr Nanoseconds kLeadOfJoinedParts = 2600;
-constexpr Nanoseconds kLeadOfEvent = 2400;
+constexpr Nanoseconds kDelayOfCloseChain = 20;
+constexpr Nanoseconds kDelayOfChain = 170;
+constexpr Nanoseconds kDelayOfRelease = 500;
+constexpr Nanoseconds kDelayOfGuard = 800;
+constexpr Nanoseconds kDelayOfPart = 1600;
+constexpr Nanoseconds kDelayOfJoinedParts = 2600;
+constexpr Nanoseconds kDelayOfEvent = 2400;
 // From the start of a dependent launch to the stamp beside it.
 constexpr Nanoseconds kOverlapStampLag = 200;
 
@@ -75,13 +75,13 @@ timing::Footprint NodeTimer::footprintAt(uint32_t place) const {
   return isInBody && work.bytes != 0 ? footprintInBody(work.bytes) : work.footprint;
 }
 
-Nanoseconds NodeTimer::leadOf(const Plan::Work& work) const {
-  if (hasEvents_) return kLeadOfEvent;
+Nanoseconds NodeTimer::delayOf(const Plan::Work& work) const {
+  if (hasEvents_) return kDelayOfEvent;
   if (work.marks.wait == Layout::Wait::kForPart)
-    return work.marks.before.size() > 1 ? kLeadOfJoinedParts : kLeadOfPart;
-  if (work.marks.wait == Layout::Wait::kForEnd) return kLeadOfGuard;
-  if (work.marks.wait == Layout::Wait::kForStart) return kLeadOfRelease;
-  return plan_.stamps[work.marks.end].followsClosely ? kLeadOfCloseChain : kLeadOfChain;
+    return work.marks.before.size() > 1 ? kDelayOfJoinedParts : kDelayOfPart;
+  if (work.marks.wait == Layout::Wait::kForEnd) return kDelayOfGuard;
+  if (work.marks.wait == Layout::Wait::kForStart) return kDelayOfRelease;
+  return plan_.stamps[work.marks.end].followsClosely ? kDelayOfCloseChain : kDelayOfChain;
 }
 
 void NodeTimer::addTurn(uint32_t scope, std::span<const Nanoseconds> times) {
@@ -109,9 +109,9 @@ void NodeTimer::addTurn(uint32_t scope, std::span<const Nanoseconds> times) {
 NodeTime NodeTimer::timeOf(uint32_t place, Nanoseconds ready, Nanoseconds start, Nanoseconds end) {
   const Plan::Work& work = plan_.work[place];
   if (start != 0 && !work.overlaps) ready = start;
-  NodeTime node{place, {ready - kStampLag + leadOf(work), end - kStampLag}};
+  NodeTime node{place, {ready - kStampLag + delayOf(work), end - kStampLag}};
   Interval& interval = node.interval;
-  // The lead is an estimate, so it must leave the node some time.
+  // The delay is an estimate, so it must leave the node some time.
   interval.start = std::min(interval.start, std::max(ready - kStampLag, interval.end - kDispatch));
   interval.setError(error_, Doubt::kUnwatched);
   if (followsDisabledOverlap(work)) {

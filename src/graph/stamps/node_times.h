@@ -40,7 +40,7 @@ class NodeTimer {
   NodeTime timeOf(uint32_t place, Nanoseconds ready, Nanoseconds start, Nanoseconds end);
   timing::Footprint footprintAt(uint32_t place) const;
   bool followsDisabledOverlap(const Plan::Work& work) const;
-  Nanoseconds leadOf(const Plan::Work& work) const;
+  Nanoseconds delayOf(const Plan::Work& work) const;
   const NodeTime* overlappedBy(const NodeTime& node) const;
   void placeOverlap(const Plan::Work& work, Nanoseconds stamp, NodeTime& own);
   void allowForLateStamps(const Plan::Work& work, timing::Interval& interval);

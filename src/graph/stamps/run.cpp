@@ -129,8 +129,8 @@ std::vector<uint64_t> Run::lostTurns(std::span<const NodeTime> found) const {
 std::optional<Run::Times> Run::read(const timing::Operation& launch,
                                     std::span<const NodeWork> work) try {
   mayBeRunning_ = false;
-  const auto held = timer_.holdState();
-  if (timer_.state() == timing::ContextTimer::State::kClosed)
+  const auto held = timer_.holdPhase();
+  if (timer_.phase() == timing::ContextState::Phase::kClosed)
     throw driver::Error(CUDA_ERROR_CONTEXT_IS_DESTROYED);
   std::vector<Nanoseconds> times = timesSinceBegin();
   const Nanoseconds span = *std::max_element(times.begin(), times.end());
@@ -144,7 +144,7 @@ std::optional<Run::Times> Run::read(const timing::Operation& launch,
   }
   for (Nanoseconds& time : times) time += begin.best;
 
-  NodeTimer timer(*plan_, work, launch.timer->occupancy(), !published_, begin.error());
+  NodeTimer timer(*plan_, work, launch.context->occupancy(), !published_, begin.error());
   timer.addTurn(0, times);
   if (log_ != nullptr) readTurns(timer, begin.best);
   Times result{timer.finish(launch.submitted.isCrowded)};

@@ -3,8 +3,7 @@
 
 #include <cstdint>
 
-#include "graph/structure/ids.h"
-#include "graph/structure/topology.h"
+#include "graph/structure/types.h"
 
 namespace tracecup::graph {
 

@@ -12,6 +12,7 @@
 #include "base/per_process.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
+#include "graph/structure/bodies.h"
 #include "graph/structure/hidden.h"
 #include "graph/structure/shape.h"
 #include "model/known_streams.h"
@@ -53,9 +54,7 @@ struct Graphs {
       graph->second.nodes.erase(handle);
     }
     if (node.child != nullptr) removeGraph(node.child);
-    if (const auto own = bodies.extract(handle); !own.empty()) {
-      for (CUgraph body : own.mapped()) removeGraph(body);
-    }
+    for (CUgraph body : forgetBodies(handle)) removeGraph(body);
   }
 
   void index() {
@@ -73,7 +72,6 @@ struct Graphs {
   std::mutex mutex;
   std::unordered_map<GraphHandle, Graph> graphs;
   std::unordered_map<CUgraphNode, KnownNode> nodes;
-  std::unordered_map<CUgraphNode, std::vector<CUgraph>> bodies;
   // The nodes of one graph that are yet to be added. A capture is often instantiated and destroyed
   // with no node ever looked up, and indexing costs more than all else that is done for it.
   std::vector<KnownNode> unindexed;
@@ -133,7 +131,7 @@ void learnNewGraph(GraphHandle graph) {
 void learnNewNode(CUgraph graph, CUgraphNode node) { learnNode(graph, node, std::nullopt); }
 
 void learnBodies(CUgraphNode node, std::span<const CUgraph> bodies) {
-  withNodes([&](Graphs& all) { all.bodies[node].assign(bodies.begin(), bodies.end()); });
+  withNodes([&](Graphs& /*all*/) { setBodies(node, bodies); });
 }
 
 void learnNewChild(CUgraphNode node) {
@@ -194,8 +192,8 @@ void learnClone(CUgraph clone, CUgraph original) try {
   // Its nodes are then learned on first sight.
 }
 
-void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes,
-                  std::span<const uint32_t> numbers, std::span<const CUgraphNodeType> types) {
+void learnReportedGraph(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes,
+                        std::span<const uint32_t> numbers, std::span<const CUgraphNodeType> types) {
   withNodes([&](Graphs& all) {
     all.removeGraph(copy);
     all.graphs[copy].id = id;
@@ -226,13 +224,6 @@ KnownNode knownNode(CUgraphNode node) {
     // The driver does not tell a node's graph. Those of unknown graphs share the null one.
     if (!all.nodes.contains(node)) all.addNode({node});
     return all.nodes[node];
-  });
-}
-
-std::vector<CUgraph> bodiesOf(CUgraphNode node) {
-  return withGraphs([&](Graphs& all) {
-    const auto known = all.bodies.find(node);
-    return known != all.bodies.end() ? known->second : std::vector<CUgraph>();
   });
 }
 

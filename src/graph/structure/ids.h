@@ -7,11 +7,9 @@
 #include <cstdint>
 #include <span>
 #include <vector>
+#include "graph/structure/types.h"
 
 namespace tracecup::graph {
-
-// A CUgraph or a CUgraphExec.
-using GraphHandle = const void*;
 
 inline uint64_t nodeId(uint32_t graphId, uint32_t number) {
   return uint64_t{graphId} << 32U | number;
@@ -38,10 +36,10 @@ void learnNodesOf(CUgraph graph);
 // They keep their own, and those of child graphs come after.
 std::vector<uint32_t> numbersInCopyOf(CUgraph graph, std::span<const CUgraphNode> nodes);
 void learnClone(CUgraph clone, CUgraph original);
-// Gives a graph that stands in for an executable the executable's id, and its nodes their numbers
-// and types.
-void learnStandIn(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes,
-                  std::span<const uint32_t> numbers, std::span<const CUgraphNodeType> types);
+// Gives the graph that callbacks show for an executable that executable's id, and its nodes their
+// numbers and types.
+void learnReportedGraph(CUgraph copy, uint32_t id, std::span<const CUgraphNode> nodes,
+                        std::span<const uint32_t> numbers, std::span<const CUgraphNodeType> types);
 
 void forgetGraph(GraphHandle graph);
 void forgetNode(CUgraphNode node);
@@ -49,8 +47,6 @@ void forgetNode(CUgraphNode node);
 // Both learn it on first sight.
 uint32_t graphIdOf(GraphHandle graph);
 KnownNode knownNode(CUgraphNode node);
-
-std::vector<CUgraph> bodiesOf(CUgraphNode node);
 
 // Whether the program is known to have made it, so that it is no part of another graph.
 bool isTopLevel(CUgraph graph);

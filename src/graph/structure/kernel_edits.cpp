@@ -9,18 +9,18 @@ namespace tracecup::graph {
 namespace {
 
 struct KernelEdits {
-  void watch(const Nodes& nodes, uint64_t newEdition) {
-    edition = 0;  // In case memory runs out.
+  void watch(const Nodes& nodes, uint64_t newRevision) {
+    revision = 0;  // In case memory runs out.
     indices.clear();
     latest.assign(nodes.size(), {});
     kernels = nodes;
     for (size_t index = 0; index < nodes.size(); ++index) indices[nodes[index]] = index;
-    edition = newEdition;
+    revision = newRevision;
   }
 
   std::mutex mutex;
   Nodes kernels;
-  uint64_t edition = 0;
+  uint64_t revision = 0;
   std::unordered_map<CUgraphNode, size_t> indices;
   std::vector<SavedKernel> latest;
 };
@@ -37,16 +37,16 @@ void noteKernelEdit(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* kernel) {
   if (kernel != nullptr) latest.save(*kernel);
 }
 
-void takeKernelEdits(const Nodes& kernels, uint64_t edition, std::vector<SavedKernel>& saved) {
+void takeKernelEdits(const Nodes& kernels, uint64_t revision, std::vector<SavedKernel>& saved) {
   // They are exchanged, so that both sides keep their memory.
   saved.resize(kernels.size());
   for (SavedKernel& each : saved) each.forget();
   auto& edits = perProcess<KernelEdits>();
   const std::lock_guard lock(edits.mutex);
-  if (edition == edits.edition && kernels == edits.kernels) {
+  if (revision == edits.revision && kernels == edits.kernels) {
     saved.swap(edits.latest);
   } else {
-    edits.watch(kernels, edition);
+    edits.watch(kernels, revision);
   }
 }
 

@@ -14,7 +14,7 @@ namespace tracecup::graph {
 void noteKernelEdit(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* kernel);
 
 // Replaces `saved` with what has been set on each of `kernels` since the last call, if that was for
-// the same ones in the same edition of their graph. Only they are watched from here on.
-void takeKernelEdits(const Nodes& kernels, uint64_t edition, std::vector<SavedKernel>& saved);
+// the same ones in the same revision of their graph. Only they are watched from here on.
+void takeKernelEdits(const Nodes& kernels, uint64_t revision, std::vector<SavedKernel>& saved);
 
 }  // namespace tracecup::graph

@@ -8,6 +8,7 @@
 #include "base/per_process.h"
 #include "driver/error.h"
 #include "model/context.h"
+#include "model/epochs.h"
 
 namespace tracecup::graph {
 
@@ -71,7 +72,7 @@ void setKernelParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS& params) {
 }
 
 bool SavedKernel::save(const CUDA_KERNEL_NODE_PARAMS& kernel) {
-  const uint64_t epoch = model::handleEpoch;
+  const uint64_t epoch = model::handleEpoch();
   if (!layout_ || kernel.func != params_.func || kernel.kern != params_.kern ||
       epoch != layout_->epoch)
     layout_ = perProcess<ArgumentLayouts>().of(kernel, epoch);

@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "driver/error.h"
+#include "graph/structure/bodies.h"
 #include "graph/structure/hidden.h"
-#include "graph/structure/ids.h"
 
 namespace tracecup::graph {
 namespace {

@@ -5,10 +5,9 @@
 #include <cuda.h>
 
 #include <vector>
+#include "graph/structure/types.h"
 
 namespace tracecup::graph {
-
-using Nodes = std::vector<CUgraphNode>;
 
 // The other end of an edge.
 struct Neighbour {

@@ -102,7 +102,7 @@ void Snapshot::release(model::ModuleHandle module) {
 }
 
 void Snapshot::replace(GraphVersion source) {
-  if (source.edition != 0 && source == origin_) return copyKernelParams();
+  if (source.revision != 0 && source == origin_) return copyKernelParams();
   saved_.clear();
   if (graph_) {
     pairAcross([&] { graph_ = driver::cloneGraph(source.graph); });
@@ -123,7 +123,7 @@ void Snapshot::copyKernelParams() {
       if (typeOf(node) != CU_GRAPH_NODE_TYPE_KERNEL) node = nullptr;
     }
   }
-  takeKernelEdits(originKernels_, origin_.edition, saved_);
+  takeKernelEdits(originKernels_, origin_.revision, saved_);
   for (size_t index = 0; index < nodes_.size(); ++index) {
     if (originKernels_[index] == nullptr || saved_[index].isPending()) continue;
     CUDA_KERNEL_NODE_PARAMS params{};

@@ -12,7 +12,7 @@ namespace tracecup::graph {
 // One state of one of the program's graphs. Two equal ones differ in kernels' parameters at most.
 struct GraphVersion {
   CUgraph graph = nullptr;
-  uint64_t edition = 0;  // 0 if its edits cannot be told.
+  uint64_t revision = 0;  // 0 if its edits cannot be told.
 
   bool operator==(const GraphVersion&) const = default;
 };

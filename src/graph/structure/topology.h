@@ -11,15 +11,6 @@
 
 namespace tracecup::graph {
 
-// What a node waits for besides its dependencies.
-enum class Guard : uint8_t {
-  kNone,
-  // The stamps before it. They might find no room on the GPU once it has started.
-  kStamps,
-  // A stamp with its footprint, which waits for room as it does.
-  kFootprint,
-};
-
 struct Topology {
   enum class Place : uint8_t { kTop, kChild, kBody };
 

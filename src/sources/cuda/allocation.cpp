@@ -11,11 +11,11 @@
 #include "sources/cuda/work/graph_building.h"
 #include "sources/cuda/work/submission.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 using enum model::Allocation::Type;
-using enum Handler::When;
+using enum When;
 
 uint64_t addressOf(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
 
@@ -32,7 +32,7 @@ void adopt(const ApiCall& call, model::Allocation allocation, CUstream stream = 
 void release(ApiCall& call, const std::vector<model::Allocation>& taken,
              CUstream stream = nullptr) {
   std::vector<MemoryReport> reports;
-  if (isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) {
+  if (dispatch::isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) {
     for (const model::Allocation& allocation : taken) reports.emplace_back(allocation, stream);
   }
   if (stream != nullptr ? submitUntimed(call, stream) : call.proceed()) {
@@ -144,4 +144,4 @@ void addAllocationHandlers(Handlers& handlers) {
   addArrayHandlers(handlers);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

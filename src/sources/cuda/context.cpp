@@ -1,6 +1,7 @@
 #include <optional>
 
-#include "delivery/lifetime.h"
+#include "client/client.h"
+#include "delivery/flush.h"
 #include "dispatch/gates.h"
 #include "driver/driver.h"
 #include "model/allocation.h"
@@ -12,7 +13,7 @@
 #include "sources/cuda/work/graph_building.h"
 #include "sources/cuda/work/idle_moment.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 const model::Context* adoptNewContext(CUcontext handle) {
@@ -24,9 +25,9 @@ const model::Context* adoptNewContext(CUcontext handle) {
 void announce(const ApiCall& call, const model::Context* created) {
   if (created == nullptr) return;
   if (const auto stream = legacyStreamOf(*created)) {
-    reportStream(Audience(CUPTI_ACTIVITY_KIND_STREAM), *stream, call.correlationId());
+    reportStream(dispatch::Recipients(CUPTI_ACTIVITY_KIND_STREAM), *stream, call.correlationId());
   }
-  reportContext(Audience(CUPTI_ACTIVITY_KIND_CONTEXT), *created);
+  reportContext(dispatch::Recipients(CUPTI_ACTIVITY_KIND_CONTEXT), *created);
   notifyResource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, created->handle);
   if (created->parent == nullptr) noteNewContext(*created);
 }
@@ -53,10 +54,9 @@ void announceEnd(const model::Context& context) {
 
 // Only once the context is known to have gone, since the call may fail.
 void forgetContentsOf(const model::Context& context) {
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    activity::Recording::of(slot).contextChoices.forgetContext(context.id);
-  }
-  updateGates();
+  for (client::Client& client : client::Client::all())
+    client.activity.contextChoices.forgetContext(context.id);
+  dispatch::updateGates();
   model::forgetAllocationsOf(context);
   model::forgetStreamsOf(context);
   model::forgetModulesOf(context);
@@ -64,7 +64,7 @@ void forgetContentsOf(const model::Context& context) {
 
 // Clients flush in the callback and expect the context's work, so that is collected first.
 void prepareForEnd(const model::Context& context) {
-  activity::awaitWorkOf(context);
+  delivery::awaitWorkOf(context);
   dropInstrumentedCopies(&context);
   announceEnd(context);
 }
@@ -73,7 +73,7 @@ void destroy(ApiCall& call, CUcontext handle) {
   const model::Context* context = model::contextOf(handle);
   if (context == nullptr) return;
   prepareForEnd(*context);
-  activity::ContextTeardown teardown(*context);
+  delivery::ContextTeardown teardown(*context);
   if (!call.proceed()) return;
   teardown.confirmDestroyed();
   forgetContentsOf(*context);
@@ -105,7 +105,7 @@ void dropPrimary(ApiCall& call, CUdevice device, bool isReset) {
     lock.lock();
   }
 
-  std::optional<activity::ContextTeardown> teardown;
+  std::optional<delivery::ContextTeardown> teardown;
   if (context != nullptr && (isForeseen || !primary.retains)) teardown.emplace(*context);
   if (!call.proceed()) return;
   if (!isReset && primary.retains > 0) --*primary.retains;
@@ -122,7 +122,7 @@ void dropPrimary(ApiCall& call, CUdevice device, bool isReset) {
 }  // namespace
 
 void addContextHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   handlers
       .add<cuCtxCreate_params, cuCtxCreate_v2_params, cuCtxCreate_v3_params, cuCtxCreate_v4_params>(
           kAlways, [](ApiCall& call, const auto& p) {
@@ -147,4 +147,4 @@ void addContextHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { dropPrimary(call, p.dev, true); });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

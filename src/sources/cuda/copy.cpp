@@ -8,7 +8,7 @@
 #include "sources/cuda/handlers.h"
 #include "sources/cuda/work/submission.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 using model::memoryAt;
@@ -30,10 +30,10 @@ model::Memory destinationOf(const Params& p) {
   if constexpr (requires { p.dst; }) return memoryAt(p.dst);
 }
 
-void submitCopies(ApiCall& call, std::span<const Copy> copies) {
-  const bool isAsync = call.function().streamOffset != ApiFunction::kNoStream;
-  const auto isRecorded = [](const Copy& copy) {
-    return copy.bytes != 0 && isWanted(copy.recordKind());
+void submitCopies(ApiCall& call, std::span<const records::Copy> copies) {
+  const bool isAsync = !call.effects().has(dispatch::Effect::kBlocks);
+  const auto isRecorded = [](const records::Copy& copy) {
+    return copy.bytes != 0 && dispatch::isWanted(copy.recordKind());
   };
   if (std::none_of(copies.begin(), copies.end(), isRecorded)) {
     submitUntimed(call, call.stream());
@@ -45,29 +45,29 @@ void submitCopies(ApiCall& call, std::span<const Copy> copies) {
   if (!call.proceed() || !submission.finish()) return;
 
   double total = 0;
-  for (const Copy& copy : copies) total += static_cast<double>(copy.bytes);
+  for (const records::Copy& copy : copies) total += static_cast<double>(copy.bytes);
   double done = 0;
-  for (const Copy& copy : copies) {
+  for (const records::Copy& copy : copies) {
     const auto from = static_cast<float>(done / total);
     done += static_cast<double>(copy.bytes);
     if (!isRecorded(copy)) continue;
-    submission.report(copyRecord(copy, isAsync),
+    submission.report(records::copyRecord(copy, isAsync),
                       {from, static_cast<float>(done / total), &copy == &copies.back()});
   }
 }
 
-void submitCopy(ApiCall& call, const Copy& copy) { submitCopies(call, {&copy, 1}); }
+void submitCopy(ApiCall& call, const records::Copy& copy) { submitCopies(call, {&copy, 1}); }
 
 #if TRACECUP_HAS(cuMemcpyBatchAsync)
 // As in NVIDIA's library, a run of like copies to or from the host is one record.
-void addToBatch(std::vector<Copy>& batch, const Copy& part) {
+void addToBatch(std::vector<records::Copy>& batch, const records::Copy& part) {
   const bool crossesBus = part.source.isHost() != part.destination.isHost();
   if (batch.empty() || !crossesBus || !batch.back().isLike(part)) return batch.push_back(part);
   batch.back().bytes += part.bytes;
   ++batch.back().count;
 }
 
-Copy batchPart(const CUDA_MEMCPY3D_BATCH_OP& operation) {
+records::Copy batchPart(const CUDA_MEMCPY3D_BATCH_OP& operation) {
   // The extent counts array elements if there is an array, and bytes otherwise.
   size_t elementBytes = 1;
   const auto operandMemory = [&](const CUmemcpy3DOperand& side) {
@@ -75,7 +75,7 @@ Copy batchPart(const CUDA_MEMCPY3D_BATCH_OP& operation) {
     elementBytes = model::elementBytes(side.op.array.array);
     return model::kArrayMemory;
   };
-  Copy copy{operandMemory(operation.src), operandMemory(operation.dst)};
+  records::Copy copy{operandMemory(operation.src), operandMemory(operation.dst)};
   const CUextent3D& extent = operation.extent;
   copy.bytes = extent.width * extent.height * extent.depth * elementBytes;
   if (elementBytes == 0)
@@ -85,18 +85,18 @@ Copy batchPart(const CUDA_MEMCPY3D_BATCH_OP& operation) {
 
 void addBatchHandlers(Handlers& handlers) {
   handlers.add<cuMemcpyBatchAsync_params, cuMemcpyBatchAsync_v2_params>(
-      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+      When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
         if (p.srcs == nullptr || p.dsts == nullptr || p.sizes == nullptr) return;
-        std::vector<Copy> batch;
+        std::vector<records::Copy> batch;
         for (size_t i = 0; i < p.count; ++i) {
           addToBatch(batch, {memoryAt(p.srcs[i]), memoryAt(p.dsts[i]), p.sizes[i]});
         }
         submitCopies(call, batch);
       });
   handlers.add<cuMemcpy3DBatchAsync_params, cuMemcpy3DBatchAsync_v2_params>(
-      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+      When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
         if (p.opList == nullptr) return;
-        std::vector<Copy> batch;
+        std::vector<records::Copy> batch;
         std::transform(p.opList, p.opList + p.numOps, std::back_inserter(batch), batchPart);
         submitCopies(call, batch);
       });
@@ -111,20 +111,19 @@ void addCopyHandlers(Handlers& handlers) {
                cuMemcpyDtoHAsync_v2_params, cuMemcpyDtoD_v2_params, cuMemcpyDtoDAsync_v2_params,
                cuMemcpyHtoA_v2_params, cuMemcpyHtoAAsync_v2_params, cuMemcpyAtoH_v2_params,
                cuMemcpyAtoHAsync_v2_params, cuMemcpyDtoA_v2_params, cuMemcpyAtoD_v2_params,
-               cuMemcpyAtoA_v2_params>(
-      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
-        submitCopy(call, {sourceOf(p), destinationOf(p), p.ByteCount});
-      });
+               cuMemcpyAtoA_v2_params>(When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+    submitCopy(call, {sourceOf(p), destinationOf(p), p.ByteCount});
+  });
   handlers.add<cuMemcpy2D_v2_params, cuMemcpy2DUnaligned_v2_params, cuMemcpy2DAsync_v2_params,
                cuMemcpy3D_v2_params, cuMemcpy3DAsync_v2_params, cuMemcpy3DPeer_params,
-               cuMemcpy3DPeerAsync_params>(Handler::When::kGpuWorkIsTraced,
+               cuMemcpy3DPeerAsync_params>(When::kGpuWorkIsTraced,
                                            [](ApiCall& call, const auto& p) {
                                              if (p.pCopy != nullptr)
-                                               submitCopy(call, pitchedCopy(*p.pCopy));
+                                               submitCopy(call, records::pitchedCopy(*p.pCopy));
                                            });
 #if TRACECUP_HAS(cuMemcpyBatchAsync)
   addBatchHandlers(handlers);
 #endif
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -2,21 +2,22 @@
 // of creation and are never those of a past graph.
 #include <cstring>
 
-#include "dispatch/gates.h"
 #include "graph/deferred_snapshot.h"
 #include "graph/stamps/embedding.h"
 #include "graph/stamps/executable_stamps.h"
+#include "graph/structure/bodies.h"
 #include "graph/structure/hidden.h"
 #include "graph/structure/kernel_edits.h"
 #include "records/kernel_record.h"
 #include "sources/cuda/handlers.h"
+#include "sources/cuda/interests.h"
 #include "sources/cuda/reports/graph_callbacks.h"
 #include "sources/cuda/reports/module_events.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
-using enum Handler::When;
+using enum When;
 
 template <typename Params>
 CUgraph childGraphIn(const Params& params) {
@@ -46,15 +47,15 @@ void addNode(ApiCall& call, const Params& params) {
       graph::learnBodies(*params.phGraphNode, {conditional.phGraph_out, conditional.size});
   }
   if constexpr (requires { params.nodeParams->kern; }) {
-    if (modulesAreWatched) noteUseOfKernel(model::functionOf(*params.nodeParams), nullptr);
+    if (modulesAreWatched()) noteUseOfKernel(model::functionOf(*params.nodeParams), nullptr);
   }
-  if (graphsAreWatched) announceNewNode(params.hGraph, *params.phGraphNode, childGraphIn(params));
+  if (graphsAreWatched()) announceNewNode(params.hGraph, *params.phGraphNode, childGraphIn(params));
 }
 
 // Both come after the call, since only the driver can tell that the edges are valid.
 template <typename Params>
 void changeEdges(ApiCall& call, const Params& params, CUpti_CallbackIdResource id) {
-  if (!graphsAreWatched || !call.proceed()) return;
+  if (!graphsAreWatched() || !call.proceed()) return;
   for (size_t i = 0; i < params.numDependencies; ++i)
     announceDependency(id, params.hGraph, params.from[i], params.to[i]);
 }
@@ -86,13 +87,13 @@ void destroyGraph(ApiCall& call, CUgraph graph) {
     if (call.proceed()) graph::forgetGraph(graph);
     return;
   }
-  if (graphsAreWatched && graph != nullptr) {
+  if (graphsAreWatched() && graph != nullptr) {
     graph::learnNodesOf(graph);
     announceEndOfGraph(graph);
   }
   const bool isKept = graph::leaveToExecutables(graph);
   graph::forgetGraph(graph);
-  if (graph::leaveToBorrower(graph) || isKept) call.succeed();
+  if (graph::leaveToSnapshot(graph) || isKept) call.succeed();
 }
 
 void destroyNode(CUgraphNode node) {
@@ -102,7 +103,7 @@ void destroyNode(CUgraphNode node) {
     graph::detachExecutablesFrom(known.child);
     for (CUgraph body : graph::bodiesOf(node)) graph::detachExecutablesFrom(body);
   }
-  if (graphsAreWatched && node != nullptr) announceEndOfNode(node);
+  if (graphsAreWatched() && node != nullptr) announceEndOfNode(node);
   graph::forgetNode(node);
 }
 
@@ -142,16 +143,16 @@ void addGraphHandlers(Handlers& handlers) {
   handlers.add<cuGraphCreate_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (!call.proceed()) return;
     graph::learnNewGraph(*p.phGraph);
-    if (graphsAreWatched) announceNewGraph(*p.phGraph);
+    if (graphsAreWatched()) announceNewGraph(*p.phGraph);
   });
   handlers.add<cuGraphClone_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (!call.proceed()) return;
     graph::removeCopiedStamps(*p.phGraphClone, p.originalGraph);
     graph::learnClone(*p.phGraphClone, p.originalGraph);
-    if (graphsAreWatched) announceClone(*p.phGraphClone, p.originalGraph);
+    if (graphsAreWatched()) announceClone(*p.phGraphClone, p.originalGraph);
   });
   handlers.add<cuGraphDestroy_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroyGraph(call, p.hGraph); });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -1,13 +1,14 @@
 // Calls that make, launch and destroy executable graphs.
-#include "dispatch/gates.h"
 #include "graph/instantiation.h"
 #include "graph/structure/hidden.h"
 #include "sources/cuda/handlers.h"
+#include "sources/cuda/interests.h"
 #include "sources/cuda/reports/graph_callbacks.h"
+#include "sources/cuda/work/gpu_tracing.h"
 #include "sources/cuda/work/graph_building.h"
 #include "sources/cuda/work/submission.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 template <typename Params>
@@ -44,21 +45,21 @@ void instantiate(ApiCall& call, const Params& params) {
     return;
   }
   const auto known = learnExecutable(instantiation.finish(*params.phGraphExec));
-  if (graphsAreWatched) announceNewExecutable(*known->executable, params.hGraph);
+  if (graphsAreWatched()) announceNewExecutable(*known->executable, params.hGraph);
   prepareNewExecutable(*known);
 }
 
 // Null if nothing was launched.
-std::unique_ptr<activity::GraphNodes> launchWithMarks(KnownExecutable& known,
-                                                      Submission& submission, CUstream stream,
-                                                      const std::function<void()>& begin) {
-  timing::Bracket& bracket = submission.bracket();
+std::unique_ptr<records::GraphNodes> launchWithMarks(KnownExecutable& known, Submission& submission,
+                                                     CUstream stream,
+                                                     const std::function<void()>& begin) {
+  timing::OperationTimer& timer = submission.timer();
   // Made first: once the graph is launched, nothing may fail.
-  auto nodes = std::make_unique<activity::GraphNodes>();
+  auto nodes = std::make_unique<records::GraphNodes>();
   nodes->run = known.executable->launch(
-      {.timer = bracket.timer(),
+      {.timer = timer.contextTimer(),
        .stream = stream,
-       .isCrowded = bracket.isCrowdedFor(timing::Work::kFootprintOfGraph),
+       .isCrowded = timer.isCrowdedFor(timing::Work::kFootprintOfGraph),
        .describe =
            [&](size_t index, uint64_t id, const graph::NodeParams& params) {
              known.records.describe(index, id, params, submission.context());
@@ -76,21 +77,21 @@ void launch(ApiCall& call, CUgraphExec handle) {
   const std::shared_ptr<KnownExecutable> known = knownExecutable(handle);
   const std::shared_ptr<graph::Executable>& executable = known->executable;
   known->lastUse = hostNow();
-  if (!gpuWorkIsTraced) return executable->beforeOwnLaunch(call.stream());
+  if (!gpuWorkIsTraced()) return executable->beforeOwnLaunch(call.stream());
   prepareForLaunch(known, call.stream());
   Submission submission(call, call.stream());
-  timing::Bracket& bracket = submission.bracket();
+  timing::OperationTimer& timer = submission.timer();
   bool hasBegun = false;
   const auto begin = [&] {
-    if (!bracket.isOpen() || std::exchange(hasBegun, true)) return;
-    bracket.begin({.kind = timing::WorkKind::kGraph,
-                   .progress = timing::Progress::kStreamed,
-                   .key = timing::keyOf({executable->id()}),
-                   .footprint = timing::Work::kFootprintOfGraph},
-                  {});
+    if (!timer.isOpen() || std::exchange(hasBegun, true)) return;
+    timer.begin({.kind = timing::WorkKind::kGraph,
+                 .progress = timing::Progress::kStreamed,
+                 .key = timing::keyOf({executable->id()}),
+                 .footprint = timing::Work::kFootprintOfGraph},
+                {});
   };
-  std::unique_ptr<activity::GraphNodes> nodes;
-  if (bracket.isOpen() && submission.askForNodes())
+  std::unique_ptr<records::GraphNodes> nodes;
+  if (timer.isOpen() && submission.askForNodes())
     nodes = launchWithMarks(*known, submission, call.stream(), begin);
   if (nodes) {
     call.succeed();
@@ -101,7 +102,7 @@ void launch(ApiCall& call, CUgraphExec handle) {
   }
   if (!submission.finish()) return;
 
-  activity::GpuRecord record{.graph{}};
+  records::GpuRecord record{.graph{}};
   record.graph.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
   record.graph.graphId = executable->id();
   TRACECUP_SET_FIELD(record.graph, endDeviceId, static_cast<uint32_t>(submission.context().device));
@@ -111,14 +112,14 @@ void launch(ApiCall& call, CUgraphExec handle) {
 
 void destroy(CUgraphExec handle) {
   if (handle == nullptr) return;
-  if (graphsAreWatched) announceEndOfExecutable(*executableOf(handle));
+  if (graphsAreWatched()) announceEndOfExecutable(*executableOf(handle));
   forgetExecutable(handle);
 }
 
 }  // namespace
 
 void addGraphLaunchHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   handlers.add<cuGraphInstantiate_params, cuGraphInstantiate_v2_params,
                cuGraphInstantiateWithFlags_params, cuGraphInstantiateWithParams_params>(
       kAlways, [](ApiCall& call, const auto& p) { instantiate(call, p); });
@@ -132,4 +133,4 @@ void addGraphLaunchHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& /*call*/, const auto& p) { destroy(p.hGraphExec); });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

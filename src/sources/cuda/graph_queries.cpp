@@ -8,7 +8,7 @@
 #include "graph/structure/hidden.h"
 #include "sources/cuda/handlers.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 using graph::Nodes;
@@ -91,7 +91,7 @@ void printDot(ApiCall& call, const cuGraphDebugDotPrint_params& params) {
 }  // namespace
 
 void addGraphQueryHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   handlers.add<cuGraphGetNodes_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (p.hGraph != nullptr && p.nodes != nullptr) graph::learnNodesOf(p.hGraph);
     answer(call, p.numNodes, p.nodes, nullptr, nullptr,
@@ -120,4 +120,4 @@ void addGraphQueryHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { printDot(call, p); });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -2,13 +2,13 @@
 #include <concepts>
 #include <cstring>
 
-#include "dispatch/gates.h"
 #include "graph/structure/hidden.h"
 #include "sources/cuda/handlers.h"
+#include "sources/cuda/interests.h"
 #include "sources/cuda/reports/graph_callbacks.h"
 #include "sources/cuda/work/executables.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 // Each newer struct for a type of node starts with the older one.
@@ -69,7 +69,7 @@ CUgraphNodeParams paramsOf(const cuGraphExecBatchMemOpNodeSetParams_params& p) {
 void setParams(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams& params) {
   const std::shared_ptr<graph::Executable> executable = executableOf(handle);
   const std::optional<size_t> index = executable->setParams(node, params);
-  if (index && graphsAreWatched) announceNewParams(*executable, *index);
+  if (index && graphsAreWatched()) announceNewParams(*executable, *index);
 }
 
 void setChild(ApiCall& call, CUgraphExec handle, CUgraphNode node, CUgraph child) {
@@ -105,7 +105,7 @@ void update(ApiCall& call, const Params& params) {
   if (params.hGraphExec == nullptr) return;
   const std::shared_ptr<graph::Executable> executable = executableOf(params.hGraphExec);
   if (executable->update(params.hGraph, [&] { return call.proceed(); })) {
-    if (graphsAreWatched) announceUpdate(*executable, params.hGraph);
+    if (graphsAreWatched()) announceUpdate(*executable, params.hGraph);
   } else if constexpr (requires { params.hErrorNode_out; }) {
     hide(params.hErrorNode_out);
     nameRetypedNode(*executable, params.hGraph, params.updateResult_out, params.hErrorNode_out);
@@ -120,7 +120,7 @@ void update(ApiCall& call, const Params& params) {
 }  // namespace
 
 void addGraphUpdateHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   handlers.add<cuGraphExecNodeSetParams_params, cuGraphExecKernelNodeSetParams_params,
                cuGraphExecKernelNodeSetParams_v2_params, cuGraphExecMemcpyNodeSetParams_params,
                cuGraphExecMemsetNodeSetParams_params, cuGraphExecHostNodeSetParams_params,
@@ -139,4 +139,4 @@ void addGraphUpdateHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { update(call, p); });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -1,11 +1,22 @@
-// Which handler belongs to which driver function. Each topic registers its own.
+// The handlers that are written for particular driver functions. Each topic registers its own.
 #pragma once
 
 #include <array>
 
 #include "dispatch/api_call.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
+
+using dispatch::ApiCall;
+using dispatch::ApiFunction;
+
+// When a handler runs.
+enum class When : uint8_t {
+  kGpuWorkIsTraced,
+  kAnythingIsTraced,
+  // For cold calls whose effects must be known if tracing starts later.
+  kAlways,
+};
 
 // The callback id of the driver function whose parameters are `Params`.
 template <typename Params>
@@ -14,7 +25,7 @@ inline constexpr uint32_t kDriverId = 0;
 
 class Handlers {
  public:
-  using When = Handler::When;
+  Handlers();
 
   // `Run` is called as Run(call, params). It also serves each function's per-thread variant.
   template <typename... Params, typename Run>
@@ -23,22 +34,14 @@ class Handlers {
   }
 
   // For a function without parameters, or a handler that reads none.
-  void addById(CUpti_CallbackId id, When when, void (*run)(ApiCall&)) {
-    byId_.at(id) = {when, run};
+  void addById(CUpti_CallbackId id, When when, void (*run)(ApiCall&));
+
+  // Empty if there is none.
+  const dispatch::Handler& find(const ApiFunction& function) const {
+    return byId_.at(function.plainId);
   }
 
-  // Whether what is known of a graph may be wrong if a call of the function is missed.
-  static bool affectsGraphs(const ApiFunction& function);
-  // kNone for those whose handlers tell the loan of a graph themselves.
-  static GraphUse graphUseOf(const ApiFunction& function);
-
-  // Any other function that takes a stream is assumed to put work on it.
-  static Handler of(const ApiFunction& function);
-
  private:
-  Handlers();
-  static Handler meaningOf(const ApiFunction& function);
-
   // The struct of a function that the toolkit lacks is incomplete.
   template <typename Params, typename Run>
   void addOne([[maybe_unused]] When when) {
@@ -48,7 +51,7 @@ class Handlers {
     }
   }
 
-  std::array<Handler, CUPTI_DRIVER_TRACE_CBID_SIZE> byId_{};
+  std::array<dispatch::Handler, CUPTI_DRIVER_TRACE_CBID_SIZE> byId_{};
 };
 
 void addAllocationHandlers(Handlers& handlers);
@@ -60,12 +63,10 @@ void addGraphLaunchHandlers(Handlers& handlers);
 void addGraphQueryHandlers(Handlers& handlers);
 void addGraphUpdateHandlers(Handlers& handlers);
 void addLaunchHandlers(Handlers& handlers);
-void addLookupHandlers(Handlers& handlers);
 void addMemsetHandlers(Handlers& handlers);
 void addModuleHandlers(Handlers& handlers);
 void addPoolHandlers(Handlers& handlers);
-void addStartHandlers(Handlers& handlers);
 void addStreamHandlers(Handlers& handlers);
 void addSynchronizationHandlers(Handlers& handlers);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

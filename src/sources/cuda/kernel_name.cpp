@@ -3,15 +3,15 @@
 #include <unordered_map>
 
 #include "base/per_thread.h"
-#include "base/scoped_value.h"
 #include "dispatch/api_call.h"
+#include "model/epochs.h"
 #include "model/function.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 template <typename Params>
-const char* fromDriverHandle(const Site& /*site*/, const void* params) {
+const char* fromDriverHandle(const dispatch::Site& /*site*/, const void* params) {
   return model::functionName(static_cast<const Params*>(params)->f);
 }
 
@@ -23,20 +23,20 @@ struct SymbolNames {
 // The runtime takes a driver handle, which is on the heap, or a kernel's host stub, which is in a
 // module. If the runtime refuses a stub it will refuse the launch too, so the thread's last error
 // comes out the same.
-const char* lookUpSymbol(const Site& site, const void* symbol) {
+const char* lookUpSymbol(const dispatch::Site& site, const void* symbol) {
   auto* handle = static_cast<CUfunction>(const_cast<void*>(symbol));
   if (!patch::isInAnyModule(symbol)) return model::functionName(handle);
-  const ScopedValue hidden(callsAreHidden, true);
+  const dispatch::HiddenCalls hidden;
   const bool found =
       site.resolveStub != nullptr && site.resolveStub(&handle, symbol) == cudaSuccess;
   return found ? model::functionName(handle) : nullptr;
 }
 
 template <typename Params>
-const char* fromRuntimeSymbol(const Site& site, const void* params) {
+const char* fromRuntimeSymbol(const dispatch::Site& site, const void* params) {
   const void* symbol = static_cast<const Params*>(params)->func;
   SymbolNames& names = PerThread<SymbolNames>::get();
-  if (const uint64_t epoch = model::handleEpoch; epoch != names.epoch) names = {epoch, {}};
+  if (const uint64_t epoch = model::handleEpoch(); epoch != names.epoch) names = {epoch, {}};
   if (const auto known = names.bySymbol.find(symbol); known != names.bySymbol.end())
     return known->second;
   const char* name = lookUpSymbol(site, symbol);
@@ -46,7 +46,7 @@ const char* fromRuntimeSymbol(const Site& site, const void* params) {
 
 }  // namespace
 
-decltype(Site::kernelName) kernelNameFinder(const ApiFunction& function) {
+decltype(dispatch::Site::kernelName) kernelNameFinder(const dispatch::ApiFunction& function) {
   if (function.domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
     switch (function.plainId) {
       case CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000:
@@ -77,4 +77,4 @@ decltype(Site::kernelName) kernelNameFinder(const ApiFunction& function) {
   }
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

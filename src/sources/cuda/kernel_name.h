@@ -2,9 +2,9 @@
 
 #include "dispatch/site.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 // How to find `symbolName` for a function's callbacks. Null unless it launches a kernel.
-decltype(Site::kernelName) kernelNameFinder(const ApiFunction& function);
+decltype(dispatch::Site::kernelName) kernelNameFinder(const dispatch::ApiFunction& function);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -5,18 +5,19 @@
 #include "dispatch/gates.h"
 #include "records/kernel_record.h"
 #include "sources/cuda/handlers.h"
+#include "sources/cuda/interests.h"
 #include "sources/cuda/reports/module_events.h"
 #include "sources/cuda/work/graph_building.h"
 #include "sources/cuda/work/timed_launch.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 // Inlined for the reason that ApiCall gives.
 [[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream,
-                                                const Launch& launch) {
-  if (modulesAreWatched) noteUseOfKernel(launch.function, stream);
-  if (!isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) {
+                                                const records::Launch& launch) {
+  if (modulesAreWatched()) noteUseOfKernel(launch.function, stream);
+  if (!dispatch::isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) {
     submitUntimed(call, stream);
     return;
   }
@@ -26,14 +27,14 @@ namespace {
     call.succeed();
   } else {
     // The program's own call gives the program's own error.
-    if (attribute) submission.bracket().withdrawAttribute();
+    if (attribute) submission.timer().withdrawAttribute();
     if (!proceedWithRoom(call)) return;
   }
-  if (submission.finish()) submission.report(kernelRecord(launch, submission.context()));
+  if (submission.finish()) submission.report(records::kernelRecord(launch, submission.context()));
 }
 
 template <typename Params>
-Launch withArguments(Launch launch, const Params& params) {
+records::Launch withArguments(records::Launch launch, const Params& params) {
   launch.hasArguments = true;
   launch.arguments = params.kernelParams;
   launch.extra = params.extra;
@@ -43,7 +44,7 @@ Launch withArguments(Launch launch, const Params& params) {
 void launchWithConfig(ApiCall& call, const cuLaunchKernelEx_params& params) {
   if (params.config == nullptr) return;
   const CUlaunchConfig& config = *params.config;
-  Launch launch = withArguments(launchOf(params.f, config), params);
+  records::Launch launch = withArguments(records::launchOf(params.f, config), params);
   if (config.attrs != nullptr) launch.attributes = {config.attrs, config.numAttrs};
   submitLaunch(call, config.hStream != nullptr ? config.hStream : call.defaultStream(), launch);
 }
@@ -61,18 +62,19 @@ void launchOnSeveralDevices(ApiCall& call,
   if (std::any_of(parts.begin(), parts.end(), isRefused)) return;
 
   const auto launchOfPart = [](const CUDA_LAUNCH_PARAMS& part) {
-    return launchOf(part.function, part, CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE);
+    return records::launchOf(part.function, part,
+                             CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE);
   };
-  std::vector<std::shared_ptr<timing::Timeline>> timelines;
+  std::vector<std::shared_ptr<timing::StreamTimer>> streamTimers;
   std::deque<Submission> submissions;
   for (const auto& part : parts) {
-    timelines.push_back(timing::Timeline::of(part.hStream));
+    streamTimers.push_back(timing::StreamTimer::of(part.hStream));
     beginLaunch(submissions.emplace_back(call, part.hStream), launchOfPart(part));
   }
   if (!call.proceed()) return;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (!submissions[i].finish()) continue;
-    submissions[i].report(kernelRecord(launchOfPart(parts[i]), submissions[i].context()));
+    submissions[i].report(records::kernelRecord(launchOfPart(parts[i]), submissions[i].context()));
   }
 }
 
@@ -86,7 +88,7 @@ void launchLegacy(ApiCall& call, CUfunction function, int width, int height) {
 }
 
 void addLegacyHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   handlers.add<cuLaunch_params>(
       kGpuWorkIsTraced, [](ApiCall& call, const auto& p) { launchLegacy(call, p.f, 1, 1); });
   handlers.add<cuLaunchGrid_params, cuLaunchGridAsync_params>(
@@ -107,15 +109,15 @@ void addLegacyHandlers(Handlers& handlers) {
 }  // namespace
 
 void addLaunchHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   handlers.add<cuLaunchKernel_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
-    submitLaunch(call, call.stream(), withArguments(launchOf(p.f, p), p));
+    submitLaunch(call, call.stream(), withArguments(records::launchOf(p.f, p), p));
   });
-  handlers.add<cuLaunchCooperativeKernel_params>(
-      kAnythingIsTraced, [](ApiCall& call, const auto& p) {
-        submitLaunch(call, call.stream(),
-                     launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE));
-      });
+  handlers.add<cuLaunchCooperativeKernel_params>(kAnythingIsTraced, [](ApiCall& call,
+                                                                       const auto& p) {
+    submitLaunch(call, call.stream(),
+                 records::launchOf(p.f, p, CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE));
+  });
   handlers.add<cuLaunchKernelEx_params>(
       kAnythingIsTraced, [](ApiCall& call, const auto& p) { launchWithConfig(call, p); });
   handlers.add<cuLaunchCooperativeKernelMultiDevice_params>(
@@ -123,4 +125,4 @@ void addLaunchHandlers(Handlers& handlers) {
   addLegacyHandlers(handlers);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -4,7 +4,7 @@
 #include "sources/cuda/handlers.h"
 #include "sources/cuda/work/submission.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 template <typename Params>
@@ -21,11 +21,11 @@ uint64_t elementsOf(const Params& p) {
 }
 
 void submitMemset(ApiCall& call, CUdeviceptr target, uint32_t value, uint64_t bytes) {
-  if (bytes == 0 || !isWanted(CUPTI_ACTIVITY_KIND_MEMSET)) {
+  if (bytes == 0 || !dispatch::isWanted(CUPTI_ACTIVITY_KIND_MEMSET)) {
     submitUntimed(call, call.stream());
     return;
   }
-  const bool isAsync = call.function().streamOffset != ApiFunction::kNoStream;
+  const bool isAsync = !call.effects().has(dispatch::Effect::kBlocks);
   const model::Memory memory = model::memoryAt(target);
   // The plain functions wait only when the host can see the memory.
   const bool waits = !isAsync && memory.kind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
@@ -35,7 +35,7 @@ void submitMemset(ApiCall& call, CUdeviceptr target, uint32_t value, uint64_t by
                          .key = timing::keyOf({memory.kind, bytes}),
                          .footprint = timing::Work::footprintOfFill(bytes)});
   if (!call.proceed() || !submission.finish()) return;
-  submission.report(memsetRecord(value, bytes, memory.kind, isAsync));
+  submission.report(records::memsetRecord(value, bytes, memory.kind, isAsync));
 }
 
 }  // namespace
@@ -45,9 +45,9 @@ void addMemsetHandlers(Handlers& handlers) {
                cuMemsetD8Async_params, cuMemsetD16Async_params, cuMemsetD32Async_params,
                cuMemsetD2D8_v2_params, cuMemsetD2D16_v2_params, cuMemsetD2D32_v2_params,
                cuMemsetD2D8Async_params, cuMemsetD2D16Async_params, cuMemsetD2D32Async_params>(
-      Handler::When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+      When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
         submitMemset(call, p.dstDevice, valueOf(p), elementsOf(p) * sizeof(valueOf(p)));
       });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

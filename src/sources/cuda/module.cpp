@@ -1,18 +1,19 @@
 #include "base/read_file.h"
 #include "checkpoint/registry.h"
-#include "dispatch/gates.h"
 #include "driver/driver.h"
+#include "model/epochs.h"
 #include "model/function.h"
 #include "sources/cuda/handlers.h"
+#include "sources/cuda/interests.h"
 #include "sources/cuda/reports/module_events.h"
 #include "sources/cuda/reports/resource_callbacks.h"
 #include "sources/cuda/work/executables.h"
 #include "sources/cuda/work/graph_building.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
-using enum Handler::When;
+using enum When;
 
 void adopt(model::ModuleHandle handle, const model::Context* context, const void* image) {
   const bool keepsCubins = resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED);
@@ -41,16 +42,15 @@ void unload(ApiCall& call, model::ModuleHandle handle) {
   if (module.image && module.handle == handle) noteEndOfModule(module);
   releaseFromExecutables(handle);
   model::forgetModule(handle);
-  ++model::handleEpoch;
+  const model::Destruction destruction(model::Destruction::Of::kModule);
   call.proceed();
-  ++model::handleEpoch;
 }
 
 // cuDNN sets the same values before every launch, and a change has all functions read again.
 void setAttribute(ApiCall& call, CUfunction function, CUdevice device,
                   CUfunction_attribute attribute, int value) {
   if (call.proceed() && !model::isSetAlready(function, device, attribute, value))
-    ++model::attributeEpoch;
+    model::noteAttributesMayHaveChanged();
 }
 
 void adoptModuleOf(CUlibrary library, CUmodule module) {
@@ -83,7 +83,7 @@ void addLibraryHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { getFunctionOfKernel(call, p); });
   handlers.add<cuLibraryGetGlobal_params, cuLibraryGetManaged_params>(
       kAnythingIsTraced, [](ApiCall& call, const auto& p) {
-        if (modulesAreWatched && call.proceed())
+        if (modulesAreWatched() && call.proceed())
           noteUseOfLibrary(p.library, model::currentContext());
       });
   handlers.add<cuLibraryUnload_params>(
@@ -116,4 +116,4 @@ void addModuleHandlers(Handlers& handlers) {
   });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

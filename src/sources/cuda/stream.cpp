@@ -1,15 +1,16 @@
+#include "model/epochs.h"
 #include "sources/cuda/handlers.h"
 #include "sources/cuda/reports/resource_callbacks.h"
 #include "sources/cuda/reports/resource_records.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 void adopt(const ApiCall& call, CUstream handle) {
   model::forgetStream(handle);
   const auto stream = model::knownStream(handle);
   if (!stream) return;
-  reportStream(Audience(CUPTI_ACTIVITY_KIND_STREAM), *stream, call.correlationId());
+  reportStream(dispatch::Recipients(CUPTI_ACTIVITY_KIND_STREAM), *stream, call.correlationId());
   notifyResource(CUPTI_CBID_RESOURCE_STREAM_CREATED, stream->context->handle, handle);
 }
 
@@ -21,17 +22,14 @@ void destroy(ApiCall& call, CUstream handle) {
       notifyResource(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, stream->context->handle, handle);
   }
   model::forgetStream(handle);
-  // Before, for a thread that gets the handle again at once. After, for one that has just cached
-  // it.
-  ++model::streamEpoch;
+  const model::Destruction destruction(model::Destruction::Of::kStream);
   call.proceed();
-  ++model::streamEpoch;
 }
 
 }  // namespace
 
 void addStreamHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   handlers
       .add<cuStreamCreate_params, cuStreamCreateWithPriority_params, cuGreenCtxStreamCreate_params>(
           kAlways, [](ApiCall& call, const auto& p) {
@@ -41,4 +39,4 @@ void addStreamHandlers(Handlers& handlers) {
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.hStream); });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -1,14 +1,16 @@
 // Calls that wait for the GPU or ask about it, and the events that they use.
-#include "client/subscriber.h"
+#include "client/client.h"
 #include "dispatch/recipients.h"
 #include "model/event.h"
 #include "model/known_streams.h"
 #include "sources/cuda/handlers.h"
+#include "sources/cuda/interests.h"
+#include "sources/cuda/work/gpu_tracing.h"
 #include "sources/cuda/work/idle_moment.h"
 #include "sources/cuda/work/submission.h"
 #include "timing/stream_timer.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 constexpr uint32_t kNotApplicable = CUPTI_SYNCHRONIZATION_INVALID_VALUE;
@@ -18,22 +20,23 @@ class Wait {
  public:
   Wait(const ApiCall& call, CUpti_ActivitySynchronizationType type) : call_(call), type_(type) {}
 
-  explicit operator bool() const { return static_cast<bool>(audience_); }
+  explicit operator bool() const { return static_cast<bool>(recipients_); }
 
   void report(const model::Context* context, uint64_t streamId = kNotApplicable,
               const model::Event& event = {kNotApplicable, nullptr, kNotApplicable}) {
     if (context == nullptr) return;
     if (call_.status() != CUDA_SUCCESS) {
-      audience_.keepIf([](const activity::Recording& client) { return !client.skipsFailedWaits; });
+      recipients_.keepIf(
+          [](const client::ActivityState& client) { return !client.skipsFailedWaits; });
     }
-    audience_.send(context, call_.correlationId(), [&](const auto& recording, uint64_t began) {
-      activity::SynchronizationRecord record{.type = type_,
-                                             .start = began,
-                                             .end = std::max(recording.now(), began),
-                                             .correlationId = call_.correlationId(),
-                                             .contextId = context->id,
-                                             .streamId = static_cast<uint32_t>(streamId),
-                                             .cudaEventId = event.id};
+    recipients_.send(context, call_.correlationId(), [&](const auto& activity, uint64_t began) {
+      records::SynchronizationRecord record{.type = type_,
+                                            .start = began,
+                                            .end = std::max(activity.now(), began),
+                                            .correlationId = call_.correlationId(),
+                                            .contextId = context->id,
+                                            .streamId = static_cast<uint32_t>(streamId),
+                                            .cudaEventId = event.id};
       TRACECUP_SET_FIELD(record, cudaEventSyncId, event.recordingId);
       TRACECUP_SET_FIELD(record, returnValue, call_.status());
       return record;
@@ -43,12 +46,12 @@ class Wait {
  private:
   const ApiCall& call_;
   CUpti_ActivitySynchronizationType type_;
-  Audience audience_{CUPTI_ACTIVITY_KIND_SYNCHRONIZATION};
+  dispatch::Recipients recipients_{CUPTI_ACTIVITY_KIND_SYNCHRONIZATION};
 };
 
 void notifySynchronized(CUpti_CallbackIdSync id, const model::Context& context, CUstream stream) {
   const CUpti_SynchronizeData data{context.handle, stream};
-  callback::notifyAll(CUPTI_CB_DOMAIN_SYNCHRONIZE, id, &data);
+  client::notifyAll(CUPTI_CB_DOMAIN_SYNCHRONIZE, id, &data);
 }
 
 void waitForContext(ApiCall& call, CUcontext handle) {
@@ -67,11 +70,11 @@ void waitForStream(ApiCall& call) {
   constexpr auto kCallback = CUPTI_CBID_SYNCHRONIZE_STREAM_SYNCHRONIZED;
   Wait wait(call, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE);
   const bool isReported =
-      wait || callback::anySubscriberWants(CUPTI_CB_DOMAIN_SYNCHRONIZE, kCallback);
+      wait || client::anySubscriberWants(CUPTI_CB_DOMAIN_SYNCHRONIZE, kCallback);
   const auto stream = isReported ? model::knownStream(call.stream()) : std::nullopt;
-  const auto timeline = gpuWorkIsTraced ? timing::Timeline::of(call.stream()) : nullptr;
+  const auto streamTimer = gpuWorkIsTraced() ? timing::StreamTimer::of(call.stream()) : nullptr;
   std::optional<GpuWait> gpuWait;
-  if (timeline) gpuWait.emplace(*timeline->stream().context, timeline.get());
+  if (streamTimer) gpuWait.emplace(*streamTimer->stream().context, streamTimer.get());
   const bool succeeded = call.proceed();
   if (succeeded && gpuWait) gpuWait->finish();
   if (!stream) return;
@@ -99,35 +102,30 @@ void makeStreamWait(ApiCall& call, CUevent handle) {
 }
 
 void recordEvent(ApiCall& call, CUevent handle) {
-  if (!submitUntimed(call, call.stream()) || !eventsAreWatched) return;
+  if (!submitUntimed(call, call.stream()) || !eventsAreWatched()) return;
   const auto stream = model::knownStream(call.stream());
   if (!stream || model::isCapturing(call.stream())) return;
   const model::Event event = model::noteRecording(handle, *stream->context);
-  activity::EventRecord record{};
+  records::EventRecord record{};
   record.correlationId = call.correlationId();
   TRACECUP_SET_FIELD(record, deviceId, static_cast<uint32_t>(stream->context->device));
   record.contextId = stream->context->id;
   record.streamId = static_cast<uint32_t>(stream->id);
   record.eventId = event.id;
   TRACECUP_SET_FIELD(record, cudaEventSyncId, event.recordingId);
-  Audience(CUPTI_ACTIVITY_KIND_CUDA_EVENT)
+  dispatch::Recipients(CUPTI_ACTIVITY_KIND_CUDA_EVENT)
       .sendStamped(stream->context, call.correlationId(), record);
 }
 
-void makeEveryStreamWait(ApiCall& call) {
-  call.proceed();
-  timing::Timeline::breakAll();
-}
-
 void addEventHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   handlers.add<cuEventCreate_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
-    if (eventsAreWatched && call.proceed())
+    if (eventsAreWatched() && call.proceed())
       model::learnNewEvent(*p.phEvent, model::currentContext());
   });
   handlers.add<cuEventDestroy_params, cuEventDestroy_v2_params>(
       kAnythingIsTraced, [](ApiCall& /*call*/, const auto& p) {
-        if (eventsAreWatched) model::forgetEvent(p.hEvent);
+        if (eventsAreWatched()) model::forgetEvent(p.hEvent);
       });
   handlers.add<cuEventRecord_params, cuEventRecordWithFlags_params>(
       kAnythingIsTraced, [](ApiCall& call, const auto& p) { recordEvent(call, p.hEvent); });
@@ -136,7 +134,7 @@ void addEventHandlers(Handlers& handlers) {
 }  // namespace
 
 void addSynchronizationHandlers(Handlers& handlers) {
-  using enum Handler::When;
+  using enum When;
   addEventHandlers(handlers);
   handlers.addById(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, kAnythingIsTraced,
                    [](ApiCall& call) { waitForContext(call, nullptr); });
@@ -148,8 +146,6 @@ void addSynchronizationHandlers(Handlers& handlers) {
       kAnythingIsTraced, [](ApiCall& call, const auto& p) { waitForEvent(call, p.hEvent); });
   handlers.add<cuStreamWaitEvent_params>(
       kAnythingIsTraced, [](ApiCall& call, const auto& p) { makeStreamWait(call, p.hEvent); });
-  handlers.add<cuCtxWaitEvent_params, cuGreenCtxWaitEvent_params>(
-      kGpuWorkIsTraced, [](ApiCall& call, const auto& /*p*/) { makeEveryStreamWait(call); });
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

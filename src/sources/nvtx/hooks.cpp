@@ -8,14 +8,14 @@
 
 #include "base/diagnostics.h"
 #include "base/text/format.h"
-#include "client/subscriber.h"
+#include "client/client.h"
 #include "dispatch/api_call.h"
 #include "dispatch/gates.h"
 #include "sources/nvtx/markers.h"
 #include "sources/nvtx/names.h"
 #include "sources/nvtx/text.h"
 
-namespace tracecup::intercept::nvtx {
+namespace tracecup::nvtx {
 namespace {
 
 // A string literal as a template argument.
@@ -36,12 +36,12 @@ struct Params {
 
 template <typename... Arguments>
 void finish(CUpti_CallbackId id, const char* name, const void* result, Arguments... arguments) {
-  if (callback::anySubscriberWants(CUPTI_CB_DOMAIN_NVTX, id)) {
+  if (client::anySubscriberWants(CUPTI_CB_DOMAIN_NVTX, id)) {
     const Params<Arguments...> params{arguments...};
     const CUpti_NvtxData data{name, &params, result};
-    callback::notifyAll(CUPTI_CB_DOMAIN_NVTX, id, &data);
+    client::notifyAll(CUPTI_CB_DOMAIN_NVTX, id, &data);
   }
-  ApiCall::publishUnlessInside();
+  dispatch::ApiCall::publishUnlessInside();
 }
 
 template <CUpti_CallbackId Id, Name Function, auto Body, typename Signature = decltype(Body)>
@@ -93,15 +93,15 @@ nvtxDomainHandle_t createDomain(const Char* name) {
   // Given a domain, XLA annotates through NVTX alone, and JAX's own profiles lose their
   // attribution.
   const bool isHeard =
-      isWanted(CUPTI_ACTIVITY_KIND_MARKER) ||
-      callback::anySubscriberWants(CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxDomainRangePushEx);
+      dispatch::isWanted(CUPTI_ACTIVITY_KIND_MARKER) ||
+      client::anySubscriberWants(CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxDomainRangePushEx);
   if (!isHeard && kept != nullptr && kept == std::string_view("TSL")) return nullptr;
   return domainNamed(kept);
 }
 
 template <auto Act, typename Object, typename Char>
 void nameObject(Object object, const Char* name) {
-  if (isWanted(CUPTI_ACTIVITY_KIND_NAME)) Act(object, keep(name));
+  if (dispatch::isWanted(CUPTI_ACTIVITY_KIND_NAME)) Act(object, keep(name));
 }
 
 // For the calls that CUPTI has no record of.
@@ -213,4 +213,4 @@ bool install(NvtxGetExportTableFunc_t getExportTable) {
   return true;
 }
 
-}  // namespace tracecup::intercept::nvtx
+}  // namespace tracecup::nvtx

@@ -7,14 +7,14 @@
 
 #include "base/diagnostics.h"
 #include "base/thread_identity.h"
+#include "client/client.h"
 #include "dispatch/recipients.h"
 #include "sources/nvtx/text.h"
 
-namespace tracecup::intercept::nvtx {
+namespace tracecup::nvtx {
 namespace {
 
 constinit std::atomic<uint64_t> lastId = 0;
-constinit std::array<std::atomic<uint64_t>, kMaxClients> lastSkippedId{};
 
 constexpr uint64_t kUnsettled = UINT64_MAX;
 constexpr size_t kMostNestedRanges = size_t{1} << 20U;
@@ -30,16 +30,16 @@ struct Stacks {
 };
 
 // The start and the end of a range ask the same question, so a client gets both or neither.
-Audience audienceOf(uint64_t id) {
-  Audience audience(CUPTI_ACTIVITY_KIND_MARKER);
-  audience.keepIf([&](const activity::Recording& client) {
-    if (lastSkippedId[client.slot()] == kUnsettled) admitNewRanges(client.slot());
-    return id > lastSkippedId[client.slot()];
+dispatch::Recipients recipientsOf(uint64_t id) {
+  dispatch::Recipients recipients(CUPTI_ACTIVITY_KIND_MARKER);
+  recipients.keepIf([&](const client::ActivityState& client) {
+    if (client.lastSkippedRange == kUnsettled) admitNewRanges(client.slot());
+    return id > client.lastSkippedRange;
   });
-  return audience;
+  return recipients;
 }
 
-void setPayload(const nvtxEventAttributes_t& attributes, activity::MarkerDataRecord& record) {
+void setPayload(const nvtxEventAttributes_t& attributes, records::MarkerDataRecord& record) {
   const auto& payload = attributes.payload;
   const auto set = [&](CUpti_MetricValueKind kind, CUpti_MetricValue value) {
     record.payloadKind = kind;
@@ -64,7 +64,7 @@ void setPayload(const nvtxEventAttributes_t& attributes, activity::MarkerDataRec
 }
 
 void reportData(uint64_t id, const Domain& domain, const nvtxEventAttributes_t& attributes) {
-  activity::MarkerDataRecord record{};
+  records::MarkerDataRecord record{};
   record.id = static_cast<uint32_t>(id);
   if (attributes.colorType == NVTX_COLOR_ARGB) {
     record.flags = CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB;
@@ -73,18 +73,18 @@ void reportData(uint64_t id, const Domain& domain, const nvtxEventAttributes_t& 
   record.category = attributes.category;
   TRACECUP_SET_FIELD(record, cuptiDomainId, domain.id);
   setPayload(attributes, record);
-  Audience(CUPTI_ACTIVITY_KIND_MARKER_DATA).sendStamped(nullptr, 0, record);
+  dispatch::Recipients(CUPTI_ACTIVITY_KIND_MARKER_DATA).sendStamped(nullptr, 0, record);
 }
 
-void reportMarker(const Audience& audience, CUpti_ActivityFlag moment, uint64_t id,
+void reportMarker(const dispatch::Recipients& recipients, CUpti_ActivityFlag moment, uint64_t id,
                   const Domain& domain, const char* name) {
-  audience.send(nullptr, 0, [&](const activity::Recording& recording, uint64_t now) {
-    activity::MarkerRecord record{};
+  recipients.send(nullptr, 0, [&](const client::ActivityState& activity, uint64_t now) {
+    records::MarkerRecord record{};
     record.flags = moment;
     record.timestamp = now;
     record.id = static_cast<uint32_t>(id);
     record.objectKind = CUPTI_ACTIVITY_OBJECT_THREAD;
-    record.objectId.pt = {ThreadIdentity::current().processId, recording.threadId()};
+    record.objectId.pt = {ThreadIdentity::current().processId, activity.threadId()};
     record.name = name;
     record.domain = domain.name;
     return record;
@@ -93,10 +93,10 @@ void reportMarker(const Audience& audience, CUpti_ActivityFlag moment, uint64_t 
 
 uint64_t begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain, const Annotation& annotation) {
   const uint64_t id = ++lastId;
-  if (const Audience audience = audienceOf(id)) {
-    reportMarker(audience, moment, id, domainOf(domain), messageOf(annotation.attributes()));
+  if (const dispatch::Recipients recipients = recipientsOf(id)) {
+    reportMarker(recipients, moment, id, domainOf(domain), messageOf(annotation.attributes()));
   }
-  if (annotation.hasData() && isWanted(CUPTI_ACTIVITY_KIND_MARKER_DATA)) {
+  if (annotation.hasData() && dispatch::isWanted(CUPTI_ACTIVITY_KIND_MARKER_DATA)) {
     reportData(id, domainOf(domain), annotation.attributes());
   }
   return id;
@@ -130,7 +130,7 @@ nvtxRangeId_t startRange(nvtxDomainHandle_t domain, const Annotation& annotation
 }
 
 void endRange(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
-  reportMarker(audienceOf(id), CUPTI_ACTIVITY_FLAG_MARKER_END, id, domainOf(domain), nullptr);
+  reportMarker(recipientsOf(id), CUPTI_ACTIVITY_FLAG_MARKER_END, id, domainOf(domain), nullptr);
 }
 
 int pushRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
@@ -139,7 +139,7 @@ int pushRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
     ids.push_back(startRange(domain, annotation));
   } else {
     ++excess;
-    if (isWanted(CUPTI_ACTIVITY_KIND_MARKER))
+    if (dispatch::isWanted(CUPTI_ACTIVITY_KIND_MARKER))
       warn(
           diagnostic::kAnnotationLost,
           "NVTX ranges nested over a million deep are not recorded; pop each range that is pushed");
@@ -158,11 +158,13 @@ int popRange(nvtxDomainHandle_t domain) {
   return depth;
 }
 
-void skipOpenRanges(ClientSlot client) { lastSkippedId[client] = kUnsettled; }
+void skipOpenRanges(ClientSlot client) {
+  client::Client::at(client).activity.lastSkippedRange = kUnsettled;
+}
 
 void admitNewRanges(ClientSlot client) {
   uint64_t unsettled = kUnsettled;
-  lastSkippedId[client].compare_exchange_strong(unsettled, lastId);
+  client::Client::at(client).activity.lastSkippedRange.compare_exchange_strong(unsettled, lastId);
 }
 
-}  // namespace tracecup::intercept::nvtx
+}  // namespace tracecup::nvtx

@@ -4,7 +4,7 @@
 #include "records/client_slot.h"
 #include "sources/nvtx/types.h"
 
-namespace tracecup::intercept::nvtx {
+namespace tracecup::nvtx {
 
 // What a call says about a mark or a range: attributes, or only a message.
 class Annotation {
@@ -36,4 +36,4 @@ void skipOpenRanges(ClientSlot client);
 // Call once it is enabled. Only from here on is every thread sure to record a range's start.
 void admitNewRanges(ClientSlot client);
 
-}  // namespace tracecup::intercept::nvtx
+}  // namespace tracecup::nvtx

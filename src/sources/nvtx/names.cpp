@@ -5,14 +5,14 @@
 #include "dispatch/recipients.h"
 #include "model/known_streams.h"
 
-namespace tracecup::intercept::nvtx {
+namespace tracecup::nvtx {
 namespace {
 
 void report(CUpti_ActivityObjectKind object, const CUpti_ActivityObjectKindId& id,
             const char* name) {
-  Audience(CUPTI_ACTIVITY_KIND_NAME)
+  dispatch::Recipients(CUPTI_ACTIVITY_KIND_NAME)
       .sendStamped(nullptr, 0,
-                   activity::NameRecord{.objectKind = object, .objectId = id, .name = name});
+                   records::NameRecord{.objectKind = object, .objectId = id, .name = name});
 }
 
 void reportInContext(CUpti_ActivityObjectKind object, const model::Context* context,
@@ -47,4 +47,4 @@ void nameStream(CUstream handle, const char* name) {
                   stream ? stream->id : 0, name);
 }
 
-}  // namespace tracecup::intercept::nvtx
+}  // namespace tracecup::nvtx

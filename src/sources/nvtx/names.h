@@ -3,7 +3,7 @@
 
 #include "sources/nvtx/types.h"
 
-namespace tracecup::intercept::nvtx {
+namespace tracecup::nvtx {
 
 // The names must be interned.
 void nameThread(uint32_t threadId, const char* name);
@@ -11,4 +11,4 @@ void nameDevice(CUdevice device, const char* name);
 void nameContext(CUcontext handle, const char* name);
 void nameStream(CUstream handle, const char* name);
 
-}  // namespace tracecup::intercept::nvtx
+}  // namespace tracecup::nvtx

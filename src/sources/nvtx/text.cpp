@@ -1,13 +1,16 @@
 #include "sources/nvtx/text.h"
 
+#include <utf8.h>
+
 #include <map>
 #include <mutex>
 #include <string>
 
+#include <iterator>
 #include "base/interned.h"
 #include "base/per_process.h"
 
-namespace tracecup::intercept::nvtx {
+namespace tracecup::nvtx {
 namespace {
 
 constexpr uint32_t kDefaultDomainId = 1;
@@ -16,17 +19,6 @@ struct Domains {
   std::mutex mutex;
   std::map<const char*, Domain> byName;
 };
-
-// The C library's conversions depend on the program's locale, which is usually ASCII.
-void appendUtf8(char32_t point, std::string& text) {
-  if (point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF)) point = U'\uFFFD';
-  if (point < 0x80) return text.push_back(static_cast<char>(point));
-  unsigned following = 1 + (point >= 0x800 ? 1 : 0) + (point >= 0x10000 ? 1 : 0);
-  text.push_back(static_cast<char>(0xFF80U >> following | point >> (6 * following)));
-  while (following-- > 0) {
-    text.push_back(static_cast<char>(0x80U | (point >> (6 * following) & 0x3FU)));
-  }
-}
 
 }  // namespace
 
@@ -37,7 +29,15 @@ const char* keep(const char* text) {
 const char* keep(const wchar_t* text) {
   if (text == nullptr) return nullptr;
   std::string narrow;
-  for (; *text != 0; ++text) appendUtf8(static_cast<char32_t>(*text), narrow);
+  // The C library's conversions depend on the program's locale, which is usually ASCII.
+  for (; *text != 0; ++text) {
+    const auto point = static_cast<uint32_t>(*text);
+    try {
+      utf8::append(point, std::back_inserter(narrow));
+    } catch (const utf8::invalid_code_point&) {
+      narrow += "\uFFFD";
+    }
+  }
   return internName(NameKind::kAnnotation, narrow);
 }
 
@@ -70,4 +70,4 @@ const Domain& domainOf(nvtxDomainHandle_t handle) {
   return handle != nullptr ? *reinterpret_cast<const Domain*>(handle) : kDefault;
 }
 
-}  // namespace tracecup::intercept::nvtx
+}  // namespace tracecup::nvtx

@@ -5,7 +5,7 @@
 
 #include "sources/nvtx/types.h"
 
-namespace tracecup::intercept::nvtx {
+namespace tracecup::nvtx {
 
 // An interned copy in UTF-8. Null stays null.
 const char* keep(const char* text);
@@ -29,4 +29,4 @@ struct Domain {
 nvtxDomainHandle_t domainNamed(const char* internedName);
 const Domain& domainOf(nvtxDomainHandle_t handle);
 
-}  // namespace tracecup::intercept::nvtx
+}  // namespace tracecup::nvtx

@@ -75,7 +75,7 @@ Estimate readyTime(const Step& step, const Platform& platform) {
 }
 
 // From one operation's end to the start of the next, on a backlogged stream.
-Estimate leadBetween(const Timing& before, const Work& work) {
+Estimate gapBetween(const Timing& before, const Work& work) {
   const WorkKind previous = before.kind;
   if (usesCopyEngine(work.kind))
     return Estimate::around(usesCopyEngine(previous) ? 1500 : 4700, 2500);
@@ -88,9 +88,9 @@ Estimate leadBetween(const Timing& before, const Work& work) {
 }
 
 Estimate afterPrevious(const Timing& previous, const Work& work) {
-  const Estimate lead = leadBetween(previous, work);
-  return {{previous.end.earliest + lead.earliest, previous.end.latest + lead.latest},
-          previous.end.best + lead.best};
+  const Estimate gap = gapBetween(previous, work);
+  return {{previous.end.earliest + gap.earliest, previous.end.latest + gap.latest},
+          previous.end.best + gap.best};
 }
 
 // Corrects a predicted start by its launch-completion event or its stamp.

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "timing/estimation/history.h"
-#include "timing/polling/operation.h"
+#include "timing/estimation/observation.h"
 
 namespace tracecup::timing {
 

@@ -6,12 +6,11 @@
 #include "base/text/format.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
-#include "timing/context_timer.h"
 
 namespace tracecup::timing {
 
 void Operation::release() {
-  if (--holders == 0) timer->operations().giveBack(this);
+  if (--holders == 0) pool->giveBack(this);
 }
 
 void OperationPool::takeInto(std::vector<Operation*>& stock, size_t count) {
@@ -57,12 +56,13 @@ void OperationPool::createInto(std::vector<Operation*>& stock, size_t count) try
                   "recorded without times until some finish",
                   kMostOperations));
   }
-  const driver::InContext inContext(timer_.context().handle);
+  const driver::InContext inContext(handle_);
   driver::check(inContext.status());
   stock.reserve(stock.size() + count);
   for (; count > 0 && created_ < kMostOperations; --count, ++created_) {
     auto operation = std::make_unique<Operation>();
-    operation->timer = &timer_;
+    operation->pool = this;
+    operation->context = &context_;
     // A timing event is work for the GPU, and holds up other streams. These are not.
     driver::check(driver::cuEventCreate(&operation->startEvent, CU_EVENT_DISABLE_TIMING));
     driver::check(driver::cuEventCreate(&operation->endEvent, CU_EVENT_DISABLE_TIMING));

@@ -13,7 +13,7 @@ class OperationPool {
   // More unfinished operations than this in one context are not timed.
   static constexpr size_t kMostOperations = size_t{1} << 18U;
 
-  explicit OperationPool(ContextTimer& timer) : timer_(timer) {}
+  OperationPool(ContextState& context, CUcontext handle) : context_(context), handle_(handle) {}
 
   // Adds up to `count`. It adds none only with a diagnostic.
   void takeInto(std::vector<Operation*>& stock, size_t count);
@@ -27,7 +27,8 @@ class OperationPool {
  private:
   [[gnu::cold, gnu::noinline]] void createInto(std::vector<Operation*>& stock, size_t count);
 
-  ContextTimer& timer_;
+  ContextState& context_;
+  CUcontext handle_;
   std::mutex mutex_;
   std::vector<Operation*> spare_;
   std::atomic<size_t> created_ = 0;

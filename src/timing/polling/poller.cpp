@@ -9,7 +9,6 @@
 #include "base/text/format.h"
 #include "driver/scopes.h"
 #include "patch/own_thread.h"
-#include "timing/stream_timer.h"
 
 namespace tracecup::timing {
 namespace {
@@ -51,11 +50,11 @@ bool Poller::isWaking(Nanoseconds now) const { return now - wokenAt_ < kLinger; 
 bool Poller::isWatching(Nanoseconds now) const { return now < watchesUntil_; }
 
 void Poller::submit(Operation& operation) {
-  const Timeline& timeline = *operation.timeline;
+  const StreamState& stream = *operation.stream;
   if (const int core = sched_getcpu(); core != launchingCore_) launchingCore_ = core;
   submitted_.push(operation);
   const State state = state_;
-  if (state == State::kAsleep || (state == State::kNapping && timeline.unfinished() <= 1)) wake();
+  if (state == State::kAsleep || (state == State::kNapping && stream.unfinished() <= 1)) wake();
 }
 
 void Poller::takeSubmitted() {
@@ -108,10 +107,10 @@ void Poller::rest(State state, Nanoseconds duration) {
 }
 
 bool Poller::pass() try {
-  const bool hadNews = !submitted_.isEmpty();
+  const bool hadSubmissions = !submitted_.isEmpty();
   takeSubmitted();
   // Asked only now, or work that came in between would be forgotten with its stream.
-  const bool isBusy = hadNews || !watchlist_.isEmpty();
+  const bool isBusy = hadSubmissions || !watchlist_.isEmpty();
   // For good, so that its queries never end a capture.
   if (isBusy && !isRelaxed_) isRelaxed_ = driver::relaxCaptureMode();
   if (!watchlist_.shouldGiveWay(hostNow())) watchlist_.poll();

@@ -56,7 +56,7 @@ void Resolver::applyDrains(Operation& operation) {
   });
   for (; drain != drains_.end() && drain->call.latest < end.latest; ++drain) {
     const bool covers =
-        drain->timer == operation.timer && drain->call.earliest >= submitted.callReturn &&
+        drain->context == operation.context && drain->call.earliest >= submitted.callReturn &&
         (drain->streamId == Drain::kEveryStream || drain->streamId == submitted.streamId);
     if (covers) end.latest = end.nearestTo(drain->call.latest);
   }

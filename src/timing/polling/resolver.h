@@ -8,6 +8,7 @@
 
 #include "timing/estimation/clock_sync.h"
 #include "timing/estimation/estimate.h"
+#include "timing/polling/operation.h"
 
 namespace tracecup::timing {
 
@@ -15,7 +16,7 @@ namespace tracecup::timing {
 struct Drain {
   static constexpr uint64_t kEveryStream = UINT64_MAX;
 
-  const ContextTimer* timer;
+  const ContextState* context;
   uint64_t streamId;
   Window call;
 };

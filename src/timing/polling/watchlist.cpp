@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "timing/polling/poll.h"
-#include "timing/stream_timer.h"
 
 namespace tracecup::timing {
 namespace {
@@ -48,15 +47,15 @@ Operation* firstAwaitedStamp(Operation* operation) {
 }  // namespace
 
 void Watchlist::add(Operation& operation) {
-  Stream& stream = streams_[operation.timeline];
-  if (!stream.timeline) {
+  Stream& stream = streams_[operation.stream];
+  if (!stream.shared) {
     stream.contention =
-        &contentions_.try_emplace(operation.timer, operation.timer->occupancy()).first->second;
-    stream.timeline = operation.timeline->shared_from_this();
+        &contentions_.try_emplace(operation.context, operation.context->occupancy()).first->second;
+    stream.shared = operation.stream->shared_from_this();
   }
   if (!std::exchange(stream.isActive, true)) active_.push_back(&stream);
   // The load may have been withdrawn since the launching thread looked.
-  stream.timeline->raiseLoad(operation.submitted);
+  stream.shared->raiseLoad(operation.submitted);
   operation.next = nullptr;
   const Submitted& submitted = operation.submitted;
   if (submitted.callStart - latestReturn_ < kLongestGapInBurst)
@@ -64,7 +63,7 @@ void Watchlist::add(Operation& operation) {
   latestReturn_ = submitted.callReturn;
   // What other threads submitted during its call must not hold it up.
   if (operation.submitted.isShared && operation.seen.hasEnded()) {
-    stream.timeline->noteEnd(0);
+    stream.shared->noteEnd(0);
     return finished_.push(operation);
   }
   ++count_;
@@ -83,7 +82,7 @@ void Watchlist::poll() {
   const Nanoseconds now = lastPoll_ = hostNow();
   std::erase_if(active_, [&](Stream* stream) {
     if (stream->oldest != nullptr || now - stream->previousEnd.latest < kLoadLifetime) return false;
-    stream->timeline->withdrawLoad();
+    stream->shared->withdrawLoad();
     stream->isActive = false;
     return true;
   });
@@ -92,7 +91,7 @@ void Watchlist::poll() {
 }
 
 void Watchlist::forgetStreams() {
-  for (Stream* stream : active_) stream->timeline->withdrawLoad();
+  for (Stream* stream : active_) stream->shared->withdrawLoad();
   active_.clear();
   streams_.clear();
   contentions_.clear();
@@ -101,9 +100,9 @@ void Watchlist::forgetStreams() {
 void Watchlist::poll(Stream& stream) {
   for (int stride = -kEndsBeforeSkipping; stream.oldest != nullptr;) {
     Operation& operation = *stream.oldest;
-    const ContextTimer::State state = operation.timer->state();
-    if (state == ContextTimer::State::kSuspended) return;
-    if (state == ContextTimer::State::kClosed) {
+    const ContextState::Phase phase = operation.context->phase();
+    if (phase == ContextState::Phase::kSuspended) return;
+    if (phase == ContextState::Phase::kClosed) {
       stream.nextStamped = nullptr;
       if (!operation.seen.hasEnded()) operation.seen.status = CUDA_ERROR_CONTEXT_IS_DESTROYED;
     } else {
@@ -176,7 +175,7 @@ void Watchlist::noteHandover(Stream& stream, Operation& operation) {
   const Window when = handoverOf(stream, operation);
   stream.head.isHandedOver = true;
   stream.head.since = std::max(stream.head.since, operation.seen.start.earliest);
-  if (stream.contention->noteHandover(operation, when)) stream.timeline->noteCrowd(when.latest);
+  if (stream.contention->noteHandover(operation, when)) stream.shared->noteCrowd(when.latest);
 }
 
 void Watchlist::finish(Stream& stream, Operation& operation) {
@@ -193,7 +192,7 @@ void Watchlist::finish(Stream& stream, Operation& operation) {
   stream.previousEnd = seen.end;
   stream.head = {};
   stream.oldest = operation.next;
-  stream.timeline->noteEnd(stream.oldest != nullptr ? seen.end.latest : 0);
+  stream.shared->noteEnd(stream.oldest != nullptr ? seen.end.latest : 0);
   --count_;
   finished_.push(operation);
 }

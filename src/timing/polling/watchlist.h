@@ -7,6 +7,7 @@
 
 #include "timing/estimation/history.h"
 #include "timing/polling/contention.h"
+#include "timing/polling/stream_state.h"
 
 namespace tracecup::timing {
 
@@ -40,7 +41,7 @@ class Watchlist {
   };
 
   struct Stream {
-    std::shared_ptr<Timeline> timeline;
+    std::shared_ptr<StreamState> shared;
     Contention* contention = nullptr;
     Operation* oldest = nullptr;
     Operation* newest = nullptr;
@@ -61,8 +62,8 @@ class Watchlist {
 
   const History& history_;
   OperationQueue& finished_;
-  std::unordered_map<const ContextTimer*, Contention> contentions_;
-  std::unordered_map<const Timeline*, Stream> streams_;
+  std::unordered_map<const ContextState*, Contention> contentions_;
+  std::unordered_map<const StreamState*, Stream> streams_;
   // Those that have work, or had some a moment ago.
   std::vector<Stream*> active_;
   size_t count_ = 0;

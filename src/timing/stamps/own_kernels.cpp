@@ -10,6 +10,8 @@
 namespace tracecup::timing {
 namespace {
 
+constinit std::atomic<bool> sawAnotherTracer = false;
+
 using driver::check;
 
 constexpr int kFirstCapabilityThatWaits = 90;
@@ -162,5 +164,9 @@ CUresult OwnKernels::launchStamp(const FootprintStamp& shape, uint64_t* word,
   std::array<void*, 2> arguments{static_cast<void*>(&word), &hold};
   return driver::cuLaunchKernelEx(&config, function, arguments.data(), nullptr);
 }
+
+bool anotherTracerIsActive() { return sawAnotherTracer; }
+
+void noteAnotherTracer() { sawAnotherTracer = true; }
 
 }  // namespace tracecup::timing

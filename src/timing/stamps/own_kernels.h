@@ -13,8 +13,9 @@
 
 namespace tracecup::timing {
 
-// Set once another library traces the process. It would report our kernels as the program's.
-inline constinit std::atomic<bool> anotherTracerIsActive = false;
+// Another library that traces the process would report our kernels as the program's.
+bool anotherTracerIsActive();
+void noteAnotherTracer();
 
 // A stamp that needs the room that one of a kernel's blocks does, or one of its clusters.
 struct FootprintStamp {

@@ -6,7 +6,7 @@ set(kernels ${CMAKE_CURRENT_BINARY_DIR}/differential_kernels.o)
 tracecup_add_nvcc_program(${kernels} kernels.cu
   OPTIONS -c -O2 -std=c++17 -I${PROJECT_SOURCE_DIR}/tests -Xcompiler -fPIC ${with_hopper}
           -gencode=arch=compute_90,code=sm_90)
-add_library(self_timed STATIC clock_tie.cpp program.cpp runner.cpp truth.cpp ${kernels})
+add_library(self_timed STATIC clock_sample.cpp program.cpp runner.cpp truth.cpp ${kernels})
 add_dependencies(self_timed build_differential_kernels.o)
 target_link_libraries(self_timed PUBLIC bench_client test_support)
 

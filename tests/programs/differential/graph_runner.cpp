@@ -4,7 +4,7 @@
 #include <set>
 
 #include "bench/native/harness.h"
-#include "programs/differential/clock_tie.h"
+#include "programs/differential/clock_sample.h"
 #include "programs/differential/graph_plan.h"
 #include "programs/differential/text.h"
 #include "programs/graphs/profile.h"
@@ -15,7 +15,7 @@ namespace {
 using bench::check;
 using graphs::Record;
 
-// The records of the gate, the ties and the board have no node.
+// The records of the gate, the clock samples and the board have no node.
 bool isOf(const Record& record, const Operation& operation) {
   return record.nodeId != 0 && record.kind == recordKindOf(operation.kind) &&
          record.bytes == sizeOf(operation);

@@ -155,7 +155,7 @@ void printSchedules(std::span<const Trial> trials) {
                                         median(trial.untraced.finish));
     slacks.push_back(trial.traced.latest.slack);
   }
-  std::printf("added to the finish p5/50/95: queued %s, paced %s, rushed %s; tie p50/100 %s\n",
+  std::printf("added to the finish p5/50/95: queued %s, paced %s, rushed %s; clocks p50/100 %s\n",
               percentiles(added[Pace::kQueued], {5, 50, 95}).c_str(),
               percentiles(added[Pace::kPaced], {5, 50, 95}).c_str(),
               percentiles(added[Pace::kRushed], {5, 50, 95}).c_str(),

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bench/native/harness.h"
-#include "programs/differential/clock_tie.h"
+#include "programs/differential/clock_sample.h"
 #include "programs/differential/text.h"
 
 namespace tracecup::differential {
@@ -177,7 +177,7 @@ Run Runner::run(const Program& program, bool isTraced) {
   cudaStream_t first = streamOf(program, 0);
   *gate_ = 0;
   clearBoard(first);
-  const Tie before = tieClocks(first, pings_);
+  const ClockSample before = sampleClocks(first, pings_);
 
   const uint64_t origin = waitUntil(timestamp() + (program.startsCold ? kColdPause : 0));
   for (size_t i = 0; i < program.operations.size(); ++i) {
@@ -192,7 +192,7 @@ Run Runner::run(const Program& program, bool isTraced) {
   check(cudaDeviceSynchronize());
   run.finish = since(origin, timestamp());
 
-  const Tie after = tieClocks(first, pings_);
+  const ClockSample after = sampleClocks(first, pings_);
   check(cudaMemcpyAsync(boardOnHost_, board_, sizeof(Board), cudaMemcpyDeviceToHost, first));
   check(cudaStreamSynchronize(first));
   run.timedOut = boardOnHost_->timedOut != 0;

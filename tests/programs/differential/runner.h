@@ -41,7 +41,8 @@ struct Run {
   std::vector<Observed> operations;
 };
 
-// The board's memset and a tie come before the program, and a tie and the board's copy after it.
+// The board's memset and a clock sample come before the program, and a clock sample and the board's
+// copy after it.
 inline constexpr size_t kRecordsAround = 2;
 
 const void* functionOf(const Operation& kernel);

@@ -6,7 +6,7 @@
 #include "graph/structure/snapshot.h"
 #include "sources/cuda/reports/resource_callbacks.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 void notify(CUpti_CallbackIdResource id, CUpti_GraphData data, CUcontext context = nullptr) {
@@ -51,12 +51,12 @@ void announceCopiedNodes(CUgraph copy, CUgraph original, CUgraph shownAs = nullp
     announceDependenciesOf(graph, node, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED);
 }
 
-void announceFlatNodes(const graph::Executable::StandIn& standIn) {
-  for (size_t i = 0; i < standIn.nodes.size(); ++i) {
-    CUpti_GraphData data{.graph = standIn.graph, .node = standIn.nodes[i]};
+void announceFlatNodes(const graph::Executable::ReportedGraph& reportedGraph) {
+  for (size_t i = 0; i < reportedGraph.nodes.size(); ++i) {
+    CUpti_GraphData data{.graph = reportedGraph.graph, .node = reportedGraph.nodes[i]};
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATE_STARTING, data);
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, data);
-    data.originalNode = standIn.sourceNodes[i];
+    data.originalNode = reportedGraph.sourceNodes[i];
     data.originalGraph = graph::knownNode(data.originalNode).graph;
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, data);
   }
@@ -115,11 +115,12 @@ void announceEndOfGraph(CUgraph graph) {
 }
 
 void announceNewExecutable(graph::Executable& executable, CUgraph source) {
-  if (const auto standIn = executable.standIn()) {
-    announceNewGraph(standIn->graph);
+  if (const auto reportedGraph = executable.reportedGraph()) {
+    announceNewGraph(reportedGraph->graph);
     asking([&] {
-      standIn->snapshot != nullptr ? announceCopiedNodes(standIn->graph, source, standIn->graph)
-                                   : announceFlatNodes(*standIn);
+      reportedGraph->snapshot != nullptr
+          ? announceCopiedNodes(reportedGraph->graph, source, reportedGraph->graph)
+          : announceFlatNodes(*reportedGraph);
     });
   }
   const model::Context* context = model::currentContext();
@@ -132,12 +133,12 @@ void announceNewExecutable(graph::Executable& executable, CUgraph source) {
 
 void announceNewParams(graph::Executable& executable, size_t index) {
   if (!resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS)) return;
-  const auto standIn = executable.standIn();
-  if (!standIn) return;
-  CUpti_GraphData data{.node = standIn->nodes[index], .graphExec = executable.handle()};
+  const auto reportedGraph = executable.reportedGraph();
+  if (!reportedGraph) return;
+  CUpti_GraphData data{.node = reportedGraph->nodes[index], .graphExec = executable.handle()};
   // NVIDIA's library makes it for kernels alone.
   if (graph::knownNode(data.node).type != CU_GRAPH_NODE_TYPE_KERNEL) return;
-  if (CUgraphNode source = standIn->sourceNodes[index]; graph::isKnownNode(source)) {
+  if (CUgraphNode source = reportedGraph->sourceNodes[index]; graph::isKnownNode(source)) {
     data.originalNode = source;
     data.originalGraph = graph::knownNode(source).graph;
   }
@@ -148,16 +149,16 @@ void announceUpdate(graph::Executable& executable, CUgraph update) {
   if (!resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED) &&
       !resourceIsWatched(CUPTI_CBID_RESOURCE_GRAPH_NODE_SET_PARAMS))
     return;
-  const auto standIn = executable.standIn();
-  if (!standIn) return;
+  const auto reportedGraph = executable.reportedGraph();
+  if (!reportedGraph) return;
   asking([&] {
-    const graph::Nodes nodes = standIn->snapshot != nullptr
-                                   ? standIn->snapshot->counterpartsIn(update)
+    const graph::Nodes nodes = reportedGraph->snapshot != nullptr
+                                   ? reportedGraph->snapshot->counterpartsIn(update)
                                    : graph::flatNodesOf(update);
-    if (nodes.size() != standIn->nodes.size()) return;
+    if (nodes.size() != reportedGraph->nodes.size()) return;
     for (size_t index = nodes.size(); index-- > 0;) {
       notify(CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED, {.node = nodes[index],
-                                                      .originalNode = standIn->nodes[index],
+                                                      .originalNode = reportedGraph->nodes[index],
                                                       .graphExec = executable.handle()});
       announceNewParams(executable, index);
     }
@@ -166,7 +167,8 @@ void announceUpdate(graph::Executable& executable, CUgraph update) {
 
 void announceEndOfExecutable(graph::Executable& executable) {
   notify(CUPTI_CBID_RESOURCE_GRAPHEXEC_DESTROY_STARTING, {.graphExec = executable.handle()});
-  if (const auto standIn = executable.standIn()) announceEndOfGraph(standIn->graph);
+  if (const auto reportedGraph = executable.reportedGraph())
+    announceEndOfGraph(reportedGraph->graph);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -6,7 +6,7 @@
 
 #include "graph/executable.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 void announceNewGraph(CUgraph graph);
 // `copiedChild` is what the program gave for a child graph's node.
@@ -23,4 +23,4 @@ void announceNewParams(graph::Executable& executable, size_t index);
 void announceUpdate(graph::Executable& executable, CUgraph update);
 void announceEndOfExecutable(graph::Executable& executable);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

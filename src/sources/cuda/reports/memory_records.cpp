@@ -5,7 +5,7 @@
 #include "model/memory.h"
 #include "sources/cuda/reports/pool_records.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 using Type = model::Allocation::Type;
@@ -25,17 +25,17 @@ CUpti_ActivityMemoryKind kindOf(const model::Allocation& allocation) {
   }
 }
 
-activity::MemoryRecord recordOf(uint64_t address, uint64_t bytes, CUpti_ActivityMemoryKind kind) {
+records::MemoryRecord recordOf(uint64_t address, uint64_t bytes, CUpti_ActivityMemoryKind kind) {
   return {.memoryKind = kind,
           .address = address,
           .bytes = bytes,
           .processId = ThreadIdentity::current().processId};
 }
 
-void addPool(activity::MemoryRecord& record) {
+void addPool(records::MemoryRecord& record) {
   CUmemoryPool handle = model::poolAt(record.address);
   if (handle == nullptr) return;
-  const activity::PoolRecord pool = describePool(handle);
+  const records::PoolRecord pool = describePool(handle);
   record.memoryPoolConfig.memoryPoolType = pool.memoryPoolType;
   record.memoryPoolConfig.address = pool.address;
   record.memoryPoolConfig.releaseThreshold = pool.releaseThreshold;
@@ -50,11 +50,10 @@ void addPool(activity::MemoryRecord& record) {
 
 MemoryReport::MemoryReport(const model::Allocation& allocation, CUstream stream) {
   // NVIDIA's library has no records of mapped memory.
-  if (!isWanted(CUPTI_ACTIVITY_KIND_MEMORY2) || allocation.type == Type::kMapped) return;
+  if (!dispatch::isWanted(CUPTI_ACTIVITY_KIND_MEMORY2) || allocation.type == Type::kMapped) return;
   const auto known = stream != nullptr ? model::knownStream(stream) : std::nullopt;
   context_ = known ? known->context : allocation.owner;
-  activity::MemoryRecord record =
-      recordOf(allocation.address, allocation.bytes, kindOf(allocation));
+  records::MemoryRecord record = recordOf(allocation.address, allocation.bytes, kindOf(allocation));
   record.deviceId = context_ != nullptr ? static_cast<uint32_t>(context_->device) : 0;
   record.contextId = context_ != nullptr ? context_->id : CUPTI_INVALID_CONTEXT_ID;
   record.streamId = known ? static_cast<uint32_t>(known->id) : CUPTI_INVALID_STREAM_ID;
@@ -67,19 +66,19 @@ void MemoryReport::send(CUpti_ActivityMemoryOperationType operation, uint32_t co
   if (!record_) return;
   record_->memoryOperationType = operation;
   record_->correlationId = correlationId;
-  Audience(CUPTI_ACTIVITY_KIND_MEMORY2).sendStamped(context_, correlationId, *record_);
+  dispatch::Recipients(CUPTI_ACTIVITY_KIND_MEMORY2).sendStamped(context_, correlationId, *record_);
 }
 
 void reportVariable(const model::Variable& variable, const model::Context& context) {
   const bool isManaged =
       model::memoryAt(variable.address).kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED;
-  activity::MemoryRecord record = recordOf(variable.address, variable.bytes,
-                                           isManaged ? CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC
-                                                     : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC);
+  records::MemoryRecord record = recordOf(variable.address, variable.bytes,
+                                          isManaged ? CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC
+                                                    : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC);
   record.memoryOperationType = CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION;
   record.deviceId = static_cast<uint32_t>(context.device);
   record.name = variable.name;
-  Audience(CUPTI_ACTIVITY_KIND_MEMORY2).sendStamped(&context, 0, record);
+  dispatch::Recipients(CUPTI_ACTIVITY_KIND_MEMORY2).sendStamped(&context, 0, record);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -5,7 +5,7 @@
 #include "model/allocation.h"
 #include "model/module.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 // Construct it while the memory exists. It costs nothing unless a client wants it.
 class MemoryReport {
@@ -24,10 +24,10 @@ class MemoryReport {
   void send(CUpti_ActivityMemoryOperationType operation, uint32_t correlationId);
 
   const model::Context* context_ = nullptr;
-  std::optional<activity::MemoryRecord> record_;
+  std::optional<records::MemoryRecord> record_;
 };
 
 // A variable has a record of its allocation only.
 void reportVariable(const model::Variable& variable, const model::Context& context);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -13,7 +13,7 @@
 #include "sources/cuda/reports/memory_records.h"
 #include "sources/cuda/reports/resource_callbacks.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 // A module in one context.
@@ -69,7 +69,7 @@ void enter(const model::Module& module, const model::Context& context) {
   if (resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED)) {
     instance.cubin = module.image->cubinFor(context.device);
   }
-  if (isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) reportVariables(module, context);
+  if (dispatch::isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) reportVariables(module, context);
   {
     const std::lock_guard lock(mutex);
     if (const auto known = byKey.find(key); known != byKey.end()) known->second = instance;
@@ -134,4 +134,4 @@ void noteUseOfKernel(CUfunction kernel, CUstream stream) {
   noteUseOfLibrary(library, known ? known->context : model::currentContext());
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -4,7 +4,7 @@
 
 #include "model/module.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 void noteNewModule(const model::Module& module);
 void noteEndOfModule(const model::Module& module);
@@ -16,4 +16,4 @@ void noteUseOfLibrary(CUlibrary library, const model::Context* context);
 // Any other function than a library's kernel is ignored.
 [[gnu::noinline]] void noteUseOfKernel(CUfunction kernel, CUstream stream);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "client/subscriber.h"
+#include "client/client.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 inline bool resourceIsWatched(CUpti_CallbackIdResource id) {
-  return callback::anySubscriberWants(CUPTI_CB_DOMAIN_RESOURCE, id);
+  return client::anySubscriberWants(CUPTI_CB_DOMAIN_RESOURCE, id);
 }
 
 inline void notifyResource(CUpti_CallbackIdResource id, CUcontext context,
                            CUstream stream = nullptr, void* descriptor = nullptr) {
   const CUpti_ResourceData data{context, {stream}, descriptor};
-  callback::notifyAll(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+  client::notifyAll(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

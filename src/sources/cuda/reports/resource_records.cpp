@@ -8,10 +8,10 @@
 #include "model/device.h"
 #include "model/primary_context.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
-void describeLimits(CUdevice device, activity::DeviceRecord& record) {
+void describeLimits(CUdevice device, records::DeviceRecord& record) {
   const auto get = [&](CUdevice_attribute attribute) {
     return static_cast<uint32_t>(model::attributeOf(device, attribute));
   };
@@ -51,8 +51,8 @@ void describeLimits(CUdevice device, activity::DeviceRecord& record) {
                      isNumaNode != 0 ? get(CU_DEVICE_ATTRIBUTE_NUMA_ID) : UINT32_MAX);
 }
 
-activity::DeviceRecord deviceRecord(CUdevice device) {
-  activity::DeviceRecord record{};
+records::DeviceRecord deviceRecord(CUdevice device) {
+  records::DeviceRecord record{};
   describeLimits(device, record);
   size_t bytes = 0;
   CUuuid instance{};
@@ -89,11 +89,11 @@ std::vector<const model::Context*> findContexts() {
 
 }  // namespace
 
-void reportDevices(const Audience& audience) {
-  if (!audience) return;
+void reportDevices(const dispatch::Recipients& recipients) {
+  if (!recipients) return;
   for (CUdevice device = 0; device < model::deviceCount().value_or(0); ++device) {
-    activity::DeviceRecord record = deviceRecord(device);
-    audience.send(nullptr, 0, [&](const activity::Recording&, uint64_t) {
+    records::DeviceRecord record = deviceRecord(device);
+    recipients.send(nullptr, 0, [&](const client::ActivityState&, uint64_t) {
       record.name = strdup(model::nameOf(device).c_str());  // The header lets the client free it.
       return record;
     });
@@ -106,10 +106,10 @@ std::optional<model::KnownStream> legacyStreamOf(const model::Context& context) 
   return model::knownStream(CU_STREAM_LEGACY);
 }
 
-void reportContext(const Audience& audience, const model::Context& context) {
-  if (!audience) return;
+void reportContext(const dispatch::Recipients& recipients, const model::Context& context) {
+  if (!recipients) return;
   const bool isShared = model::attributeOf(context.device, CU_DEVICE_ATTRIBUTE_MPS_ENABLED) != 0;
-  activity::ContextRecord record{};
+  records::ContextRecord record{};
   record.contextId = context.id;
   record.deviceId = static_cast<uint32_t>(context.device);
   record.computeApiKind =
@@ -121,34 +121,34 @@ void reportContext(const Audience& audience, const model::Context& context) {
     TRACECUP_SET_FIELD(record, parentContextId, context.parent->id);
     TRACECUP_SET_FIELD(record, numMultiprocessors, static_cast<uint16_t>(context.multiprocessors));
   }
-  audience.sendStamped(&context, 0, record);
+  recipients.sendStamped(&context, 0, record);
 }
 
-void reportStream(const Audience& audience, const model::KnownStream& stream,
+void reportStream(const dispatch::Recipients& recipients, const model::KnownStream& stream,
                   uint32_t correlationId) {
-  audience.sendStamped(stream.context, correlationId,
-                       activity::StreamRecord{.contextId = stream.context->id,
-                                              .streamId = static_cast<uint32_t>(stream.id),
-                                              .priority = static_cast<uint32_t>(stream.priority),
-                                              .flag = flagOf(stream.order),
-                                              .correlationId = correlationId});
+  recipients.sendStamped(stream.context, correlationId,
+                         records::StreamRecord{.contextId = stream.context->id,
+                                               .streamId = static_cast<uint32_t>(stream.id),
+                                               .priority = static_cast<uint32_t>(stream.priority),
+                                               .flag = flagOf(stream.order),
+                                               .correlationId = correlationId});
 }
 
 void reportExisting(CUpti_ActivityKind kind, ClientSlot client) {
   ClientSet alone;
   alone.insert(client);
-  const Audience audience(kind, alone);
+  const dispatch::Recipients recipients(kind, alone);
   if (kind == CUPTI_ACTIVITY_KIND_DEVICE) {
-    reportDevices(audience);
+    reportDevices(recipients);
   } else if (kind == CUPTI_ACTIVITY_KIND_CONTEXT) {
-    for (const model::Context* context : findContexts()) reportContext(audience, *context);
+    for (const model::Context* context : findContexts()) reportContext(recipients, *context);
   } else if (kind == CUPTI_ACTIVITY_KIND_STREAM) {
     for (const model::Context* context : findContexts()) legacyStreamOf(*context);
     std::vector<model::KnownStream> streams = model::knownStreamsOf(nullptr);
     std::reverse(streams.begin(), streams.end());  // Newest first, as NVIDIA's come.
-    for (const model::KnownStream& stream : streams) reportStream(audience, stream, 0);
+    for (const model::KnownStream& stream : streams) reportStream(recipients, stream, 0);
   }
-  ApiCall::publishUnlessInside();
+  dispatch::ApiCall::publishUnlessInside();
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -4,11 +4,11 @@
 #include "dispatch/recipients.h"
 #include "model/known_streams.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
-void reportDevices(const Audience& audience);
-void reportContext(const Audience& audience, const model::Context& context);
-void reportStream(const Audience& audience, const model::KnownStream& stream,
+void reportDevices(const dispatch::Recipients& recipients);
+void reportContext(const dispatch::Recipients& recipients, const model::Context& context);
+void reportStream(const dispatch::Recipients& recipients, const model::KnownStream& stream,
                   uint32_t correlationId);
 
 // Nothing if the driver does not describe it.
@@ -17,4 +17,4 @@ std::optional<model::KnownStream> legacyStreamOf(const model::Context& context);
 // Gives one client the records of what exists now, if `kind` is one of the three.
 void reportExisting(CUpti_ActivityKind kind, ClientSlot client);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -6,7 +6,7 @@
 #include "driver/scopes.h"
 #include "graph/structure/ids.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 struct Executables {
@@ -81,4 +81,4 @@ void stopFollowingExecutables(const std::string& cause) {
   for (const auto& known : allExecutables()) known->executable->stopFollowing(cause);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -9,12 +9,12 @@
 #include "graph/executable.h"
 #include "records/node_record.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 struct KnownExecutable {
   std::shared_ptr<graph::Executable> executable;
   // Only its launch's hooks use these, under its lock.
-  NodeRecordCache records;
+  records::NodeRecordCache records;
   // The context that it was last instantiated or launched in. Null if unknown.
   std::atomic<const model::Context*> context = nullptr;
   // When that was, or 0 once it has been prepared for a profile in case it is launched again.
@@ -34,4 +34,4 @@ bool dropInstrumentedCopies(const model::Context* context = nullptr);
 void releaseFromExecutables(model::ModuleHandle module);
 void stopFollowingExecutables(const std::string& cause);
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -10,7 +10,7 @@
 #include "graph/copied_executable.h"
 #include "timing/stream_timer.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 using Need = graph::Executable::Need;
@@ -47,7 +47,7 @@ void prepareIfIdle(KnownExecutable& known) {
   const model::Context* context = known.context;
   if (context == nullptr || !model::isAlive(*context)) return;
   ContextTimer& timer = ContextTimer::of(*context);
-  const activity::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
+  const delivery::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
   if (known.executable->needIn(timer) == Need::kNothing) return;
   if (const timing::IdleContext idle(timer); idle) prepare(*known.executable, idle, true);
 }
@@ -55,15 +55,15 @@ void prepareIfIdle(KnownExecutable& known) {
 }  // namespace
 
 void prepareNewExecutable(KnownExecutable& known) {
-  if (graph::nodesAreTraced) prepareIfIdle(known);
+  if (graph::nodesAreTraced()) prepareIfIdle(known);
 }
 
 void prepareForLaunch(const std::shared_ptr<KnownExecutable>& known, CUstream stream) {
-  const std::shared_ptr<timing::Timeline>& timeline = timing::Timeline::of(stream);
-  if (!graph::nodesAreTraced || timeline == nullptr) return;
-  ContextTimer& timer = timeline->timer();
+  const std::shared_ptr<timing::StreamTimer>& streamTimer = timing::StreamTimer::of(stream);
+  if (!graph::nodesAreTraced() || streamTimer == nullptr) return;
+  ContextTimer& timer = streamTimer->contextTimer();
   known->context = &timer.context();
-  const activity::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
+  const delivery::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
   const Need need = known->executable->needIn(timer);
   if (need == Need::kNothing || !model::executesWork(stream)) return;
   if (const timing::IdleContext idle(timer, need == Need::kAnyTimes ? kPatience : 0); idle) {
@@ -94,7 +94,7 @@ void prepareExecutablesThatWait(const timing::IdleContext& idle) {
 }
 
 void prepareRecentExecutables() {
-  if (!graph::nodesAreTraced) return;
+  if (!graph::nodesAreTraced()) return;
   std::multimap<Nanoseconds, std::shared_ptr<KnownExecutable>, std::greater<>> byLastUse;
   for (const auto& known : allExecutables()) {
     if (const Nanoseconds time = known->lastUse.exchange(0)) byLastUse.emplace(time, known);
@@ -109,8 +109,8 @@ void prepareRecentExecutables() {
 }
 
 void stopTracingNodes() {
-  graph::nodesAreTraced = false;
-  if (processIsExiting) return;
+  graph::endNodeTracing();
+  if (processIsExiting()) return;
   dropInstrumentedCopies();
   for (const model::Context* context : model::knownContexts()) {
     if (!graph::hasMuchToReturn(context->device)) continue;
@@ -120,8 +120,8 @@ void stopTracingNodes() {
 }
 
 // The driver takes the memory of destroyed graphs back once an allocation needs it.
-bool hasMadeRoomFor(const ApiCall& failed) {
+bool hasMadeRoomFor(const dispatch::ApiCall& failed) {
   return failed.status() == CUDA_ERROR_OUT_OF_MEMORY && dropInstrumentedCopies();
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -5,7 +5,7 @@
 #include "dispatch/api_call.h"
 #include "sources/cuda/work/executables.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 // Call after its instantiation.
 void prepareNewExecutable(KnownExecutable& known);
@@ -22,9 +22,9 @@ void prepareRecentExecutables();
 void stopTracingNodes();
 
 // For a call that has failed. True if it may succeed now that our graphs' memory has been freed.
-[[gnu::cold]] bool hasMadeRoomFor(const ApiCall& failed);
-[[gnu::always_inline]] inline bool proceedWithRoom(ApiCall& call) {
+[[gnu::cold]] bool hasMadeRoomFor(const dispatch::ApiCall& failed);
+[[gnu::always_inline]] inline bool proceedWithRoom(dispatch::ApiCall& call) {
   return call.proceed() || (hasMadeRoomFor(call) && call.proceed());
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

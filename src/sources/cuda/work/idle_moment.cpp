@@ -1,11 +1,10 @@
 #include "sources/cuda/work/idle_moment.h"
 
 #include "delivery/stall.h"
-#include "dispatch/gates.h"
+#include "sources/cuda/work/gpu_tracing.h"
 #include "sources/cuda/work/graph_building.h"
-#include "timing/stream_timer.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 // A context that is never idle should not pay for the question at every wait.
@@ -19,7 +18,7 @@ bool hasUseForIdleness(const timing::ContextTimer& timer) {
 
 void prepare(timing::ContextTimer& timer) {
   if (!hasUseForIdleness(timer)) return;
-  const activity::Stall stall(timer.owner().awaitsIdleMoment()
+  const delivery::Stall stall(timer.owner().awaitsIdleMoment()
                                   ? CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE
                                   : CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
   const timing::IdleContext idle(timer);
@@ -31,23 +30,24 @@ void prepare(timing::ContextTimer& timer) {
 }  // namespace
 
 void prepareIdleContexts() {
-  if (!gpuWorkIsTraced) return;
+  if (!gpuWorkIsTraced()) return;
   for (const model::Context* context : model::knownContexts())
     prepare(timing::ContextTimer::of(*context));
   prepareRecentExecutables();
-  ApiCall::publishUnlessInside();
+  dispatch::ApiCall::publishUnlessInside();
 }
 
 void prepareNewContext(const model::Context& context) {
-  if (!gpuWorkIsTraced) return;
+  if (!gpuWorkIsTraced()) return;
   timing::ContextTimer& timer = timing::ContextTimer::of(context);
   timer.noteDrained(0);
   prepare(timer);
 }
 
-GpuWait::GpuWait(const model::Context& context, const timing::Timeline* stream) : stream_(stream) {
-  if (!gpuWorkIsTraced) return;
-  timer_ = stream != nullptr ? &stream->timer() : &timing::ContextTimer::of(context);
+GpuWait::GpuWait(const model::Context& context, const timing::StreamTimer* stream)
+    : stream_(stream) {
+  if (!gpuWorkIsTraced()) return;
+  timer_ = stream != nullptr ? &stream->contextTimer() : &timing::ContextTimer::of(context);
   if (stream == nullptr && context.parent == nullptr)
     submissions_ = timer_->gate().submissionCount();
 }
@@ -66,4 +66,4 @@ void GpuWait::finish() const {
   prepare(*timer_);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

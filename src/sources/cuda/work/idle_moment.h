@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "timing/context_timer.h"
+#include "timing/stream_timer.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 // Call after a client has enabled something.
 void prepareIdleContexts();
@@ -17,15 +17,15 @@ void prepareNewContext(const model::Context& context);
 // null.
 class GpuWait {
  public:
-  GpuWait(const model::Context& context, const timing::Timeline* stream);
+  GpuWait(const model::Context& context, const timing::StreamTimer* stream);
   // Call if it has succeeded.
   void finish() const;
 
  private:
   timing::ContextTimer* timer_ = nullptr;
-  const timing::Timeline* stream_;
+  const timing::StreamTimer* stream_;
   Nanoseconds began_ = hostNow();
   std::optional<uint64_t> submissions_;
 };
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

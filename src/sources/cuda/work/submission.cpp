@@ -1,45 +1,47 @@
 #include "sources/cuda/work/submission.h"
 
 #include "base/diagnostics.h"
+#include "client/client.h"
 #include "client/external_ids.h"
 #include "delivery/producer.h"
 #include "delivery/stall.h"
 #include "dispatch/gates.h"
+#include "sources/cuda/work/gpu_tracing.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 // Converting a time to a client's clock is inexact, so only a reading of that clock can keep work
 // from starting before its call. An API record has made one already.
-std::array<uint64_t, kMaxClients> startsOf(const ApiCall& call) {
+std::array<uint64_t, kMaxClients> startsOf(const dispatch::ApiCall& call) {
   std::array<uint64_t, kMaxClients> starts{};
-  for (const ClientSlot slot : clientsWithRecords.load()) {
+  for (const ClientSlot slot : dispatch::clientsWithRecords()) {
     const uint64_t recorded = call.startFor(slot);
-    starts[slot] = recorded != 0 ? recorded : activity::Recording::of(slot).now();
+    starts[slot] = recorded != 0 ? recorded : client::Client::at(slot).activity.now();
   }
   return starts;
 }
 
 }  // namespace
 
-bool submitUntimed(ApiCall& call, CUstream stream) {
-  if (!gpuWorkIsTraced) return call.proceed();
+bool submitUntimed(dispatch::ApiCall& call, CUstream stream) {
+  if (!gpuWorkIsTraced()) return call.proceed();
   const timing::UntimedWork work(stream);
   return call.proceed();
 }
 
-Submission::Submission(const ApiCall& call, CUstream stream, const timing::Work& work)
+Submission::Submission(const dispatch::ApiCall& call, CUstream stream, const timing::Work& work)
     : Submission(call, stream) {
-  if (bracket_.isOpen()) bracket_.begin(work, {});
+  if (timer_.isOpen()) timer_.begin(work, {});
 }
 
-Submission::Submission(const ApiCall& call, CUstream stream)
-    : call_(call), stream_(stream), callStarts_(startsOf(call)), bracket_(stream) {
-  if (bracket_.timeWaited() >= activity::Stall::kShortest) {
-    const activity::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION,
-                                bracket_.timeWaited(), callStarts_);
+Submission::Submission(const dispatch::ApiCall& call, CUstream stream)
+    : call_(call), stream_(stream), callStarts_(startsOf(call)), timer_(stream) {
+  if (timer_.timeWaited() >= delivery::Stall::kShortest) {
+    const delivery::Stall stall(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION, timer_.timeWaited(),
+                                callStarts_);
   }
-  activity::Producer::current().prepareForGpuWork();
+  delivery::Producer::current().prepareForGpuWork();
 }
 
 Submission::~Submission() {
@@ -47,13 +49,13 @@ Submission::~Submission() {
 }
 
 bool Submission::askForNodes() {
-  for (const ClientSlot slot : clientsWithRecords.load())
-    nodesAreWanted_ |= activity::Recording::of(slot).choiceIn(context().id).wantsNodes();
+  for (const ClientSlot slot : dispatch::clientsWithRecords())
+    nodesAreWanted_ |= client::Client::at(slot).activity.choiceIn(context().id).wantsNodes();
   return nodesAreWanted_;
 }
 
 bool Submission::finish() {
-  if (!bracket_.isOpen()) {
+  if (!timer_.isOpen()) {
     if (!model::isCapturing(stream_)) {
       warn(diagnostic::kOldDriver,
            "GPU work is not traced, because the driver does not describe its stream; that takes "
@@ -61,35 +63,35 @@ bool Submission::finish() {
     }
     return false;
   }
-  bracket_.close();
-  std::optional<activity::Stall> stall;
-  if (bracket_.shouldWatch()) {
+  timer_.close();
+  std::optional<delivery::Stall> stall;
+  if (timer_.shouldWatch()) {
     stall.emplace(CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION);
-    bracket_.watch();
+    timer_.watch();
   }
-  operation_ = bracket_.submit();
+  operation_ = timer_.submit();
   return true;
 }
 
-void Submission::report(const activity::GpuRecord& record, activity::Share share,
-                        std::unique_ptr<activity::GraphNodes> nodes) {
-  activity::GpuWork work(operation_, record);
+void Submission::report(const records::GpuRecord& record, records::Share share,
+                        std::unique_ptr<records::GraphNodes> nodes) {
+  records::GpuWork work(operation_, record);
   work.share = share;
   work.nodes = nodes.release();
   work.record.visit([&](auto& typed) {
     typed.deviceId = static_cast<uint32_t>(context().device);
     typed.contextId = context().id;
-    typed.streamId = static_cast<uint32_t>(bracket_.stream().id);
+    typed.streamId = static_cast<uint32_t>(timer_.stream().id);
     typed.correlationId = call_.correlationId();
   });
-  for (const ClientSlot slot : clientsWithRecords.load()) {
-    const activity::Recording& recording = activity::Recording::of(slot);
-    const activity::Choice choice = recording.choiceIn(context().id);
+  for (const ClientSlot slot : dispatch::clientsWithRecords()) {
+    const client::ActivityState& activity = client::Client::at(slot).activity;
+    const records::Choice choice = activity.choiceIn(context().id);
     if (choice.kindFor(record.common.kind) == CUPTI_ACTIVITY_KIND_INVALID &&
         !(nodesAreWanted_ && choice.wantsNodes()))
       continue;
-    work.recipients[work.recipientCount++] = {
-        activity::envelopeFor(recording, call_.correlationId()), callStarts_[slot], choice};
+    work.recipients[work.recipientCount++] = {client::envelopeFor(activity, call_.correlationId()),
+                                              callStarts_[slot], choice};
   }
   // The last record takes over this object's hold.
   if (operation_ != nullptr && !share.isLast) {
@@ -97,7 +99,7 @@ void Submission::report(const activity::GpuRecord& record, activity::Share share
   } else {
     operation_ = nullptr;
   }
-  activity::Producer::current().add(work);
+  delivery::Producer::current().add(work);
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

@@ -10,17 +10,17 @@
 #include "records/graph_nodes.h"
 #include "timing/operation_timer.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 
 // Runs a call whose work gets no record. True if it succeeded.
-bool submitUntimed(ApiCall& call, CUstream stream);
+bool submitUntimed(dispatch::ApiCall& call, CUstream stream);
 
 // Construct it just before the call, and call finish() as soon as the call has succeeded.
 class Submission {
  public:
-  Submission(const ApiCall& call, CUstream stream, const timing::Work& work);
-  // For a caller that begins the bracket itself, if that is open.
-  Submission(const ApiCall& call, CUstream stream);
+  Submission(const dispatch::ApiCall& call, CUstream stream, const timing::Work& work);
+  // For a caller that begins the timer itself, if that is open.
+  Submission(const dispatch::ApiCall& call, CUstream stream);
   ~Submission();
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
@@ -32,21 +32,21 @@ class Submission {
   // False if the call ran nothing, as in a stream capture. Then there is nothing to report.
   bool finish();
 
-  timing::Bracket& bracket() { return bracket_; }
-  const model::Context& context() const { return *bracket_.stream().context; }
+  timing::OperationTimer& timer() { return timer_; }
+  const model::Context& context() const { return *timer_.stream().context; }
 
   // Fills in the ids. A call that submits several operations reports each with its share.
-  void report(const activity::GpuRecord& record, activity::Share share = {},
-              std::unique_ptr<activity::GraphNodes> nodes = nullptr);
+  void report(const records::GpuRecord& record, records::Share share = {},
+              std::unique_ptr<records::GraphNodes> nodes = nullptr);
 
  private:
-  const ApiCall& call_;
+  const dispatch::ApiCall& call_;
   CUstream stream_;
-  // Before the bracket, which should not time a client's clock.
+  // Before the timer, which should not time a client's clock.
   std::array<uint64_t, kMaxClients> callStarts_;
-  timing::Bracket bracket_;
+  timing::OperationTimer timer_;
   timing::Operation* operation_ = nullptr;
   bool nodesAreWanted_ = false;
 };
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

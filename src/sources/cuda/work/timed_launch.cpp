@@ -6,7 +6,7 @@
 #include "base/settings.h"
 #include "driver/driver.h"
 
-namespace tracecup::intercept {
+namespace tracecup::cuda {
 namespace {
 
 constexpr size_t kMostAttributes = 16;
@@ -15,7 +15,7 @@ uint64_t volumeOf(const model::Extent& extent) {
   return uint64_t{extent[0]} * extent[1] * extent[2];
 }
 
-void applyAttributes(timing::Work& work, timing::Bracket::Launch& options) {
+void applyAttributes(timing::Work& work, timing::OperationTimer::Launch& options) {
   for (const CUlaunchAttribute& attribute : options.attributes) {
     const CUlaunchAttributeValue& value = attribute.value;
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
@@ -35,15 +35,16 @@ void applyAttributes(timing::Work& work, timing::Bracket::Launch& options) {
 
 }  // namespace
 
-std::optional<CUlaunchAttribute> beginLaunch(Submission& submission, const Launch& launch) {
-  if (!submission.bracket().isOpen()) return std::nullopt;
+std::optional<CUlaunchAttribute> beginLaunch(Submission& submission,
+                                             const records::Launch& launch) {
+  if (!submission.timer().isOpen()) return std::nullopt;
   timing::Work work{
       .kind = timing::WorkKind::kKernel,
       .progress = launchesBlock() ? timing::Progress::kFinished : timing::Progress::kQueued};
-  timing::Bracket::Launch options{
+  timing::OperationTimer::Launch options{
       .attributes = launch.attributes,
       .isCooperative = launch.type != CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR,
-      .priority = submission.bracket().stream().priority};
+      .priority = submission.timer().stream().priority};
   timing::Footprint& footprint = work.footprint;
   if (const model::Function* function =
           model::findFunction(launch.function, submission.context())) {
@@ -59,10 +60,11 @@ std::optional<CUlaunchAttribute> beginLaunch(Submission& submission, const Launc
   applyAttributes(work, options);
   if (options.isCooperative) footprint.together = static_cast<uint32_t>(footprint.blocks);
   footprint.together = std::max(footprint.together, 1U);
-  return submission.bracket().begin(work, options);
+  return submission.timer().begin(work, options);
 }
 
-bool launchWith(const CUlaunchAttribute& attribute, const Launch& launch, CUstream stream) {
+bool launchWith(const CUlaunchAttribute& attribute, const records::Launch& launch,
+                CUstream stream) {
   std::array<CUlaunchAttribute, kMostAttributes> attributes;  // NOLINT(*-member-init): it is large.
   // The program may have given ours too, switched off.
   auto* end =
@@ -78,4 +80,4 @@ bool launchWith(const CUlaunchAttribute& attribute, const Launch& launch, CUstre
          CUDA_SUCCESS;
 }
 
-}  // namespace tracecup::intercept
+}  // namespace tracecup::cuda

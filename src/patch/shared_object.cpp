@@ -1,4 +1,4 @@
-#include "patch/module.h"
+#include "patch/shared_object.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -40,7 +40,7 @@ bool isInSegments(const void* address, uintptr_t base, std::span<const ElfW(Phdr
 
 }  // namespace
 
-Module::Module(const dl_phdr_info& info)
+SharedObject::SharedObject(const dl_phdr_info& info)
     : base_(info.dlpi_addr), path_(info.dlpi_name), segments_(info.dlpi_phdr, info.dlpi_phnum) {
   for (const auto& segment : segments_) {
     if (segment.p_type != PT_DYNAMIC) continue;
@@ -48,7 +48,7 @@ Module::Module(const dl_phdr_info& info)
   }
 }
 
-void Module::readDynamicSection(const ElfW(Dyn) * entries) {
+void SharedObject::readDynamicSection(const ElfW(Dyn) * entries) {
   for (const auto* entry = entries; entry->d_tag != DT_NULL; ++entry) {
     // The loader relocates these in place, unless the section is read-only.
     const uintptr_t stored = entry->d_un.d_ptr;
@@ -63,20 +63,24 @@ void Module::readDynamicSection(const ElfW(Dyn) * entries) {
   if (strings_ == nullptr) symbols_ = nullptr;
 }
 
-std::span<const ElfW(Sym)> Module::symbols() const {
+std::span<const ElfW(Sym)> SharedObject::symbols() const {
   if (symbols_ == nullptr || (hash_ == nullptr && gnuHash_ == nullptr)) return {};
   return {symbols_, hash_ != nullptr ? hash_[1] : countSymbols(gnuHash_)};
 }
 
-std::string Module::displayName() const { return *path_ != '\0' ? path_ : program_invocation_name; }
+std::string SharedObject::displayName() const {
+  return *path_ != '\0' ? path_ : program_invocation_name;
+}
 
-std::string_view Module::soname() const {
+std::string_view SharedObject::soname() const {
   return sonameOffset_ && strings_ != nullptr ? strings_ + *sonameOffset_ : "";
 }
 
-bool Module::contains(const void* address) const { return isInSegments(address, base_, segments_); }
+bool SharedObject::contains(const void* address) const {
+  return isInSegments(address, base_, segments_);
+}
 
-bool Module::imports(std::string_view name) const {
+bool SharedObject::imports(std::string_view name) const {
   // A GNU hash table leaves a library's imports out, and they come first. That spares nearly all
   // of a large table.
   const bool comeFirst =
@@ -88,7 +92,7 @@ bool Module::imports(std::string_view name) const {
   });
 }
 
-Functions Module::exportedFunctions(std::span<const std::string_view> prefixes) const {
+Functions SharedObject::exportedFunctions(std::span<const std::string_view> prefixes) const {
   Functions functions;
   for (const auto& symbol : symbols()) {
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
@@ -101,7 +105,7 @@ Functions Module::exportedFunctions(std::span<const std::string_view> prefixes) 
   return functions;
 }
 
-std::optional<Functions> Module::internalFunctions(
+std::optional<Functions> SharedObject::internalFunctions(
     std::span<const std::string_view> prefixes) const {
   const MappedFile mapped(*path_ != '\0' ? path_ : "/proc/self/exe");
   const auto file = ElfFile::parse(mapped.bytes());
@@ -150,14 +154,14 @@ bool isInAnyModule(const void* address) {
   return found;
 }
 
-void withModulesPinned(const std::function<void(std::span<const Module>)>& use) {
+void withModulesPinned(const std::function<void(std::span<const SharedObject>)>& use) {
   std::exception_ptr failure;
   // The outer walk only holds the lock, which is recursive.
   forEachLoadedModule([&](const dl_phdr_info&) {
     try {
       size_t count = 0;
       forEachLoadedModule([&](const dl_phdr_info&) { return ++count != 0; });
-      std::vector<Module> modules;
+      std::vector<SharedObject> modules;
       modules.reserve(count);  // So that nothing throws through the C library's frames.
       forEachLoadedModule([&](const dl_phdr_info& info) {
         modules.emplace_back(info);

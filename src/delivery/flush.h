@@ -1,10 +1,10 @@
-// The moments at which records must be brought in: a flush, the end of a context, and exit.
+// The moments at which records must be brought in: a flush, and the end of a context.
 #pragma once
 
 #include "model/context.h"
 #include "records/client_slot.h"
 
-namespace tracecup::activity {
+namespace tracecup::delivery {
 
 // Delivers every finished record and returns the client's buffers. A forced flush also delivers
 // the records of unfinished work, without times.
@@ -30,13 +30,4 @@ class ContextTeardown {
   bool destroyed_ = false;
 };
 
-// Call before the first record is made.
-bool expectRecords();
-
-// Call before any exit handler runs. Ends the calls into clients that the program has not caused.
-void beginExit() noexcept;
-
-// Has finished work collected at exit, before every exit handler that has been registered so far.
-bool finishAtExit();
-
-}  // namespace tracecup::activity
+}  // namespace tracecup::delivery

@@ -1,4 +1,4 @@
-#include "patch/hook.h"
+#include "patch/install.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -188,7 +188,7 @@ Stubs install(std::span<Hook> hooks) {
       if (hook.original != nullptr) *hook.original = stub.original;
       jumps.push_back({hook.target.entry, stub.site, stub.entry, !stub.moved.empty()});
       moved.insert(moved.end(), stub.moved.begin(), stub.moved.end());
-    } catch (const arch::Refusal& refusal) {
+    } catch (const arch::Unrelocatable& refusal) {
       refuseAll({&hook, 1}, refusal.what());
     }
   }

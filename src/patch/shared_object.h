@@ -14,18 +14,18 @@
 
 namespace tracecup::patch {
 
-struct Function {
+struct FunctionCode {
   uint8_t* entry = nullptr;
   size_t size = 0;  // 0 if unknown.
 };
 
-using Functions = std::map<std::string, Function, std::less<>>;
+using Functions = std::map<std::string, FunctionCode, std::less<>>;
 
 // Valid only inside withModulesPinned. It reads the module's tables itself: dlsym and dladdr take
 // a lock that must not be waited for in there.
-class Module {
+class SharedObject {
  public:
-  explicit Module(const dl_phdr_info& info);
+  explicit SharedObject(const dl_phdr_info& info);
 
   uintptr_t base() const { return base_; }
   // Empty for the executable.
@@ -61,6 +61,6 @@ bool isInAnyModule(const void* address);
 
 // Runs `use` under the loader's own list lock: no module is unmapped meanwhile, and only one thread
 // is inside at a time.
-void withModulesPinned(const std::function<void(std::span<const Module>)>& use);
+void withModulesPinned(const std::function<void(std::span<const SharedObject>)>& use);
 
 }  // namespace tracecup::patch

@@ -1,4 +1,4 @@
-#include "programs/differential/clock_tie.h"
+#include "programs/differential/clock_sample.h"
 
 #include <algorithm>
 #include <array>
@@ -13,7 +13,7 @@ namespace tracecup::differential {
 using bench::check;
 using bench::timestamp;
 
-Tie tieClocks(cudaStream_t stream, Pings* pings) {
+ClockSample sampleClocks(cudaStream_t stream, Pings* pings) {
   pings->sent = 0;
   for (volatile uint64_t& answer : pings->answers) answer = 0;
   std::array<void*, 1> arguments{static_cast<void*>(&pings)};
@@ -41,7 +41,8 @@ Tie tieClocks(cudaStream_t stream, Pings* pings) {
           static_cast<double>(pings->tick)};
 }
 
-double hostTimeOf(uint64_t gpu, const Tie& before, const Tie& after, uint64_t origin) {
+double hostTimeOf(uint64_t gpu, const ClockSample& before, const ClockSample& after,
+                  uint64_t origin) {
   const double rate = since(before.host, after.host) / since(before.gpu, after.gpu);
   return since(origin, before.host) + rate * since(before.gpu, gpu);
 }

@@ -1,0 +1,34 @@
+// Which client the calling thread's CUPTI calls act on. During a callback it is the one being
+// called.
+#pragma once
+
+#include "base/scoped_value.h"
+#include "records/client_slot.h"
+
+namespace tracecup::client {
+
+ClientSlot currentSlot();
+void setCurrentSlot(ClientSlot slot);
+
+// How many subscribers' callbacks this thread is inside.
+unsigned callbackDepth();
+
+// Hold one of these while calling a client.
+class InBufferCallback {
+ public:
+  explicit InBufferCallback(ClientSlot slot);
+
+ private:
+  ScopedValue<ClientSlot> slot_;
+};
+
+class InSubscriberCallback {
+ public:
+  explicit InSubscriberCallback(ClientSlot slot);
+
+ private:
+  ScopedValue<ClientSlot> slot_;
+  ScopedValue<unsigned> depth_;
+};
+
+}  // namespace tracecup::client

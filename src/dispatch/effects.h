@@ -1,0 +1,40 @@
+// What each of the driver's functions does, from compat/functions.csv.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+namespace tracecup::dispatch {
+
+// compat/effects.py says what each means.
+enum class Effect : uint8_t {
+  kSubmits,
+  kOrders,
+  kBlocks,
+  kAllocates,
+  kUnloads,
+  kUsesGraph,
+  kReadsGraph,
+  kEditsGraph,
+  kUpdatesExecutable,
+};
+
+class Effects {
+ public:
+  constexpr Effects(std::initializer_list<Effect> effects = {}) {
+    for (const Effect effect : effects) bits_ |= 1U << static_cast<unsigned>(effect);
+  }
+
+  constexpr bool hasAny(Effects others) const { return (bits_ & others.bits_) != 0; }
+  constexpr bool has(Effect effect) const { return hasAny({effect}); }
+
+ private:
+  unsigned bits_ = 0;
+};
+
+// Takes any version of a function, such as cuMemcpyHtoD_v2_ptds. One that has no row is assumed to
+// submit work, order streams, edit graphs and update executables.
+Effects effectsOf(std::string_view name);
+
+}  // namespace tracecup::dispatch

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cuda.h>
+#include <cstdint>
+#include <vector>
+
+namespace tracecup::graph {
+
+// A CUgraph or a CUgraphExec.
+using GraphHandle = const void*;
+
+using Nodes = std::vector<CUgraphNode>;
+
+// What a node waits for besides its dependencies.
+enum class Guard : uint8_t {
+  kNone,
+  // The stamps before it. They might find no room on the GPU once it has started.
+  kStamps,
+  // A stamp with its footprint, which waits for room as it does.
+  kFootprint,
+};
+
+}  // namespace tracecup::graph
