@@ -50,5 +50,23 @@ TEST(State, ALateSubscriberHearsWhatItMissed) {
   EXPECT_EQ(notices.size(), 1);
 }
 
+TEST(State, AClientThatReusesASlotHearsEveryDiagnostic) {
+  EXPECT_EQ(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_NVLINK), CUPTI_ERROR_NOT_SUPPORTED);
+  cuptiGetLastError();
+  // More than there are slots.
+  for (int turn = 0; turn < 5; ++turn) {
+    TracecupClient client = 0;
+    ASSERT_OK(tracecupCreateClient(&client));
+    ASSERT_OK(tracecupSetCurrentClient(client, nullptr));
+    std::vector<Notice> notices;
+    const Listener listener(into(notices));
+    ASSERT_OK(cuptiEnableDomain(1, listener.handle, CUPTI_CB_DOMAIN_STATE));
+    ASSERT_OK(cuInit(0));
+    ASSERT_OK(cuInit(0));
+    EXPECT_EQ(notices.size(), 1) << "in turn " << turn;
+    ASSERT_OK(tracecupDestroyClient(client));
+  }
+}
+
 }  // namespace
 #endif

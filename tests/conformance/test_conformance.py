@@ -9,7 +9,7 @@ from conformance.differences import CORRECTED, IGNORED, comparable, expected_of_
 from conformance.other_toolkits import within_toolkit
 from support.build import LIBRARY, NOT_BUILT, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
 
-EXPECTED = Path(__file__).with_name("expected")
+EXPECTED = {path.stem: path for path in Path(__file__).with_name("expected").rglob("*.txt")}
 
 
 def scenarios(program):
@@ -27,7 +27,7 @@ ALL_SCENARIOS = DRIVER_SCENARIOS + scenarios("conformance_runtime")
 def assert_tracecup_conforms(program, scenario, simulated):
     command = [program, "tracecup", scenario]
     result = succeed(command, simulated=simulated, LD_PRELOAD=LIBRARY)
-    expected = (EXPECTED / f"{scenario}.txt").read_text()
+    expected = EXPECTED[scenario].read_text()
     assert within_toolkit(comparable(result.stdout)) == within_toolkit(
         expected_of_tracecup(expected)
     )
@@ -50,7 +50,7 @@ def test_expected_files_are_nvidias(program, scenario):
     result = succeed([program, "nvidia", scenario], simulated=False, LD_PRELOAD=NVIDIA_LIBRARY)
     if folder := os.environ.get("RECORD_EXPECTED"):
         Path(folder, f"{scenario}.txt").write_text(result.stdout)
-    assert result.stdout == (EXPECTED / f"{scenario}.txt").read_text()
+    assert result.stdout == EXPECTED[scenario].read_text()
 
 
 def test_every_difference_has_its_reason_in_the_docs():

@@ -99,4 +99,12 @@ TEST(Clients, AreLimitedInNumberAndTheirSlotsAreReused) {
   EXPECT_EQ(tracecupDestroyClient(TRACECUP_CLASSIC_CLIENT), CUPTI_ERROR_INVALID_PARAMETER);
 }
 
+TEST(Extensions, EachDiagnosticHasAnId) {
+  const char* id = nullptr;
+  EXPECT_EQ(tracecupGetDiagnosticId(0, &id), CUPTI_ERROR_MAX_LIMIT_REACHED);
+  EXPECT_EQ(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_NVLINK), CUPTI_ERROR_NOT_SUPPORTED);
+  ASSERT_OK(tracecupGetDiagnosticId(0, &id));
+  EXPECT_STREQ(id, "not-supported");
+}
+
 }  // namespace

@@ -1,7 +1,11 @@
 """Programs that nvcc built, on a real GPU."""
 
+import re
+import sys
+
 import pytest
 
+from effects import read_effects
 from support.build import (
     LIBRARY,
     NVIDIA_LIBRARY,
@@ -94,3 +98,14 @@ def test_the_recorder_runs_on_nvidias_library_too():
     result = on_gpu([PROGRAMS / "saxpy_static"], LD_PRELOAD=preload, TRACECUP_LOG="debug")
     assert "patched" not in result.stderr
     assert Trace("out.pftrace").names("kernel") == [SAXPY] * 3
+
+
+def test_every_function_of_this_driver_has_a_row():
+    """One without would have graphs timed as a whole once it is called."""
+    script = "import ctypes; ctypes.CDLL('libcuda.so.1'); print(open('/proc/self/maps').read())"
+    maps = succeed([sys.executable, "-c", script], simulated=False).stdout
+    driver = re.search(r"/\S*/libcuda\.so\S*", maps)[0]
+    exports = succeed(["nm", "-D", "--defined-only", driver]).stdout
+    families = set(re.findall(r" (cu[A-Z][A-Za-z0-9]*)", exports))
+    assert len(families) > 400
+    assert families - read_effects().keys() == set()

@@ -85,6 +85,7 @@ TEST(AnyDriver, NullPointersGetTheDocumentedError) {
       cuptiUnsubscribe(nullptr),
       tracecupCreateClient(nullptr),
       tracecupGetDiagnostic(0, nullptr),
+      tracecupGetDiagnosticId(0, nullptr),
       tracecupGetSupport(nullptr, &support),
       tracecupGetSupport("cuptiSubscribe", nullptr)};
   for (size_t i = 0; i < results.size(); ++i) EXPECT_EQ(results[i], kInvalid) << i;

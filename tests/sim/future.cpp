@@ -10,3 +10,11 @@ CUresult cuMemsetOfTheFuture(CUdeviceptr address, unsigned value) {
 CUresult cuGraphExecChangeOfTheFuture(CUgraphExec executable) {
   return sim::call([&] { sim::require(executable != nullptr); });
 }
+
+CUresult cuDeviceGetWorkOfTheFuture(float scale, CUdeviceptr address, double value) {
+  return sim::call([&] { *reinterpret_cast<double*>(address) = scale * value; });
+}
+
+CUresult cuDriverGetVersion_v9(int* version) {
+  return sim::call([&] { *version = CUDA_VERSION; });
+}

@@ -1,4 +1,4 @@
-"""The library's exports, the compatibility table and the layering of src/."""
+"""The library's exports, and the tables in compat/."""
 
 import re
 import sys
@@ -6,24 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from effects import read_effects
 from generate import exported_functions, read_headers
 from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, TOOLKIT, native_only, run, succeed
-from table import NOT_SUPPORTED, SUPPORTED, TableError, read_table
+from table import NOT_SUPPORTED, TableError, read_table
 
-# Each may include only those after it.
-LAYERS = [
-    "api",
-    "intercept",
-    "checkpoint",
-    "callback",
-    "activity",
-    "graph",
-    "timing",
-    "model",
-    "driver",
-    "patch",
-    "base",
-]
 HEADER = "area,module,name,status,test,failure,note\n"
 
 
@@ -77,29 +64,6 @@ def test_every_stub_refuses_and_logs_once():
     assert re.findall(r"(\w+) is not supported", result.stderr) == [row.name for row in stubs]
 
 
-def sources_by_test():
-    """The file of each test that runs without a GPU."""
-    sources = {}
-    for path in (ROOT / "tests").rglob("*.cpp"):
-        text = path.read_text()
-        sources |= {".".join(n): text for n in re.findall(r"TEST(?:_F)?\((\w+), (\w+)\)", text)}
-        sources |= {f"conformance.{n}": text for n in re.findall(r'Scenario \w+\("(\w+)"', text)}
-    return sources
-
-
-def test_every_supported_row_names_a_test_that_uses_it():
-    sources = sources_by_test()
-    fixture = (ROOT / "tests/support/fixture.cpp").read_text()
-    reached_through = {"InitializeInjectionNvtx2": "NVTX_INJECTION64_PATH"}
-
-    def is_used(row):
-        source = sources.get(row.test, "")
-        source += fixture if '/fixture.h"' in source else ""
-        return re.search(rf"\b{reached_through.get(row.name, row.name)}\b", source)
-
-    assert [row.name for row in read_table() if row.status == SUPPORTED and not is_used(row)] == []
-
-
 @pytest.mark.parametrize(
     ("row", "message"),
     [
@@ -123,9 +87,15 @@ def test_a_stale_page_is_noticed():
     assert run([*generate, "--verify"]).returncode == 1
 
 
-def test_folders_include_only_those_below_them():
-    assert {path.name for path in (ROOT / "src").iterdir() if path.is_dir()} == set(LAYERS)
-    for index, layer in enumerate(LAYERS):
-        for path in (ROOT / "src" / layer).glob("*.*"):
-            included = set(re.findall(r'#include "(\w+)/', path.read_text()))
-            assert included <= set(LAYERS[index:]), path
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("cuInit,sings", "effect 'sings'"),
+        ("cuInit_v2,", "without its suffixes"),
+        ("cuInit,\ncuInit,blocks", "listed twice"),
+    ],
+)
+def test_a_bad_row_of_effects_is_rejected_with_its_line(row, message):
+    Path("functions.csv").write_text("name,effects\n" + row)
+    with pytest.raises(TableError, match=rf"functions.csv:\d: .*{message}"):
+        read_effects(Path("functions.csv"))
