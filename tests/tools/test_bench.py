@@ -155,10 +155,10 @@ def test_a_graphs_kernels_are_judged_and_listed_by_grid(tmp_path):
     assert "2.00 2.12 0.08 <<<12x1x1,256>>> add float" in " ".join(listing.split())
 
 
-def publish(tmp_path, *files):
+def publish(tmp_path, *files, more=()):
     """Without tools/dev, which would install what draws the chart."""
     samples = [word for file in files for word in ("--samples", tmp_path / file)]
-    options = ["--reuse", "--publish", "--page", tmp_path / "performance.md", *samples]
+    options = ["--reuse", "--publish", "--page", tmp_path / "performance.md", *samples, *more]
     return run([sys.executable, "-B", ROOT / "tools/bench/compare.py", *options])
 
 
@@ -190,3 +190,37 @@ def test_a_partial_run_is_not_published(tmp_path):
     keep(tmp_path / "a", "graphs", {"set": [1]}, is_whole=False)
     assert "graphs is not published" in publish(tmp_path, "a").stderr
     assert page.read_text() == (ROOT / "docs/performance.md").read_text()
+
+
+def test_the_methods_and_the_readmes_figures_are_not_stale(tmp_path: Path) -> None:
+    pages = ["README.md", "docs/performance.md"]
+    (tmp_path / "docs").mkdir()
+    for page in pages:
+        shutil.copy(ROOT / page, tmp_path / page)
+    bench = shutil.copytree(ROOT / "tools/bench", tmp_path / "tools/bench")
+    result = run([sys.executable, "-B", bench / "publish.py"])
+    assert result.returncode == 0, result.stderr
+    for page in pages:
+        fresh = (tmp_path / page).read_text()
+        assert fresh == (ROOT / page).read_text(), "run python3 tools/bench/publish.py"
+
+
+def test_the_readme_follows_the_published_figures(tmp_path: Path) -> None:
+    page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))
+    readme = Path(shutil.copy(ROOT / "README.md", tmp_path))
+    before = readme.read_text().splitlines()
+    ours = {"traced resnet_replay": [-0.14, -0.13, -0.12], "bare resnet_replay": [1], "whole": [0]}
+    keep(tmp_path / "a", "graph_replay", ours, {"traced resnet_replay": [0.9]})
+    assert publish(tmp_path, "a", more=["--readme", readme]).returncode == 0
+    header, row = (line for line in readme.read_text().splitlines() if line not in before)
+    assert "paper" in header
+    assert row.endswith("graph replay, by node | 90.00% | -13.00% |")
+    assert page.read_text().count("`tools/dev bench graph_replay` takes") == 1
+
+
+def test_publishing_to_another_page_leaves_the_readme_alone(tmp_path: Path) -> None:
+    before = (ROOT / "README.md").read_text()
+    shutil.copy(ROOT / "docs/performance.md", tmp_path)
+    keep(tmp_path / "a", "graph_replay", {"whole": [0]})
+    assert publish(tmp_path, "a").returncode == 0
+    assert (ROOT / "README.md").read_text() == before

@@ -14,7 +14,7 @@ from pathlib import Path
 import kept
 import targets
 from figures import Figures, markdown
-from publish import publish
+from publish import PAGE, README, publish
 from results import GRAPH_WORKLOADS, NVIDIAS, OURS, WORKLOADS
 from runs import NEED_NO_GPU, ROUNDS, Runner
 from torch_accuracy import CONDITIONS
@@ -85,8 +85,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--publish", action="store_true", help="rewrite these measures' sections of the page"
     )
-    parser.add_argument("--page", type=Path, default=ROOT / "docs/performance.md")
+    parser.add_argument("--page", type=Path, default=PAGE)
+    parser.add_argument(
+        "--readme",
+        type=Path,
+        help="where the page's headline figures go; README.md, unless --page names another page",
+    )
     options = parser.parse_args()
+    if options.page.resolve() == PAGE:
+        options.readme = options.readme or README
     options.samples = options.samples or [BUILD / "bench.json"]
     if unknown := set(options.measures) - set(ROUNDS):
         parser.error(f"there is no measure named {', '.join(unknown)}")
@@ -124,7 +131,7 @@ def main() -> int:
         elif options.publish:
             failures.append(f"{name} is not published, as it was not run whole on a GPU")
     if options.publish and publishable:
-        publish(options.page, publishable)
+        publish(options.page, options.readme, publishable)
     for failure in failures:
         print(f"tools/dev bench: {failure}", file=sys.stderr)
     return 2 if failures else int(missed)

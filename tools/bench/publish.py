@@ -1,14 +1,23 @@
 # mypy: disable-error-code="import-not-found"
-"""Writes the tables and the chart into docs/performance.md."""
+"""Writes docs/performance.md's tables, methods and chart, and the README's figures.
+
+Run it by itself after a change to methods.py or headlines.py. That keeps the published figures.
+"""
 
 import re
 from pathlib import Path
 
+from headlines import headlines
+from methods import COMMON, method_of
 from targets import CHARTED, SECTIONS
 
+ROOT = Path(__file__).resolve().parents[2]
+PAGE, README = ROOT / "docs/performance.md", ROOT / "README.md"
 BEGIN, END = "<!-- tools/dev bench: begin -->", "<!-- tools/dev bench: end -->"
 # A row's label, and its ratio with the range if it has one.
 RATIO = re.compile(r"^\| ([^|]+) \|[^|]*\|[^|]*\| (-?[\d.]+)(?: \((\S+) to (\S+)\))? \|", re.M)
+# A section from its heading to the end of its table, so without its method.
+SECTION = re.compile(r"^### (.+)\n\nMeasured on .+\n\n(?:\|.*\n)+", re.M)
 
 
 def draw_chart(tables: str, path: Path) -> None:
@@ -32,20 +41,28 @@ def draw_chart(tables: str, path: Path) -> None:
 
 def published_sections(text: str) -> dict[str, str]:
     """By measure."""
-    sections = re.split(r"^(?=### )", text, flags=re.M)[1:]
-    by_heading = {section.partition("\n")[0]: section.strip() + "\n" for section in sections}
-    measures = {f"### {title}": name for name, (title, _) in SECTIONS.items()}
-    return {measures[heading]: each for heading, each in by_heading.items() if heading in measures}
+    measures = {title: name for name, (title, _) in SECTIONS.items()}
+    return {measures[each[1]]: each[0] for each in SECTION.finditer(text) if each[1] in measures}
 
 
-def publish(page: Path, fresh: dict[str, str]) -> None:
-    """Takes sections by measure. Those of the other measures stay as they are."""
-    before, rest = page.read_text().split(BEGIN)
-    old, after = rest.split(END)
-    sections = published_sections(old) | fresh
+def write_between_markers(path: Path, text: str) -> None:
+    before, rest = path.read_text().split(BEGIN)
+    _, after = rest.split(END)
+    path.write_text(f"{before}{BEGIN}\n\n{text.strip()}\n\n{END}{after}")
+
+
+def publish(page: Path, readme: Path | None, fresh: dict[str, str]) -> None:
+    """Takes sections by measure. The figures of the other measures stay as they are."""
+    sections = published_sections(page.read_text()) | fresh
     chart = page.with_suffix(".svg")
     if fresh.keys() & CHARTED:
         draw_chart("".join(sections.get(name, "") for name in CHARTED), chart)
-    picture = f"![tracecup's cost as a share of NVIDIA's]({chart.name})"
-    text = "\n".join(sections[name] for name in SECTIONS if name in sections)
-    page.write_text(f"{before}{BEGIN}\n\n{picture}\n\n{text}\n{END}{after}")
+    picture = f"![tracecup's cost as a share of NVIDIA's]({chart.name})\n"
+    tables = [f"{sections[name]}\n{method_of(name)}\n" for name in SECTIONS if name in sections]
+    write_between_markers(page, "\n".join([picture, COMMON, *tables]))
+    if readme:
+        write_between_markers(readme, headlines(sections))
+
+
+if __name__ == "__main__":
+    publish(PAGE, README, {})
