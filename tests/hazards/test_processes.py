@@ -71,7 +71,8 @@ def test_the_table_of_hazards_names_tests_that_exist():
         for path in (ROOT / "tests").rglob(pattern)
     )
     tests = set(re.findall(r"(?:TEST\w*\(\w+,\s+|def )(\w+)", sources))
-    rows = re.findall(r"^\| (\d+) \|.*\|(.*)\|$", (ROOT / "docs/hazards.md").read_text(), re.M)
+    page = (ROOT / "docs/internals/hazards.md").read_text()
+    rows = re.findall(r"^\| (\d+) \|.*\|(.*)\|$", page, re.M)
     assert [int(number) for number, _ in rows] == list(range(1, 29))
     for number, cell in rows:
         named = set(re.findall(r"`(?:\w+\.)?(\w+)`", cell))
