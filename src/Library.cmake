@@ -6,16 +6,24 @@ function(tracecup_use_headers_of target scope library)
 endfunction()
 
 get_property(folders GLOBAL PROPERTY TRACECUP_FOLDERS)
-foreach(folder IN LISTS folders)
-  tracecup_target_of(${folder} target)
+list(TRANSFORM folders REPLACE / _)
+list(TRANSFORM folders PREPEND src_ OUTPUT_VARIABLE targets)
+
+set(with_cuda ${targets})
+list(FILTER with_cuda EXCLUDE REGEX "^src_(base|patch|cupti)")
+tracecup_share_precompiled_headers(library_headers TARGETS ${with_cuda} HEADERS cupti.h fmt/core.h)
+target_link_libraries(library_headers PRIVATE cuda_headers)
+tracecup_use_headers_of(library_headers PRIVATE fmt::fmt-header-only)
+
+foreach(target IN LISTS targets ITEMS library_headers)
   # Each of these takes a measurable part off the cost of a traced call. The library's thread-local
   # variables are small enough for the static space that the loader reserves for dlopen.
   target_compile_options(${target} PRIVATE -fno-plt -ftls-model=initial-exec -ffunction-sections
                          $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>
-                         $<$<NOT:$<STREQUAL:${folder},cupti>>:-fvisibility=hidden>)
-  if(NOT folder MATCHES "^(base/|cupti/support)")
+                         $<$<NOT:$<STREQUAL:${target},src_cupti>>:-fvisibility=hidden>)
+  # The tool links these three too.
+  if(NOT target MATCHES "^src_(base_|cupti_support)")
     set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
-    tracecup_precompile_headers(${target} fmt/core.h)
   endif()
 endforeach()
 
@@ -24,7 +32,7 @@ tracecup_use_headers_of(src_base_text PUBLIC fmt::fmt-header-only)
 tracecup_use_headers_of(src_base PRIVATE spdlog::spdlog_header_only)
 # Unoptimised, it would make the library need libm.
 target_compile_options(src_base_text PRIVATE $<$<NOT:$<CONFIG:Release>>:-O1>)
-set_source_files_properties(base/log.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+set_source_files_properties(base/log.cpp PROPERTIES
   COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "-O1;-fno-lto")
 target_link_libraries(src_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(src_patch SYSTEM PRIVATE ${CAPSTONE_INCLUDE_DIR})

@@ -30,11 +30,10 @@ function(add_test_program name)
   endforeach()
   target_link_libraries(${name}_tests PRIVATE GTest::gtest_main test_support ${arg_LIBRARIES})
   target_compile_options(${name}_tests PRIVATE -Wno-deprecated-declarations -Wno-sign-compare)
-  tracecup_precompile_headers(${name}_tests gtest/gtest.h)
   # As an emulator, because listing the tests needs a driver too.
   set_target_properties(${name}_tests PROPERTIES
     CROSSCOMPILING_EMULATOR "env;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/sim")
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS ${name})
 endfunction()
 
 # A NAME_unit_test.cpp calls a folder's own code. The other tests use the library as a client does.
@@ -50,6 +49,10 @@ add_test_program(timing FOLDERS timing SOURCES support/fixture.cpp hazards/hazar
                  LIBRARIES ${as_client})
 add_test_program(hazards FOLDERS hazards SOURCES support/fixture.cpp
                  LIBRARIES checkpoint ${as_client} conformance_account rapidcheck)
+tracecup_share_precompiled_headers(test_headers HEADERS cupti.h gtest/gtest.h
+  TARGETS unit_tests simulation_tests api_tests clients_tests timing_tests hazards_tests)
+target_link_libraries(test_headers PRIVATE GTest::gtest cuda_headers)
+target_compile_options(test_headers PRIVATE -fPIE)
 # They also run on a GPU, where the simulated driver's controls are missing and never called.
 set_target_properties(hazards_tests PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib")

@@ -4,11 +4,15 @@
 cuda_versions=(12.1 12.6 12.8 12.9 13.0 13.1 13.2)
 
 # Arguments after the folder go to CMake.
-build_unoptimised() {
+configure_unoptimised() {
   local nvcc
   nvcc=$(find_or_download_toolkit)/bin/nvcc
   cmake -S . -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=Dev -DTRACECUP_UNITY=ON -DTRACECUP_WERROR=ON \
     -DNVCC="$nvcc" "${@:2}"
+}
+
+build_unoptimised() {
+  configure_unoptimised "$@"
   cmake --build "$1" --parallel "$(nproc)"
 }
 
@@ -18,15 +22,24 @@ test_folder() {
     --exclude-regex "$2"
   BUILD_FOLDER=$1 "${venv:?}/bin/python" -B -m pytest -q -m 'not gpu' \
     tests/{conformance,delivery,loader,sources} tests/cli/test_{exec,library_choice,support}.py \
-    tests/tools/test_*.py tests/recorder/test_capture.py tests/trace/test_events.py
+    tests/tools/test_{bench,install,tables}.py tests/recorder/test_capture.py tests/trace/test_events.py
 }
 
-# One folder serves all versions, so what does not depend on CUDA is compiled once.
+# One folder serves all versions, so what does not depend on CUDA is compiled once. Arguments after
+# the version name the targets; the default is all.
 build_for_version() {
-  local toolkit folder=${build:?}/matrix
+  local toolkit folder=${build:?}/matrix targets=("${@:2}")
   toolkit=$(download_headers "$1")
   rm -f "$folder"/{lib,testbin}/*.so*
-  build_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit"
+  configure_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit"
+  cmake --build "$folder" --parallel "$(nproc)" --target "${targets[@]:-all}"
+}
+
+# The part of the matrix that tools/dev test has time for: the library as clients see it.
+test_cuda_12() {
+  build_for_version 12.9 api_tests conformance tracecup_recorder
+  run_ctest "$build/matrix" --label-regex '^api$' --exclude-regex 'GivesUp'
+  BUILD_FOLDER=$build/matrix run_pytest -q -m 'not gpu' tests/conformance tests/tools/test_tables.py
 }
 
 matrix() {
@@ -42,8 +55,7 @@ matrix() {
   install_python_tools
   for version in "$@"; do
     build_for_version "$version"
-    # These are slow, and have nothing to do with the toolkit.
-    test_folder "$build/matrix" 'Thousand|Limits[.]|Patch[.]|Ring[.]|Faults[.O]'
+    test_folder "$build/matrix" "${slow_tests:?}"
   done
   echo "Passed with the headers of CUDA $*"
 }

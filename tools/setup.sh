@@ -65,6 +65,21 @@ install_test_tools() {
   install_packages openmpi-bin
 }
 
+# Other people's programs, which the tests have read our exports. Debian builds Chromium without its
+# trace viewer, but has that among Go's sources.
+install_readers() {
+  install_packages chromium-headless-shell golang-1.19-src
+  [[ -z ${NSYS:-} && ! -e $build/nsight/bin/ncu ]] || return 0
+  local conda
+  if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "tools/dev: the tests need nsys. Set NSYS to it, or install micromamba to have it fetched." >&2
+    return 1
+  fi
+  echo "Installing nsys, which comes with Nsight Compute" >&2
+  "$conda" create --quiet --yes --prefix "$build/nsight" --override-channels --channel conda-forge \
+    --no-deps nsight-compute=2025.3.1.4 >&2
+}
+
 is_usable_toolkit() {
   [[ -x $1/bin/nvcc && -f $1/include/cuda.h ]] || return 1
   [[ -f $1/include/cupti.h || -f $1/extras/CUPTI/include/cupti.h ]] || return 1

@@ -11,7 +11,6 @@ add_executable(conformance ${scenarios})
 target_link_libraries(conformance PRIVATE conformance_account cupti test_support ${CMAKE_DL_LIBS})
 target_compile_options(conformance PRIVATE -Wno-deprecated-declarations)
 tracecup_link_any_driver(conformance)
-tracecup_precompile_headers(conformance)
 
 tracecup_add_nvcc_program(${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/conformance_runtime runtime.cu
   OPTIONS -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/tests -I${PROJECT_SOURCE_DIR}/src

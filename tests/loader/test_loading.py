@@ -159,10 +159,10 @@ def test_the_toolkits_shared_runtime_is_intercepted():
 
 
 def test_no_driver_is_named_as_the_cause():
-    untraced = run([PROGRAMS / "saxpy_static"], LD_LIBRARY_PATH="")
-    if "InsufficientDriver" not in untraced.stdout:
-        pytest.skip("this machine has a driver")
-    traced = run([PROGRAMS / "saxpy_static"], LD_LIBRARY_PATH="", **PRELOAD)
+    Path("libcuda.so.1").touch()  # The loader stops at it, so this machine's driver is hidden.
+    untraced = run([PROGRAMS / "saxpy_static"], LD_LIBRARY_PATH=Path.cwd())
+    assert "InsufficientDriver" in untraced.stdout
+    traced = run([PROGRAMS / "saxpy_static"], LD_LIBRARY_PATH=Path.cwd(), **PRELOAD)
     assert (traced.returncode, traced.stdout) == (untraced.returncode, untraced.stdout)
     assert traced.stderr.count("no CUDA driver was found") == 1
 

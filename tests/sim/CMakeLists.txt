@@ -6,4 +6,3 @@ target_link_libraries(simulated_driver PUBLIC cuda_headers PRIVATE Threads::Thre
 target_compile_options(simulated_driver PRIVATE -O1)
 target_link_options(simulated_driver PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-Bsymbolic,-z,defs)
-tracecup_precompile_headers(simulated_driver)

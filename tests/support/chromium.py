@@ -13,8 +13,6 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 OPTIONS = [
     "--headless",
     "--remote-debugging-pipe",
@@ -78,8 +76,6 @@ class Browser:
 
     def view_trace(self, path):
         """Scripts then have the viewer's `view` and `model`."""
-        if not VIEWER.exists():
-            pytest.skip("the trace viewer is not installed; see tests/support/chromium.py")
         (self.home / "polyfill.js").write_bytes((VIEWER / "webcomponents.min.js").read_bytes())
         viewer = (VIEWER / "trace_viewer_full.html").read_text()
         page = self.home / "viewer.html"
@@ -95,7 +91,8 @@ class Browser:
 
 @contextmanager
 def chromium():
-    program = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    assert program, "Chromium is missing; tools/dev test installs it"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         # Its sandbox does not work for root.
         user = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}

@@ -63,12 +63,14 @@ TEST_F(Waits, ForSmsOnAGpuWithoutDependentLaunches) {
 
 // Our kernels cannot be loaded while anything runs.
 TEST_F(Waits, ForSmsIsMarkedUntilAContextThatWasBusyHasBeenIdle) {
-  spinOn(newStream(), kWhile);
+  // Longer than a busy machine keeps this thread from its next three calls.
+  constexpr int64_t kBusy = 700 * kMillisecond;
+  spinOn(newStream(), kBusy);
   const int64_t busyUntil = last().end;
   trace();
-  spinOn(other, 2 * kWhile, kFull);
+  spinOn(other, 2 * kBusy, kFull);
   spinOn(stream, kBrief);
-  if (now() > busyUntil) GTEST_SKIP() << "the machine is too busy";
+  ASSERT_LT(now(), busyUntil);
   const Timed waiting = takeRound().back();
   EXPECT_EQ(stamps, 0);
   EXPECT_GT(waiting.truth.start, busyUntil);

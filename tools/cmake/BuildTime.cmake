@@ -1,6 +1,5 @@
-# Parsing headers and instantiating their templates would take most of the build. A unity build does
-# that once for each target, and is fastest from scratch. Without it the standard headers are
-# precompiled, which is fastest after an edit to one source.
+# Parsing headers and instantiating their templates would take most of the build. So common headers
+# are precompiled, and a unity build reads the rest once for each target.
 
 # Applies to every target in `directory` and below. A source with options of its own stays apart.
 function(tracecup_enable_unity_builds directory)
@@ -23,12 +22,18 @@ function(tracecup_enable_unity_builds directory)
   endforeach()
 endfunction()
 
-function(tracecup_precompile_headers target)
-  if(TRACECUP_UNITY)
-    return()
-  endif()
-  set(headers algorithm array atomic chrono condition_variable deque functional map memory mutex
-              optional span string thread unordered_map vector ${ARGN})
+# Parses the standard headers and HEADERS once for all of TARGETS, whose options must be alike.
+function(tracecup_share_precompiled_headers name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TARGETS;HEADERS")
+  set(headers algorithm array atomic chrono condition_variable deque functional list map memory mutex
+              optional set span string thread unordered_map unordered_set variant vector ${arg_HEADERS})
   list(TRANSFORM headers REPLACE ".+" "<\\0>")
-  target_precompile_headers(${target} PRIVATE ${headers})
+  # A target of its own, or the others would wait for the whole of the first.
+  set(empty ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  file(CONFIGURE OUTPUT ${empty} CONTENT "")
+  add_library(${name} OBJECT ${empty})
+  target_precompile_headers(${name} PRIVATE ${headers})
+  foreach(target IN LISTS arg_TARGETS)
+    target_precompile_headers(${target} REUSE_FROM ${name})
+  endforeach()
 endfunction()
