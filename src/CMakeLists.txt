@@ -44,11 +44,15 @@ set_target_properties(src_driver PROPERTIES LINK_INTERFACE_MULTIPLICITY 4)
 
 # The tool. The recorder is a client of the library like any other.
 tracecup_add_folder(trace)
-tracecup_add_folder(recorder             USES trace base/text)
+tracecup_add_folder(trace/output         USES trace)
+tracecup_add_folder(recorder             USES trace/output base/text)
 tracecup_add_folder(analysis             USES trace base/text)
 tracecup_add_folder(export               USES analysis)
 tracecup_add_folder(cli/program          USES trace base/text base/files)
-tracecup_add_folder(cli                  USES cli/program export cupti/support EXCEPT main)
+tracecup_add_folder(cli/files            USES export)
+tracecup_add_folder(cli/run              USES cli/program cli/files trace/output)
+tracecup_add_folder(cli/doctor           USES cli/program analysis)
+tracecup_add_folder(cli                  USES cli/run cli/doctor cupti/support EXCEPT main)
 include(Tool.cmake)
 
 tracecup_check_folders(ALSO cupti/libcheckpoint)

@@ -2,7 +2,7 @@
 
 #include "analysis/text.h"
 #include "base/text/format.h"
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::report {
 namespace {

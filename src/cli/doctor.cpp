@@ -11,12 +11,12 @@
 #include "cli/probe.h"
 #include "cli/program/child.h"
 #include "cli/program/environment.h"
-#include "cli/program_checks.h"
-#include "cli/scratch_file.h"
-#include "cli/traces.h"
-#include "trace/file.h"
-#include "trace/file_name.h"
-#include "trace/vocabulary.h"
+#include "cli/doctor/program_checks.h"
+#include "cli/files/scratch_file.h"
+#include "cli/files/traces.h"
+#include "trace/output/file.h"
+#include "trace/output/file_name.h"
+#include "trace/fields.h"
 
 namespace tracecup::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "analysis/statistics.h"
-#include "cli/convert.h"
+#include "cli/files/conversion.h"
 #include "cli/doctor.h"
 #include "cli/env.h"
 #include "cli/exec.h"

@@ -9,13 +9,13 @@
 #include <filesystem>
 
 #include "base/text/format.h"
-#include "cli/output_file.h"
+#include "cli/files/output_file.h"
 #include "cli/program/environment.h"
-#include "cli/scratch_file.h"
-#include "cli/summary.h"
-#include "trace/file.h"
-#include "trace/file_name.h"
-#include "trace/vocabulary.h"
+#include "cli/files/scratch_file.h"
+#include "cli/run/summary.h"
+#include "trace/output/file.h"
+#include "trace/output/file_name.h"
+#include "trace/fields.h"
 
 namespace tracecup::cli {
 namespace {

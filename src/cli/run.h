@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/run_options.h"
+#include "cli/run/options.h"
 
 namespace tracecup::cli {
 

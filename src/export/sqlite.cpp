@@ -7,7 +7,7 @@
 #include "export/exporter.h"
 #include "export/nsys_schema.h"
 #include "trace/format.h"
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::report {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::recorder {
 namespace {

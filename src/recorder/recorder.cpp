@@ -10,9 +10,9 @@
 #include "recorder/nvtx_watch.h"
 #include "recorder/own_client.h"
 #include "recorder/session.h"
-#include "trace/file.h"
-#include "trace/file_name.h"
-#include "trace/vocabulary.h"
+#include "trace/output/file.h"
+#include "trace/output/file_name.h"
+#include "trace/fields.h"
 
 namespace tracecup::recorder {
 namespace {

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "recorder/own_client.h"
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::recorder {
 namespace {

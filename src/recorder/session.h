@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "recorder/recording.h"
+#include "recorder/process_trace.h"
 #include "recorder/ticker.h"
 
 namespace tracecup::recorder {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "trace/format.h"
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::trace {
 namespace {

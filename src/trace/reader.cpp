@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::trace {
 namespace {

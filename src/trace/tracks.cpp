@@ -1,6 +1,6 @@
 #include "trace/tracks.h"
 
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::trace {
 namespace {

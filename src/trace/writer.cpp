@@ -6,8 +6,8 @@
 #include <protozero/pbf_writer.hpp>
 #include <utility>
 
-#include "trace/file_name.h"
-#include "trace/vocabulary.h"
+#include "trace/output/file_name.h"
+#include "trace/fields.h"
 
 namespace tracecup::trace {
 namespace {

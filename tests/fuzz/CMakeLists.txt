@@ -31,7 +31,6 @@ add_fuzzer(elf SOURCES src/base/files/elf_file.cpp)
 add_fuzzer(image SOURCES src/base/files/elf_file.cpp src/model/fat_binary.cpp src/model/symbols.cpp
            LIBRARIES lz4 zstd)
 file(GLOB trace_sources RELATIVE ${root} ${root}src/trace/*.cpp)
-list(FILTER trace_sources EXCLUDE REGEX "/(file|run).cpp$")
 add_fuzzer(trace SOURCES ${trace_sources})
 set_target_properties(trace_fuzzer PROPERTIES UNITY_BUILD ${PROJECT_IS_TOP_LEVEL})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "fuzz.h"
-#include "trace/timeline.h"
+#include "trace/merger.h"
 #include "trace/writer.h"
 
 namespace {

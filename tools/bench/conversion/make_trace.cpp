@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "trace/file.h"
-#include "trace/vocabulary.h"
+#include "trace/output/file.h"
+#include "trace/fields.h"
 #include "trace/writer.h"
 
 namespace {

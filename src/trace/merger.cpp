@@ -1,6 +1,6 @@
-#include "trace/timeline.h"
+#include "trace/merger.h"
 
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::trace {
 

@@ -1,12 +1,12 @@
-#include "trace/run.h"
+#include "trace/output/run_settings.h"
 
 #include <cstdlib>
 #include <fstream>
 #include <set>
 #include <system_error>
 
-#include "trace/file.h"
-#include "trace/file_name.h"
+#include "trace/output/file.h"
+#include "trace/output/file_name.h"
 #include "trace/format.h"
 #include "trace/writer.h"
 

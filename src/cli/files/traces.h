@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/timeline.h"
+#include "trace/merger.h"
 
 namespace tracecup::cli {
 

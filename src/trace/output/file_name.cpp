@@ -1,4 +1,4 @@
-#include "trace/file_name.h"
+#include "trace/output/file_name.h"
 
 #include <unistd.h>
 

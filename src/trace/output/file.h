@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "trace/run.h"
+#include "trace/output/run_settings.h"
 
 namespace tracecup::trace {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "recorder/translator.h"
-#include "trace/run.h"
+#include "trace/output/run_settings.h"
 
 namespace tracecup::recorder {
 

@@ -1,4 +1,4 @@
-#include "trace/file.h"
+#include "trace/output/file.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,4 +1,4 @@
-#include "cli/traces.h"
+#include "cli/files/traces.h"
 
 #include <unistd.h>
 

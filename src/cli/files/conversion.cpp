@@ -1,12 +1,12 @@
-#include "cli/convert.h"
+#include "cli/files/conversion.h"
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "analysis/tables.h"
-#include "cli/output_file.h"
-#include "cli/traces.h"
+#include "cli/files/output_file.h"
+#include "cli/files/traces.h"
 #include "export/exporter.h"
 #include "trace/writer.h"
 

@@ -1,11 +1,11 @@
-#include "cli/run_options.h"
+#include "cli/run/options.h"
 
 #include <charconv>
 #include <csignal>
 #include <stdexcept>
 
 #include "base/text/format.h"
-#include "trace/vocabulary.h"
+#include "trace/fields.h"
 
 namespace tracecup::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "analysis/findings.h"
 #include "cli/program/child.h"
-#include "trace/run.h"
+#include "trace/output/run_settings.h"
 
 namespace tracecup::cli {
 

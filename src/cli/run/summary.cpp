@@ -1,14 +1,14 @@
-#include "cli/summary.h"
+#include "cli/run/summary.h"
 
 #include <algorithm>
 
 #include "analysis/tables.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
-#include "cli/traces.h"
+#include "cli/files/traces.h"
 #include "export/exporter.h"
-#include "trace/file.h"
-#include "trace/vocabulary.h"
+#include "trace/output/file.h"
+#include "trace/fields.h"
 
 namespace tracecup::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/findings.h"
-#include "trace/run.h"
+#include "trace/output/run_settings.h"
 
 namespace tracecup::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/program_checks.h"
+#include "cli/doctor/program_checks.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

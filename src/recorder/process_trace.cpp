@@ -1,4 +1,4 @@
-#include "recorder/recording.h"
+#include "recorder/process_trace.h"
 
 #include <unistd.h>
 
@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "recorder/own_client.h"
-#include "trace/file.h"
-#include "trace/file_name.h"
-#include "trace/vocabulary.h"
+#include "trace/output/file.h"
+#include "trace/output/file_name.h"
+#include "trace/fields.h"
 
 namespace tracecup::recorder {
 namespace {
