@@ -4,7 +4,7 @@
 #include "base/text/format.h"
 #include "trace/fields.h"
 
-namespace tracecup::report {
+namespace tracecup::analysis {
 namespace {
 
 using trace::Category;
@@ -90,4 +90,4 @@ std::string Findings::text() const {
   return out;
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::analysis

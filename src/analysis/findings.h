@@ -7,7 +7,7 @@
 
 #include "trace/event.h"
 
-namespace tracecup::report {
+namespace tracecup::analysis {
 
 struct Finding {
   std::string severity;
@@ -45,4 +45,4 @@ class Findings {
   std::map<std::pair<size_t, std::string>, uint64_t> diagnostics_;
 };
 
-}  // namespace tracecup::report
+}  // namespace tracecup::analysis

@@ -7,7 +7,7 @@
 
 #include "base/text/format.h"
 
-namespace tracecup::report {
+namespace tracecup::analysis {
 namespace {
 
 using trace::Category;
@@ -154,4 +154,4 @@ std::vector<Table> Statistics::tables() {
   return tables;
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::analysis

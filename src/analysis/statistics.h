@@ -10,7 +10,7 @@
 #include "trace/event.h"
 #include "trace/format.h"
 
-namespace tracecup::report {
+namespace tracecup::analysis {
 
 struct Accuracy {
   // How many records are marked with a doubt.
@@ -87,4 +87,4 @@ class Statistics {
   std::map<std::pair<uint32_t, uint64_t>, Gpu*> gpuByOrdinal_;
 };
 
-}  // namespace tracecup::report
+}  // namespace tracecup::analysis

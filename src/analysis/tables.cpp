@@ -6,7 +6,7 @@
 #include "analysis/text.h"
 #include "base/text/format.h"
 
-namespace tracecup::report {
+namespace tracecup::analysis {
 namespace {
 
 constexpr size_t kBriefRows = 20;
@@ -149,4 +149,4 @@ std::string tablesAsJson(const std::vector<Table>& tables, const std::vector<Fin
   return out + "\n}\n";
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::analysis

@@ -7,7 +7,7 @@
 #include "analysis/findings.h"
 #include "analysis/statistics.h"
 
-namespace tracecup::report {
+namespace tracecup::analysis {
 
 // A brief one has the first rows, fewer columns, and the start of each name.
 std::string tablesAsText(const std::vector<Table>& tables, bool brief);
@@ -17,4 +17,4 @@ std::string tablesAsCsv(const std::vector<Table>& tables);
 
 std::string tablesAsJson(const std::vector<Table>& tables, const std::vector<Finding>& findings);
 
-}  // namespace tracecup::report
+}  // namespace tracecup::analysis

@@ -6,7 +6,7 @@
 
 #include "base/text/format.h"
 
-namespace tracecup::report {
+namespace tracecup::analysis {
 namespace {
 
 constexpr std::string_view kReplacement = "\uFFFD";
@@ -122,4 +122,4 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
   return formatted("{} {}", count, count == 1 ? one : many);
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::analysis

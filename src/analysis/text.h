@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tracecup::report {
+namespace tracecup::analysis {
 
 // With U+FFFD for each byte that is not UTF-8.
 std::string validText(std::string_view text);
@@ -24,4 +24,4 @@ std::string durationText(uint64_t nanoseconds);
 std::string sizeText(uint64_t bytes);
 std::string counted(uint64_t count, std::string_view one, std::string_view many);
 
-}  // namespace tracecup::report
+}  // namespace tracecup::analysis

@@ -8,15 +8,15 @@
 #include "analysis/findings.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
-#include "cli/probe.h"
-#include "cli/program/child.h"
-#include "cli/program/environment.h"
 #include "cli/doctor/program_checks.h"
 #include "cli/files/scratch_file.h"
 #include "cli/files/traces.h"
+#include "cli/probe.h"
+#include "cli/program/child.h"
+#include "cli/program/environment.h"
+#include "trace/fields.h"
 #include "trace/output/file.h"
 #include "trace/output/file_name.h"
-#include "trace/fields.h"
 
 namespace tracecup::cli {
 namespace {
@@ -30,16 +30,16 @@ struct ProbeTrace {
   int launches = 0;
   // In the order of their launches.
   std::vector<uint64_t> durations;
-  std::vector<report::Finding> findings;
+  std::vector<analysis::Finding> findings;
 };
 
 ProbeTrace traceProbe(const std::vector<std::string>& command) {
   const ScratchFile file;
   if (file.path().empty()) throw std::runtime_error("no temporary file can be made; set TMPDIR");
-  trace::Run run = trace::Run::begin(".");
+  trace::RunSettings run = trace::RunSettings::begin(".");
   run.pattern = trace::asPattern(file.path());
   trace::claimFile(file.path(), run);
-  run.bequeath();
+  run.exportToEnvironment();
   applySettings(allClientSettings(command));
   applySettings({{"TRACECUP_LOG", "off"}});
 
@@ -47,7 +47,7 @@ ProbeTrace traceProbe(const std::vector<std::string>& command) {
   traced.status = runChild({std::filesystem::read_symlink("/proc/self/exe"), "doctor", "--probe"},
                            {.signal = SIGKILL, .signalTime = run.began + kLongestProbe})
                       .status;
-  report::Findings findings;
+  analysis::Findings findings;
   readTraces({file.path()}, [&](const trace::Process& process, const trace::Event& event) {
     findings.add(process, event);
     traced.launches += event.submitsWork() ? 1 : 0;
@@ -103,7 +103,8 @@ void checkTracing(ProbeTrace& traced, Checklist& checks) {
 }  // namespace
 
 void Checklist::print(std::string_view outcome, std::string_view topic, std::string_view text) {
-  std::fputs(formatted("{:8} {:9} {}\n", outcome, topic, report::printable(text)).c_str(), stdout);
+  std::fputs(formatted("{:8} {:9} {}\n", outcome, topic, analysis::printable(text)).c_str(),
+             stdout);
   // The probe's lines go between ours.
   std::fflush(stdout);
 }

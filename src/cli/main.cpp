@@ -3,10 +3,10 @@
 #include <span>
 
 #include "analysis/statistics.h"
-#include "cli/files/conversion.h"
 #include "cli/doctor.h"
 #include "cli/env.h"
 #include "cli/exec.h"
+#include "cli/files/conversion.h"
 #include "cli/probe.h"
 #include "cli/run.h"
 #include "cli/support.h"
@@ -114,7 +114,7 @@ CLI::App* addStats(CLI::App& app, ConvertOptions& options) {
                                  "The default is standard output", options);
   stats->add_option("--format", options.format, "The default is text, or the output's extension")
       ->check(CLI::IsMember({"text", "csv", "json"}));
-  const auto& ids = tracecup::report::kTableIds;
+  const auto& ids = tracecup::analysis::kTableIds;
   stats->add_option("-r,--report", options.reports, "The tables to print (default: all)")
       ->allow_extra_args(false)
       ->delimiter(',')

@@ -10,12 +10,12 @@
 
 #include "base/text/format.h"
 #include "cli/files/output_file.h"
-#include "cli/program/environment.h"
 #include "cli/files/scratch_file.h"
+#include "cli/program/environment.h"
 #include "cli/run/summary.h"
+#include "trace/fields.h"
 #include "trace/output/file.h"
 #include "trace/output/file_name.h"
-#include "trace/fields.h"
 
 namespace tracecup::cli {
 namespace {
@@ -23,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Where the name differs between processes, each makes its own file. Returns the path otherwise.
-std::string prepareOutput(const trace::Run& run) {
+std::string prepareOutput(const trace::RunSettings& run) {
   const trace::FileName name = trace::expandPattern(run.pattern);
   const bool isKnown = !name.hasPid && name.unsetVariables.empty();
   if (isKnown) checkReplaceable(name.path, run.replacesFiles);
@@ -47,8 +47,8 @@ std::string defaultPattern(const std::string& program, int number) {
 }
 
 // Takes the first number that is free, even if other runs are looking for one too.
-std::string prepareDefaultOutput(const std::string& program, trace::Run& run) {
-  trace::Run careful = run;
+std::string prepareDefaultOutput(const std::string& program, trace::RunSettings& run) {
+  trace::RunSettings careful = run;
   careful.replacesFiles = false;
   for (int number = 1;; ++number) {
     run.pattern = defaultPattern(program, number);
@@ -64,8 +64,8 @@ std::string prepareDefaultOutput(const std::string& program, trace::Run& run) {
 }
 
 // Of the settings of `tracecup exec`, nsys's is left out, and NVTX's unless the run needs it.
-void pointAtLibrary(std::vector<Setting> settings, const trace::Run& run,
-                    report::Findings& findings) {
+void pointAtLibrary(std::vector<Setting> settings, const trace::RunSettings& run,
+                    analysis::Findings& findings) {
   const auto isForNvtx = [](const Setting& each) { return each.variable.starts_with("NVTX_"); };
   if (!run.tracesNvtx && run.trigger != trace::Trigger::kNvtx) {
     std::erase_if(settings, isForNvtx);
@@ -81,8 +81,8 @@ void pointAtLibrary(std::vector<Setting> settings, const trace::Run& run,
 
 int run(const RunOptions& options) {
   const std::vector<Setting> settings = allClientSettings(options.command);
-  trace::Run run = trace::Run::begin(options.output.empty() ? "." : options.output);
-  report::Findings findings;
+  trace::RunSettings run = trace::RunSettings::begin(options.output.empty() ? "." : options.output);
+  analysis::Findings findings;
   applyOptions(options, run, findings);
   const ChildOptions waiting = childOptions(options, run);
   pointAtLibrary(settings, run, findings);
@@ -96,7 +96,7 @@ int run(const RunOptions& options) {
                       "no temporary file could be made, so this summary leaves out the files that "
                       "ranks write; set TMPDIR");
   }
-  run.bequeath();
+  run.exportToEnvironment();
   // Warnings come with the summary, not mixed into the program's output.
   setenv("TRACECUP_LOG", "error", 0);  // NOLINT(concurrency-mt-unsafe): one thread.
 

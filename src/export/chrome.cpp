@@ -8,7 +8,7 @@
 #include "export/exporter.h"
 #include "trace/tracks.h"
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 namespace {
 
 class ChromeExporter : public Exporter {
@@ -62,13 +62,13 @@ class ChromeExporter : public Exporter {
     out_.append(std::exchange(isFirst_, false) ? "\n" : ",\n").append(R"({"ph":")") += phase;
     append(R"(","pid":)", pid);
     append(R"(,"tid":)", tid);
-    appendJsonText(out_ += R"(,"name":)", name);
+    analysis::appendJsonText(out_ += R"(,"name":)", name);
   }
 
   void addLabel(std::string_view kind, uint64_t pid, uint64_t tid, std::string_view name,
                 uint64_t place) {
     open('M', std::string(kind) + "_name", pid, tid);
-    appendJsonText(out_ += R"(,"args":{"name":)", name);
+    analysis::appendJsonText(out_ += R"(,"args":{"name":)", name);
     out_ += "}}";
     open('M', std::string(kind) + "_sort_index", pid, tid);
     append(R"(,"args":{"sort_index":)", place);
@@ -131,7 +131,7 @@ class ChromeExporter : public Exporter {
       // It would double the size of the file, which has no table of names.
       if (index == static_cast<size_t>(trace::Text::kSymbol)) return;
       key(trace::kTextNames[index]);
-      appendJsonText(out_, value);
+      analysis::appendJsonText(out_, value);
     });
     out_ += "}}";
   }
@@ -149,4 +149,4 @@ std::unique_ptr<Exporter> chromeExporter(Sink sink, uint64_t origin) {
   return std::make_unique<ChromeExporter>(std::move(sink), origin);
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

@@ -7,7 +7,7 @@
 
 #include "base/text/format.h"
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 namespace {
 
 struct Binder {
@@ -82,4 +82,4 @@ void SqlTable::add(std::initializer_list<Value> row) {
   sqlite3_reset(insert_.get());
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

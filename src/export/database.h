@@ -10,7 +10,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 
 // The first is NULL.
 using Value = std::variant<std::monostate, int64_t, double, std::string_view>;
@@ -47,4 +47,4 @@ class SqlTable {
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> insert_;
 };
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

@@ -6,7 +6,7 @@
 
 #include "trace/event.h"
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 
 // Takes a timeline's events in any order, and keeps none of them. Throws std::runtime_error.
 class Exporter {
@@ -25,4 +25,4 @@ std::unique_ptr<Exporter> perfettoExporter(Sink sink, uint64_t run);
 std::unique_ptr<Exporter> chromeExporter(Sink sink, uint64_t origin);
 std::unique_ptr<Exporter> sqliteExporter(const std::string& path, uint64_t origin);
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

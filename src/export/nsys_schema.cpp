@@ -4,7 +4,7 @@
 
 #include "trace/fields.h"
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 namespace {
 
 using Entries = std::initializer_list<std::pair<const char*, const char*>>;
@@ -99,4 +99,4 @@ std::string_view shortNameOf(std::string_view kernel) {
   return last.empty() ? kernel : last;
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

@@ -5,7 +5,7 @@
 
 #include "export/database.h"
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 
 // As in its exports, a table of events exists only if it has rows.
 struct NsysSchema {
@@ -63,4 +63,4 @@ std::array<int64_t, 3> extentOf(std::string_view text);
 // "void ns::add<int>(int*)" is "add".
 std::string_view shortNameOf(std::string_view kernel);
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

@@ -3,7 +3,7 @@
 #include "export/exporter.h"
 #include "trace/writer.h"
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 namespace {
 
 class PerfettoExporter : public Exporter {
@@ -39,4 +39,4 @@ std::unique_ptr<Exporter> perfettoExporter(Sink sink, uint64_t run) {
   return std::make_unique<PerfettoExporter>(std::move(sink), run);
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

@@ -6,10 +6,10 @@
 #include "analysis/text.h"
 #include "export/exporter.h"
 #include "export/nsys_schema.h"
-#include "trace/format.h"
 #include "trace/fields.h"
+#include "trace/format.h"
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 namespace {
 
 using trace::Event;
@@ -86,15 +86,15 @@ class SqliteExporter : public Exporter {
   int64_t idOf(std::string_view text) {
     if (const auto found = ids_.find(text); found != ids_.end()) return found->second;
     const auto id = static_cast<int64_t>(ids_.size());
-    schema_.strings.add({id, validText(text)});
+    schema_.strings.add({id, analysis::validText(text)});
     return ids_.emplace(text, id).first->second;
   }
 
   void enter(const trace::Process& process) {
     process_ = &process;
     if (!processes_.insert(process.id).second) return;
-    schema_.processes.add({globalPid(), int64_t{process.id}, validText(process.name),
-                           validText(process.host),
+    schema_.processes.add({globalPid(), int64_t{process.id}, analysis::validText(process.name),
+                           analysis::validText(process.host),
                            process.rank ? Value(int64_t{process.rank->index}) : Value()});
   }
 
@@ -109,7 +109,7 @@ class SqliteExporter : public Exporter {
   // Those of GPU work also end alike.
   template <typename... Rest>
   void addGpuWork(SqlTable& table, const Event& event, Rest... rest) {
-    const std::string doubt = validText(event.texts[Text::kDoubt]);
+    const std::string doubt = analysis::validText(event.texts[Text::kDoubt]);
     addOnStream(table, event, rest..., numberOrNull(event, Number::kErrorBound),
                 event.texts.has(Text::kDoubt) ? Value(doubt) : Value());
   }
@@ -156,7 +156,7 @@ class SqliteExporter : public Exporter {
   // A domain is named by an event of its own, in each process.
   int64_t domainOf(const Event& event) {
     if (event.texts[Text::kDomain].empty()) return 0;
-    const std::string name = validText(event.texts[Text::kDomain]);
+    const std::string name = analysis::validText(event.texts[Text::kDomain]);
     const auto [entry, isNew] = domains_.try_emplace({process_->id, name}, domains_.size() + 1);
     if (isNew) {
       schema_.nvtx.add({startOf(event), Value(), kNvtxDomainCreate, Value(), Value(), name,
@@ -175,25 +175,25 @@ class SqliteExporter : public Exporter {
     const bool isWhole = payload.find_first_of(".en") == payload.npos;
     schema_.nvtx.add({startOf(event), isRange ? Value(endOf(event)) : Value(),
                       isRange ? type : kNvtxMark, numberOrNull(event, Number::kNvtxCategory),
-                      numberOrNull(event, Number::kColor), validText(event.name), globalTid(event),
-                      isStartEnd ? Value(globalTid(event, ender)) : Value(), domainOf(event),
-                      parsed<uint64_t>(payload), parsed<int64_t>(payload),
+                      numberOrNull(event, Number::kColor), analysis::validText(event.name),
+                      globalTid(event), isStartEnd ? Value(globalTid(event, ender)) : Value(),
+                      domainOf(event), parsed<uint64_t>(payload), parsed<int64_t>(payload),
                       isWhole ? Value() : parsed<double>(payload)});
   }
 
   // Reports join on the id alone, so a second row for it would count each kernel twice.
   void addDevice(const Event& event) {
     if (!devices_.insert(number(event, Number::kDevice)).second) return;
-    schema_.gpus.add({number(event, Number::kDevice), validText(event.name),
-                      validText(event.texts[Text::kUuid]), number(event, Number::kBytes),
+    schema_.gpus.add({number(event, Number::kDevice), analysis::validText(event.name),
+                      analysis::validText(event.texts[Text::kUuid]), number(event, Number::kBytes),
                       number(event, Number::kMultiprocessors)});
   }
 
   void addDiagnostic(const Event& event) {
     constexpr std::array kLevels{trace::kNote, trace::kWarning, trace::kError};
     const size_t level = trace::indexIn(kLevels, event.texts[Text::kSeverity]) + 1;
-    schema_.diagnostics.add(
-        {startOf(event), static_cast<int64_t>(level), validText(event.name), globalPid()});
+    schema_.diagnostics.add({startOf(event), static_cast<int64_t>(level),
+                             analysis::validText(event.name), globalPid()});
   }
 
   NsysSchema schema_;
@@ -213,4 +213,4 @@ std::unique_ptr<Exporter> sqliteExporter(const std::string& path, uint64_t origi
   return std::make_unique<SqliteExporter>(path, origin);
 }
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

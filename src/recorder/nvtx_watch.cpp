@@ -50,7 +50,8 @@ struct NvtxWatch::Call {
   uint64_t rangeId = 0;
 };
 
-NvtxWatch::NvtxWatch(const trace::Run& run) : hasTrigger_(run.trigger == trace::Trigger::kNvtx) {
+NvtxWatch::NvtxWatch(const trace::RunSettings& run)
+    : hasTrigger_(run.trigger == trace::Trigger::kNvtx) {
   const size_t at = run.nvtxTrigger.rfind('@');
   message_ = run.nvtxTrigger.substr(0, at);
   if (at != std::string::npos) domain_ = run.nvtxTrigger.substr(at + 1);
@@ -112,7 +113,7 @@ void NvtxWatch::onCall(Session& session, const CUpti_NvtxData& data) {
   const Call call = describe(data);
   const bool starts = call.action == Call::kStart;
   if (starts && session.isCapturing())
-    session.recording().noteStartEnd(static_cast<uint32_t>(call.rangeId));
+    session.processTrace().noteStartEnd(static_cast<uint32_t>(call.rangeId));
   if (!hasTrigger_) return;
 
   const std::lock_guard lock(mutex_);

@@ -16,7 +16,7 @@ namespace tracecup::recorder {
 // the start/end style, and when the range that a run is to capture begins and ends.
 class NvtxWatch {
  public:
-  explicit NvtxWatch(const trace::Run& run);
+  explicit NvtxWatch(const trace::RunSettings& run);
 
   void onCall(Session& session, const CUpti_NvtxData& data);
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "recorder/own_client.h"
+#include "trace/fields.h"
 #include "trace/output/file.h"
 #include "trace/output/file_name.h"
-#include "trace/fields.h"
 
 namespace tracecup::recorder {
 namespace {
@@ -19,7 +19,8 @@ constexpr uint32_t kTriggerId = 0;
 
 }  // namespace
 
-Recording::Recording(const trace::Run& run) : run_(run), writer_(trace::thisProcess(), run.id) {
+ProcessTrace::ProcessTrace(const trace::RunSettings& run)
+    : run_(run), writer_(trace::thisProcess(), run.id) {
   const trace::FileName name = trace::expandPattern(run.patternOfThisProcess());
   path_ = name.path;
   addMark(trace::kProcessBegan);
@@ -29,7 +30,7 @@ Recording::Recording(const trace::Run& run) : run_(run), writer_(trace::thisProc
   write();
 }
 
-void Recording::addBuffer(uint8_t* buffer, size_t validSize) {
+void ProcessTrace::addBuffer(uint8_t* buffer, size_t validSize) {
   const std::lock_guard lock(mutex_);
   CUpti_Activity* record = nullptr;
   while (cuptiActivityGetNextRecord(buffer, validSize, &record) == CUPTI_SUCCESS) {
@@ -39,18 +40,18 @@ void Recording::addBuffer(uint8_t* buffer, size_t validSize) {
   write();
 }
 
-void Recording::addDiagnostic(std::string_view severity, std::string_view message) {
+void ProcessTrace::addDiagnostic(std::string_view severity, std::string_view message) {
   const std::lock_guard lock(mutex_);
   writer_.add(trace::diagnosticEvent(severity, message, trace::now()));
 }
 
-void Recording::beginCapture(std::optional<Range> trigger) {
+void ProcessTrace::beginCapture(std::optional<Range> trigger) {
   const std::lock_guard lock(mutex_);
   addMark(trace::kCaptureBegan);
   if (trigger) ranges_.begin(kTriggerId, std::move(*trigger));
 }
 
-void Recording::endCapture(bool byTrigger, bool isLast) {
+void ProcessTrace::endCapture(bool byTrigger, bool isLast) {
   const std::lock_guard lock(mutex_);
   const uint64_t now = trace::now();
   if (byTrigger) ranges_.end(kTriggerId, now, static_cast<uint32_t>(gettid()));
@@ -60,7 +61,7 @@ void Recording::endCapture(bool byTrigger, bool isLast) {
   write();
 }
 
-void Recording::catchUp() {
+void ProcessTrace::catchUp() {
   const std::lock_guard lock(mutex_);
   ranges_.writeLasting();
   addLibraryDiagnostics(false);
@@ -72,7 +73,7 @@ void Recording::catchUp() {
   write();
 }
 
-void Recording::end() {
+void ProcessTrace::end() {
   const std::lock_guard lock(mutex_);
   ranges_.endAll(trace::now());
   addLibraryDiagnostics(true);
@@ -81,7 +82,7 @@ void Recording::end() {
 }
 
 // Without repeats, one that recurs is written once and counted later.
-void Recording::addLibraryDiagnostics(bool withRepeats) {
+void ProcessTrace::addLibraryDiagnostics(bool withRepeats) {
   const auto add = [&](bool isError, const char* message, uint64_t count) {
     if (count == 0) return;
     writer_.add(trace::diagnosticEvent(isError ? trace::kError : trace::kWarning, message,
@@ -101,25 +102,25 @@ void Recording::addLibraryDiagnostics(bool withRepeats) {
   add(true, "records are missing from this trace", dropped);
 }
 
-void Recording::addMark(std::string_view name) {
+void ProcessTrace::addMark(std::string_view name) {
   writer_.add({trace::Category::kMeta, name, trace::now()});
 }
 
 // The program is running by now, so a name that is taken cannot be refused.
-void Recording::claimFile() {
+void ProcessTrace::claimFile() {
   const std::string wanted = path_;
   for (int number = 1; !trace::claimFile(path_, run_); ++number) {
     path_ = trace::withSuffix(wanted, "." + std::to_string(number));
   }
   hasFile_ = true;
-  run_.report(trace::Run::News::kFile, path_);
+  run_.report(trace::RunSettings::News::kFile, path_);
   if (path_ == wanted) return;
   writer_.add(trace::diagnosticEvent(
       trace::kNote, wanted + " exists, so " + path_ + " was written; add --force to replace files",
       trace::now()));
 }
 
-void Recording::write() {
+void ProcessTrace::write() {
   if (writer_.size() == 0) return;
   try {
     if (!hasFile_) claimFile();
@@ -137,7 +138,7 @@ void Recording::write() {
     const std::string message =
         std::string(error.what()) + "; the program runs on, and what was written before is kept";
     std::fprintf(stderr, "tracecup: error: %s\n", message.c_str());
-    run_.report(trace::Run::News::kFailure, message);
+    run_.report(trace::RunSettings::News::kFailure, message);
   }
 }
 

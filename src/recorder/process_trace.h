@@ -11,10 +11,10 @@
 namespace tracecup::recorder {
 
 // One process's part of the trace, and the file that it goes to. Safe from any thread.
-class Recording {
+class ProcessTrace {
  public:
   // Reads the file's name and the rank from the environment as it is now.
-  explicit Recording(const trace::Run& run);
+  explicit ProcessTrace(const trace::RunSettings& run);
 
   void addBuffer(uint8_t* buffer, size_t validSize);
   void addDiagnostic(std::string_view severity, std::string_view message);
@@ -35,7 +35,7 @@ class Recording {
   void claimFile();
   void write();
 
-  const trace::Run& run_;
+  const trace::RunSettings& run_;
   std::string path_;
   bool hasFile_ = false;
   std::mutex mutex_;

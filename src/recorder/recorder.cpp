@@ -10,9 +10,9 @@
 #include "recorder/nvtx_watch.h"
 #include "recorder/own_client.h"
 #include "recorder/session.h"
+#include "trace/fields.h"
 #include "trace/output/file.h"
 #include "trace/output/file_name.h"
-#include "trace/fields.h"
 
 namespace tracecup::recorder {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 constexpr size_t kBufferSize = size_t{1} << 20U;
 
 // Never freed, because CUDA calls can come from static destructors.
-const trace::Run* run = nullptr;
+const trace::RunSettings* run = nullptr;
 Session* session = nullptr;
 NvtxWatch* nvtxWatch = nullptr;
 
@@ -41,7 +41,7 @@ void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
 
 void completeBuffer(CUcontext /*context*/, uint32_t /*streamId*/, uint8_t* buffer, size_t /*size*/,
                     size_t validSize) {
-  reportingErrors([&] { session->recording().addBuffer(buffer, validSize); });
+  reportingErrors([&] { session->processTrace().addBuffer(buffer, validSize); });
   std::free(buffer);
 }
 
@@ -95,13 +95,13 @@ void finish() {
 }
 
 // The first process replaces the file. Its descendants append, from whatever folder they are in.
-trace::Run beginRun(const char* output) {
-  trace::Run begun = trace::Run::begin(output);
+trace::RunSettings beginRun(const char* output) {
+  trace::RunSettings begun = trace::RunSettings::begin(output);
   const std::string path = trace::expandPattern(begun.pattern).path;
   trace::claimFile(path, begun);
   std::error_code ignored;
   created = new Created{getpid(), path, std::filesystem::file_size(path, ignored)};
-  begun.bequeath();
+  begun.exportToEnvironment();
   return begun;
 }
 
@@ -125,8 +125,8 @@ __attribute__((constructor)) void onLoad() {
   const char* output = secure_getenv("TRACECUP_OUTPUT");
   if (output == nullptr || *output == '\0') return;
   reportingErrors([&] {
-    std::optional<trace::Run> inherited = trace::Run::inherited(output);
-    run = new trace::Run(inherited ? std::move(*inherited) : beginRun(output));
+    std::optional<trace::RunSettings> inherited = trace::RunSettings::inherited(output);
+    run = new trace::RunSettings(inherited ? std::move(*inherited) : beginRun(output));
     startSession();
   });
 }

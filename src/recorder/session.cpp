@@ -45,14 +45,14 @@ void Session::enable() {
   setKinds(kConstantKinds, true);
 }
 
-Recording& Session::recording() {
-  std::call_once(opened_, [&] { recording_ = std::make_unique<Recording>(run_); });
-  return *recording_;
+ProcessTrace& Session::processTrace() {
+  std::call_once(opened_, [&] { processTrace_ = std::make_unique<ProcessTrace>(run_); });
+  return *processTrace_;
 }
 
 void Session::wake() {
   if (isAwake_ || isAwake_.exchange(true)) return;
-  Recording& opened = recording();
+  ProcessTrace& opened = processTrace();
   if (isCapturing_ && (run_.from != 0 || run_.until != UINT64_MAX))
     opened.beginCapture(std::nullopt);
   try {
@@ -61,7 +61,7 @@ void Session::wake() {
       reportingErrors([&] {
         const AsOwnClient client;
         cuptiActivityFlushAll(0);
-        recording().catchUp();
+        processTrace().catchUp();
         pause = followClock();
       });
       return pause;
@@ -100,7 +100,7 @@ void Session::setCapturing(bool on) {
 bool Session::beginCapture(std::optional<Range> trigger) {
   const std::lock_guard lock(captureMutex_);
   if (isCapturing_ || !mayCapture()) return false;
-  recording().beginCapture(run_.tracesNvtx ? std::move(trigger) : std::nullopt);
+  processTrace().beginCapture(run_.tracesNvtx ? std::move(trigger) : std::nullopt);
   setCapturing(true);
   return true;
 }
@@ -116,7 +116,7 @@ void Session::stop(bool byTrigger) {
   // So that the ranges which have ended are not taken for unfinished.
   const AsOwnClient client;
   cuptiActivityFlushAll(0);
-  recording().endCapture(byTrigger, !mayCapture());
+  processTrace().endCapture(byTrigger, !mayCapture());
 }
 
 void Session::end() {
@@ -127,7 +127,7 @@ void Session::end() {
   TracecupDiagnostic first{};
   if (isAwake_ ||
       (tracecupGetDiagnostic != nullptr && tracecupGetDiagnostic(0, &first) == CUPTI_SUCCESS)) {
-    recording().end();
+    processTrace().end();
   }
 }
 

@@ -13,16 +13,16 @@ namespace tracecup::recorder {
 // uses neither CUDA nor NVTX writes nothing and starts no thread.
 class Session {
  public:
-  explicit Session(const trace::Run& run) : run_(run) {}
+  explicit Session(const trace::RunSettings& run) : run_(run) {}
   // For a forked child, which has the parent's enabled kinds but neither its thread nor its locks.
-  Session(const trace::Run& run, const Session& parent)
+  Session(const trace::RunSettings& run, const Session& parent)
       : run_(run), captures_(parent.captures_), isCapturing_(parent.isCapturing_.load()) {}
 
   // Enables what is wanted from the start. Throws std::runtime_error.
   void enable();
 
   // The first call opens the file.
-  Recording& recording();
+  ProcessTrace& processTrace();
   // Starts the thread, unless it runs already. Call it at any sign of CUDA or NVTX.
   void wake();
 
@@ -39,9 +39,9 @@ class Session {
   void setCapturing(bool on);
   void stop(bool byTrigger);
 
-  const trace::Run& run_;
+  const trace::RunSettings& run_;
   std::once_flag opened_;
-  std::unique_ptr<Recording> recording_;
+  std::unique_ptr<ProcessTrace> processTrace_;
   std::atomic<bool> isAwake_ = false;
   Ticker ticker_;
 

@@ -3,8 +3,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <utility>
 
-#include "trace/format.h"
 #include "trace/fields.h"
+#include "trace/format.h"
 
 namespace tracecup::trace {
 namespace {

@@ -157,7 +157,7 @@ struct Rank {
 };
 
 struct Process {
-  // Unique in a timeline. It is the pid, unless an earlier process has that.
+  // Unique in a merger. It is the pid, unless an earlier process has that.
   uint32_t id = 0;
   uint32_t pid = 0;
   uint64_t began = 0;

@@ -4,7 +4,7 @@
 
 namespace tracecup::trace {
 
-std::string Timeline::read(Reader& reader) {
+std::string Merger::read(Reader& reader) {
   ++file_;
   Known* owner = nullptr;
   uint64_t chunk = 0;
@@ -35,7 +35,7 @@ std::string Timeline::read(Reader& reader) {
   return damage;
 }
 
-Timeline::Known& Timeline::identify(Process process) {
+Merger::Known& Merger::identify(Process process) {
   // Format 1 does not say when a process began, and the pid alone would confuse two runs.
   if (process.began == 0) process.began = traceBegan_;
   const auto [entry, isNew] = known_.try_emplace({process.host, process.pid, process.began});
@@ -49,7 +49,7 @@ Timeline::Known& Timeline::identify(Process process) {
   return entry->second = {std::move(process), file_};
 }
 
-void Timeline::add(Known& owner, Event& event) {
+void Merger::add(Known& owner, Event& event) {
   owner.latest = std::max({owner.latest, event.start, event.end});
   if (event.part == Part::kWhole) return visit_(owner.process, event);
 
@@ -72,7 +72,7 @@ void Timeline::add(Known& owner, Event& event) {
 }
 
 // They end with the last that is known of their process.
-void Timeline::endOpenRanges() {
+void Merger::endOpenRanges() {
   for (auto& [key, range] : open_) {
     range.event.end = range.owner->latest;
     range.event.numbers.set(Number::kUnfinished, 1);

@@ -11,12 +11,12 @@ namespace tracecup::trace {
 
 // Reads any number of files as one trace: every process gets an id of its own, a process that two
 // files hold is read once, and NVTX ranges come whole.
-class Timeline {
+class Merger {
  public:
-  // A process stays where it is for the life of the timeline. An event's texts do not.
+  // A process stays where it is for the life of the merger. An event's texts do not.
   using Visit = std::function<void(const Process&, const Event&)>;
 
-  explicit Timeline(Visit visit) : visit_(std::move(visit)) {}
+  explicit Merger(Visit visit) : visit_(std::move(visit)) {}
 
   // Visits the events in file order. Damage becomes a diagnostic event, and is returned as well.
   // Throws ReadError, as Reader does.

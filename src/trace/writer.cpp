@@ -6,8 +6,8 @@
 #include <protozero/pbf_writer.hpp>
 #include <utility>
 
-#include "trace/output/file_name.h"
 #include "trace/fields.h"
+#include "trace/output/file_name.h"
 
 namespace tracecup::trace {
 namespace {

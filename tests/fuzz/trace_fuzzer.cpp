@@ -21,7 +21,7 @@ Outcome readAll(std::string bytes) {
       fmemopen(bytes.data(), bytes.size(), "r"), std::fclose);
   Outcome outcome;
   std::map<uint32_t, Writer> writers;
-  Timeline timeline([&](const Process& process, const Event& event) {
+  Merger merger([&](const Process& process, const Event& event) {
     fuzz::require(event.end == 0 || event.start <= event.end, "no slice ends before it begins");
     fuzz::require(event.part == Part::kWhole, "ranges come whole");
     fuzz::require(process.id != 0 && process.id < kProcessIdLimit, "an id fits a track's uuid");
@@ -33,7 +33,7 @@ Outcome readAll(std::string bytes) {
     outcome.rewritten += writer.take();
   });
   Reader reader(file.get(), "input");
-  outcome.isDamaged = !timeline.read(reader).empty();
+  outcome.isDamaged = !merger.read(reader).empty();
   return outcome;
 }
 

@@ -41,18 +41,18 @@ Format exportFormat(const ConvertOptions& options) {
       ".sqlite");
 }
 
-std::unique_ptr<report::Exporter> exporterFor(const Format& format, OutputFile& file,
-                                              uint64_t origin) {
-  const report::Sink sink = [&file](std::string_view bytes) { file.write(bytes); };
-  if (format.name == "chrome") return report::chromeExporter(sink, origin);
+std::unique_ptr<exporting::Exporter> exporterFor(const Format& format, OutputFile& file,
+                                                 uint64_t origin) {
+  const exporting::Sink sink = [&file](std::string_view bytes) { file.write(bytes); };
+  if (format.name == "chrome") return exporting::chromeExporter(sink, origin);
   if (format.name == "sqlite") {
     if (file.partialPath().empty())
       throw std::runtime_error("a database cannot go to standard output");
-    return report::sqliteExporter(file.partialPath(), origin);
+    return exporting::sqliteExporter(file.partialPath(), origin);
   }
   // An id that no run has, so that none appends to the file.
   file.write(trace::traceHeader(0, origin));
-  return report::perfettoExporter(sink, 0);
+  return exporting::perfettoExporter(sink, 0);
 }
 
 // Which ranks a timeline has, of how many.
@@ -116,15 +116,15 @@ int mergeTraces(const ConvertOptions& options) {
 int printStats(const ConvertOptions& options) {
   checkIsNoInput(options.output, options.traces);
   OutputFile file(options.output.empty() ? "-" : options.output, options.overwrite);
-  report::Statistics statistics;
-  report::Findings findings;
+  analysis::Statistics statistics;
+  analysis::Findings findings;
   const auto damage = readTraces(options.traces, [&](const auto& process, const auto& event) {
     statistics.add(process, event);
     findings.add(process, event);
   });
-  std::vector<report::Table> tables = statistics.tables();
+  std::vector<analysis::Table> tables = statistics.tables();
   const std::vector<std::string>& wanted = options.reports;
-  std::erase_if(tables, [&](const report::Table& table) {
+  std::erase_if(tables, [&](const analysis::Table& table) {
     return !wanted.empty() && std::find(wanted.begin(), wanted.end(), table.id) == wanted.end();
   });
 
@@ -133,11 +133,11 @@ int printStats(const ConvertOptions& options) {
                                   : options.format == format;
   };
   if (is("json")) {
-    file.write(report::tablesAsJson(tables, findings.list()));
+    file.write(analysis::tablesAsJson(tables, findings.list()));
   } else if (!is("csv")) {
-    file.write(report::tablesAsText(tables, false) + findings.text());
+    file.write(analysis::tablesAsText(tables, false) + findings.text());
   } else {
-    file.write(report::tablesAsCsv(tables));
+    file.write(analysis::tablesAsCsv(tables));
   }
   file.commit();
   // A table has no place for these, and they include the damage.

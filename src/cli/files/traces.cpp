@@ -30,7 +30,7 @@ class ProgressBar {
     constexpr int kWidth = 40;
     std::fprintf(stderr, "\r[%-*s] %3d%% of %s", kWidth,
                  std::string(percent * kWidth / 100, '#').c_str(), percent,
-                 report::sizeText(total_).c_str());
+                 analysis::sizeText(total_).c_str());
   }
 
  private:
@@ -49,7 +49,7 @@ std::unique_ptr<std::FILE, int (*)(std::FILE*)> openTrace(const std::string& pat
 }  // namespace
 
 std::vector<std::string> readTraces(const std::vector<std::string>& paths,
-                                    const trace::Timeline::Visit& visit) {
+                                    const trace::Merger::Visit& visit) {
   uint64_t total = 0;
   for (const std::string& path : paths) {
     std::error_code isUnknown;
@@ -60,7 +60,7 @@ std::vector<std::string> readTraces(const std::vector<std::string>& paths,
   const trace::Reader* current = nullptr;
   uint64_t done = 0;
   std::optional<ProgressBar> progress(total);
-  trace::Timeline timeline([&](const trace::Process& process, const trace::Event& event) {
+  trace::Merger merger([&](const trace::Process& process, const trace::Event& event) {
     progress->show(done + current->bytesRead());
     visit(process, event);
   });
@@ -68,14 +68,13 @@ std::vector<std::string> readTraces(const std::vector<std::string>& paths,
     const auto file = openTrace(path);
     trace::Reader reader(file.get(), path);
     current = &reader;
-    if (std::string found = timeline.read(reader); !found.empty())
-      damage.push_back(std::move(found));
+    if (std::string found = merger.read(reader); !found.empty()) damage.push_back(std::move(found));
     done += reader.bytesRead();
   }
   progress.reset();
-  if (const size_t repeated = timeline.repeatedProcesses(); repeated > 0) {
+  if (const size_t repeated = merger.repeatedProcesses(); repeated > 0) {
     std::fprintf(stderr, "tracecup: note: %s in more than one file, and read once\n",
-                 report::counted(repeated, "process is", "processes are").c_str());
+                 analysis::counted(repeated, "process is", "processes are").c_str());
   }
   return damage;
 }

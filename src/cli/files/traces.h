@@ -14,7 +14,7 @@ inline constexpr int kDamagedInput = 1;
 // Visits them as one timeline, with a progress bar if standard error is a terminal. Returns what is
 // damaged, which the visitor has been told too. Throws if a file is missing or is no trace.
 std::vector<std::string> readTraces(const std::vector<std::string>& paths,
-                                    const trace::Timeline::Visit& visit);
+                                    const trace::Merger::Visit& visit);
 
 // Prints the damage, and returns the exit status.
 int reportDamage(const std::vector<std::string>& damage);

@@ -44,7 +44,7 @@ uint64_t positiveNumber(std::string_view text) {
   return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : 0;
 }
 
-void chooseSources(std::string_view list, trace::Run& run, report::Findings& findings) {
+void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Findings& findings) {
   run.tracesCuda = run.tracesNvtx = false;
   for (size_t at = 0; at <= list.size();) {
     const std::string_view source = list.substr(at, list.find(',', at) - at);
@@ -73,7 +73,7 @@ uint64_t nanosecondsOf(double seconds, std::string_view option) {
   throw std::runtime_error(formatted("{} takes a number of seconds that is not negative", option));
 }
 
-uint64_t rangeCount(std::string_view end, report::Findings& findings) {
+uint64_t rangeCount(std::string_view end, analysis::Findings& findings) {
   const std::string_view word = end.substr(0, end.find(':'));
   const bool hasCount = word != end;
   const uint64_t count = hasCount ? positiveNumber(end.substr(word.size() + 1)) : UINT64_MAX;
@@ -87,7 +87,8 @@ uint64_t rangeCount(std::string_view end, report::Findings& findings) {
       formatted("--capture-range-end takes stop, repeat, repeat:N or none, and not \"{}\"", end));
 }
 
-void chooseTrigger(const RunOptions& options, trace::Run& run, report::Findings& findings) {
+void chooseTrigger(const RunOptions& options, trace::RunSettings& run,
+                   analysis::Findings& findings) {
   if (options.captureRange == "cudaProfilerApi") run.trigger = trace::Trigger::kProfilerApi;
   if (options.captureRange == "nvtx") run.trigger = trace::Trigger::kNvtx;
   if ((run.trigger == trace::Trigger::kNvtx) == options.nvtxCapture.empty())
@@ -109,7 +110,8 @@ int signalNamed(const std::string& name) {
 
 }  // namespace
 
-void applyOptions(const RunOptions& options, trace::Run& run, report::Findings& findings) {
+void applyOptions(const RunOptions& options, trace::RunSettings& run,
+                  analysis::Findings& findings) {
   run.replacesFiles = options.overwrite;
   chooseSources(options.sources, run, findings);
   chooseTrigger(options, run, findings);
@@ -123,7 +125,7 @@ void applyOptions(const RunOptions& options, trace::Run& run, report::Findings& 
   }
 }
 
-ChildOptions childOptions(const RunOptions& options, const trace::Run& run) {
+ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& run) {
   const int signal = signalNamed(options.kill);
   if (signal != 0 && run.until == UINT64_MAX) throw std::runtime_error("--kill needs --duration");
   // The processes need a moment to write their last records.

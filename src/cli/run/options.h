@@ -29,8 +29,8 @@ struct RunOptions {
 };
 
 // Sets what is recorded and when, and notes what was asked for in vain. Throws for a bad value.
-void applyOptions(const RunOptions& options, trace::Run& run, report::Findings& findings);
+void applyOptions(const RunOptions& options, trace::RunSettings& run, analysis::Findings& findings);
 
-ChildOptions childOptions(const RunOptions& options, const trace::Run& run);
+ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& run);
 
 }  // namespace tracecup::cli

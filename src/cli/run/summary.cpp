@@ -7,18 +7,18 @@
 #include "base/text/format.h"
 #include "cli/files/traces.h"
 #include "export/exporter.h"
-#include "trace/output/file.h"
 #include "trace/fields.h"
+#include "trace/output/file.h"
 
 namespace tracecup::cli {
 namespace {
 
-using News = trace::Run::News;
+using News = trace::RunSettings::News;
 
 // So that the file which was asked for has every process, whatever launcher ran inside.
 bool gatherInto(const std::string& ownFile, const std::vector<std::string>& others,
-                const trace::Run& run, report::Findings& findings) try {
-  const auto exporter = report::perfettoExporter(
+                const trace::RunSettings& run, analysis::Findings& findings) try {
+  const auto exporter = exporting::perfettoExporter(
       [&](std::string_view bytes) { trace::appendToFile(ownFile, bytes); }, run.id);
   readTraces(others,
              [&](const auto& process, const auto& event) { exporter->add(process, event); });
@@ -29,7 +29,8 @@ bool gatherInto(const std::string& ownFile, const std::vector<std::string>& othe
   return false;
 }
 
-std::string whyNothingWasRecorded(const trace::Run& run, const report::Findings& findings) {
+std::string whyNothingWasRecorded(const trace::RunSettings& run,
+                                  const analysis::Findings& findings) {
   if (!run.tracesCuda && !run.tracesNvtx) return "-t names neither cuda nor nvtx";
   if (findings.hasProcesses() && findings.captures() == 0) {
     if (run.trigger == trace::Trigger::kProfilerApi)
@@ -51,7 +52,7 @@ std::string listed(const std::vector<std::string>& files) {
   constexpr size_t kMostListed = 8;
   std::string text;
   for (size_t at = 0; at < std::min(files.size(), kMostListed); ++at)
-    text += "  " + report::printable(files[at]) + "\n";
+    text += "  " + analysis::printable(files[at]) + "\n";
   if (files.size() > kMostListed) text += formatted("  and {} more\n", files.size() - kMostListed);
   return text;
 }
@@ -64,8 +65,8 @@ std::string whereItIs(const std::vector<std::string>& files) {
 
 }  // namespace
 
-std::string summarise(const trace::Run& run, const std::string& ownFile, bool withTables,
-                      report::Findings findings) {
+std::string summarise(const trace::RunSettings& run, const std::string& ownFile, bool withTables,
+                      analysis::Findings findings) {
   for (const std::string& failure : run.reported(News::kFailure))
     findings.diagnose(trace::kError, failure);
   std::vector<std::string> files = run.reported(News::kFile);
@@ -78,7 +79,7 @@ std::string summarise(const trace::Run& run, const std::string& ownFile, bool wi
   }
   if (!ownFile.empty()) files.push_back(ownFile);
 
-  report::Statistics statistics;
+  analysis::Statistics statistics;
   try {
     readTraces(files, [&](const trace::Process& process, const trace::Event& event) {
       findings.add(process, event);
@@ -87,11 +88,11 @@ std::string summarise(const trace::Run& run, const std::string& ownFile, bool wi
   } catch (const std::runtime_error& error) {
     findings.diagnose(trace::kError, error.what());
   }
-  const std::vector<report::Finding> found = findings.list();
+  const std::vector<analysis::Finding> found = findings.list();
   if (!findings.hasRecords() && (found.empty() || found[0].severity != trace::kError))
     findings.diagnose(trace::kWarning,
                       "the trace is empty: " + whyNothingWasRecorded(run, findings));
-  return report::tablesAsText(statistics.tables(), true) + findings.text() + "\n" +
+  return analysis::tablesAsText(statistics.tables(), true) + findings.text() + "\n" +
          whereItIs(files) + ranks;
 }
 

@@ -10,7 +10,7 @@ namespace tracecup::cli {
 
 // What a run ends with: tables, diagnostics, and where the trace is. `ownFile` is the one that the
 // tool made, if it made one; the files of ranks are added to it. Failures become diagnostics.
-std::string summarise(const trace::Run& run, const std::string& ownFile, bool withTables,
-                      report::Findings findings);
+std::string summarise(const trace::RunSettings& run, const std::string& ownFile, bool withTables,
+                      analysis::Findings findings);
 
 }  // namespace tracecup::cli

@@ -79,7 +79,7 @@ void appendToFile(const std::string& path, std::string_view bytes) {
   LockedFile(path, O_WRONLY).append(bytes);
 }
 
-bool claimFile(const std::string& path, const Run& run) {
+bool claimFile(const std::string& path, const RunSettings& run) {
   const LockedFile file(path, O_RDWR | O_CREAT);
   if (file.size() != 0) {
     const std::optional<Frame> frame = file.firstFrame();

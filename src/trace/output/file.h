@@ -12,6 +12,6 @@ void appendToFile(const std::string& path, std::string_view bytes);
 
 // Makes the file a trace of this run, unless it is one already. False if it holds something else
 // and the run replaces no files.
-bool claimFile(const std::string& path, const Run& run);
+bool claimFile(const std::string& path, const RunSettings& run);
 
 }  // namespace tracecup::trace

@@ -5,9 +5,9 @@
 #include <set>
 #include <system_error>
 
+#include "trace/format.h"
 #include "trace/output/file.h"
 #include "trace/output/file_name.h"
-#include "trace/format.h"
 #include "trace/writer.h"
 
 namespace tracecup::trace {
@@ -24,8 +24,8 @@ std::string textInVariable(const char* name) {
 }
 
 // The one list of the numbers, for both directions.
-template <typename SomeRun, typename Visit>
-void forEachNumber(SomeRun& run, Visit visit) {
+template <typename Settings, typename Visit>
+void forEachNumber(Settings& run, Visit visit) {
   [&](auto&... each) { (visit(each), ...); }(run.id, run.began, run.rank, run.replacesFiles,
                                              run.tracesCuda, run.tracesNvtx, run.from, run.until,
                                              run.trigger, run.ranges);
@@ -38,7 +38,7 @@ int64_t rankIndex() {
 
 }  // namespace
 
-Run Run::begin(const std::string& pattern) {
+RunSettings RunSettings::begin(const std::string& pattern) {
   const Process self = thisProcess();
   return {.pattern = absolutePattern(patternForRun(pattern)),
           .id = (TextHash()(self.host + std::to_string(self.pid)) + self.began) | 1U,
@@ -46,7 +46,7 @@ Run Run::begin(const std::string& pattern) {
           .rank = rankIndex()};
 }
 
-std::optional<Run> Run::inherited(std::string_view output) {
+std::optional<RunSettings> RunSettings::inherited(std::string_view output) {
   const std::string started = textInVariable(kStartedVariable);
   // A shell may pass on the name that it was given, whatever setenv has done since.
   const auto names = [&](const std::string& given) {
@@ -54,7 +54,7 @@ std::optional<Run> Run::inherited(std::string_view output) {
   };
   if (!names(std::string(output)) && !names(patternForRanks(std::string(output))))
     return std::nullopt;
-  Run run{.pattern = started, .began = now(), .newsFile = textInVariable(kNewsVariable)};
+  RunSettings run{.pattern = started, .began = now(), .newsFile = textInVariable(kNewsVariable)};
   run.nvtxTrigger = textInVariable(kTriggerVariable);
   std::string numbers = textInVariable(kNumbersVariable);
   char* rest = numbers.data();
@@ -64,7 +64,7 @@ std::optional<Run> Run::inherited(std::string_view output) {
   return run;
 }
 
-void Run::bequeath() const {
+void RunSettings::exportToEnvironment() const {
   std::string numbers;
   forEachNumber(
       *this, [&](auto number) { numbers += ":" + std::to_string(static_cast<uint64_t>(number)); });
@@ -77,18 +77,18 @@ void Run::bequeath() const {
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
-std::string Run::patternOfThisProcess() const {
+std::string RunSettings::patternOfThisProcess() const {
   const int64_t own = rankIndex();
   return own == -1 || own == rank ? pattern : patternForRanks(pattern);
 }
 
-void Run::report(News kind, std::string_view text) const try {
+void RunSettings::report(News kind, std::string_view text) const try {
   if (!newsFile.empty()) appendToFile(newsFile, static_cast<char>(kind) + std::string(text) + '\0');
 } catch (const std::system_error&) {
   // The tool has ended, or is on another host.
 }
 
-std::vector<std::string> Run::reported(News kind) const {
+std::vector<std::string> RunSettings::reported(News kind) const {
   std::vector<std::string> texts;
   std::set<std::string> seen;
   std::ifstream file(newsFile);

@@ -10,13 +10,13 @@ namespace tracecup::trace {
 
 enum class Trigger : uint8_t { kNone, kProfilerApi, kNvtx };
 
-struct Run {
+struct RunSettings {
   // With a new id. Each rank of a job gets a file of its own.
-  static Run begin(const std::string& pattern);
+  static RunSettings begin(const std::string& pattern);
   // The run that an ancestor has begun, if TRACECUP_OUTPUT still names its file.
-  static std::optional<Run> inherited(std::string_view output);
+  static std::optional<RunSettings> inherited(std::string_view output);
   // Sets the variables. Call it before any thread starts.
-  void bequeath() const;
+  void exportToEnvironment() const;
 
   // For a process that learns its rank from a launcher inside the run, this is not `pattern`.
   std::string patternOfThisProcess() const;

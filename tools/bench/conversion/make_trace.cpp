@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "trace/output/file.h"
 #include "trace/fields.h"
+#include "trace/output/file.h"
 #include "trace/writer.h"
 
 namespace {
@@ -19,7 +19,7 @@ constexpr uint64_t kThread = 1000;
 
 class Job {
  public:
-  Job(const Run& run, uint64_t records)
+  Job(const RunSettings& run, uint64_t records)
       : writer_(thisProcess(), run.id), left_(records), host_(run.began) {
     for (size_t index = 0; index < kKernelNames; ++index) {
       const std::string functor = "Functor" + std::to_string(index);
@@ -108,7 +108,7 @@ class Job {
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: tracecup_make_trace FILE RECORDS");
-  const Run run = Run::begin(argv[1]);
+  const RunSettings run = RunSettings::begin(argv[1]);
   claimFile(argv[1], run);
   for (Job job(run, std::stoull(argv[2])); !job.isDone();) appendToFile(argv[1], job.step());
 } catch (const std::exception& error) {
