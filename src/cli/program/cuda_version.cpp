@@ -12,28 +12,26 @@
 #include "base/files/mapped_file.h"
 #include "base/text/format.h"
 #include "cli/program/command.h"
+#include "cli/program/shared_libraries.h"
 
 namespace tracecup::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-// A program's own CUPTI client comes first, since it cannot use another version's library.
-std::optional<CudaVersion> versionLinkedBy(const fs::path& file) {
-  const std::string libraries = standardOutputOf({"ldd", fs::absolute(file)});
-  for (const std::string name : {"libcupti.so.", "libcudart.so."}) {
-    const size_t found = libraries.find('\t' + name);
-    if (found == std::string::npos) continue;
-    const auto major =
-        static_cast<int>(std::strtol(&libraries[found + 1 + name.size()], nullptr, 10));
-    return CudaVersion{major, formatted("{} links {}{}", file.string(), name, major)};
-  }
-  return std::nullopt;
-}
+// In order of precedence: a program's own CUPTI client cannot use another version's library.
+constexpr std::array<std::string_view, 2> kCudaLibraries{"libcupti.so.", "libcudart.so."};
 
-// Each static runtime has a function that the other lacks, and its name survives stripping.
-std::optional<CudaVersion> versionBuiltInto(const fs::path& program) {
-  const MappedFile file(program);
+// The files that tell which CUDA a Python environment has. PyTorch comes first, because
+// other packages may have brought another runtime.
+constexpr std::array kPythonCudaFiles{"torch/lib/libtorch_global_deps.so",
+                                      "nvidia/cu13/lib/libcudart.so.13",
+                                      "nvidia/cuda_runtime/lib/libcudart.so.12"};
+
+// A static runtime has no file name to tell its version. But each has a function that the other
+// lacks, whose name survives stripping.
+std::optional<int> staticRuntimeIn(const fs::path& path) {
+  const MappedFile file(path);
   const auto has = [&](std::string_view name) {
     const auto bytes = file.bytes();
     return !bytes.empty() &&
@@ -42,31 +40,25 @@ std::optional<CudaVersion> versionBuiltInto(const fs::path& program) {
   const bool is12 = has("cudaGetDeviceProperties_v2");
   const bool is13 = has("cudaMemGetDefaultMemPool");
   if (is12 == is13) return std::nullopt;
-  const int major = is12 ? 12 : 13;
-  return CudaVersion{major,
-                     formatted("{} holds a static CUDA {} runtime", program.string(), major)};
+  return is12 ? 12 : 13;
 }
 
-std::optional<CudaVersion> versionInstalledFor(const fs::path& python) {
-  // PyTorch comes first, because other packages may have brought another runtime.
-  constexpr std::array kWitnesses{"torch/lib/libtorch_global_deps.so",
-                                  "nvidia/cu13/lib/libcudart.so.13",
-                                  "nvidia/cuda_runtime/lib/libcudart.so.12"};
-  const std::string searchPath =
-      standardOutputOf({python, "-c", R"(import sys; print("\n".join(sys.path)))"});
-  for (const std::string witness : kWitnesses) {
-    std::istringstream folders(searchPath);
-    for (std::string folder; std::getline(folders, folder);) {
-      const fs::path file = fs::path(folder) / witness;
-      if (access(file.c_str(), R_OK) != 0) continue;
-      if (!witness.ends_with(".so")) {
-        return CudaVersion{std::stoi(file.extension().string().substr(1)),
-                           formatted("{} has {}", python.string(), file.string())};
-      }
-      if (auto version = versionLinkedBy(file)) return version;
-    }
+// Finds the CUDA library that comes with one of the program's files: the file itself, a library
+// that it loads, or a runtime that is linked into it.
+std::optional<CudaVersion> versionOfFile(const fs::path& program, const fs::path& file) {
+  std::vector<SharedLibrary> libraries = sharedLibrariesOf(file);
+  libraries.push_back({file.filename(), file});
+  for (const std::string_view prefix : kCudaLibraries) {
+    const SharedLibrary* found = findLibrary(libraries, prefix);
+    if (found == nullptr) continue;
+    const auto major = static_cast<int>(std::strtol(&found->name[prefix.size()], nullptr, 10));
+    if (found == &libraries.back())
+      return CudaVersion{major, formatted("{} has {}", program.string(), file.string())};
+    return CudaVersion{major, formatted("{} links {}{}", file.string(), prefix, major)};
   }
-  return std::nullopt;
+  const std::optional<int> major = staticRuntimeIn(file);
+  if (!major) return std::nullopt;
+  return CudaVersion{*major, formatted("{} holds a static CUDA {} runtime", file.string(), *major)};
 }
 
 bool isPython(const fs::path& program) {
@@ -75,18 +67,41 @@ bool isPython(const fs::path& program) {
          name.find_first_not_of("0123456789.t", 6) == std::string::npos;
 }
 
+// The program if it is Python, or the Python that a script's "#!" line names. Empty for others.
+fs::path pythonOf(const fs::path& program, std::string_view firstLine) {
+  if (isPython(program)) return program;
+  if (!firstLine.starts_with("#!")) return {};
+  std::istringstream interpreter{std::string(firstLine.substr(2))};
+  for (std::string word; interpreter >> word;) {
+    if (fs::path python = programNamed(word); isPython(python)) return python;
+  }
+  return {};
+}
+
+// Those of kPythonCudaFiles that are on the interpreter's path.
+std::vector<fs::path> cudaFilesOf(const fs::path& python) {
+  const std::string searchPath =
+      standardOutputOf({python, "-c", R"(import sys; print("\n".join(sys.path)))"});
+  std::vector<fs::path> files;
+  for (const char* name : kPythonCudaFiles) {
+    std::istringstream folders(searchPath);
+    for (std::string folder; std::getline(folders, folder);) {
+      const fs::path file = fs::path(folder) / name;
+      if (access(file.c_str(), R_OK) == 0) files.push_back(file);
+    }
+  }
+  return files;
+}
+
 std::optional<CudaVersion> versionOfProgram(const fs::path& program) {
-  if (isPython(program)) return versionInstalledFor(program);
   std::array<char, 256> start{};
   std::ifstream(program).get(start.data(), start.size());
-  if (!std::string_view(start.data()).starts_with("#!")) {
-    const auto linked = versionLinkedBy(program);
-    return linked ? linked : versionBuiltInto(program);
-  }
-  std::istringstream interpreter(&start[2]);
-  for (std::string word; interpreter >> word;) {
-    if (const fs::path python = programNamed(word); isPython(python))
-      return versionInstalledFor(python);
+  const std::string_view firstLine = start.data();
+  const fs::path python = pythonOf(program, firstLine);
+  if (python.empty())
+    return firstLine.starts_with("#!") ? std::nullopt : versionOfFile(program, program);
+  for (const fs::path& file : cudaFilesOf(python)) {
+    if (auto version = versionOfFile(python, file)) return version;
   }
   return std::nullopt;
 }
