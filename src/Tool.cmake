@@ -1,16 +1,21 @@
 # The options and outside libraries of the tool's folders, and the command and recorder that they make.
 
 target_include_directories(src_trace SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_compile_options(src_trace PRIVATE -fvisibility=hidden -ffunction-sections)
+# These two are linked into the recorder as well, which needs only their writing half.
+foreach(target src_trace src_trace_output)
+  target_compile_options(${target} PRIVATE -fvisibility=hidden -ffunction-sections)
+endforeach()
 
+target_include_directories(src_recorder SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(src_recorder PUBLIC cupti Threads::Threads)
 tracecup_add_shared_object(tracecup_recorder src_recorder
                            ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
 
-target_include_directories(src_export SYSTEM PRIVATE ${SQLITE_INCLUDE_DIR})
+target_include_directories(src_analysis SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
+target_include_directories(src_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${SQLITE_INCLUDE_DIR})
 target_link_libraries(src_export PRIVATE ${SQLITE_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(src_export PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(src_cli_program PUBLIC cuda_headers)
+target_link_libraries(src_cli PRIVATE cuda_headers)
 
 # Most of the tool's build time would go to optimising the parser. It is linked last, because the
 # linker keeps the first copy of each inline function, and these would make conversions slow.
@@ -21,5 +26,6 @@ target_compile_definitions(cli_parser PRIVATE TRACECUP_VERSION="${PROJECT_VERSIO
 target_compile_options(cli_parser PRIVATE -O0)
 
 add_executable(tracecup $<TARGET_OBJECTS:src_cli>)
-target_link_libraries(tracecup PRIVATE src_cli src_trace cli_parser)
+target_link_libraries(tracecup PRIVATE src_cli src_cli_run src_cli_doctor src_cli_files src_cli_program
+                      src_export src_analysis src_trace_output src_trace src_base_text cli_parser)
 add_dependencies(tracecup tracecup_recorder)

@@ -2,17 +2,21 @@
 
 #include "analysis/text.h"
 #include "base/text/format.h"
+#include "trace/diagnostics.h"
 #include "trace/fields.h"
 
 namespace tracecup::analysis {
 namespace {
 
 using trace::Category;
+using trace::DiagnosticLevel;
+using trace::Mark;
 
-constexpr std::array kSeverities{trace::kError, trace::kWarning, trace::kNote};
-constexpr std::array kVerdicts{"The trace is incomplete: see the errors.",
-                               "The trace can be used, apart from what the warnings name.",
-                               "Nothing that was traced is known to be lost."};
+const char* verdictFor(DiagnosticLevel worst) {
+  if (worst == DiagnosticLevel::kError) return "The trace is incomplete: see the errors.";
+  if (worst == DiagnosticLevel::kNote) return "Nothing that was traced is known to be lost.";
+  return "The trace can be used, apart from what the warnings name.";
+}
 
 }  // namespace
 
@@ -20,45 +24,53 @@ void Findings::add(const trace::Process& process, const trace::Event& event) {
   ++counts_[static_cast<size_t>(event.category)];
   unfinishedRanges_ += event.numbers.has(trace::Number::kUnfinished) ? 1 : 0;
   if (event.category == Category::kDiagnostic) {
-    diagnose(event.texts[trace::Text::kSeverity], event.name, event.numbers[trace::Number::kCount]);
-  } else if (event.isMark(trace::kProcessBegan)) {
+    diagnose(event.level.value_or(DiagnosticLevel::kError), event.diagnosticId, event.name,
+             event.numbers[trace::Number::kCount]);
+  } else if (event.mark == Mark::kRecordingBegan) {
     processes_.insert(process.id);
     unfinished_.insert(process.id);
-  } else if (event.isMark(trace::kProcessEnded) || event.isMark(trace::kCaptureComplete)) {
+  } else if (event.mark == Mark::kRecordingEnded || event.mark == Mark::kCaptureComplete) {
     unfinished_.erase(process.id);
-  } else if (event.isMark(trace::kCaptureBegan)) {
+  } else if (event.mark == Mark::kCaptureBegan) {
     ++captures_;
   }
 }
 
-void Findings::diagnose(std::string_view severity, std::string_view message, uint64_t count) {
-  diagnostics_[{trace::indexIn(kSeverities, severity) % kSeverities.size(),
-                std::string(message)}] += count;
+void Findings::diagnose(DiagnosticLevel level, std::string_view id, std::string_view message,
+                        uint64_t count) {
+  diagnostics_[{level, std::string(message), std::string(id)}] += count;
 }
 
 bool Findings::hasRecords() const { return !tracedText().empty(); }
 
+bool Findings::hasError() const {
+  return !diagnostics_.empty() &&
+         std::get<0>(diagnostics_.begin()->first) == DiagnosticLevel::kError;
+}
+
 std::vector<Finding> Findings::list() const {
   Findings all;
   all.diagnostics_ = diagnostics_;
-  // After an error, such as a full disk, that may be why a process's last mark is missing.
-  const bool hasError = !diagnostics_.empty() && diagnostics_.begin()->first.first == 0;
   if (!unfinished_.empty()) {
-    all.diagnose(trace::kWarning,
-                 hasError
+    // An error, such as a full disk, may be why a last mark is missing, so no kill is suggested.
+    all.diagnose(DiagnosticLevel::kWarning, trace::diagnostic_id::kRecordingUnfinished,
+                 hasError()
                      ? "the end of a process's recording is missing"
                      : "a process was killed, skipped its exit handlers or is still running, "
                        "so its last quarter of a second and its unfinished GPU work are missing",
                  unfinished_.size());
   }
   if (unfinishedRanges_ > 0) {
-    all.diagnose(trace::kNote, "an NVTX range was still open when recording ended, and ends there",
+    all.diagnose(DiagnosticLevel::kNote, trace::diagnostic_id::kRangeUnfinished,
+                 "an NVTX range was still open when recording ended, and ends there",
                  unfinishedRanges_);
   }
   std::vector<Finding> findings;
   findings.reserve(all.diagnostics_.size());
-  for (const auto& [key, count] : all.diagnostics_)
-    findings.push_back({std::string(kSeverities[key.first]), key.second, count});
+  for (const auto& [key, count] : all.diagnostics_) {
+    const auto& [level, message, id] = key;
+    findings.push_back({level, id, message, count});
+  }
   return findings;
 }
 
@@ -80,13 +92,12 @@ std::string Findings::text() const {
   if (hasProcesses()) out += ", in " + counted(processes_.size(), "process", "processes");
   out += "\n";
   const std::vector<Finding> findings = list();
-  for (const auto& [severity, message, count] : findings) {
-    out += formatted("  {}: {}{}\n", severity, printable(message),
-                     count > 1 ? formatted(" ({} times)", count) : "");
+  for (const Finding& finding : findings) {
+    out += formatted("  {}: {}\n", trace::wordFor(finding.level),
+                     printable(withCount(finding.message, finding.count)));
   }
-  const std::string_view worst =
-      findings.empty() ? trace::kNote : std::string_view(findings[0].severity);
-  if (hasRecords()) out += formatted("  {}\n", kVerdicts[trace::indexIn(kSeverities, worst)]);
+  const DiagnosticLevel worst = findings.empty() ? DiagnosticLevel::kNote : findings[0].level;
+  if (hasRecords()) out += formatted("  {}\n", verdictFor(worst));
   return out;
 }
 

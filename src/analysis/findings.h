@@ -3,14 +3,18 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "trace/event.h"
+#include "trace/process.h"
 
 namespace tracecup::analysis {
 
+// A diagnostic, with its count summed over all processes.
 struct Finding {
-  std::string severity;
+  trace::DiagnosticLevel level;
+  std::string id;
   std::string message;
   uint64_t count = 0;
 };
@@ -19,11 +23,13 @@ struct Finding {
 class Findings {
  public:
   void add(const trace::Process& process, const trace::Event& event);
-  void diagnose(std::string_view severity, std::string_view message, uint64_t count = 1);
+  void diagnose(trace::DiagnosticLevel level, std::string_view id, std::string_view message,
+                uint64_t count = 1);
 
   // Whether any process used CUDA or NVTX, and whether anything of that was recorded.
   bool hasProcesses() const { return !processes_.empty(); }
   bool hasRecords() const;
+  bool hasError() const;
   uint64_t captures() const { return captures_; }
 
   // Errors first.
@@ -36,13 +42,13 @@ class Findings {
   }
   std::string tracedText() const;
 
-  std::array<uint64_t, trace::kCategoryNames.size()> counts_{};
+  std::array<uint64_t, trace::kCategoryCount> counts_{};
   uint64_t captures_ = 0;
   uint64_t unfinishedRanges_ = 0;
   std::set<uint32_t> processes_;
   std::set<uint32_t> unfinished_;
-  // By seriousness and message.
-  std::map<std::pair<size_t, std::string>, uint64_t> diagnostics_;
+  // The counts, by level, message and id.
+  std::map<std::tuple<trace::DiagnosticLevel, std::string, std::string>, uint64_t> diagnostics_;
 };
 
 }  // namespace tracecup::analysis

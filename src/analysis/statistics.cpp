@@ -6,13 +6,13 @@
 #include <tuple>
 
 #include "base/text/format.h"
+#include "trace/fields.h"
 
 namespace tracecup::analysis {
 namespace {
 
 using trace::Category;
 using trace::Number;
-using trace::Text;
 
 void setPercents(std::vector<Row>& rows) {
   double whole = 0;
@@ -20,11 +20,17 @@ void setPercents(std::vector<Row>& rows) {
   for (Row& row : rows) row.percent = 100 * static_cast<double>(row.total) / std::max(whole, 1.0);
 }
 
+std::string shapeText(const trace::Dimensions& grid, const trace::Dimensions& block) {
+  trace::TextBuffer gridText;
+  trace::TextBuffer blockText;
+  return formatted("{} / {}", storedText(grid, gridText), storedText(block, blockText));
+}
+
 void addBound(std::optional<Accuracy>& accuracy, const trace::Event& event) {
   if (!event.numbers.has(Number::kErrorBound)) return;
   if (!accuracy) accuracy.emplace();
   accuracy->largestBound = std::max(accuracy->largestBound, event.numbers[Number::kErrorBound]);
-  if (event.texts.has(Text::kDoubt)) ++accuracy->estimates;
+  if (event.doubt) ++accuracy->estimates;
 }
 
 }  // namespace
@@ -36,7 +42,7 @@ void Statistics::add(const trace::Process& process, const trace::Event& event) {
   } else if (event.isCall()) {
     addTo(calls_, event.name, event);
   } else if (event.category == Category::kNvtx && event.end != 0) {
-    const std::string_view domain = event.texts[Text::kDomain];
+    const std::string_view domain = event.domain;
     addTo(ranges_, domain.empty() ? event.name : formatted("{}:{}", domain, event.name), event);
   } else if (event.category == Category::kDevice) {
     gpuOf(process, event);
@@ -44,15 +50,12 @@ void Statistics::add(const trace::Process& process, const trace::Event& event) {
 }
 
 void Statistics::addTo(Groups& groups, std::string_view name, const trace::Event& event) {
-  const std::string_view grid = event.texts[Text::kGrid];
-  const std::string_view block = event.texts[Text::kBlock];
   auto found = groups.find(name);
   if (found == groups.end())
-    found =
-        groups.emplace(name, Group{.grid = std::string(grid), .block = std::string(block)}).first;
+    found = groups.emplace(name, Group{.grid = event.grid, .block = event.block}).first;
   Group& group = found->second;
   group.bytes += event.numbers[Number::kBytes];
-  group.hasOneShape &= group.grid == grid && group.block == block;
+  group.hasOneShape &= group.grid == event.grid && group.block == event.block;
   addBound(group.accuracy, event);
   if (event.end != 0) {
     group.durations.push_back(event.end - event.start);
@@ -66,7 +69,7 @@ Statistics::Gpu& Statistics::gpuOf(const trace::Process& process, const trace::E
   Gpu*& gpu = gpuByOrdinal_[{process.id, ordinal}];
   if (gpu != nullptr) return *gpu;
   const bool isDescribed = event.category == Category::kDevice;
-  const std::string_view uuid = event.texts[Text::kUuid];
+  const std::string_view uuid = event.uuid;
   gpu = &gpus_[{process.host, isDescribed ? std::string(uuid) : std::to_string(ordinal)}];
   if (gpu->label.empty()) {
     gpu->host = process.host;
@@ -81,8 +84,8 @@ Row Statistics::rowOf(const std::string& name, Group& group) {
   Row row{name, durations.size() + group.untimed, group.untimed};
   row.bytes = group.bytes;
   row.accuracy = group.accuracy;
-  if (!group.grid.empty())
-    row.shape = group.hasOneShape ? group.grid + " / " + group.block : "various";
+  if (group.grid && group.block)
+    row.shape = group.hasOneShape ? shapeText(*group.grid, *group.block) : "various";
   if (durations.empty()) return row;
 
   const auto count = static_cast<double>(durations.size());

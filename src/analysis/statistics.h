@@ -9,6 +9,7 @@
 
 #include "trace/event.h"
 #include "trace/format.h"
+#include "trace/process.h"
 
 namespace tracecup::analysis {
 
@@ -18,7 +19,7 @@ struct Accuracy {
   uint64_t largestBound = 0;
 };
 
-// Times are in nanoseconds, and are of the events that have times.
+// Times are in nanoseconds. Events without times count only in `count`, `untimed` and `bytes`.
 struct Row {
   std::string name;
   uint64_t count = 0;
@@ -59,8 +60,9 @@ class Statistics {
     std::vector<uint64_t> durations;
     uint64_t untimed = 0;
     uint64_t bytes = 0;
-    std::string grid;
-    std::string block;
+    // Of its first kernel.
+    std::optional<trace::Dimensions> grid;
+    std::optional<trace::Dimensions> block;
     bool hasOneShape = true;
     std::optional<Accuracy> accuracy;
   };

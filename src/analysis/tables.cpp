@@ -1,10 +1,14 @@
 #include "analysis/tables.h"
 
+#include <rapidjson/prettywriter.h>
+
 #include <algorithm>
 #include <span>
 
+#include "analysis/json.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
+#include "trace/fields.h"
 
 namespace tracecup::analysis {
 namespace {
@@ -27,7 +31,7 @@ std::array<std::pair<std::string_view, std::string>, 10> numbersOf(const Row& ro
            {"bytes", text(row.bytes)}}};
 }
 
-// The same for those that follow the shape. They are empty for a row without error bounds.
+// The numbers that follow the shape. They are empty for a row without error bounds.
 std::array<std::pair<std::string_view, std::string>, 2> accuracyOf(const Row& row) {
   const auto text = [&](uint64_t number) { return row.accuracy ? std::to_string(number) : ""; };
   const Accuracy accuracy = row.accuracy.value_or(Accuracy());
@@ -38,13 +42,6 @@ bool hasEstimates(const Row& row) { return row.accuracy && row.accuracy->estimat
 
 std::string detailOf(const Row& row) {
   return row.bytes != 0 ? sizeText(row.bytes) : printable(row.shape);
-}
-
-std::string shortened(std::string name) {
-  if (name.size() <= kBriefName) return name;
-  size_t size = kBriefName;
-  while ((static_cast<uint8_t>(name[size]) & 0xC0U) == 0x80) --size;  // Not within a character.
-  return name.replace(size, name.npos, "...");
 }
 
 std::string tableAsText(const Table& table, bool brief) {
@@ -74,28 +71,44 @@ std::string tableAsText(const Table& table, bool brief) {
                  std::to_string(row.count), time(row.mean), time(row.median), time(row.least),
                  time(row.most), hasEstimates(row) ? std::to_string(row.accuracy->estimates) : "",
                  hasEstimates(row) ? durationText(row.accuracy->largestBound) : ""},
-                detailOf(row), brief ? shortened(name) : name);
+                detailOf(row), brief ? shortened(name, kBriefName) : name);
   }
   if (rows.size() < table.rows.size())
     out += formatted("  and {} more; see tracecup stats\n", table.rows.size() - rows.size());
   return out + "\n";
 }
 
-void appendMember(std::string& out, std::string_view key, std::string_view text) {
-  out += formatted("\"{}\": ", key);
-  appendJsonText(out, text);
+using StatsWriter = AsciiJsonWriter<rapidjson::PrettyWriter>;
+
+void writeMember(StatsWriter& json, std::string_view key, std::string_view text) {
+  writeJsonText(json, key);
+  writeJsonText(json, text);
 }
 
-template <typename Item, typename Append>
-void appendList(std::string& out, std::string_view key, const std::vector<Item>& items,
-                Append append) {
-  out += formatted("  \"{}\": [", key);
-  for (const Item& item : items) {
-    out += &item == items.data() ? "\n    {" : ",\n    {";
-    append(item);
-    out += "}";
-  }
-  out += items.empty() ? "]" : "\n  ]";
+void writeRow(StatsWriter& json, const Row& row) {
+  // With the same digits as in CSV.
+  const auto writeNumbers = [&](const auto& numbers) {
+    for (const auto& [key, digits] : numbers) {
+      writeJsonText(json, key);
+      json.RawValue(digits.data(), digits.size(), rapidjson::kNumberType);
+    }
+  };
+  json.StartObject();
+  writeMember(json, "name", row.name);
+  writeNumbers(numbersOf(row));
+  writeMember(json, "shape", row.shape);
+  if (row.accuracy) writeNumbers(accuracyOf(row));
+  json.EndObject();
+}
+
+void writeFinding(StatsWriter& json, const Finding& finding) {
+  json.StartObject();
+  writeMember(json, "severity", trace::wordFor(finding.level));
+  writeMember(json, "id", finding.id);
+  writeMember(json, "message", finding.message);
+  json.Key("count");
+  json.Uint64(finding.count);
+  json.EndObject();
 }
 
 }  // namespace
@@ -119,7 +132,7 @@ std::string tablesAsCsv(const std::vector<Table>& tables) {
     for (const Row& row : table.rows) {
       out.append(csvText(row.name)).append(",").append(table.id);
       for (const auto& [key, value] : numbersOf(row)) out.append(",").append(value);
-      // It starts with a digit, but no spreadsheet reads it as a value.
+      // A shape starts with a digit, but no spreadsheet reads it as a value, so it needs no quotes.
       const bool isPlain = row.shape.find_first_not_of("0123456789x /") == std::string::npos;
       out.append(",").append(isPlain ? row.shape : csvText(row.shape));
       for (const auto& [key, value] : accuracyOf(row)) out.append(",").append(value);
@@ -130,23 +143,22 @@ std::string tablesAsCsv(const std::vector<Table>& tables) {
 }
 
 std::string tablesAsJson(const std::vector<Table>& tables, const std::vector<Finding>& findings) {
-  std::string out = "{\n";
+  rapidjson::StringBuffer buffer;
+  StatsWriter json(buffer);
+  json.SetIndent(' ', 2);
+  json.StartObject();
   for (const Table& table : tables) {
-    appendList(out, table.id, table.rows, [&](const Row& row) {
-      appendMember(out, "name", row.name);
-      for (const auto& [key, value] : numbersOf(row)) out += formatted(", \"{}\": {}", key, value);
-      appendMember(out += ", ", "shape", row.shape);
-      if (!row.accuracy) return;
-      for (const auto& [key, value] : accuracyOf(row)) out += formatted(", \"{}\": {}", key, value);
-    });
-    out += ",\n";
+    writeJsonText(json, table.id);
+    json.StartArray();
+    for (const Row& row : table.rows) writeRow(json, row);
+    json.EndArray();
   }
-  appendList(out, "diagnostics", findings, [&](const Finding& finding) {
-    appendMember(out, "severity", finding.severity);
-    appendMember(out += ", ", "message", finding.message);
-    out += formatted(", \"count\": {}", finding.count);
-  });
-  return out + "\n}\n";
+  json.Key("diagnostics");
+  json.StartArray();
+  for (const Finding& finding : findings) writeFinding(json, finding);
+  json.EndArray();
+  json.EndObject();
+  return std::string(buffer.GetString(), buffer.GetSize()) + "\n";
 }
 
 }  // namespace tracecup::analysis

@@ -9,7 +9,7 @@
 
 namespace tracecup::analysis {
 
-// A brief one has the first rows, fewer columns, and the start of each name.
+// With `brief`, a table has only its first rows, fewer columns, and the start of each name.
 std::string tablesAsText(const std::vector<Table>& tables, bool brief);
 
 // One table, with a column that says which report a row belongs to.

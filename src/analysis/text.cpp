@@ -1,59 +1,21 @@
 #include "analysis/text.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
+#include <cstring>
 
 #include "base/text/format.h"
 
 namespace tracecup::analysis {
 namespace {
 
-constexpr std::string_view kReplacement = "\uFFFD";
-
-struct Character {
-  char32_t point;
-  std::string_view bytes;
-};
-
-Character takeCharacter(std::string_view& text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  const size_t size = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  char32_t point = size == 1 ? lead : lead & (0x7FU >> size);
-  bool isValid = size == 1 || (lead >= 0xC0 && lead < 0xF8 && size <= text.size());
-  for (size_t at = 1; isValid && at < size; ++at) {
-    isValid = (static_cast<uint8_t>(text[at]) & 0xC0U) == 0x80;
-    point = point << 6U | (static_cast<uint8_t>(text[at]) & 0x3FU);
-  }
-  constexpr std::array<char32_t, 5> kLeast{0, 0, 0x80, 0x800, 0x10000};
-  isValid &= point >= kLeast[size] && point <= 0x10FFFF && (point < 0xD800 || point > 0xDFFF);
-  const Character character{isValid ? point : U'\uFFFD',
-                            isValid ? text.substr(0, size) : kReplacement};
-  text.remove_prefix(isValid ? size : 1);
-  return character;
-}
-
 bool isControl(char32_t point) { return point < 0x20 || (point >= 0x7F && point < 0xA0); }
 
-// Copies plain ASCII, which is nearly all there is, and hands over every other character.
-template <typename Append>
-void appendEach(std::string& out, std::string_view text, Append append) {
-  static constexpr auto kIsSpecial = [] {
-    std::array<bool, 256> table{};
-    for (size_t c = 0; c < table.size(); ++c)
-      table[c] = c < 0x20 || c >= 0x7F || c == '"' || c == '\\';
-    return table;
-  }();
-  const auto isSpecial = [](unsigned char c) { return kIsSpecial[c]; };
-  while (!text.empty()) {
-    const auto plain =
-        static_cast<size_t>(std::find_if(text.begin(), text.end(), isSpecial) - text.begin());
-    out.append(text.substr(0, plain));
-    text.remove_prefix(plain);
-    if (!text.empty()) append(takeCharacter(text));
-  }
-}
-
+// Whether a spreadsheet would read it as a formula, number, truth value or date.
 bool looksLikeValue(std::string text) {
   if (text.empty()) return false;
   std::transform(text.begin(), text.end(), text.begin(),
@@ -80,27 +42,52 @@ std::string scaled(double value, double step, const std::array<const char*, Size
 
 }  // namespace
 
+bool isPlainAscii(std::string_view text) {
+  const auto isPlain = [](auto bytes) {
+    return (bytes >= ' ') & (bytes <= '~') & (bytes != '"') & (bytes != '\\');
+  };
+  // Sixteen bytes at a time, since an export checks every kernel's name.
+  using Block = uint8_t __attribute__((vector_size(16)));
+  for (; text.size() >= sizeof(Block); text.remove_prefix(sizeof(Block))) {
+    Block block;
+    std::memcpy(&block, text.data(), sizeof block);
+    const auto halves = std::bit_cast<std::array<uint64_t, 2>>(isPlain(block));
+    if ((halves[0] & halves[1]) != UINT64_MAX) return false;
+  }
+  return std::all_of(text.begin(), text.end(), isPlain);
+}
+
 std::string validText(std::string_view text) {
-  std::string out;
-  appendEach(out, text, [&](Character each) { out += each.bytes; });
-  return out;
+  if (isPlainAscii(text)) return std::string(text);
+  std::string valid;
+  for (;;) {
+    const char* invalid = utf8::find_invalid(text.begin(), text.end());
+    valid.append(text.begin(), invalid);
+    if (invalid == text.end()) return valid;
+    valid += "\uFFFD";
+    text = {invalid + 1, text.end()};
+  }
 }
 
 std::string printable(std::string_view text) {
+  const std::string valid = validText(text);
   std::string out;
-  appendEach(out, text, [&](Character each) {
-    out += isControl(each.point) ? formatted("\\x{:02x}", uint32_t{each.point}) : each.bytes;
-  });
+  for (auto next = valid.begin(); next != valid.end();) {
+    const auto start = next;
+    const uint32_t point = utf8::unchecked::next(next);
+    if (isControl(point)) {
+      out += formatted("\\x{:02x}", point);
+    } else {
+      out.append(start, next);
+    }
+  }
   return out;
 }
 
-void appendJsonText(std::string& out, std::string_view text) {
-  out += '"';
-  appendEach(out, text, [&](Character each) {
-    if (each.point == '"' || each.point == '\\') out += '\\';
-    out += isControl(each.point) ? formatted("\\u{:04x}", uint32_t{each.point}) : each.bytes;
-  });
-  out += '"';
+std::string shortened(std::string text, size_t size) {
+  if (text.size() <= size) return text;
+  const auto cut = utf8::find_invalid(text.begin(), text.begin() + static_cast<ptrdiff_t>(size));
+  return text.replace(cut, text.end(), "...");
 }
 
 std::string csvText(std::string_view text) {
@@ -120,6 +107,10 @@ std::string sizeText(uint64_t bytes) {
 
 std::string counted(uint64_t count, std::string_view one, std::string_view many) {
   return formatted("{} {}", count, count == 1 ? one : many);
+}
+
+std::string withCount(const std::string& message, uint64_t count) {
+  return count > 1 ? formatted("{} ({} times)", message, count) : message;
 }
 
 }  // namespace tracecup::analysis

@@ -8,13 +8,14 @@
 #include "analysis/findings.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
+#include "cli/doctor/checklist.h"
 #include "cli/doctor/program_checks.h"
 #include "cli/files/scratch_file.h"
 #include "cli/files/traces.h"
 #include "cli/probe.h"
 #include "cli/program/child.h"
 #include "cli/program/environment.h"
-#include "trace/fields.h"
+#include "trace/diagnostics.h"
 #include "trace/output/file.h"
 #include "trace/output/file_name.h"
 
@@ -28,7 +29,7 @@ constexpr double kLargestErrorMicroseconds = 5;
 struct ProbeTrace {
   int status = 0;
   int launches = 0;
-  // In the order of their launches.
+  // The kernels' durations, in the order of their launches.
   std::vector<uint64_t> durations;
   std::vector<analysis::Finding> findings;
 };
@@ -50,7 +51,7 @@ ProbeTrace traceProbe(const std::vector<std::string>& command) {
   analysis::Findings findings;
   readTraces({file.path()}, [&](const trace::Process& process, const trace::Event& event) {
     findings.add(process, event);
-    traced.launches += event.submitsWork() ? 1 : 0;
+    traced.launches += event.submitsWork ? 1 : 0;
     if (event.isGpuWork() && event.end != 0) traced.durations.push_back(event.end - event.start);
   });
   traced.findings = findings.list();
@@ -93,21 +94,16 @@ void checkTracing(ProbeTrace& traced, Checklist& checks) {
                 formatted("all {} launches of a test program were seen", traced.launches));
     checkTimer(traced, checks);
   }
-  for (const auto& [severity, message, count] : traced.findings) {
-    const std::string text = count > 1 ? formatted("{} ({} times)", message, count) : message;
-    if (severity == trace::kError) checks.fail("tracing", text);
-    if (severity == trace::kWarning) checks.warn("tracing", text);
+  for (const auto& [level, id, message, count] : traced.findings) {
+    // The probe's own line has said so, with the version to install.
+    if (id == trace::diagnostic_id::kOldDriver && traced.status != 0) continue;
+    const std::string text = analysis::withCount(message, count);
+    if (level == trace::DiagnosticLevel::kError) checks.fail("tracing", text);
+    if (level == trace::DiagnosticLevel::kWarning) checks.warn("tracing", text);
   }
 }
 
 }  // namespace
-
-void Checklist::print(std::string_view outcome, std::string_view topic, std::string_view text) {
-  std::fputs(formatted("{:8} {:9} {}\n", outcome, topic, analysis::printable(text)).c_str(),
-             stdout);
-  // The probe's lines go between ours.
-  std::fflush(stdout);
-}
 
 int doctor(const std::vector<std::string>& command) {
   Checklist checks;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace tracecup::cli {
@@ -9,22 +8,5 @@ namespace tracecup::cli {
 // Checks that tracing works here, and for the command unless that is empty. Returns the exit
 // status: 1 if a check fails.
 int doctor(const std::vector<std::string>& command);
-
-// Prints a line for each check.
-class Checklist {
- public:
-  void pass(std::string_view topic, std::string_view text) const { print("ok", topic, text); }
-  void warn(std::string_view topic, std::string_view text) const { print("warning", topic, text); }
-  void fail(std::string_view topic, std::string_view text) {
-    hasFailure_ = true;
-    print("FAILED", topic, text);
-  }
-  int status() const { return hasFailure_ ? 1 : 0; }
-
- private:
-  static void print(std::string_view outcome, std::string_view topic, std::string_view text);
-
-  bool hasFailure_ = false;
-};
 
 }  // namespace tracecup::cli

@@ -6,9 +6,11 @@
 #include "cli/doctor.h"
 #include "cli/env.h"
 #include "cli/exec.h"
-#include "cli/files/conversion.h"
+#include "cli/export.h"
+#include "cli/merge.h"
 #include "cli/probe.h"
 #include "cli/run.h"
+#include "cli/stats.h"
 #include "cli/support.h"
 
 namespace {
@@ -31,8 +33,9 @@ Words trailingCommand(const CLI::App& subcommand, std::span<char*> rest, const s
   return {rest.data() - extras.size(), rest.data() + rest.size()};
 }
 
-// nsys takes `-f true`, where a flag takes `--force=true`. Returns the words as the parser wants
-// them, last first, and as many as there were: the program's own are found by their count.
+// Returns the words in reverse, as CLI11 wants them. nsys takes `-f true`, which for CLI11 must be
+// `--force=true`. That is given twice, so that the number of words stays the same: trailingCommand
+// finds the program's own words by counting.
 Words wordsToParse(std::span<char*> given) {
   Words words;
   for (const std::string word : given) {
@@ -52,7 +55,8 @@ void addForce(CLI::App& command, bool& overwrite) {
   command.add_flag("-f,--force,--force-overwrite", overwrite, "Replace the file if it exists");
 }
 
-// Those that scripts for nsys commonly have. Only a value that asks for something is worth a note.
+// Accepts and ignores the options that scripts for nsys commonly have. A value that asks for a
+// missing feature is added to `ignored`, so that the summary can say so.
 void acceptOptionsOfNsys(CLI::App& command, Words& ignored) {
   const auto accept = [&](const std::string& names, const std::string& harmless) {
     const auto note = [&ignored, names, harmless](const std::string& value) {

@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "base/text/format.h"
-#include "cli/doctor.h"
+#include "cli/doctor/checklist.h"
 #include "cli/probe_kernels.h"
 
 namespace tracecup::cli {
@@ -51,16 +51,24 @@ class ProbedDriver {
 #define TRACECUP_PROBE(function, ...) driver.call<decltype(function)>(#function, __VA_ARGS__)
 
 void describeDriver(const ProbedDriver& driver, const Checklist& checks) {
-  constexpr int kOldest = 12000;
+  // Kernels cannot be named without cuFuncGetName, which came with 12.3.
+  constexpr int kOldestWorking = 12030;
+  constexpr int kOldestSupported = 12040;
+  constexpr const char* kRemedy = "; install one for 12.4 or later";
   int version = 0;
   int count = 0;
   TRACECUP_PROBE(cuDriverGetVersion, &version);
   const std::string text =
       formatted("{} is for CUDA {}.{}", driver.path(), version / 1000, version % 1000 / 10);
-  if (version < kOldest) throw std::runtime_error(text + ", and 12.0 or later is needed");
+  if (version < kOldestWorking)
+    throw std::runtime_error(text + ", which is too old to trace GPU work" + kRemedy);
   TRACECUP_PROBE(cuInit, 0U);
   TRACECUP_PROBE(cuDeviceGetCount, &count);
-  checks.pass("driver", text);
+  if (version < kOldestSupported) {
+    checks.warn("driver", text + ", which should work but is not supported" + kRemedy);
+  } else {
+    checks.pass("driver", text);
+  }
   for (CUdevice device = 0; device < count; ++device) {
     std::array<char, 256> name{};
     TRACECUP_PROBE(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);

@@ -4,7 +4,7 @@
 
 namespace tracecup::cli {
 
-// It launches this many kernels on an idle stream, and then as many without waiting.
+// The probe launches this many kernels on an idle stream, and then as many without waiting.
 inline constexpr int kProbeLaunches = 25;
 inline constexpr uint64_t kProbeKernelNanoseconds = 100'000;
 

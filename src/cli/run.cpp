@@ -13,7 +13,7 @@
 #include "cli/files/scratch_file.h"
 #include "cli/program/environment.h"
 #include "cli/run/summary.h"
-#include "trace/fields.h"
+#include "trace/diagnostics.h"
 #include "trace/output/file.h"
 #include "trace/output/file_name.h"
 
@@ -22,7 +22,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Where the name differs between processes, each makes its own file. Returns the path otherwise.
+// Creates the trace and returns its path. If the name differs between processes, each creates its
+// own: then this only checks that they can, and returns "".
 std::string prepareOutput(const trace::RunSettings& run) {
   const trace::FileName name = trace::expandPattern(run.pattern);
   const bool isKnown = !name.hasPid && name.unsetVariables.empty();
@@ -63,24 +64,28 @@ std::string prepareDefaultOutput(const std::string& program, trace::RunSettings&
   }
 }
 
-// Of the settings of `tracecup exec`, nsys's is left out, and NVTX's unless the run needs it.
-void pointAtLibrary(std::vector<Setting> settings, const trace::RunSettings& run,
+// Applies the settings of `tracecup exec`, without that for nsys, and with that for NVTX only if
+// the run needs it.
+void pointAtLibrary(std::vector<EnvironmentSetting> settings, const trace::RunSettings& run,
                     analysis::Findings& findings) {
-  const auto isForNvtx = [](const Setting& each) { return each.variable.starts_with("NVTX_"); };
+  const auto isForNvtx = [](const EnvironmentSetting& each) {
+    return each.variable.starts_with("NVTX_");
+  };
   if (!run.tracesNvtx && run.trigger != trace::Trigger::kNvtx) {
     std::erase_if(settings, isForNvtx);
   } else if (std::none_of(settings.begin(), settings.end(), isForNvtx)) {
-    findings.diagnose(trace::kWarning,
+    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kSourceNotTraced,
                       "NVTX is not traced, because NVTX_INJECTION64_PATH names another tool");
   }
-  std::erase_if(settings, [](const Setting& each) { return each.variable.starts_with("NSYS_"); });
+  std::erase_if(settings,
+                [](const EnvironmentSetting& each) { return each.variable.starts_with("NSYS_"); });
   applySettings(settings);
 }
 
 }  // namespace
 
 int run(const RunOptions& options) {
-  const std::vector<Setting> settings = allClientSettings(options.command);
+  const std::vector<EnvironmentSetting> settings = allClientSettings(options.command);
   trace::RunSettings run = trace::RunSettings::begin(options.output.empty() ? "." : options.output);
   analysis::Findings findings;
   applyOptions(options, run, findings);
@@ -89,10 +94,10 @@ int run(const RunOptions& options) {
   const std::string ownFile =
       options.output.empty() ? prepareDefaultOutput(options.command[0], run) : prepareOutput(run);
 
-  const ScratchFile news;
-  run.newsFile = news.path();
-  if (run.newsFile.empty()) {
-    findings.diagnose(trace::kWarning,
+  const ScratchFile statusFile;
+  run.statusFile = statusFile.path();
+  if (run.statusFile.empty()) {
+    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kNoTemporaryFile,
                       "no temporary file could be made, so this summary leaves out the files that "
                       "ranks write; set TMPDIR");
   }

@@ -3,41 +3,56 @@
 #include <unordered_map>
 #include <utility>
 
-#include "analysis/text.h"
 #include "base/text/format.h"
+#include "export/chrome_writer.h"
 #include "export/exporter.h"
+#include "trace/fields.h"
 #include "trace/tracks.h"
 
 namespace tracecup::exporting {
 namespace {
 
+// The format has no table of strings, so it leaves out long symbols, and what the name shows.
+bool isChromeArgument(trace::Field field) {
+  using enum trace::Field;
+  return field != kSymbol && field != kDirection && field != kSourceMemory &&
+         field != kDestinationMemory && field != kMark;
+}
+
 class ChromeExporter : public Exporter {
  public:
   ChromeExporter(Sink sink, uint64_t origin) : sink_(std::move(sink)), origin_(origin) {
-    out_ = formatted(R"({{"displayTimeUnit":"ns","otherData":{{"origin_unix_ns":"{}"}},)"
-                     R"("traceEvents":[)",
-                     origin);
+    json_.StartObject();
+    json_.word("displayTimeUnit").word("ns");
+    json_.word("otherData").StartObject();
+    json_.word("origin_unix_ns").word(std::to_string(origin));
+    json_.EndObject();
+    json_.word("traceEvents").StartArray();
   }
 
   void add(const trace::Process& process, const trace::Event& event) override {
     constexpr size_t kMostHeld = 1U << 20U;
-    Layout& layout = layouts_[process.id];
+    ProcessTracks& layout = layouts_[process.id];
     if (!std::exchange(layout.tracks.process().described, true)) describe(process);
     trace::Track& track = layout.tracks.of(event);
     const uint64_t tid = layout.tidOf(track);
     if (!std::exchange(track.described, true))
       describe(process, track, tid, event.category != trace::Category::kNvtx);
     if (event.category != trace::Category::kName) addEvent(process, event, track, tid);
-    if (out_.size() < kMostHeld) return;
-    sink_(out_);
-    out_.clear();
+    if (buffer_.GetSize() >= kMostHeld) flush();
   }
 
-  void finish() override { sink_(out_ + "\n]}\n"); }
+  void finish() override {
+    buffer_.Put('\n');
+    json_.EndArray();
+    json_.EndObject();
+    buffer_.Put('\n');
+    flush();
+  }
 
  private:
-  // The format has only threads, so other tracks get ids that no thread has.
-  struct Layout {
+  struct ProcessTracks {
+    // The format has only threads, so other tracks get ids that no thread has.
     uint64_t tidOf(const trace::Track& track) {
       if (track.kind != trace::TrackKind::kNamed) return track.id;
       return tids.try_emplace(track.id, trace::kProcessIdLimit + tids.size()).first->second;
@@ -47,32 +62,36 @@ class ChromeExporter : public Exporter {
     std::unordered_map<uint64_t, uint64_t> tids;
   };
 
-  void append(std::string_view key, uint64_t number) {
-    std::array<char, 20> digits{};
-    out_.append(key).append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+  void flush() {
+    sink_({buffer_.GetString(), buffer_.GetSize()});
+    buffer_.Clear();
   }
 
-  void appendMicroseconds(std::string_view key, uint64_t nanoseconds) {
-    append(key, nanoseconds / 1000);
-    append("", 1000 + nanoseconds % 1000);
-    out_[out_.size() - 4] = '.';
+  // Writes the members that every event starts with.
+  void startEvent(std::string_view phase, std::string_view name, uint64_t pid, uint64_t tid) {
+    json_.startLine();
+    json_.word("ph").word(phase);
+    json_.word("pid").Uint64(pid);
+    json_.word("tid").Uint64(tid);
+    json_.word("name").text(name);
   }
 
-  void open(char phase, std::string_view name, uint64_t pid, uint64_t tid) {
-    out_.append(std::exchange(isFirst_, false) ? "\n" : ",\n").append(R"({"ph":")") += phase;
-    append(R"(","pid":)", pid);
-    append(R"(,"tid":)", tid);
-    analysis::appendJsonText(out_ += R"(,"name":)", name);
+  // An event's last member is its "args".
+  template <typename WriteArguments>
+  void endEvent(WriteArguments writeArguments) {
+    json_.word("args").StartObject();
+    writeArguments();
+    json_.EndObject();
+    json_.EndObject();
   }
 
-  void addLabel(std::string_view kind, uint64_t pid, uint64_t tid, std::string_view name,
+  // Gives a process or a thread its name, and its place in the viewer's order.
+  void addLabel(const std::string& kind, uint64_t pid, uint64_t tid, std::string_view name,
                 uint64_t place) {
-    open('M', std::string(kind) + "_name", pid, tid);
-    analysis::appendJsonText(out_ += R"(,"args":{"name":)", name);
-    out_ += "}}";
-    open('M', std::string(kind) + "_sort_index", pid, tid);
-    append(R"(,"args":{"sort_index":)", place);
-    out_ += "}}";
+    startEvent("M", kind + "_name", pid, tid);
+    endEvent([&] { json_.word("name").text(name); });
+    startEvent("M", kind + "_sort_index", pid, tid);
+    endEvent([&] { json_.word("sort_index").Uint64(place); });
   }
 
   void describe(const trace::Process& process) {
@@ -90,57 +109,45 @@ class ChromeExporter : public Exporter {
     }
   }
 
-  void addEvent(const trace::Process& process, const trace::Event& event, const trace::Track& track,
-                uint64_t tid) {
-    open(event.end != 0 ? 'X' : 'i', event.name, process.id, tid);
-    out_.append(R"(,"cat":")").append(trace::kCategoryNames[static_cast<size_t>(event.category)]);
+  // Flattened, because RapidJSON's many small functions would otherwise be calls.
+  [[gnu::flatten]] void addEvent(const trace::Process& process, const trace::Event& event,
+                                 const trace::Track& track, uint64_t tid) {
+    startEvent(event.end != 0 ? "X" : "i", event.name, process.id, tid);
+    json_.word("cat").word(trace::wordFor(event.category));
     const bool isEarly = event.start < origin_;
-    appendMicroseconds(isEarly ? R"(","ts":-)" : R"(","ts":)",
-                       isEarly ? origin_ - event.start : event.start - origin_);
+    json_.word("ts").microseconds(isEarly ? origin_ - event.start : event.start - origin_, isEarly);
     if (event.end == 0) {
-      out_ += track.kind == trace::TrackKind::kProcess ? R"(,"s":"p")" : R"(,"s":"t")";
+      json_.word("s").word(track.kind == trace::TrackKind::kProcess ? "p" : "t");
     } else {
-      appendMicroseconds(R"(,"dur":)", event.end - event.start);
+      json_.word("dur").microseconds(event.end - event.start);
       addArrow(process, event);
     }
-    addArguments(event);
+    endEvent([&] { addArguments(event); });
   }
 
   // This form, unlike a pair of flow events, lets one launch lead to all of a graph's nodes.
   void addArrow(const trace::Process& process, const trace::Event& event) {
-    const auto id = static_cast<uint32_t>(event.numbers[trace::Number::kCorrelation]);
-    if (id == 0 || !(event.isGpuWork() || event.submitsWork())) return;
-    std::array<char, 16> digits{};
-    char* end =
-        std::to_chars(digits.begin(), digits.end(), uint64_t{process.id} << 32U | id, 16).ptr;
-    out_.append(R"(,"bind_id":"0x)").append(digits.data(), end);
-    out_ += event.isGpuWork() ? R"(","flow_in":true)" : R"(","flow_out":true)";
+    const uint64_t flow = event.flowId(process.id);
+    if (flow == 0) return;
+    std::array<char, 18> id{'0', 'x'};
+    json_.word("bind_id").word({id.data(), std::to_chars(&id[2], id.end(), flow, 16).ptr});
+    json_.word(event.isGpuWork() ? "flow_in" : "flow_out").Bool(true);
   }
 
   void addArguments(const trace::Event& event) {
-    out_ += R"(,"args":{)";
-    const auto key = [&](std::string_view name) {
-      out_.append(out_.back() == '{' ? "\"" : ",\"").append(name).append("\":");
-    };
-    event.numbers.forEach([&](size_t index, uint64_t value) {
-      if (index == static_cast<size_t>(trace::Number::kThread)) return;
-      key(trace::kNumberNames[index]);
-      append("", value);
+    event.numbers.forEach([&](trace::Number key, uint64_t value) {
+      if (key != trace::Number::kThread) json_.word(trace::wordFor(key)).Uint64(value);
     });
-    event.texts.forEach([&](size_t index, std::string_view value) {
-      // It would double the size of the file, which has no table of names.
-      if (index == static_cast<size_t>(trace::Text::kSymbol)) return;
-      key(trace::kTextNames[index]);
-      analysis::appendJsonText(out_, value);
+    trace::forEachStoredText(event, [&](trace::Field field, std::string_view text) {
+      if (isChromeArgument(field)) json_.word(trace::wordFor(field)).text(text);
     });
-    out_ += "}}";
   }
 
   Sink sink_;
   uint64_t origin_;
-  std::string out_;
-  bool isFirst_ = true;
-  std::unordered_map<uint32_t, Layout> layouts_;
+  rapidjson::StringBuffer buffer_;
+  ChromeWriter json_{buffer_};
+  std::unordered_map<uint32_t, ProcessTracks> layouts_;
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ struct Binder {
 }  // namespace
 
 Database::Database(const std::string& path) : handle_(nullptr, sqlite3_close_v2) {
-  // Counting its memory takes a lock for each row.
+  // SQLite's memory statistics would take a lock for each row.
   sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   sqlite3* handle = nullptr;
   // Without locks, which a cluster's file system may not have. No one else knows of the file.

@@ -12,7 +12,7 @@ struct sqlite3_stmt;
 
 namespace tracecup::exporting {
 
-// The first is NULL.
+// std::monostate is NULL.
 using Value = std::variant<std::monostate, int64_t, double, std::string_view>;
 
 // It keeps no journal: a file that was not committed is to be thrown away.
@@ -31,12 +31,13 @@ class Database {
 
 class SqlTable {
  public:
-  // `columns` is names, separated by spaces. They are INTEGER, but for "name:TYPE" and
-  // "name:KEY". Those that
-  // begin with "-" stay NULL, and have no value in a row.
+  // `columns` is a list of names, separated by spaces. A column is an INTEGER unless it is written
+  // as
+  // "name:TYPE", or as "name:KEY" for the primary key. One that starts with "-" is always NULL, and
+  // is left out of the rows given to add().
   SqlTable(Database& database, std::string_view name, std::string_view columns);
 
-  // The first row does this too.
+  // Creates the table now. Otherwise its first row does.
   void create();
   void add(std::initializer_list<Value> row);
 

@@ -5,10 +5,11 @@
 #include <string>
 
 #include "trace/event.h"
+#include "trace/process.h"
 
 namespace tracecup::exporting {
 
-// Takes a timeline's events in any order, and keeps none of them. Throws std::runtime_error.
+// Takes a trace's events in any order, and keeps none of them. Throws std::runtime_error.
 class Exporter {
  public:
   virtual ~Exporter() = default;
@@ -18,7 +19,7 @@ class Exporter {
 
 using Sink = std::function<void(std::string_view bytes)>;
 
-// Chunks of the current format, to follow a trace's header.
+// Writes chunks of the current format. The caller writes the trace's header first.
 std::unique_ptr<Exporter> perfettoExporter(Sink sink, uint64_t run);
 
 // Times count from `origin`, which is on the wall clock.

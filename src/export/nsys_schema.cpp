@@ -1,7 +1,5 @@
 #include "export/nsys_schema.h"
 
-#include <charconv>
-
 #include "trace/fields.h"
 
 namespace tracecup::exporting {
@@ -14,13 +12,6 @@ void addEnum(Database& database, std::string_view table, const std::string& pref
   SqlTable rows(database, table, "id:KEY name:TEXT label:TEXT");
   int64_t id = 0;
   for (const auto& [name, label] : entries) rows.add({id++, prefix + name, label});
-}
-
-// CUPTI has "unknown" first, and Nsight Systems has it last.
-int64_t memoryKind(std::string_view name) {
-  const size_t kinds = trace::kMemories.size();
-  const size_t index = trace::indexIn(trace::kMemories, name) % kinds;
-  return static_cast<int64_t>((index + kinds - 1) % kinds);
 }
 
 // Without the bracketed part at its end, if it has one.
@@ -37,7 +28,7 @@ std::string_view withoutLast(std::string_view text, char open, char close) {
 }  // namespace
 
 NsysSchema::NsysSchema(const std::string& path) : database(path) {
-  // Its reports refuse a file without these.
+  // The reports of `nsys stats` refuse a file without these tables.
   for (SqlTable* table : {&strings, &processes, &threads, &gpus}) table->create();
   SqlTable about(database, "META_DATA_EXPORT", "name:TEXT value:TEXT");
   about.add({"EXPORT_PRODUCT_NAME", "tracecup"});
@@ -71,25 +62,19 @@ NsysSchema::NsysSchema(const std::string& path) : database(path) {
            {"CONTEXT_SYNCHRONIZE", "Context sync"}});
 }
 
-MemoryKinds memoryKindsOf(std::string_view name) {
-  const size_t open = std::min(name.find(" ("), name.size());
-  const size_t direction = trace::indexIn(trace::kDirections, name.substr(0, open));
-  std::string_view inside = name.substr(std::min(open + 2, name.size()));
-  inside = inside.substr(0, inside.find(')'));
-  const size_t to = inside.find(" to ");
-  return {static_cast<int64_t>(direction % trace::kDirections.size()),
-          memoryKind(inside.substr(0, to)),
-          memoryKind(to != inside.npos ? inside.substr(to + 4) : inside)};
+int64_t nsysCode(trace::CopyDirection direction) { return static_cast<int64_t>(direction); }
+
+// CUPTI has "unknown" first, and Nsight Systems has it last.
+int64_t nsysCode(trace::MemoryKind memory) {
+  constexpr int64_t kKinds = trace::kWords<trace::MemoryKind>.size();
+  return (static_cast<int64_t>(memory) + kKinds - 1) % kKinds;
 }
 
-std::array<int64_t, 3> extentOf(std::string_view text) {
-  std::array<int64_t, 3> extent{};
-  for (int64_t& each : extent) {
-    std::from_chars(text.data(), text.data() + text.size(), each);
-    const size_t cross = text.find('x');
-    text = cross != text.npos ? text.substr(cross + 1) : "";
-  }
-  return extent;
+int64_t nsysCode(trace::WaitKind wait) { return static_cast<int64_t>(wait); }
+
+int64_t nsysCode(trace::DiagnosticLevel level) {
+  if (level == trace::DiagnosticLevel::kNote) return 1;
+  return level == trace::DiagnosticLevel::kWarning ? 2 : 3;
 }
 
 std::string_view shortNameOf(std::string_view kernel) {

@@ -1,13 +1,12 @@
 // The tables that Nsight Systems exports, as far as a trace can fill them.
 #pragma once
 
-#include <array>
-
 #include "export/database.h"
+#include "trace/event.h"
 
 namespace tracecup::exporting {
 
-// As in its exports, a table of events exists only if it has rows.
+// As in the exports of Nsight Systems, a table of events exists only if it has rows.
 struct NsysSchema {
   explicit NsysSchema(const std::string& path);
 
@@ -39,7 +38,8 @@ struct NsysSchema {
                 "start end eventType -rangeId category color text:TEXT globalTid endGlobalTid "
                 "-textId domainId uint64Value int64Value doubleValue:REAL -jsonText:TEXT"};
   SqlTable overhead{database, "PROFILER_OVERHEAD", "start end globalTid nameId returnValue"};
-  SqlTable diagnostics{database, "DIAGNOSTIC_EVENT", "timestamp severity text:TEXT globalPid"};
+  SqlTable diagnostics{database, "DIAGNOSTIC_EVENT",
+                       "timestamp severity text:TEXT globalPid diagnosticId:TEXT"};
 };
 
 enum NvtxEventType : int64_t {
@@ -49,16 +49,11 @@ enum NvtxEventType : int64_t {
   kNvtxDomainCreate = 75
 };
 
-// From the name of a copy, such as "HtoD (pageable to device)", or of a memset.
-struct MemoryKinds {
-  int64_t direction;
-  int64_t source;
-  int64_t destination;
-};
-MemoryKinds memoryKindsOf(std::string_view name);
-
-// From a text such as "64x1x1".
-std::array<int64_t, 3> extentOf(std::string_view text);
+// The numbers that Nsight Systems has for the trace's enums.
+int64_t nsysCode(trace::CopyDirection direction);
+int64_t nsysCode(trace::MemoryKind memory);
+int64_t nsysCode(trace::WaitKind wait);
+int64_t nsysCode(trace::DiagnosticLevel level);
 
 // "void ns::add<int>(int*)" is "add".
 std::string_view shortNameOf(std::string_view kernel);

@@ -1,7 +1,7 @@
-#include <charconv>
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "analysis/text.h"
 #include "export/exporter.h"
@@ -12,9 +12,9 @@
 namespace tracecup::exporting {
 namespace {
 
+using analysis::validText;
 using trace::Event;
 using trace::Number;
-using trace::Text;
 
 class SqliteExporter : public Exporter {
  public:
@@ -45,7 +45,7 @@ class SqliteExporter : public Exporter {
         return;
       case trace::Category::kDiagnostic:
         return addDiagnostic(event);
-      case trace::Category::kMeta:
+      case trace::Category::kLifecycle:
         return;
     }
   }
@@ -66,12 +66,18 @@ class SqliteExporter : public Exporter {
   static int64_t idOrInvalid(const Event& event, Number key) {
     return event.numbers.has(key) ? number(event, key) : UINT32_MAX;
   }
+  // The payload's value in the column for type T. An integer is in both integer columns if it fits.
   template <typename T>
-  static Value parsed(std::string_view text) {
-    T value{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc() || end != text.end()) return {};
-    return static_cast<std::conditional_t<std::is_integral_v<T>, int64_t, double>>(value);
+  static Value payloadAs(const Event& event) {
+    const auto convert = []<typename Stored>(Stored value) -> Value {
+      if constexpr (std::is_integral_v<T> && std::is_integral_v<Stored>) {
+        if (std::in_range<T>(value)) return static_cast<int64_t>(value);
+      } else if constexpr (std::is_same_v<T, Stored>) {
+        return value;
+      }
+      return {};
+    };
+    return event.payload ? std::visit(convert, *event.payload) : Value();
   }
 
   int64_t startOf(const Event& event) const { return static_cast<int64_t>(event.start - origin_); }
@@ -86,19 +92,19 @@ class SqliteExporter : public Exporter {
   int64_t idOf(std::string_view text) {
     if (const auto found = ids_.find(text); found != ids_.end()) return found->second;
     const auto id = static_cast<int64_t>(ids_.size());
-    schema_.strings.add({id, analysis::validText(text)});
+    schema_.strings.add({id, validText(text)});
     return ids_.emplace(text, id).first->second;
   }
 
   void enter(const trace::Process& process) {
     process_ = &process;
     if (!processes_.insert(process.id).second) return;
-    schema_.processes.add({globalPid(), int64_t{process.id}, analysis::validText(process.name),
-                           analysis::validText(process.host),
+    schema_.processes.add({globalPid(), int64_t{process.id}, validText(process.name),
+                           validText(process.host),
                            process.rank ? Value(int64_t{process.rank->index}) : Value()});
   }
 
-  // The tables of what happens on a stream begin alike.
+  // Every table of events on a stream starts with these columns.
   template <typename... Rest>
   void addOnStream(SqlTable& table, const Event& event, Rest... rest) {
     table.add({startOf(event), endOf(event), number(event, Number::kDevice),
@@ -106,38 +112,41 @@ class SqliteExporter : public Exporter {
                number(event, Number::kCorrelation), globalPid(), rest...});
   }
 
-  // Those of GPU work also end alike.
+  // Every table of GPU work also ends with the error bound and the doubt.
   template <typename... Rest>
   void addGpuWork(SqlTable& table, const Event& event, Rest... rest) {
-    const std::string doubt = analysis::validText(event.texts[Text::kDoubt]);
     addOnStream(table, event, rest..., numberOrNull(event, Number::kErrorBound),
-                event.texts.has(Text::kDoubt) ? Value(doubt) : Value());
+                event.doubt ? Value(trace::wordFor(*event.doubt)) : Value());
   }
 
   void addKernel(const Event& event) {
     const int64_t name = idOf(event.name);
     const auto [shortName, isNew] = shortNames_.try_emplace(name);
     if (isNew) shortName->second = idOf(shortNameOf(event.name));
-    const auto grid = extentOf(event.texts[Text::kGrid]);
-    const auto block = extentOf(event.texts[Text::kBlock]);
+    const trace::Dimensions grid = event.grid.value_or(trace::Dimensions());
+    const trace::Dimensions block = event.block.value_or(trace::Dimensions());
     const uint64_t dynamic = event.numbers[Number::kDynamicSharedBytes];
     addGpuWork(schema_.kernels, event, name, shortName->second,
-               event.texts.has(Text::kSymbol) ? idOf(event.texts[Text::kSymbol]) : name,
-               number(event, Number::kRegisters), grid[0], grid[1], grid[2], block[0], block[1],
-               block[2], static_cast<int64_t>(event.numbers[Number::kSharedBytes] - dynamic),
+               event.symbol.empty() ? name : idOf(event.symbol), number(event, Number::kRegisters),
+               int64_t{grid.x}, int64_t{grid.y}, int64_t{grid.z}, int64_t{block.x},
+               int64_t{block.y}, int64_t{block.z},
+               static_cast<int64_t>(event.numbers[Number::kSharedBytes] - dynamic),
                static_cast<int64_t>(dynamic), numberOrNull(event, Number::kGraphNode),
                numberOrNull(event, Number::kGraph));
   }
 
   void addTransfer(const Event& event) {
-    const MemoryKinds kinds = memoryKindsOf(event.name);
+    const int64_t destination =
+        nsysCode(event.destinationMemory.value_or(trace::MemoryKind::kUnknown));
     const int64_t bytes = number(event, Number::kBytes);
     const Value node = numberOrNull(event, Number::kGraphNode);
     if (event.category == trace::Category::kMemset) {
       return addGpuWork(schema_.memsets, event, number(event, Number::kValue), bytes, node,
-                        kinds.destination);
+                        destination);
     }
-    addGpuWork(schema_.copies, event, bytes, kinds.direction, kinds.source, kinds.destination,
+    addGpuWork(schema_.copies, event, bytes,
+               nsysCode(event.direction.value_or(trace::CopyDirection::kUnknown)),
+               nsysCode(event.sourceMemory.value_or(trace::MemoryKind::kUnknown)), destination,
                numberOrNull(event, Number::kSourceDevice),
                numberOrNull(event, Number::kDestinationDevice), node);
   }
@@ -147,16 +156,14 @@ class SqliteExporter : public Exporter {
                        int64_t{event.category == trace::Category::kDriver ? 1 : 0},
                        globalTid(event), number(event, Number::kCorrelation), idOf(event.name),
                        number(event, Number::kResult)});
-    if (!event.texts.has(Text::kWait)) return;
-    const size_t type = trace::indexIn(trace::kWaits, event.texts[Text::kWait]);
-    addOnStream(schema_.waits, event, static_cast<int64_t>(type % trace::kWaits.size()),
-                idOrInvalid(event, Number::kEvent));
+    if (!event.wait) return;
+    addOnStream(schema_.waits, event, nsysCode(*event.wait), idOrInvalid(event, Number::kEvent));
   }
 
   // A domain is named by an event of its own, in each process.
   int64_t domainOf(const Event& event) {
-    if (event.texts[Text::kDomain].empty()) return 0;
-    const std::string name = analysis::validText(event.texts[Text::kDomain]);
+    if (event.domain.empty()) return 0;
+    const std::string name = validText(event.domain);
     const auto [entry, isNew] = domains_.try_emplace({process_->id, name}, domains_.size() + 1);
     if (isNew) {
       schema_.nvtx.add({startOf(event), Value(), kNvtxDomainCreate, Value(), Value(), name,
@@ -167,33 +174,30 @@ class SqliteExporter : public Exporter {
 
   void addNvtx(const Event& event) {
     const bool isRange = event.end != 0;
-    const bool isStartEnd = event.texts[Text::kStyle] == trace::kStartEnd;
+    const bool isStartEnd = event.style == trace::RangeStyle::kStartEnd;
     const NvtxEventType type = isStartEnd ? kNvtxStartEnd : kNvtxPushPop;
-    const Number ender =
+    const Number endThread =
         event.numbers.has(Number::kEndThread) ? Number::kEndThread : Number::kThread;
-    const std::string_view payload = event.texts[Text::kPayload];
-    const bool isWhole = payload.find_first_of(".en") == payload.npos;
     schema_.nvtx.add({startOf(event), isRange ? Value(endOf(event)) : Value(),
                       isRange ? type : kNvtxMark, numberOrNull(event, Number::kNvtxCategory),
-                      numberOrNull(event, Number::kColor), analysis::validText(event.name),
-                      globalTid(event), isStartEnd ? Value(globalTid(event, ender)) : Value(),
-                      domainOf(event), parsed<uint64_t>(payload), parsed<int64_t>(payload),
-                      isWhole ? Value() : parsed<double>(payload)});
+                      numberOrNull(event, Number::kColor), validText(event.name), globalTid(event),
+                      isStartEnd ? Value(globalTid(event, endThread)) : Value(), domainOf(event),
+                      payloadAs<uint64_t>(event), payloadAs<int64_t>(event),
+                      payloadAs<double>(event)});
   }
 
-  // Reports join on the id alone, so a second row for it would count each kernel twice.
+  // The reports of nsys join on the device's id alone, so a second row would count each kernel
+  // twice.
   void addDevice(const Event& event) {
     if (!devices_.insert(number(event, Number::kDevice)).second) return;
-    schema_.gpus.add({number(event, Number::kDevice), analysis::validText(event.name),
-                      analysis::validText(event.texts[Text::kUuid]), number(event, Number::kBytes),
-                      number(event, Number::kMultiprocessors)});
+    schema_.gpus.add({number(event, Number::kDevice), validText(event.name), validText(event.uuid),
+                      number(event, Number::kBytes), number(event, Number::kMultiprocessors)});
   }
 
   void addDiagnostic(const Event& event) {
-    constexpr std::array kLevels{trace::kNote, trace::kWarning, trace::kError};
-    const size_t level = trace::indexIn(kLevels, event.texts[Text::kSeverity]) + 1;
-    schema_.diagnostics.add({startOf(event), static_cast<int64_t>(level),
-                             analysis::validText(event.name), globalPid()});
+    schema_.diagnostics.add({startOf(event),
+                             nsysCode(event.level.value_or(trace::DiagnosticLevel::kError)),
+                             validText(event.name), globalPid(), validText(event.diagnosticId)});
   }
 
   NsysSchema schema_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "recorder/nvtx_call.h"
 #include "recorder/session.h"
 
 namespace tracecup::recorder {
@@ -18,15 +19,14 @@ class NvtxWatch {
  public:
   explicit NvtxWatch(const trace::RunSettings& run);
 
-  void onCall(Session& session, const CUpti_NvtxData& data);
+  void onCall(Session& session, CUpti_CallbackId id, const CUpti_NvtxData& data);
 
-  // For fork, so that the child gets the registered names whole.
+  // Held across fork, so that the child does not get the tables below in the middle of a change.
   std::mutex& mutex() { return mutex_; }
 
  private:
-  struct Call;
   // The range that has begun a capture.
-  struct Active {
+  struct ActiveTrigger {
     const void* domain;
     std::optional<uint64_t> startEndId;
     pid_t thread;
@@ -34,9 +34,8 @@ class NvtxWatch {
     uint64_t depth = 0;
   };
 
-  static Call describe(const CUpti_NvtxData& data);
-  bool isTrigger(const Call& call) const;
-  bool endsTrigger(const Call& call);
+  bool isTrigger(const NvtxCall& call) const;
+  bool endsTrigger(const NvtxCall& call);
 
   bool hasTrigger_;
   std::string message_;
@@ -45,7 +44,7 @@ class NvtxWatch {
   std::unordered_map<const void*, std::string> domains_;
   // The registered strings that equal the message.
   std::set<const void*> messageHandles_;
-  std::optional<Active> active_;
+  std::optional<ActiveTrigger> active_;
 };
 
 }  // namespace tracecup::recorder

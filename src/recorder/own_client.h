@@ -7,6 +7,7 @@
 #pragma weak tracecupCreateClient
 #pragma weak tracecupSetCurrentClient
 #pragma weak tracecupGetDiagnostic
+#pragma weak tracecupGetDiagnosticId
 
 namespace tracecup::recorder {
 

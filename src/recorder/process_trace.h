@@ -17,12 +17,13 @@ class ProcessTrace {
   explicit ProcessTrace(const trace::RunSettings& run);
 
   void addBuffer(uint8_t* buffer, size_t validSize);
-  void addDiagnostic(std::string_view severity, std::string_view message);
+  void addDiagnostic(trace::DiagnosticLevel level, std::string_view id, std::string_view message);
   void noteStartEnd(uint32_t id) { ranges_.noteStartEnd(id); }
 
-  // `trigger` is the NVTX range that does it, if one does. It began too early to have a record.
+  // `trigger` is the NVTX range that begins the capture, if one does. It has no activity record,
+  // because it began before recording was enabled.
   void beginCapture(std::optional<Range> trigger);
-  // `byTrigger` ends that range. All others are cut short.
+  // With `byTrigger`, that range ends normally. Other open ranges are marked as unfinished.
   void endCapture(bool byTrigger, bool isLast);
 
   // Call regularly, after a flush. Writes what would otherwise be known only at the end.
@@ -30,7 +31,7 @@ class ProcessTrace {
   void end();
 
  private:
-  void addMark(std::string_view name);
+  void addMark(trace::Mark mark);
   void addLibraryDiagnostics(bool withRepeats);
   void claimFile();
   void write();
@@ -42,9 +43,9 @@ class ProcessTrace {
   trace::Writer writer_;
   Ranges ranges_{writer_};
   Translator translator_{writer_, ranges_};
-  // How much of each of the library's diagnostics has been written.
+  // For each of the library's diagnostics, how many occurrences are in the trace.
   std::vector<uint64_t> diagnosticCounts_;
-  // Since the last one that succeeded.
+  // The writes that have failed since the last one that succeeded.
   uint64_t lostWrites_ = 0;
   bool hasFailed_ = false;
   bool hasNewRecords_ = false;

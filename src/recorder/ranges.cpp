@@ -2,19 +2,17 @@
 
 #include <utility>
 
-#include "trace/fields.h"
-
 namespace tracecup::recorder {
 namespace {
 
 using trace::Number;
-using trace::Text;
+using trace::RangeStyle;
 
 trace::Event instantOf(const Range& range) {
   trace::Event event{trace::Category::kNvtx, range.name, range.start};
   event.numbers.set(Number::kThread, range.thread);
-  if (!range.domain.empty()) event.texts.set(Text::kDomain, range.domain);
-  if (!range.payload.empty()) event.texts.set(Text::kPayload, range.payload);
+  event.domain = range.domain;
+  event.payload = range.payload;
   if (range.color) event.numbers.set(Number::kColor, *range.color);
   if (range.category != 0) event.numbers.set(Number::kNvtxCategory, range.category);
   return event;
@@ -22,7 +20,7 @@ trace::Event instantOf(const Range& range) {
 
 trace::Event sliceOf(const Range& range) {
   trace::Event event = instantOf(range);
-  event.texts.set(Text::kStyle, range.isStartEnd ? trace::kStartEnd : trace::kPushPop);
+  event.style = range.isStartEnd ? RangeStyle::kStartEnd : RangeStyle::kPushPop;
   return event;
 }
 
@@ -70,7 +68,8 @@ trace::Event Ranges::endOf(uint32_t id, Open& open, uint64_t time) {
 void Ranges::end(uint32_t id, uint64_t time, uint32_t thread) {
   const auto found = open_.find(id);
   if (found == open_.end()) {
-    // Each thread's records come apart, so an end can overtake the beginning from another thread.
+    // Each thread's records are delivered separately, so an end can come before a beginning that
+    // another thread made.
     earlyEnds_[id] = {time, thread};
     return;
   }
@@ -85,7 +84,7 @@ void Ranges::settleEarlyEnds() {
     auto& [id, early] = *next;
     const bool hasBegun = open_.contains(id);
     if (hasBegun) end(id, early.time, early.thread);
-    // One that waits this long belongs to a range from before the capture.
+    // An end that is unmatched twice belongs to a range from before the capture, and is dropped.
     next = hasBegun || std::exchange(early.hasLasted, true) ? earlyEnds_.erase(next) : ++next;
   }
 }

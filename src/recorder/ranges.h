@@ -17,7 +17,7 @@ struct Range {
   uint64_t start = 0;
   uint32_t thread = 0;
   bool isStartEnd = false;
-  std::string payload;
+  std::optional<trace::Payload> payload;
   std::optional<uint32_t> color;
   uint32_t category = 0;
 };
@@ -27,27 +27,31 @@ class Ranges {
  public:
   explicit Ranges(trace::Writer& writer) : writer_(writer) {}
 
-  // Records do not say how a range began. Unlike the rest, this is safe from any thread.
+  // Notes that a range is of the start/end style, which its records do not say. The id is kept
+  // until
+  // those records come. This is the only function that any thread may call.
   void noteStartEnd(uint32_t id);
 
   void mark(uint32_t id, Range mark);
   void begin(uint32_t id, Range range);
-  // For its attributes to be filled in. Null if it is unknown.
+  // An open range or the last mark, so that its attributes can be filled in. Null if it is unknown.
   Range* find(uint32_t id);
   void end(uint32_t id, uint64_t time, uint32_t thread);
 
-  // Writes the beginning of each range that was open at the last call too.
+  // Writes the beginning of each range that has stayed open since the previous call.
   void writeLasting();
-  // As unfinished.
+  // Ends every open range, and marks it as unfinished.
   void endAll(uint64_t time);
 
  private:
   struct Open {
     Range range;
+    // Whether writeLasting has seen it, and whether that has written its beginning.
     bool hasLasted = false;
     bool isWritten = false;
   };
 
+  // The end of a range whose beginning has not come yet.
   struct EarlyEnd {
     uint64_t time = 0;
     uint32_t thread = 0;
@@ -62,7 +66,7 @@ class Ranges {
   trace::Writer& writer_;
   std::map<uint32_t, Open> open_;
   std::map<uint32_t, EarlyEnd> earlyEnds_;
-  // It waits for its attributes, which come next if it has any.
+  // A mark is held back, because its attributes, if it has any, are in the next record.
   std::optional<std::pair<uint32_t, Range>> lastMark_;
   std::mutex startEndMutex_;
   std::unordered_set<uint32_t> startEndIds_;

@@ -10,7 +10,7 @@
 #include "recorder/nvtx_watch.h"
 #include "recorder/own_client.h"
 #include "recorder/session.h"
-#include "trace/fields.h"
+#include "trace/diagnostics.h"
 #include "trace/output/file.h"
 #include "trace/output/file_name.h"
 
@@ -25,12 +25,12 @@ Session* session = nullptr;
 NvtxWatch* nvtxWatch = nullptr;
 
 // Set in the process that created the file: it alone says so if the trace stays empty.
-struct Created {
+struct CreatedFile {
   pid_t pid;
   std::string path;
   uintmax_t size;
 };
-const Created* created = nullptr;
+const CreatedFile* created = nullptr;
 
 void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
   reportingErrors([] { session->wake(); });
@@ -46,20 +46,23 @@ void completeBuffer(CUcontext /*context*/, uint32_t /*streamId*/, uint8_t* buffe
 }
 
 // The runtime's function calls the driver's, and only the first of the two has any effect.
-void onProfilerCall(const CUpti_CallbackData& call) {
-  const bool starts = std::string_view(call.functionName).find("Start") != std::string_view::npos;
+void onProfilerCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                    const CUpti_CallbackData& call) {
+  const bool starts = domain == CUPTI_CB_DOMAIN_DRIVER_API
+                          ? id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart
+                          : id == CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStart_v4000;
   if (starts && call.callbackSite == CUPTI_API_EXIT) session->beginCapture();
   if (!starts && call.callbackSite == CUPTI_API_ENTER) session->endCapture();
 }
 
-void onCallback(void* /*userData*/, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*/,
+void onCallback(void* /*userData*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                 const void* data) {
   reportingErrors([&] {
     session->wake();
     if (domain == CUPTI_CB_DOMAIN_NVTX) {
-      nvtxWatch->onCall(*session, *static_cast<const CUpti_NvtxData*>(data));
+      nvtxWatch->onCall(*session, id, *static_cast<const CUpti_NvtxData*>(data));
     } else if (domain != CUPTI_CB_DOMAIN_RESOURCE) {
-      onProfilerCall(*static_cast<const CUpti_CallbackData*>(data));
+      onProfilerCall(domain, id, *static_cast<const CUpti_CallbackData*>(data));
     }
   });
 }
@@ -72,7 +75,7 @@ void subscribe() {
   const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     checkCupti(cuptiEnableCallback(1, subscriber, domain, id));
   };
-  // If the delay is over by then, the capture begins before the first context does.
+  // Wakes the session at cuInit, so that if the delay is over, the first context is captured too.
   if (run->from != 0) enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
   if (run->trigger != trace::Trigger::kProfilerApi) return;
   enable(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
@@ -100,7 +103,7 @@ trace::RunSettings beginRun(const char* output) {
   const std::string path = trace::expandPattern(begun.pattern).path;
   trace::claimFile(path, begun);
   std::error_code ignored;
-  created = new Created{getpid(), path, std::filesystem::file_size(path, ignored)};
+  created = new CreatedFile{getpid(), path, std::filesystem::file_size(path, ignored)};
   begun.exportToEnvironment();
   return begun;
 }

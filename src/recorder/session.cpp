@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "recorder/own_client.h"
-#include "trace/fields.h"
+#include "trace/diagnostics.h"
 
 namespace tracecup::recorder {
 namespace {
@@ -12,13 +12,13 @@ namespace {
 // Bounds what a process loses if it is killed, or ends without running its exit handlers.
 constexpr Ticker::Pause kFlushInterval = std::chrono::milliseconds(250);
 
-// Calls come first, so that all GPU work has the call that submitted it.
+// Calls are enabled first and disabled last, so that all GPU work has the call that submitted it.
 constexpr std::array kCudaKinds{CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER,
                                 CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_OVERHEAD,
                                 CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                 CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET};
 constexpr std::array kNvtxKinds{CUPTI_ACTIVITY_KIND_MARKER_DATA, CUPTI_ACTIVITY_KIND_MARKER};
-// These describe things that a later capture refers to.
+// These stay enabled between captures, because they describe what a later capture refers to.
 constexpr std::array kConstantKinds{CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
                                     CUPTI_ACTIVITY_KIND_NAME};
 
@@ -67,13 +67,14 @@ void Session::wake() {
       return pause;
     });
   } catch (const std::system_error&) {
-    opened.addDiagnostic(trace::kWarning,
+    opened.addDiagnostic(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kNoFlushThread,
                          "no thread could be started, so records are written late, and "
                          "--delay and --duration have no effect");
   }
 }
 
-// Returns the time to the next flush, or to the next change if that comes first.
+// Begins or ends the capture as --delay and --duration say. Returns the time to the next flush, or
+// to the next such change if that comes first.
 Ticker::Pause Session::followClock() {
   const uint64_t now = trace::now();
   if (now >= run_.until) {
@@ -113,7 +114,7 @@ void Session::stop(bool byTrigger) {
   const std::lock_guard lock(captureMutex_);
   if (!isCapturing_) return;
   setCapturing(false);
-  // So that the ranges which have ended are not taken for unfinished.
+  // Flush first, so that ranges which have ended are not marked as unfinished.
   const AsOwnClient client;
   cuptiActivityFlushAll(0);
   processTrace().endCapture(byTrigger, !mayCapture());

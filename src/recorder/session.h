@@ -23,10 +23,11 @@ class Session {
 
   // The first call opens the file.
   ProcessTrace& processTrace();
-  // Starts the thread, unless it runs already. Call it at any sign of CUDA or NVTX.
+  // Starts the flush thread, unless it runs already. Call it at any sign of CUDA or NVTX.
   void wake();
 
-  bool isCapturing() const { return isCapturing_; }
+  // Whether NVTX calls make activity records now.
+  bool recordsNvtx() const { return run_.tracesNvtx && isCapturing_; }
   // Returns whether a capture has begun: the run may allow none now.
   bool beginCapture(std::optional<Range> trigger = std::nullopt);
   void endCapture(bool byTrigger = false);

@@ -9,7 +9,7 @@
 
 namespace tracecup::recorder {
 
-// A thread that does one thing again and again.
+// A thread that calls a function periodically.
 class Ticker {
  public:
   using Pause = std::chrono::nanoseconds;

@@ -1,9 +1,13 @@
 #include "recorder/translator.h"
 
+#include <tracecup/tracecup.h>
+
 #include <fstream>
 
 #include "base/text/demangle.h"
 #include "recorder/record_text.h"
+#include "recorder/submitting_calls.h"
+#include "trace/names.h"
 
 // NVIDIA's library lacks it.
 #pragma weak tracecupGetErrorBound
@@ -14,7 +18,6 @@ namespace {
 using trace::Category;
 using trace::Event;
 using trace::Number;
-using trace::Text;
 
 template <typename Record>
 const Record& as(const CUpti_Activity& record) {
@@ -23,11 +26,26 @@ const Record& as(const CUpti_Activity& record) {
 
 const char* orEmpty(const char* text) { return text != nullptr ? text : ""; }
 
+// The trace's enums have the values of CUPTI's. A value from a newer library becomes kUnknown.
+template <typename Enum>
+Enum fromCupti(size_t value) {
+  return value < trace::kWords<Enum>.size() ? static_cast<Enum>(value) : Enum::kUnknown;
+}
+
+std::optional<trace::Payload> payloadOf(const CUpti_ActivityMarkerData& record) {
+  const CUpti_MetricValue& value = record.payload;
+  if (record.payloadKind == CUPTI_METRIC_VALUE_KIND_INT64) return value.metricValueInt64;
+  if (record.payloadKind == CUPTI_METRIC_VALUE_KIND_DOUBLE) return value.metricValueDouble;
+  // A record without a payload looks like one with an unsigned 0.
+  if (value.metricValueUint64 == 0) return std::nullopt;
+  return value.metricValueUint64;
+}
+
 void addAttributes(const CUpti_ActivityMarkerData& record, Range* range) {
   if (range == nullptr) return;
   if ((record.flags & CUPTI_ACTIVITY_FLAG_MARKER_COLOR_ARGB) != 0) range->color = record.color;
   range->category = record.category;
-  range->payload = payloadText(record.payloadKind, record.payload);
+  range->payload = payloadOf(record);
 }
 
 void addErrorBound(const void* record, Event& event) {
@@ -35,7 +53,7 @@ void addErrorBound(const void* record, Event& event) {
   if (tracecupGetErrorBound == nullptr || tracecupGetErrorBound(record, &bound) != CUPTI_SUCCESS)
     return;
   event.numbers.set(Number::kErrorBound, bound.nanoseconds);
-  if (bound.doubt != TRACECUP_DOUBT_NONE) event.texts.set(Text::kDoubt, doubtName(bound.doubt));
+  if (bound.doubt != TRACECUP_DOUBT_NONE) event.doubt = fromCupti<trace::DoubtKind>(bound.doubt);
 }
 
 }  // namespace
@@ -95,13 +113,11 @@ void Translator::addGpuWork(const Record& record, Event& event) {
 
 void Translator::addKernel(const CUpti_ActivityKernel9& record) {
   const std::string_view symbol = orEmpty(record.name);
-  const std::string grid = extentText(record.gridX, record.gridY, record.gridZ);
-  const std::string block = extentText(record.blockX, record.blockY, record.blockZ);
   const auto dynamic = static_cast<uint64_t>(record.dynamicSharedMemory);
   Event event{Category::kKernel, demangled(symbol)};
-  event.texts.set(Text::kGrid, grid);
-  event.texts.set(Text::kBlock, block);
-  if (event.name != symbol) event.texts.set(Text::kSymbol, symbol);
+  event.grid = {record.gridX, record.gridY, record.gridZ};
+  event.block = {record.blockX, record.blockY, record.blockZ};
+  if (event.name != symbol) event.symbol = symbol;
   event.numbers.set(Number::kRegisters, record.registersPerThread);
   event.numbers.set(Number::kSharedBytes, record.staticSharedMemory + dynamic);
   if (dynamic != 0) event.numbers.set(Number::kDynamicSharedBytes, dynamic);
@@ -110,8 +126,13 @@ void Translator::addKernel(const CUpti_ActivityKernel9& record) {
 
 template <typename Record>
 void Translator::addCopy(const Record& record) {
-  const std::string name = copyName(record.copyKind, record.srcKind, record.dstKind);
-  Event event{Category::kCopy, name};
+  Event event{Category::kCopy};
+  event.direction = fromCupti<trace::CopyDirection>(record.copyKind);
+  event.sourceMemory = fromCupti<trace::MemoryKind>(record.srcKind);
+  event.destinationMemory = fromCupti<trace::MemoryKind>(record.dstKind);
+  const std::string name =
+      trace::copyName(*event.direction, *event.sourceMemory, *event.destinationMemory);
+  event.name = name;
   event.numbers.set(Number::kBytes, record.bytes);
   if constexpr (requires { record.srcDeviceId; }) {
     event.numbers.set(Number::kSourceDevice, record.srcDeviceId);
@@ -121,8 +142,10 @@ void Translator::addCopy(const Record& record) {
 }
 
 void Translator::addMemset(const CUpti_ActivityMemset4& record) {
-  const std::string name = memsetName(record.memoryKind);
-  Event event{Category::kMemset, name};
+  Event event{Category::kMemset};
+  event.destinationMemory = fromCupti<trace::MemoryKind>(record.memoryKind);
+  const std::string name = trace::memsetName(*event.destinationMemory);
+  event.name = name;
   event.numbers.set(Number::kBytes, record.bytes);
   event.numbers.set(Number::kValue, record.value);
   addGpuWork(record, event);
@@ -131,8 +154,10 @@ void Translator::addMemset(const CUpti_ActivityMemset4& record) {
 void Translator::addCall(const CUpti_ActivityAPI& record) {
   nameThreadOnce(record.threadId);
   latestCall_ = record.end;
+  const CalledFunction& function = functionOf(record);
   Event event{record.kind == CUPTI_ACTIVITY_KIND_DRIVER ? Category::kDriver : Category::kRuntime,
-              callName(record), record.start, record.end};
+              function.name, record.start, record.end};
+  event.submitsWork = function.submitsWork;
   event.numbers.set(Number::kThread, record.threadId);
   event.numbers.set(Number::kCorrelation, record.correlationId);
   event.numbers.set(Number::kResult, record.returnValue);
@@ -140,12 +165,22 @@ void Translator::addCall(const CUpti_ActivityAPI& record) {
   writer_.add(event);
 }
 
+const Translator::CalledFunction& Translator::functionOf(const CUpti_ActivityAPI& record) {
+  const auto [entry, isNew] =
+      functions_.try_emplace(static_cast<uint64_t>(record.kind) << 32U | record.cbid);
+  if (isNew) {
+    const std::string_view name = callName(record);
+    entry->second = {name, submitsWork(name)};
+  }
+  return entry->second;
+}
+
 void Translator::addWait(Event& call) {
   const auto found = waits_.extract(static_cast<uint32_t>(call.numbers[Number::kCorrelation]));
   if (!found) return;
   const CUpti_ActivitySynchronization& wait = found.mapped();
   constexpr uint32_t kNone = CUPTI_SYNCHRONIZATION_INVALID_VALUE;
-  call.texts.set(Text::kWait, waitName(wait.type));
+  call.wait = fromCupti<trace::WaitKind>(wait.type);
   call.numbers.set(Number::kContext, wait.contextId);
   if (const auto device = deviceOfContext_.find(wait.contextId); device != deviceOfContext_.end())
     call.numbers.set(Number::kDevice, device->second);
@@ -168,7 +203,7 @@ void Translator::addDevice(const CUpti_ActivityDevice4& record) {
   event.numbers.set(Number::kDevice, record.id);
   event.numbers.set(Number::kMultiprocessors, record.numMultiprocessors);
   event.numbers.set(Number::kBytes, record.globalMemorySize);
-  event.texts.set(Text::kUuid, uuid);
+  event.uuid = uuid;
   writer_.add(event);
 }
 
@@ -186,7 +221,7 @@ void Translator::addName(const CUpti_ActivityName& record) {
   writer_.add(event);
 }
 
-// With the name that the system has for it, if it still runs.
+// Gives the thread the name that the system has for it, if the thread is still running.
 void Translator::nameThreadOnce(uint32_t threadId) {
   if (!namedThreads_.insert(threadId).second) return;
   std::string name;

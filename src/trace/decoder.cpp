@@ -1,10 +1,11 @@
 #include "trace/decoder.h"
 
+#include <new>
 #include <protozero/pbf_reader.hpp>
 #include <utility>
 
-#include "trace/fields.h"
 #include "trace/format.h"
+#include "trace/migration.h"
 
 namespace tracecup::trace {
 namespace {
@@ -41,8 +42,8 @@ const auto& entryOf(const Table& table, uint64_t iid) {
 
 }  // namespace
 
-// Calls into protozero would be a third of the time of reading a trace.
-[[gnu::flatten]] Event* Decoder::add(std::string_view packet) try {
+// Flattened, because calls into protozero would otherwise take a third of the time of reading.
+[[gnu::flatten]] Event* PacketDecoder::add(std::string_view packet) try {
   uint32_t sequence = 0;
   uint64_t timestamp = 0;
   // The writer puts a packet's fields in this order.
@@ -60,9 +61,6 @@ const auto& entryOf(const Table& table, uint64_t iid) {
       case nested(kOrigin):
         readOrigin(message.get_message());
         break;
-      case nested(kTrackDescriptor):
-        readDescriptor(message.get_message());
-        break;
       case nested(kInternedData):
         readInterned(message.get_message());
         break;
@@ -77,7 +75,7 @@ const auto& entryOf(const Table& table, uint64_t iid) {
   throw ReadError("a packet is damaged");
 }
 
-[[gnu::noinline]] void Decoder::beginChunk(uint32_t sequence) {
+[[gnu::noinline]] void PacketDecoder::beginChunk(uint32_t sequence) {
   ++chunk_;
   process_ = {sequence - 1, sequence - 1};
   categories_.clear();
@@ -85,9 +83,10 @@ const auto& entryOf(const Table& table, uint64_t iid) {
   names_.clear();
   values_.clear();
   awaitsEnd_ = false;
+  openUnknownSlices_ = 0;
 }
 
-[[gnu::noinline]] void Decoder::readOrigin(pbf_reader origin) {
+[[gnu::noinline]] void PacketDecoder::readOrigin(pbf_reader origin) {
   process_.pid = static_cast<uint32_t>(numberIn(origin, kOriginPid));
   process_.began = numberIn(origin, kBegan);
   process_.name = textIn(origin, kProgram);
@@ -97,13 +96,7 @@ const auto& entryOf(const Table& table, uint64_t iid) {
   if (rank.index < rank.count) process_.rank = rank;
 }
 
-void Decoder::readDescriptor(pbf_reader descriptor) {
-  if (process_.name.empty() && descriptor.next(kProcess, pbf_wire_type::length_delimited)) {
-    process_.name = textIn(descriptor.get_message(), kProcessName);
-  }
-}
-
-[[gnu::noinline]] void Decoder::readInterned(pbf_reader data) {
+[[gnu::noinline]] void PacketDecoder::readInterned(pbf_reader data) {
   while (data.next()) {
     if (data.wire_type() != pbf_wire_type::length_delimited) throw ReadError("a name is damaged");
     const uint32_t table = data.tag();
@@ -111,17 +104,20 @@ void Decoder::readDescriptor(pbf_reader descriptor) {
     const std::string_view text = textIn(entry, kText);
     const auto append = [&](auto& entries, auto value) {
       if (numberIn(entry, kIid) != entries.size() + 1) throw ReadError("a name is out of order");
-      entries.emplace_back(value);
+      entries.emplace_back(std::move(value));
     };
-    if (table == kCategories) append(categories_, indexIn(kCategoryNames, text));
+    if (table == kCategories)
+      append(categories_, InternedCategory{std::string(text), valueOfWord<Category>(text)});
     if (table == kEventNames) append(names_, text);
-    if (table == kAnnotationStrings) append(values_, text);
+    if (table == kAnnotationStrings)
+      append(values_, InternedValue{std::string(text), parseDimensions(text)});
     if (table == kAnnotationNames)
-      append(keys_, Key{indexIn(kNumberNames, text), indexIn(kTextNames, text)});
+      append(keys_,
+             InternedKey{std::string(text), valueOfWord<Number>(text), valueOfWord<Field>(text)});
   }
 }
 
-Event* Decoder::readEvent(pbf_reader message, uint64_t timestamp) {
+Event* PacketDecoder::readEvent(pbf_reader message, uint64_t timestamp) {
   // Beyond this a time would not fit the signed numbers of other formats.
   if (timestamp == 0 || timestamp > INT64_MAX) throw ReadError("an event has no valid time");
   const uint64_t type = numberIn(message, kType);
@@ -131,26 +127,17 @@ Event* Decoder::readEvent(pbf_reader message, uint64_t timestamp) {
     return &event_;
   }
 
-  event_ = {.start = timestamp};
-  size_t category = kCategoryNames.size();
-  while (message.next()) {
-    const uint32_t key = message.tag_and_type();
-    if (key == nested(kAnnotation)) {
-      readArgument(message.get_message());
-    } else if (key == varint(kCategoryIid)) {
-      category = entryOf(categories_, message.get_uint64());
-    } else if (key == varint(kNameIid)) {
-      event_.name = entryOf(names_, message.get_uint64());
-    } else if (key == varint(kTrackUuid)) {
-      const uint64_t uuid = message.get_uint64();
-      if ((uuid >> kTrackIdBits & 3U) == static_cast<uint64_t>(TrackKind::kThread))
-        event_.numbers.set(Number::kThread, static_cast<uint32_t>(uuid));
-    } else {
-      message.skip();
-    }
+  // Reset in place, because assigning a new event would take a tenth of the time of reading.
+  new (&event_) Event;
+  const InternedCategory* category = readContents(message);
+  if (category == nullptr || !category->category) {
+    skipUnknownEvent(category, type);
+    return nullptr;
   }
-  if (category == kCategoryNames.size()) throw ReadError("an event is of an unknown category");
-  event_.category = static_cast<Category>(category);
+  event_.category = *category->category;
+  event_.start = timestamp;
+  event_.submitsWork &= event_.isCall();
+  migrateEvent(event_);
   if (type == kInstant) return &event_;
   if (event_.numbers.has(Number::kRange)) {
     event_.part = type == kSliceBegin ? Part::kBeginning : Part::kEnd;
@@ -162,18 +149,59 @@ Event* Decoder::readEvent(pbf_reader message, uint64_t timestamp) {
   return nullptr;
 }
 
-void Decoder::readArgument(pbf_reader message) {
-  const bool isNamed = message.next(kAnnotationNameIid, pbf_wire_type::varint);
-  const Key key = entryOf(keys_, isNamed ? message.get_uint64() : 0);
-  if (!message.next()) return;
-  const uint32_t kind = message.tag_and_type();
-  if (kind == varint(kUintValue) && key.number < kNumberNames.size()) {
-    event_.numbers.set(static_cast<Number>(key.number), message.get_uint64());
-  } else if (kind == varint(kStringValueIid) && key.text < kTextNames.size()) {
-    event_.texts.set(static_cast<Text>(key.text), entryOf(values_, message.get_uint64()));
-  } else if (kind == nested(kStringValue) && key.text < kTextNames.size()) {
-    event_.texts.set(static_cast<Text>(key.text), inlineValues_[key.text] = textOf(message));
+[[gnu::noinline]] void PacketDecoder::skipUnknownEvent(const InternedCategory* category,
+                                                       uint64_t type) {
+  if (category == nullptr) {
+    // Only the end of a slice may lack a category.
+    if (type != kSliceEnd || openUnknownSlices_ == 0) throw ReadError("an event has no category");
+    --openUnknownSlices_;
+    return;
   }
+  if (type == kSliceBegin) ++openUnknownSlices_;
+  if (type != kSliceEnd) unknownEvents_.add(category->name);
+}
+
+// Returns the event's category, or null if it has none. It stops reading at an unknown one.
+const PacketDecoder::InternedCategory* PacketDecoder::readContents(pbf_reader message) {
+  const InternedCategory* category = nullptr;
+  while (message.next()) {
+    const uint32_t key = message.tag_and_type();
+    if (key == nested(kAnnotation)) {
+      readArgument(message.get_message());
+    } else if (key == varint(kCategoryIid)) {
+      category = &entryOf(categories_, message.get_uint64());
+      if (!category->category) break;
+    } else if (key == varint(kNameIid)) {
+      event_.name = entryOf(names_, message.get_uint64());
+    } else if (key == varint(kTrackUuid)) {
+      const uint64_t uuid = message.get_uint64();
+      if ((uuid >> kTrackIdBits & 3U) == static_cast<uint64_t>(TrackKind::kThread))
+        event_.numbers.set(Number::kThread, static_cast<uint32_t>(uuid));
+    } else {
+      // A call that submits work is stored as one that starts a flow.
+      event_.submitsWork |= message.tag() == kFlowId;
+      message.skip();
+    }
+  }
+  return category;
+}
+
+void PacketDecoder::readArgument(pbf_reader message) {
+  const bool isNamed = message.next(kAnnotationNameIid, pbf_wire_type::varint);
+  const InternedKey& key = entryOf(keys_, isNamed ? message.get_uint64() : 0);
+  const uint32_t kind = message.next() ? message.tag_and_type() : 0;
+  if (kind == varint(kUintValue) && key.number)
+    return event_.numbers.set(*key.number, message.get_uint64());
+  const bool isUnderstood = kind == varint(kStringValueIid) && key.field &&
+                            setField(*key.field, entryOf(values_, message.get_uint64()));
+  if (!isUnderstood) unknownFields_.add(key.name);
+}
+
+bool PacketDecoder::setField(Field field, const InternedValue& value) {
+  if (field != Field::kGrid && field != Field::kBlock)
+    return setFromStoredText(event_, field, value.text);
+  (field == Field::kGrid ? event_.grid : event_.block) = value.dimensions;
+  return value.dimensions.has_value();
 }
 
 }  // namespace tracecup::trace

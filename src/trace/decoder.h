@@ -1,10 +1,13 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
-#include "trace/event.h"
+#include "trace/fields.h"
+#include "trace/process.h"
 
 namespace protozero {
 class pbf_reader;
@@ -16,41 +19,74 @@ class ReadError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Turns the packets of any version of the format into events.
-class Decoder {
+// Counts what a later version of tracecup wrote, and this one skips.
+struct UnknownItems {
+  void add(const std::string& name) {
+    constexpr size_t kMostNames = 8;
+    ++count;
+    if (names.size() < kMostNames) names.insert(name);
+  }
+
+  uint64_t count = 0;
+  // The first few, for a message.
+  std::set<std::string> names;
+};
+
+// Turns the packets of a trace into events.
+class PacketDecoder {
  public:
   // The event that this packet completes, if any, valid until the next call. Throws ReadError.
   Event* add(std::string_view packet);
 
-  // The process that wrote the current chunk. Format 1 has only its pid, and at first its name.
+  // The process that wrote the current chunk.
   const Process& process() const { return process_; }
   // Counts the chunks, so that a caller knows when to look at the process again.
   uint64_t chunk() const { return chunk_; }
 
+  // Named by their categories.
+  const UnknownItems& unknownEvents() const { return unknownEvents_; }
+  const UnknownItems& unknownFields() const { return unknownFields_; }
+
  private:
-  // An index of kNumberNames or kTextNames. A key of neither has the size of each.
-  struct Key {
-    size_t number;
-    size_t text;
+  // The entries of a chunk's tables. An unknown one has only its name.
+  struct InternedCategory {
+    std::string name;
+    std::optional<Category> category;
+  };
+  struct InternedKey {
+    std::string name;
+    std::optional<Number> number;
+    std::optional<Field> field;
+  };
+  struct InternedValue {
+    std::string text;
+    // Parsed once, because every kernel has two.
+    std::optional<Dimensions> dimensions;
   };
 
   void beginChunk(uint32_t sequence);
   void readOrigin(protozero::pbf_reader origin);
-  void readDescriptor(protozero::pbf_reader descriptor);
   void readInterned(protozero::pbf_reader data);
   Event* readEvent(protozero::pbf_reader message, uint64_t timestamp);
+  void skipUnknownEvent(const InternedCategory* category, uint64_t type);
+  const InternedCategory* readContents(protozero::pbf_reader message);
   void readArgument(protozero::pbf_reader message);
+  bool setField(Field field, const InternedValue& value);
 
   Process process_;
   uint64_t chunk_ = 0;
-  std::vector<size_t> categories_;
-  std::vector<Key> keys_;
+  std::vector<InternedCategory> categories_;
+  std::vector<InternedKey> keys_;
   // Deques, because the event points into them.
   std::deque<std::string> names_;
-  std::deque<std::string> values_;
-  std::array<std::string, kTextNames.size()> inlineValues_;
+  std::deque<InternedValue> values_;
   Event event_;
+  // The event is a slice, whose end is in the next packet.
   bool awaitsEnd_ = false;
+  // The slices of unknown categories that have begun in this chunk, and not ended.
+  uint64_t openUnknownSlices_ = 0;
+  UnknownItems unknownEvents_;
+  UnknownItems unknownFields_;
 };
 
 }  // namespace tracecup::trace

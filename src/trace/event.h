@@ -1,16 +1,16 @@
-// What a trace holds. docs/trace-format.md says which event has which arguments.
+// The events of a trace, as every writer, analysis and exporter sees them. A name is only for
+// people to read: whatever code needs to know is a field. fields.h says how fields are stored.
 #pragma once
 
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
+#include <variant>
 
 namespace tracecup::trace {
 
-// Each enum is followed by the names that are stored for it.
 enum class Category : uint8_t {
   kKernel,
   kCopy,
@@ -22,12 +22,11 @@ enum class Category : uint8_t {
   kDevice,
   kName,
   kDiagnostic,
-  kMeta,
+  kLifecycle,
 };
-inline constexpr std::array<std::string_view, 11> kCategoryNames{
-    "kernel",   "copy",   "memset", "runtime",    "driver",  "nvtx",
-    "overhead", "device", "name",   "diagnostic", "tracecup"};
+inline constexpr size_t kCategoryCount = static_cast<size_t>(Category::kLifecycle) + 1;
 
+// The fields that are plain numbers.
 enum class Number : uint8_t {
   kCorrelation,
   kDevice,
@@ -55,119 +54,141 @@ enum class Number : uint8_t {
   kVersion,
   kErrorBound,
 };
-inline constexpr std::array<std::string_view, 25> kNumberNames{"correlation",
-                                                               "device",
-                                                               "context",
-                                                               "stream",
-                                                               "graph",
-                                                               "graph_node",
-                                                               "registers",
-                                                               "shared_bytes",
-                                                               "dynamic_shared_bytes",
-                                                               "bytes",
-                                                               "value",
-                                                               "source_device",
-                                                               "destination_device",
-                                                               "result",
-                                                               "event",
-                                                               "thread",
-                                                               "end_thread",
-                                                               "range",
-                                                               "color",
-                                                               "category",
-                                                               "unfinished",
-                                                               "multiprocessors",
-                                                               "count",
-                                                               "format_version",
-                                                               "error_ns"};
+inline constexpr size_t kNumberCount = static_cast<size_t>(Number::kErrorBound) + 1;
 
-enum class Text : uint8_t {
-  kGrid,
-  kBlock,
-  kSymbol,
-  kWait,
-  kDomain,
-  kStyle,
-  kPayload,
-  kUuid,
-  kSeverity,
-  kDoubt
-};
-inline constexpr std::array<std::string_view, 10> kTextNames{
-    "grid", "block", "symbol", "wait", "domain", "style", "payload", "uuid", "severity", "doubt"};
-
-// A value for some of an enum's keys, without allocation. One that is not set reads as 0 or "".
-template <typename Key, typename Value, size_t Size>
-class Arguments {
+// The numbers that an event has, without allocation. One that is not set reads as 0.
+class Numbers {
  public:
-  void set(Key key, Value value) {
+  void set(Number key, uint64_t value) {
     present_ |= 1U << static_cast<size_t>(key);
     values_[static_cast<size_t>(key)] = value;
   }
-  void erase(Key key) {
+  void erase(Number key) {
     present_ &= ~(1U << static_cast<size_t>(key));
-    values_[static_cast<size_t>(key)] = {};
+    values_[static_cast<size_t>(key)] = 0;
   }
-  bool has(Key key) const { return (present_ >> static_cast<size_t>(key) & 1U) != 0; }
-  Value operator[](Key key) const { return values_[static_cast<size_t>(key)]; }
+  bool has(Number key) const { return (present_ >> static_cast<size_t>(key) & 1U) != 0; }
+  uint64_t operator[](Number key) const { return values_[static_cast<size_t>(key)]; }
 
-  // Visits the index and the value of each that is set.
+  // Calls visit(key, value) for each number that is set.
   template <typename Visit>
   void forEach(Visit visit) const {
     for (uint32_t rest = present_; rest != 0; rest &= rest - 1) {
       const auto index = static_cast<size_t>(std::countr_zero(rest));
-      visit(index, values_[index]);
+      visit(static_cast<Number>(index), values_[index]);
     }
   }
 
  private:
+  static_assert(kNumberCount <= 32);
   uint32_t present_ = 0;
-  std::array<Value, Size> values_{};
+  std::array<uint64_t, kNumberCount> values_{};
 };
 
-// An NVTX range that lasts is stored in two parts, so that a killed process shows where it was.
+// The next three have the values of CUPTI's enums.
+enum class CopyDirection : uint8_t {
+  kUnknown,
+  kHostToDevice,
+  kDeviceToHost,
+  kHostToArray,
+  kArrayToHost,
+  kArrayToArray,
+  kArrayToDevice,
+  kDeviceToArray,
+  kDeviceToDevice,
+  kHostToHost,
+  kPeerToPeer,
+};
+enum class MemoryKind : uint8_t {
+  kUnknown,
+  kPageable,
+  kPinned,
+  kDevice,
+  kArray,
+  kManaged,
+  kDeviceVariable,
+  kManagedVariable,
+};
+enum class WaitKind : uint8_t { kUnknown, kEvent, kStreamForEvent, kStream, kContext };
+
+// Why GPU times are an estimate. Apart from kUnknown, it has the values of TracecupDoubt.
+enum class DoubtKind : uint8_t { kUnknown, kUnwatched, kCrowded, kOverlap, kStaging, kShared };
+
+enum class RangeStyle : uint8_t { kPushPop, kStartEnd };
+
+// An error means that records are missing, a warning that some may be or are inexact, and a note
+// that what was recorded is not affected.
+enum class DiagnosticLevel : uint8_t { kError, kWarning, kNote };
+
+// The points in the life of a trace, of a process's recording and of a capture range.
+enum class Mark : uint8_t {
+  kTraceBegan,
+  kRecordingBegan,
+  kRecordingEnded,
+  kCaptureBegan,
+  kCaptureEnded,
+  // The last capture's records are all written, so killing the process now loses nothing.
+  kCaptureComplete,
+};
+
+// Of a kernel's grid or block.
+struct Dimensions {
+  int32_t x = 0;
+  int32_t y = 0;
+  int32_t z = 0;
+
+  bool operator==(const Dimensions&) const = default;
+};
+
+// The value that a program attaches to an NVTX event.
+using Payload = std::variant<uint64_t, int64_t, double>;
+
+// A long NVTX range is stored in two parts, so that a killed process shows where it was.
 enum class Part : uint8_t { kWhole, kBeginning, kEnd };
 
-// A slice of time, or an instant if `end` is 0. Times are wall-clock nanoseconds.
+// A slice of time, or an instant if `end` is 0. Times are wall-clock nanoseconds. A field that does
+// not apply is empty.
 struct Event {
-  Category category = Category::kMeta;
+  Category category = Category::kLifecycle;
   std::string_view name;
   uint64_t start = 0;
   uint64_t end = 0;
   Part part = Part::kWhole;
-  Arguments<Number, uint64_t, kNumberNames.size()> numbers;
-  Arguments<Text, std::string_view, kTextNames.size()> texts;
+  Numbers numbers;
+
+  // Kernels. The symbol is empty if it equals the name.
+  std::optional<Dimensions> grid;
+  std::optional<Dimensions> block;
+  std::string_view symbol;
+  // Copies. A memset has only the destination.
+  std::optional<CopyDirection> direction;
+  std::optional<MemoryKind> sourceMemory;
+  std::optional<MemoryKind> destinationMemory;
+  // All GPU work.
+  std::optional<DoubtKind> doubt;
+  // Calls. One that submits work is a launch, a copy or a memset.
+  bool submitsWork = false;
+  std::optional<WaitKind> wait;
+  // NVTX.
+  std::string_view domain;
+  std::optional<RangeStyle> style;
+  std::optional<Payload> payload;
+  // Devices.
+  std::string_view uuid;
+  // Diagnostics, whose name is the message.
+  std::optional<DiagnosticLevel> level;
+  std::string_view diagnosticId;
+  // Lifecycle events.
+  std::optional<Mark> mark;
 
   bool isGpuWork() const { return category <= Category::kMemset; }
   bool isCall() const { return category == Category::kRuntime || category == Category::kDriver; }
-  bool isMark(std::string_view mark) const { return category == Category::kMeta && name == mark; }
-  // Whether an arrow leads from it to the GPU work with its correlation id.
-  bool submitsWork() const {
-    const auto has = [&](std::string_view word) { return name.find(word) != name.npos; };
-    return isCall() && (has("Launch") || has("Memcpy") || has("Memset"));
-  }
-};
 
-// A process's place in a job of mpirun, torchrun or srun.
-struct Rank {
-  uint32_t index = 0;
-  uint32_t count = 0;
-
-  bool operator==(const Rank&) const = default;
-};
-
-struct Process {
-  // Unique in a merger. It is the pid, unless an earlier process has that.
-  uint32_t id = 0;
-  uint32_t pid = 0;
-  uint64_t began = 0;
-  std::string name;
-  std::string host;
-  std::optional<Rank> rank;
-
-  // For example "python (rank 3 on node7)".
-  std::string label() const {
-    return rank ? name + " (rank " + std::to_string(rank->index) + " on " + host + ")" : name;
+  // The id of the arrow that a viewer draws from a call to its GPU work, or 0 for none.
+  uint64_t flowId(uint32_t processId) const {
+    const auto correlation = static_cast<uint32_t>(numbers[Number::kCorrelation]);
+    if (correlation == 0 || !(isGpuWork() || submitsWork)) return 0;
+    return uint64_t{processId} << 32U | correlation;
   }
 };
 

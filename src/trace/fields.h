@@ -1,61 +1,147 @@
-// The fixed names and texts of events.
+// How an event's fields are stored: each is a named argument, which Perfetto shows as it is. Those
+// that are not plain numbers are stored as text. Stored traces hold these words, so none may
+// change.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <type_traits>
 
 #include "trace/event.h"
 
 namespace tracecup::trace {
 
-// Marks that describe the trace itself.
-inline constexpr std::string_view kTraceBegan = "trace began";
-inline constexpr std::string_view kProcessBegan = "recording began";
-inline constexpr std::string_view kProcessEnded = "recording ended";
-inline constexpr std::string_view kCaptureBegan = "capture began";
-inline constexpr std::string_view kCaptureEnded = "capture ended";
-// All is written, and nothing more is recorded, though the process runs on.
-inline constexpr std::string_view kCaptureComplete = "capture complete";
+// The fields that are stored as text.
+enum class Field : uint8_t {
+  kGrid,
+  kBlock,
+  kSymbol,
+  kWait,
+  kDomain,
+  kStyle,
+  kPayload,
+  kUuid,
+  kLevel,
+  kDoubt,
+  kDirection,
+  kSourceMemory,
+  kDestinationMemory,
+  kDiagnosticId,
+  kMark,
+};
+inline constexpr size_t kFieldCount = static_cast<size_t>(Field::kMark) + 1;
 
-// The styles of NVTX ranges.
-inline constexpr std::string_view kPushPop = "push/pop";
-inline constexpr std::string_view kStartEnd = "start/end";
-
-// An error means that records are missing, a warning that some may be or are inexact, and a note
-// that what was recorded is not affected.
-inline constexpr std::string_view kError = "error";
-inline constexpr std::string_view kWarning = "warning";
-inline constexpr std::string_view kNote = "note";
-
-// In the order of CUPTI's enums. A copy is named like "HtoD (pageable to device)".
-inline constexpr std::array<std::string_view, 11> kDirections{
-    "Copy", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP"};
-inline constexpr std::array<std::string_view, 8> kMemories{
-    "unknown", "pageable", "pinned",          "device",
-    "array",   "managed",  "device variable", "managed variable"};
-inline constexpr std::array<std::string_view, 5> kWaits{"unknown", "event", "stream for event",
-                                                        "stream", "context"};
-// Why times are an estimate, in the order of TracecupDoubt. Times that were measured have no word.
-inline constexpr std::array<std::string_view, 6> kDoubts{"unknown", "unwatched", "crowded",
-                                                         "overlap", "staging",   "shared"};
-
-inline constexpr const char* kWhyEmpty =
-    "no CUDA call was seen. Either the program does not use CUDA, or no CUDA driver was found "
-    "(libcuda.so.1), or the program is statically linked or set-user-id and so ignores LD_PRELOAD";
-
-// `Size` if it is not there.
-template <size_t Size>
-size_t indexIn(const std::array<std::string_view, Size>& names, std::string_view name) {
-  return static_cast<size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+// Calls visit(field, member) for each of them, set or not.
+template <typename SomeEvent, typename Visit>
+void forEachField(SomeEvent& event, Visit visit) {
+  visit(Field::kGrid, event.grid);
+  visit(Field::kBlock, event.block);
+  visit(Field::kSymbol, event.symbol);
+  visit(Field::kWait, event.wait);
+  visit(Field::kDomain, event.domain);
+  visit(Field::kStyle, event.style);
+  visit(Field::kPayload, event.payload);
+  visit(Field::kUuid, event.uuid);
+  visit(Field::kLevel, event.level);
+  visit(Field::kDoubt, event.doubt);
+  visit(Field::kDirection, event.direction);
+  visit(Field::kSourceMemory, event.sourceMemory);
+  visit(Field::kDestinationMemory, event.destinationMemory);
+  visit(Field::kDiagnosticId, event.diagnosticId);
+  visit(Field::kMark, event.mark);
 }
 
-inline Event diagnosticEvent(std::string_view severity, std::string_view message, uint64_t time,
-                             uint64_t count = 1) {
-  Event event{Category::kDiagnostic, message, time};
-  event.texts.set(Text::kSeverity, severity);
-  event.numbers.set(Number::kCount, count);
-  return event;
+template <typename... Texts>
+constexpr auto words(Texts... texts) {
+  return std::array{std::string_view(texts)...};
 }
+
+// The stored word for each value of an enum, in the enum's order.
+template <typename Enum>
+inline constexpr std::array<std::string_view, 0> kWords{};
+template <>
+inline constexpr auto kWords<Category> = words("kernel", "copy", "memset", "runtime", "driver",
+                                               "nvtx", "overhead", "device", "name", "diagnostic",
+                                               "tracecup");
+template <>
+inline constexpr auto kWords<Number> = words("correlation", "device", "context", "stream", "graph",
+                                             "graph_node", "registers", "shared_bytes",
+                                             "dynamic_shared_bytes", "bytes", "value",
+                                             "source_device", "destination_device", "result",
+                                             "event", "thread", "end_thread", "range", "color",
+                                             "category", "unfinished", "multiprocessors", "count",
+                                             "format_version", "error_ns");
+template <>
+inline constexpr auto kWords<Field> = words("grid", "block", "symbol", "wait", "domain", "style",
+                                            "payload", "uuid", "severity", "doubt", "direction",
+                                            "source_memory", "destination_memory", "id", "mark");
+template <>
+inline constexpr auto kWords<CopyDirection> = words("unknown", "HtoD", "DtoH", "HtoA", "AtoH",
+                                                    "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP");
+template <>
+inline constexpr auto kWords<MemoryKind> = words("unknown", "pageable", "pinned", "device", "array",
+                                                 "managed", "device variable", "managed variable");
+template <>
+inline constexpr auto kWords<WaitKind> = words("unknown", "event", "stream for event", "stream",
+                                               "context");
+template <>
+inline constexpr auto kWords<DoubtKind> = words("unknown", "unwatched", "crowded", "overlap",
+                                                "staging", "shared");
+template <>
+inline constexpr auto kWords<RangeStyle> = words("push/pop", "start/end");
+template <>
+inline constexpr auto kWords<DiagnosticLevel> = words("error", "warning", "note");
+template <>
+inline constexpr auto kWords<Mark> = words("trace began", "recording began", "recording ended",
+                                           "capture began", "capture ended", "capture complete");
+
+static_assert(kWords<Category>.size() == kCategoryCount);
+static_assert(kWords<Number>.size() == kNumberCount);
+static_assert(kWords<Field>.size() == kFieldCount);
+
+template <typename Enum>
+std::string_view wordFor(Enum value) {
+  return kWords<Enum>[static_cast<size_t>(value)];
+}
+
+// Nothing if the word is unknown.
+template <typename Enum>
+std::optional<Enum> valueOfWord(std::string_view word) {
+  const auto found = std::find(kWords<Enum>.begin(), kWords<Enum>.end(), word);
+  if (found == kWords<Enum>.end()) return std::nullopt;
+  return static_cast<Enum>(found - kWords<Enum>.begin());
+}
+
+// Large enough for the text of any dimensions or payload.
+using TextBuffer = std::array<char, 40>;
+
+// For example "64x1x1".
+std::string_view storedText(const Dimensions& dimensions, TextBuffer& buffer);
+std::optional<Dimensions> parseDimensions(std::string_view text);
+
+// A floating-point payload never looks like an integer: 2 is "2.0".
+std::string_view storedText(const Payload& payload, TextBuffer& buffer);
+template <typename Enum>
+requires std::is_enum_v<Enum> std::string_view storedText(Enum value, TextBuffer& /*buffer*/) {
+  return wordFor(value);
+}
+
+// Calls visit(field, text) for each field that is set. The text is valid only during the call.
+template <typename Visit>
+void forEachStoredText(const Event& event, Visit visit) {
+  TextBuffer buffer;
+  forEachField(event, [&]<typename Member>(Field field, const Member& member) {
+    if constexpr (std::is_same_v<Member, std::string_view>) {
+      if (!member.empty()) visit(field, member);
+    } else if (member) {
+      visit(field, storedText(*member, buffer));
+    }
+  });
+}
+
+// Sets a field from its stored text, which the event may then point into. Returns false if the text
+// is not understood: the field is then kUnknown if its enum has that, and otherwise empty.
+bool setFromStoredText(Event& event, Field field, std::string_view text);
 
 }  // namespace tracecup::trace

@@ -1,4 +1,5 @@
-// A trace file is a Perfetto protobuf trace of track events. docs/trace-format.md describes it.
+// A trace file is a Perfetto protobuf trace of track events. This has its framing and field
+// numbers.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,7 @@ enum Packet : uint32_t {
   kInternedData = 12,
   kSequenceFlags = 13,
   kTrackDescriptor = 60,
-  kOrigin = 9901,  // Ours, which Perfetto skips.
+  kOrigin = 9901,  // Our own field, which names the chunk's process. Perfetto skips it.
 };
 enum Origin : uint32_t { kOriginPid = 1, kBegan, kProgram, kHost, kRank, kRanks };
 enum TrackDescriptor : uint32_t {
@@ -42,7 +43,7 @@ enum TrackEvent : uint32_t {
 enum Annotation : uint32_t {
   kAnnotationNameIid = 1,
   kUintValue = 3,
-  kStringValue = 6,
+
   kStringValueIid = 17
 };
 enum InternedData : uint32_t {
@@ -57,7 +58,8 @@ enum InternedString : uint32_t { kIid = 1, kText = 2 };
 enum EventType : uint32_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3 };
 enum SequenceFlag : uint32_t { kStateCleared = 1, kNeedsState = 2 };
 
-// A track's uuid is its process's id, its kind in two bits, and this many bits of its own.
+// From its high bits to its low, a track's uuid holds its process's id, its kind in two bits, and
+// its own id in this many bits.
 inline constexpr unsigned kTrackIdBits = 40;
 inline constexpr uint32_t kProcessIdLimit = 1U << 22U;
 enum class TrackKind : uint8_t { kProcess, kThread, kNamed };
@@ -74,7 +76,7 @@ struct Frame {
       "\xE2\xEA\x04\x18"};
   static constexpr size_t kSize = kStart.size() + 24;
 
-  // Returns the frame and the chunk.
+  // Returns the chunk with its frame in front.
   static std::string around(std::string_view chunk, uint64_t run);
   // Nothing unless the bytes start with a whole frame.
   static std::optional<Frame> parse(std::string_view bytes);
@@ -82,7 +84,7 @@ struct Frame {
 
   uint32_t version = kFormatVersion;
   uint32_t size = 0;
-  // The same in all files that one run writes.
+  // The run's id, which is the same in all files that one run writes.
   uint64_t run = 0;
   uint64_t checksum = 0;
 };

@@ -1,17 +1,17 @@
 #include "trace/merger.h"
 
-#include "trace/fields.h"
+#include "trace/diagnostics.h"
 
 namespace tracecup::trace {
 
-std::string Merger::read(Reader& reader) {
+std::vector<ReadProblem> Merger::read(Reader& reader) {
   ++file_;
-  Known* owner = nullptr;
+  KnownProcess* owner = nullptr;
   uint64_t chunk = 0;
-  // The process that began the file has a place only if it has more to say.
+  // The process that wrote the file's header. It gets an id only if it has other events too.
   Process creator;
   while (Event* event = reader.next()) {
-    if (event->isMark(kTraceBegan)) {
+    if (event->mark == Mark::kTraceBegan) {
       traceBegan_ = event->start;
       creator = reader.decoder().process();
       continue;
@@ -27,29 +27,30 @@ std::string Merger::read(Reader& reader) {
     }
   }
   endOpenRanges();
-  std::string damage = reader.damage();
-  if (!damage.empty()) {
-    const Known& bearer = owner != nullptr ? *owner : identify(creator);
-    visit_(bearer.process, diagnosticEvent(kError, damage, std::max(bearer.latest, traceBegan_)));
+  std::vector<ReadProblem> problems = reader.problems();
+  for (const auto& [level, id, message, count] : problems) {
+    // Every event needs a process, so these go to the last one that was read.
+    const KnownProcess& last = owner != nullptr ? *owner : identify(creator);
+    visit_(last.process,
+           diagnosticEvent(level, id, message, std::max(last.latest, traceBegan_), count));
   }
-  return damage;
+  return problems;
 }
 
-Merger::Known& Merger::identify(Process process) {
-  // Format 1 does not say when a process began, and the pid alone would confuse two runs.
-  if (process.began == 0) process.began = traceBegan_;
+Merger::KnownProcess& Merger::identify(Process process) {
   const auto [entry, isNew] = known_.try_emplace({process.host, process.pid, process.began});
   if (!isNew) return entry->second;
   if (ids_.size() >= kProcessIdLimit - 1) throw ReadError("there are too many processes");
   process.id %= kProcessIdLimit;
-  // After the largest id, so that thousands of containers with one pid need no search.
+  // A taken id is replaced by one above the largest, because searching from the pid would be slow
+  // for thousands of containers that all have the same one.
   if (ids_.contains(process.id)) process.id = *ids_.rbegin();
   while (process.id == 0 || !ids_.insert(process.id).second)
     process.id = (process.id + 1) % kProcessIdLimit;
   return entry->second = {std::move(process), file_};
 }
 
-void Merger::add(Known& owner, Event& event) {
+void Merger::add(KnownProcess& owner, Event& event) {
   owner.latest = std::max({owner.latest, event.start, event.end});
   if (event.part == Part::kWhole) return visit_(owner.process, event);
 
@@ -60,18 +61,18 @@ void Merger::add(Known& owner, Event& event) {
   if (begins) {
     OpenRange& range = open_[key] = {&owner, event, std::string(event.name)};
     range.event.name = range.name;
-    event.texts.forEach([&](size_t index, std::string_view text) {
-      range.event.texts.set(static_cast<Text>(index), range.texts[index] = text);
+    forEachStoredText(event, [&](Field field, std::string_view text) {
+      setFromStoredText(range.event, field, range.texts[static_cast<size_t>(field)] = text);
     });
   } else if (const auto begun = open_.find(key); begun != open_.end()) {
-    // An end repeats all but the start. Without a beginning, which damage can take, it is dropped.
+    // The end part has every field but the start time. If damage took the beginning, it is dropped.
     event.start = std::min(begun->second.event.start, event.end);
     open_.erase(begun);
     visit_(owner.process, event);
   }
 }
 
-// They end with the last that is known of their process.
+// A range that never ended lasts until its process's latest event.
 void Merger::endOpenRanges() {
   for (auto& [key, range] : open_) {
     range.event.end = range.owner->latest;

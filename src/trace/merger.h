@@ -9,44 +9,47 @@
 
 namespace tracecup::trace {
 
-// Reads any number of files as one trace: every process gets an id of its own, a process that two
-// files hold is read once, and NVTX ranges come whole.
+// The process stays valid for the life of the Merger, and the event only during the call.
+using EventVisitor = std::function<void(const Process&, const Event&)>;
+
+// Reads any number of files as one trace. Every process gets an id of its own, a process that is in
+// two files is read once, and the two parts of a long NVTX range are joined.
 class Merger {
  public:
-  // A process stays where it is for the life of the merger. An event's texts do not.
-  using Visit = std::function<void(const Process&, const Event&)>;
+  explicit Merger(EventVisitor visit) : visit_(std::move(visit)) {}
 
-  explicit Merger(Visit visit) : visit_(std::move(visit)) {}
-
-  // Visits the events in file order. Damage becomes a diagnostic event, and is returned as well.
-  // Throws ReadError, as Reader does.
-  std::string read(Reader& reader);
+  // Visits the events in file order. Each problem is visited as a diagnostic event, and is returned
+  // as well. Throws ReadError, as Reader does.
+  std::vector<ReadProblem> read(Reader& reader);
 
   // How many processes were left out, because an earlier file held them.
   size_t repeatedProcesses() const { return repeated_.size(); }
 
  private:
-  struct Known {
+  struct KnownProcess {
     Process process;
+    // The number of the first file that had it.
     size_t file = 0;
+    // The time of its latest event.
     uint64_t latest = 0;
   };
-  // Owns what the event points to.
+  // A range whose end is still to come. It owns the strings that its event points to.
   struct OpenRange {
-    Known* owner = nullptr;
+    KnownProcess* owner = nullptr;
     Event event;
     std::string name;
-    std::array<std::string, kTextNames.size()> texts;
+    std::array<std::string, kFieldCount> texts;
   };
 
-  Known& identify(Process process);
-  void add(Known& owner, Event& event);
+  KnownProcess& identify(Process process);
+  void add(KnownProcess& owner, Event& event);
   void endOpenRanges();
 
-  Visit visit_;
+  EventVisitor visit_;
   size_t file_ = 0;
   uint64_t traceBegan_ = 0;
-  std::map<std::tuple<std::string, uint32_t, uint64_t>, Known> known_;
+  // By host, pid and the time at which it began.
+  std::map<std::tuple<std::string, uint32_t, uint64_t>, KnownProcess> known_;
   std::set<uint32_t> ids_;
   std::set<uint32_t> repeated_;
   // By process id and range id.

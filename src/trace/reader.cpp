@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "trace/fields.h"
+#include "trace/diagnostics.h"
 
 namespace tracecup::trace {
 namespace {
@@ -17,7 +17,7 @@ struct PacketSize {
   size_t body = 0;
 };
 
-// Of the packet at the start of the bytes. Throws ReadError.
+// Measures the packet that the bytes start with. Throws ReadError.
 PacketSize measurePacket(std::string_view bytes) {
   if (!bytes.starts_with('\n')) throw ReadError("a packet is expected");
   size_t body = 0;
@@ -30,9 +30,15 @@ PacketSize measurePacket(std::string_view bytes) {
   throw ReadError("a packet's length is wrong");
 }
 
+std::string listOf(const UnknownItems& items) {
+  std::string list;
+  for (const std::string& name : items.names) list.append(list.empty() ? "" : ", ").append(name);
+  return list;
+}
+
 }  // namespace
 
-// Fewer bytes only at the end of the file.
+// Returns the next `size` bytes without consuming them, or fewer at the end of the file.
 std::string_view Reader::peek(size_t size) {
   if (buffer_.size() - position_ < size && std::feof(file_) == 0) {
     buffer_.erase(0, position_);
@@ -59,16 +65,29 @@ void Reader::noteDamage(std::string_view cause, uint64_t offset, uint64_t size) 
   if (firstDamage_.empty())
     firstDamage_ = "at byte " + std::to_string(offset) + " (" + std::string(cause) + ")";
   skippedBytes_ += size;
-  trustsBarePackets_ = false;
 }
 
-std::string Reader::damage() const {
-  if (firstDamage_.empty()) return "";
-  return name_ + " is damaged " + firstDamage_ + ", so " + std::to_string(skippedBytes_) +
-         " of its " + std::to_string(offset_) + " bytes were skipped; the rest was read";
+std::vector<ReadProblem> Reader::problems() const {
+  std::vector<ReadProblem> problems;
+  if (!firstDamage_.empty()) {
+    problems.push_back({DiagnosticLevel::kError, diagnostic_id::kTraceDamaged,
+                        name_ + " is damaged " + firstDamage_ + ", so " +
+                            std::to_string(skippedBytes_) + " of its " + std::to_string(offset_) +
+                            " bytes were skipped; the rest was read"});
+  }
+  const auto addUnknown = [&](const UnknownItems& items, std::string_view id, const char* what) {
+    if (items.count == 0) return;
+    problems.push_back({DiagnosticLevel::kWarning, id,
+                        name_ + " has " + what + " that need a later version of tracecup (" +
+                            listOf(items) + "), so they were skipped",
+                        items.count});
+  };
+  addUnknown(decoder_.unknownEvents(), diagnostic_id::kUnknownEvents, "events");
+  addUnknown(decoder_.unknownFields(), diagnostic_id::kUnknownFields, "fields");
+  return problems;
 }
 
-// Goes on to the next frame.
+// Skips to the next frame, or to the end of the file.
 void Reader::skipDamage(std::string_view cause) {
   const uint64_t from = offset_;
   consume(1);
@@ -84,11 +103,10 @@ void Reader::skipDamage(std::string_view cause) {
 }
 
 void Reader::takeChunk(const Frame& frame) {
-  trustsBarePackets_ = false;
   if (frame.size > kLargestChunk) return skipDamage("a chunk's length is wrong");
   const std::string_view chunk = peek(Frame::kSize + frame.size).substr(Frame::kSize);
-  // The last chunk of a file that was cut short has no checksum to go by, but what is there is
-  // good.
+  // If the file was cut short, its last chunk cannot match the checksum. Its packets are still
+  // read.
   const bool isCut = chunk.size() < frame.size && chunk.find(Frame::kStart) == chunk.npos &&
                      frame.version == kFormatVersion;
   if (!isCut && !frame.matches(chunk)) return skipDamage("a chunk does not match its checksum");
@@ -98,44 +116,27 @@ void Reader::takeChunk(const Frame& frame) {
   }
   if (isCut) noteDamage(kCutShort, offset_ + Frame::kSize + chunk.size(), 0);
   consume(Frame::kSize + chunk.size());
-  unit_ = chunk;
+  packets_ = chunk;
 }
 
-void Reader::takeBarePacket() {
-  PacketSize size;
-  try {
-    size = measurePacket(peek(kLongestPacketStart));
-  } catch (const ReadError& error) {
-    return skipDamage(error.what());
-  }
-  const std::string_view packet = peek(size.start + size.body);
-  if (packet.size() < size.start + size.body) return skipDamage(kCutShort);
-  if (!trustsBarePackets_) return skipDamage("a chunk is expected");
-  consume(packet.size());
-  unit_ = packet;
-}
-
-bool Reader::nextUnit() {
+// Takes a chunk or skips damage. Returns false at the end of the file.
+bool Reader::nextChunk() {
   const std::string_view start = peek(Frame::kSize);
   if (start.empty()) return false;
   if (const std::optional<Frame> frame = Frame::parse(start)) {
     takeChunk(*frame);
   } else {
-    takeBarePacket();
+    skipDamage(start.size() < Frame::kSize ? kCutShort : "a chunk is expected");
   }
   return true;
 }
 
-Event* Reader::nextInUnit() {
-  while (!unit_.empty()) {
-    const PacketSize size = measurePacket(unit_);
-    if (size.start + size.body > unit_.size()) throw ReadError(kCutShort);
-    Event* event = decoder_.add(unit_.substr(size.start, size.body));
-    if (event != nullptr && trustsBarePackets_ && !hasEvents_ &&
-        (!event->isMark(kTraceBegan) || event->numbers[Number::kVersion] != 1)) {
-      throw ReadError("a chunk is expected");
-    }
-    unit_.remove_prefix(size.start + size.body);
+Event* Reader::nextInChunk() {
+  while (!packets_.empty()) {
+    const PacketSize size = measurePacket(packets_);
+    if (size.start + size.body > packets_.size()) throw ReadError(kCutShort);
+    Event* event = decoder_.add(packets_.substr(size.start, size.body));
+    packets_.remove_prefix(size.start + size.body);
     if (event != nullptr) return event;
   }
   return nullptr;
@@ -144,17 +145,19 @@ Event* Reader::nextInUnit() {
 Event* Reader::next() {
   do {
     try {
-      if (Event* event = nextInUnit()) {
+      if (Event* event = nextInChunk()) {
         hasEvents_ = true;
         return event;
       }
     } catch (const ReadError& error) {
-      noteDamage(error.what(), offset_ - unit_.size(), unit_.size());
-      unit_ = {};
+      noteDamage(error.what(), offset_ - packets_.size(), packets_.size());
+      packets_ = {};
     }
-  } while (nextUnit());
+  } while (nextChunk());
   if (hasEvents_) return nullptr;
-  throw ReadError(name_ + (offset_ == 0 ? " is empty" : " is not a trace that tracecup wrote"));
+  if (offset_ == 0) throw ReadError(name_ + " is empty");
+  throw ReadError(name_ + " is not a trace that tracecup wrote in format " +
+                  std::to_string(kFormatVersion));
 }
 
 }  // namespace tracecup::trace

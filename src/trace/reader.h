@@ -2,13 +2,22 @@
 
 #include <cstdio>
 #include <string>
+#include <vector>
 
 #include "trace/decoder.h"
 #include "trace/format.h"
 
 namespace tracecup::trace {
 
-// Reads one file of any version, in constant memory, and goes on after damage where it can.
+// Something in a file that could not be read. It becomes a diagnostic.
+struct ReadProblem {
+  DiagnosticLevel level;
+  std::string_view id;
+  std::string message;
+  uint64_t count = 1;
+};
+
+// Reads one file in constant memory. After damage it goes on at the next chunk.
 class Reader {
  public:
   // The name is for messages. The file may be a pipe.
@@ -18,20 +27,19 @@ class Reader {
   // read, is no trace, or is of a later version.
   Event* next();
 
-  const Decoder& decoder() const { return decoder_; }
+  const PacketDecoder& decoder() const { return decoder_; }
   uint64_t bytesRead() const { return offset_; }
-  // Where the file is damaged and what that cost, or "" if it is whole. Ask at the end.
-  std::string damage() const;
+  // The damage, and what was skipped as unknown. Complete once next() has returned null.
+  std::vector<ReadProblem> problems() const;
 
  private:
   std::string_view peek(size_t size);
   void consume(size_t size);
-  bool nextUnit();
+  bool nextChunk();
   void takeChunk(const Frame& frame);
-  void takeBarePacket();
   void skipDamage(std::string_view cause);
   void noteDamage(std::string_view cause, uint64_t offset, uint64_t size);
-  Event* nextInUnit();
+  Event* nextInChunk();
 
   std::FILE* file_;
   std::string name_;
@@ -39,11 +47,9 @@ class Reader {
   size_t position_ = 0;
   uint64_t offset_ = 0;
 
-  Decoder decoder_;
-  // What is left of the chunk or packet in hand. It points into the buffer.
-  std::string_view unit_;
-  // Format 1 has no frames, so its packets are taken on trust up to the first damage.
-  bool trustsBarePackets_ = true;
+  PacketDecoder decoder_;
+  // The packets of the current chunk that are still to be decoded. It points into the buffer.
+  std::string_view packets_;
   bool hasEvents_ = false;
 
   std::string firstDamage_;

@@ -1,11 +1,12 @@
 #include "trace/tracks.h"
 
-#include "trace/fields.h"
+#include <algorithm>
 
 namespace tracecup::trace {
 namespace {
 
-// Keeps the search short. Beyond this a viewer draws slices wrongly, but they are stored whole.
+// Bounds the search for a free lane. If more slices overlap, a viewer draws them wrongly, but their
+// times are stored correctly.
 constexpr size_t kMostLanes = 256;
 
 }  // namespace
@@ -24,10 +25,10 @@ Track& Tracks::thread(uint64_t threadId) {
   return threads_[id] = {TrackKind::kThread, id};
 }
 
-Tracks::Lanes& Tracks::stream(const Event& event) {
+Tracks::LaneGroup& Tracks::stream(const Event& event) {
   const uint64_t device = event.numbers[Number::kDevice];
   const uint64_t id = event.numbers[Number::kStream];
-  Lanes& lanes = streams_[{device, id}];
+  LaneGroup& lanes = streams_[{device, id}];
   if (lanes.key.empty()) {
     lanes.name = lanes.key = "GPU " + std::to_string(device) + " stream " + std::to_string(id);
   }
@@ -43,14 +44,14 @@ Track& Tracks::ofRange(const Event& event) {
     begunRanges_.erase(begun);
     return track;
   }
-  const std::string_view domain = event.texts[Text::kDomain];
-  const bool nests = event.texts[Text::kStyle] != kStartEnd;
+  const std::string_view domain = event.domain;
+  const bool nests = event.style != RangeStyle::kStartEnd;
   const uint64_t threadId = nests ? event.numbers[Number::kThread] : 0;
   Track* track = nullptr;
   if (nests && domain.empty()) {
     track = &thread(threadId);
   } else {
-    Lanes& lanes = domains_[{threadId, std::string(domain)}];
+    LaneGroup& lanes = domains_[{threadId, std::string(domain)}];
     if (lanes.key.empty()) {
       lanes.name = lanes.key = "NVTX " + std::string(domain) + (domain.empty() ? "" : " ") +
                                (nests ? "thread " + std::to_string(threadId) : "start/end");
@@ -69,7 +70,7 @@ Track& Tracks::rename(const Event& event) {
     track.described = false;
     return track;
   }
-  Lanes& lanes = stream(event);
+  LaneGroup& lanes = stream(event);
   lanes.name = lanes.key + " (" + std::string(event.name) + ")";
   for (Track& track : lanes.tracks) {
     track.name = lanes.name;
@@ -79,7 +80,7 @@ Track& Tracks::rename(const Event& event) {
 }
 
 // An `end` of 0 takes the first lane, and does not occupy it.
-Track& Tracks::freeLane(Lanes& lanes, uint64_t start, uint64_t end) {
+Track& Tracks::freeLane(LaneGroup& lanes, uint64_t start, uint64_t end) {
   std::deque<Track>& tracks = lanes.tracks;
   auto lane = std::find_if(tracks.begin(), tracks.end(),
                            [&](const Track& each) { return end == 0 || each.busyUntil <= start; });

@@ -15,7 +15,7 @@ struct Track {
   // A thread's id, or else a hash of what the track is for.
   uint64_t id = 0;
   std::string name;
-  // Set by whoever has written its description. A new name clears it.
+  // Whether the output has the track's description. The caller sets it, and a new name clears it.
   bool described = false;
   uint64_t busyUntil = 0;
 };
@@ -30,23 +30,25 @@ class Tracks {
   void forgetDescriptions();
 
  private:
-  struct Lanes {
+  // The tracks of one stream, or of one NVTX domain.
+  struct LaneGroup {
+    // The name that it had at first, from which the ids of its tracks are made.
     std::string key;
     std::string name;
     std::deque<Track> tracks;
   };
 
   Track& thread(uint64_t threadId);
-  Lanes& stream(const Event& event);
+  LaneGroup& stream(const Event& event);
   Track& ofRange(const Event& event);
   Track& rename(const Event& event);
-  static Track& freeLane(Lanes& lanes, uint64_t start, uint64_t end);
+  static Track& freeLane(LaneGroup& lanes, uint64_t start, uint64_t end);
 
   Track process_;
   std::unordered_map<uint64_t, Track> threads_;
-  std::map<std::pair<uint64_t, uint64_t>, Lanes> streams_;
+  std::map<std::pair<uint64_t, uint64_t>, LaneGroup> streams_;
   // By thread and domain. Start/end ranges belong to no thread, and have 0.
-  std::map<std::pair<uint64_t, std::string>, Lanes> domains_;
+  std::map<std::pair<uint64_t, std::string>, LaneGroup> domains_;
   std::unordered_map<uint64_t, Track*> begunRanges_;
 };
 

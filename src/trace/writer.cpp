@@ -1,29 +1,26 @@
 #include "trace/writer.h"
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <protozero/pbf_writer.hpp>
 #include <utility>
 
-#include "trace/fields.h"
-#include "trace/output/file_name.h"
+#include "trace/names.h"
 
 namespace tracecup::trace {
 namespace {
 
 using namespace field;
 
-// Damage costs a whole chunk, and each chunk repeats its names.
+// A compromise: larger chunks lose more to damage, and smaller ones repeat their names more often.
 constexpr size_t kChunkSize = 512U << 10U;
-// Keeps a chunk readable whatever the program calls its ranges.
+// Longer texts are cut, so that no name from the program can push a chunk past kLargestChunk.
 constexpr size_t kLongestText = 1U << 20U;
 
 void addText(protozero::pbf_writer& message, uint32_t tag, std::string_view text) {
   message.add_string(tag, text.data(), std::min(text.size(), kLongestText));
 }
 
-// Without a nested writer, which would cost more than all else that an event needs.
+// Encodes one argument directly. protozero's nested writer would cost more than the rest of the
+// event.
 void annotate(protozero::pbf_writer& event, uint64_t key, uint32_t tag, uint64_t value) {
   std::array<char, 4 * protozero::max_varint_length> bytes{};
   size_t size = 0;
@@ -45,7 +42,7 @@ void Writer::addPacket(Fill fill) {
   fill(packet);
 }
 
-void Writer::beginChunk() {
+[[gnu::noinline]] void Writer::beginChunk() {
   addPacket([&](Message& packet) {
     Message origin(packet, kOrigin);
     origin.add_uint32(kOriginPid, process_.pid);
@@ -58,7 +55,7 @@ void Writer::beginChunk() {
   });
 }
 
-void Writer::seal() {
+[[gnu::noinline]] void Writer::seal() {
   if (!chunk_.empty()) sealed_ += Frame::around(chunk_, run_);
   chunk_.clear();
   interned_ = {};
@@ -74,7 +71,7 @@ uint64_t Writer::uuidOf(const Track& track) const {
          track.id;
 }
 
-void Writer::describe(Track& track) {
+[[gnu::noinline]] void Writer::describe(Track& track) {
   if (std::exchange(track.described, true)) return;
   addPacket([&](Message& packet) {
     Message descriptor(packet, kTrackDescriptor);
@@ -95,7 +92,7 @@ void Writer::describe(Track& track) {
   });
 }
 
-uint64_t Writer::define(uint32_t table, uint64_t iid, std::string_view text) {
+[[gnu::noinline]] uint64_t Writer::define(uint32_t table, uint64_t iid, std::string_view text) {
   addPacket([&](Message& packet) {
     Message data(packet, kInternedData);
     Message entry(data, table);
@@ -111,25 +108,32 @@ uint64_t Writer::intern(uint32_t table, Strings& known, std::string_view text) {
   return define(table, known.size(), text);
 }
 
-void Writer::addWithArguments(const Event& event, const Track& track, EventType type) {
+[[gnu::noinline, gnu::flatten]] void Writer::addWithArguments(const Event& event,
+                                                              const Track& track, EventType type) {
   auto numbers = event.numbers;
   if (track.kind == TrackKind::kThread) numbers.erase(Number::kThread);
 
   // Interning writes packets of its own, so it must be done before this one is open.
-  const auto defineKey = [&](uint64_t& iid, std::string_view key) {
-    if (iid == 0) iid = define(kAnnotationNames, ++interned_.keyCount, key);
+  const auto defineKey = [&](auto& iids, auto key) {
+    uint64_t& iid = iids[static_cast<size_t>(key)];
+    if (iid == 0) iid = define(kAnnotationNames, ++interned_.keyCount, wordFor(key));
+    return iid;
   };
-  std::array<uint64_t, kTextNames.size()> values{};
-  numbers.forEach(
-      [&](size_t key, uint64_t) { defineKey(interned_.numberKeys[key], kNumberNames[key]); });
-  event.texts.forEach([&](size_t key, std::string_view value) {
-    defineKey(interned_.textKeys[key], kTextNames[key]);
-    values[key] = intern(kAnnotationStrings, interned_.values, value);
+  numbers.forEach([&](Number key, uint64_t) { defineKey(interned_.numberKeys, key); });
+  struct TextArgument {
+    uint64_t key;
+    uint64_t value;
+  };
+  std::array<TextArgument, kFieldCount> texts;
+  size_t textCount = 0;
+  forEachStoredText(event, [&](Field field, std::string_view text) {
+    texts[textCount++] = {defineKey(interned_.textKeys, field),
+                          intern(kAnnotationStrings, interned_.values, text)};
   });
   const auto index = static_cast<size_t>(event.category);
   uint64_t& category = interned_.categories[index];
   if (category == 0)
-    category = define(kCategories, ++interned_.categoryCount, kCategoryNames[index]);
+    category = define(kCategories, ++interned_.categoryCount, wordFor(event.category));
   const uint64_t name = intern(kEventNames, interned_.names, event.name);
 
   addPacket([&](Message& packet) {
@@ -139,20 +143,18 @@ void Writer::addWithArguments(const Event& event, const Track& track, EventType 
     message.add_uint64(kTrackUuid, uuidOf(track));
     message.add_uint64(kCategoryIid, category);
     message.add_uint64(kNameIid, name);
-    if (const auto id = static_cast<uint32_t>(numbers[Number::kCorrelation]);
-        id != 0 && (event.isGpuWork() || event.submitsWork())) {
-      message.add_fixed64(kFlowId, uint64_t{process_.id} << 32U | id);
-    }
-    numbers.forEach([&](size_t key, uint64_t value) {
-      annotate(message, interned_.numberKeys[key], kUintValue, value);
+    if (const uint64_t flow = event.flowId(process_.id); flow != 0)
+      message.add_fixed64(kFlowId, flow);
+    numbers.forEach([&](Number key, uint64_t value) {
+      annotate(message, interned_.numberKeys[static_cast<size_t>(key)], kUintValue, value);
     });
-    event.texts.forEach([&](size_t key, std::string_view) {
-      annotate(message, interned_.textKeys[key], kStringValueIid, values[key]);
-    });
+    for (size_t at = 0; at < textCount; ++at)
+      annotate(message, texts[at].key, kStringValueIid, texts[at].value);
   });
 }
 
-void Writer::add(const Event& event) {
+// Flattened, so that protozero's many small functions are not calls.
+[[gnu::flatten]] void Writer::add(const Event& event) {
   if (chunk_.size() >= kChunkSize) seal();
   if (chunk_.empty()) beginChunk();
   Track& track = tracks_.of(event);
@@ -171,16 +173,11 @@ void Writer::add(const Event& event) {
   });
 }
 
-Process thisProcess() {
-  const auto pid = static_cast<uint32_t>(getpid());
-  return {pid, pid, now(), program_invocation_short_name, hostName(), rankInEnvironment()};
-}
-
 std::string traceHeader(uint64_t run, uint64_t began) {
   Process process = thisProcess();
   process.rank.reset();
   Writer writer(process, run);
-  Event mark{Category::kMeta, kTraceBegan, began};
+  Event mark = markEvent(Mark::kTraceBegan, began);
   mark.numbers.set(Number::kVersion, kFormatVersion);
   writer.add(mark);
   return writer.take();

@@ -4,7 +4,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "trace/event.h"
+#include "trace/fields.h"
+#include "trace/process.h"
 #include "trace/tracks.h"
 
 namespace protozero {
@@ -22,9 +23,9 @@ class Writer {
   void add(const Event& event);
 
   size_t size() const { return sealed_.size() + chunk_.size(); }
-  // The whole chunks of all that was added since the last call.
+  // Returns everything added since the last call, as whole chunks.
   std::string take();
-  // Call if what was taken could not be stored.
+  // Call it if the chunks could not be stored, so that their tracks are described again.
   void forgetDescriptions() { tracks_.forgetDescriptions(); }
 
  private:
@@ -35,9 +36,9 @@ class Writer {
   struct Interned {
     Strings names;
     Strings values;
-    std::array<uint64_t, kCategoryNames.size()> categories{};
-    std::array<uint64_t, kNumberNames.size()> numberKeys{};
-    std::array<uint64_t, kTextNames.size()> textKeys{};
+    std::array<uint64_t, kCategoryCount> categories{};
+    std::array<uint64_t, kNumberCount> numberKeys{};
+    std::array<uint64_t, kFieldCount> textKeys{};
     uint64_t categoryCount = 0;
     uint64_t keyCount = 0;
   };
@@ -59,9 +60,6 @@ class Writer {
   std::string chunk_;
   std::string sealed_;
 };
-
-// This process, as of now.
-Process thisProcess();
 
 // The first chunk of a file.
 std::string traceHeader(uint64_t run, uint64_t began);

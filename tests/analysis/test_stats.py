@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from support.build import TRACECUP, run, succeed
-from support.tool import OUT, SAMPLES, counts, query, record, stats
-from support.traces import write_trace
+from support.tool import OUT, counts, query, record, stats
+from support.traces import chunk_of, framed, write_trace
 
 
 def kernel(name, start, end, *, device=0, stream=1, grid="2x1x1"):
@@ -105,8 +105,15 @@ def test_names_stay_text_in_every_format():
     assert {name for (name,) in query("out.sqlite", "SELECT text FROM NVTX_EVENTS")} == as_json
 
 
+def test_a_summary_cuts_a_long_name_between_characters():
+    assert " a" + "é" * 44 + "...\n" in record(["push", "a" + "é" * 60, "pop"])
+
+
 def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not():
-    command = [TRACECUP, "stats", SAMPLES[1]]
+    write_trace(OUT, [kernel("add", 1, 2)])
+    with open(OUT, "ab") as file:
+        file.write(framed(chunk_of([kernel("add", 1, 2)])) * 200)
+    command = [TRACECUP, "stats", OUT]
     assert succeed(command).stderr == ""
     screen, terminal = pty.openpty()
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True, timeout=60)

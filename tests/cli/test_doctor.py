@@ -58,6 +58,34 @@ def test_a_driver_that_cannot_be_loaded():
     assert "install NVIDIA's driver" in checks["driver"][1]
 
 
+@pytest.mark.parametrize(
+    ("version", "outcome", "ending"),
+    [
+        (
+            12020,
+            "FAILED",
+            "12.2, which is too old to trace GPU work; install one for 12.4 or later",
+        ),
+        (
+            12030,
+            "warning",
+            "12.3, which should work but is not supported; install one for 12.4 or later",
+        ),
+        (12040, "ok", "is for CUDA 12.4"),
+    ],
+)
+def test_an_old_driver_gets_one_line(version, outcome, ending):
+    Path("driver.c").write_text(
+        f"int cuDriverGetVersion(int* version) {{ *version = {version}; return 0; }}"
+        "int cuInit(unsigned flags) { return 0; }"
+        "int cuDeviceGetCount(int* count) { *count = 0; return 0; }"
+    )
+    succeed(["cc", "-shared", "driver.c", "-o", "libcuda.so.1", "-Wl,-soname,libcuda.so.1"])
+    lines = run([TRACECUP, "doctor"], LD_LIBRARY_PATH=Path.cwd()).stdout.splitlines()
+    (line,) = [each for each in lines if "CUDA 12" in each and "libcupti" not in each]
+    assert line.split()[:2] == [outcome, "driver"] and line.endswith(ending)
+
+
 def test_code_that_cannot_be_patched():
     result = run([PROGRAMS / "host", "forbid-writable-code", "exec", TRACECUP, "doctor"])
     assert result.returncode == 1

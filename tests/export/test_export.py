@@ -13,15 +13,15 @@ from support.traces import Trace, write_trace
 WORK = ("kernel", "copy", "memset")
 
 
-def export(name, trace=SAMPLES[2]):
+def export(name, trace=SAMPLES["release"]):
     succeed([TRACECUP, "export", "-o", name, trace])
     return name
 
 
-@pytest.mark.parametrize("version", SAMPLES)
-def test_chromes_json_has_every_slice_to_the_nanosecond_with_tracks_and_arrows(version):
-    trace = Trace(SAMPLES[version])
-    exported = json.loads(Path(export("out.json", SAMPLES[version])).read_text())
+@pytest.mark.parametrize("writer", SAMPLES)
+def test_chromes_json_has_every_slice_to_the_nanosecond_with_tracks_and_arrows(writer):
+    trace = Trace(SAMPLES[writer])
+    exported = json.loads(Path(export("out.json", SAMPLES[writer])).read_text())
     origin = int(exported["otherData"]["origin_unix_ns"])
     slices = [each for each in exported["traceEvents"] if each["ph"] == "X"]
     assert sorted(
@@ -40,11 +40,11 @@ def test_chromes_json_has_every_slice_to_the_nanosecond_with_tracks_and_arrows(v
         assert each["flow_in"] and launch["args"]["correlation"] == each["args"]["correlation"]
 
 
-@pytest.mark.parametrize("version", SAMPLES)
-def test_the_query_that_joins_kernels_to_their_launches(version):
-    trace = Trace(SAMPLES[version])
+@pytest.mark.parametrize("writer", SAMPLES)
+def test_the_query_that_joins_kernels_to_their_launches(writer):
+    trace = Trace(SAMPLES[writer])
     rows = query(
-        export("out.sqlite", SAMPLES[version]),
+        export("out.sqlite", SAMPLES[writer]),
         """SELECT k.start + utcEpochNs, k.end - k.start, kernel.value, call.value, k.streamId,
                   printf('%dx%dx%d', gridX, gridY, gridZ), r.start + utcEpochNs
            FROM CUPTI_ACTIVITY_KIND_KERNEL k, TARGET_INFO_SESSION_START_TIME
@@ -80,6 +80,28 @@ def test_copies_waits_and_nvtx_have_the_codes_of_nsys():
     assert query(database, in_graphs) == [(2,)]
 
 
+def test_each_kind_of_payload_has_its_columns():
+    columns = {
+        "7": (7, 7, None),
+        "-7": (None, -7, None),
+        str(2**64 - 1): (-1, None, None),
+        "2.0": (None, None, 2.0),
+        "1e+20": (None, None, 1e20),
+    }
+    write_trace("in", [("nvtx", "mark", 1, None, {"payload": text}) for text in columns])
+    assert [each.arguments["payload"] for each in Trace(export(OUT, "in")).of("nvtx")] == [*columns]
+    sql = "SELECT uint64Value, int64Value, doubleValue FROM NVTX_EVENTS"
+    assert query(export("out.sqlite", OUT), sql) == [*columns.values()]
+
+
+def test_chromes_json_escapes_a_character_at_any_place_of_a_long_name():
+    names = ["x" * at + odd + "y" * (40 - at) for odd in '"\\\n\x9bé' for at in range(41)]
+    write_trace("in", [("kernel", name, 1, 2, {}) for name in names])
+    lines = Path(export("out.json", "in")).read_text(encoding="ascii").splitlines()
+    slices = [json.loads(line.rstrip(",")) for line in lines if line.startswith('{"ph":"X"')]
+    assert [each["name"] for each in slices] == names
+
+
 def test_a_kernels_three_names():
     short_names = {
         "void at::native::(anonymous namespace)::fill<4, std::array<char*, 1> >(int, F)": "fill",
@@ -111,10 +133,12 @@ def test_work_that_overlaps_on_one_stream_is_drawn_in_lanes():
 
 def test_many_chunks_and_very_long_names_come_through_in_order():
     names = [f"{index}" + "x" * (900_000 if index % 2500 == 0 else 0) for index in range(10_000)]
-    write_trace("in", [("kernel", name, 1, 2, {"grid": name[:9]}) for name in names])
+    write_trace("in", [("nvtx", name, 1, 2, {"domain": name[:9]}) for name in names])
     exported = json.loads(Path(export("out.json", export(OUT, "in"))).read_text())
-    kernels = [each for each in exported["traceEvents"] if each["ph"] == "X"]
-    assert [(each["name"], each["args"]["grid"]) for each in kernels] == [(n, n[:9]) for n in names]
+    ranges = [each for each in exported["traceEvents"] if each["ph"] == "X"]
+    assert [(each["name"], each["args"]["domain"]) for each in ranges] == [
+        (n, n[:9]) for n in names
+    ]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +155,7 @@ def test_many_chunks_and_very_long_names_come_through_in_order():
     ],
 )
 def test_bad_input_gets_a_clear_error_and_changes_nothing(arguments, message):
-    shutil.copy(SAMPLES[2], OUT)
+    shutil.copy(SAMPLES["release"], OUT)
     Path("old.json").write_text("precious")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     result = run([TRACECUP, *arguments])

@@ -36,7 +36,7 @@ def prologues():
 
 
 def traces():
-    """Files of each format, and the contents of single chunks, which the target frames itself."""
+    """The start of each sample, and single chunks, which the target frames itself."""
     first, second = (path.read_bytes() for path in SAMPLES.values())
     chunks = [chunk[FRAME_SIZE - len(FRAME) :] for chunk in second.split(FRAME)[1:]]
     small = [chunk for chunk in chunks if len(chunk) < 1000]

@@ -13,7 +13,7 @@ struct Outcome {
   // What stays the same when the events are written and read again.
   std::string account;
   std::string rewritten = traceHeader(0, 1);
-  bool isDamaged = false;
+  bool hasProblems = false;
 };
 
 Outcome readAll(std::string bytes) {
@@ -27,13 +27,13 @@ Outcome readAll(std::string bytes) {
     fuzz::require(process.id != 0 && process.id < kProcessIdLimit, "an id fits a track's uuid");
     outcome.account += std::to_string(event.start) + " " + std::to_string(event.end) + " ";
     outcome.account += event.name;
-    event.texts.forEach([&](size_t, std::string_view text) { outcome.account += text; });
+    forEachStoredText(event, [&](Field, std::string_view text) { outcome.account += text; });
     Writer& writer = writers.try_emplace(process.id, process, 0).first->second;
     writer.add(event);
     outcome.rewritten += writer.take();
   });
   Reader reader(file.get(), "input");
-  outcome.isDamaged = !merger.read(reader).empty();
+  outcome.hasProblems = !merger.read(reader).empty();
   return outcome;
 }
 
@@ -45,7 +45,7 @@ void check(const std::string& bytes) {
     return;
   }
   const Outcome second = readAll(first.rewritten);
-  fuzz::require(!second.isDamaged, "a repaired trace is whole");
+  fuzz::require(!second.hasProblems, "a repaired trace is whole");
   fuzz::require(second.account == first.account, "a repaired trace has the same events");
 }
 

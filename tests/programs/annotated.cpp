@@ -3,6 +3,7 @@
 #include <cudaProfiler.h>
 #include <nvtx3/nvToolsExt.h>
 #include <nvtx3/nvToolsExtCuda.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -83,6 +84,12 @@ nvtxEventAttributes_t withMessage(nvtxMessageType_t type, const void* message) {
   return attributes;
 }
 
+void printPeakMemory() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%ld\n", usage.ru_maxrss);
+}
+
 }  // namespace
 
 int main(int /*argc*/, char** word) {
@@ -127,6 +134,10 @@ int main(int /*argc*/, char** word) {
        }},
       {"end", endOldest},
       {"end-in-thread", [&] { std::thread(endOldest).join(); }},
+      {"start-and-end",
+       [&] {
+         for (size_t left = number(); left > 0; --left) nvtxRangeEnd(nvtxRangeStartA("brief"));
+       }},
       {"mark", [&] { mark(named()); }},
       {"mark-with-data",
        [&] {
@@ -140,6 +151,7 @@ int main(int /*argc*/, char** word) {
        }},
       {"name-thread", [&] { nvtxNameOsThreadA(gettid(), *++word); }},
       {"name-stream", [&] { nvtxNameCuStreamA(gpu().streams[0], *++word); }},
+      {"print-peak-kib", printPeakMemory},
       {"sleep", [&] { usleep(number() * 1000); }},
       // Until the test sends a line.
       {"pause", [] { std::puts("paused"), std::fflush(stdout), std::getchar(); }},

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support.build import TRACECUP, run
+from support.build import TRACECUP, run, succeed
 from support.tool import OUT, annotated, await_in_file, grids, record, recording
 from support.traces import Trace, ranges_around
 
@@ -81,6 +81,15 @@ def test_every_way_to_name_an_nvtx_range(name, captured):
     )
     record(script, "-t", "cuda", "-c", "nvtx", "-p", name, "--capture-range-end=repeat")
     assert (grids(Trace(OUT)), Trace(OUT).names("nvtx")) == (captured, [])
+
+
+def test_ranges_that_only_trigger_a_capture_take_no_memory():
+    script = "push go launch 1 sync print-peak-kib start-and-end 1000000 print-peak-kib pop"
+    options = ["-o", OUT, "-t", "cuda", "-c", "nvtx", "-p", "go"]
+    before, after = succeed([TRACECUP, "run", *options, *annotated(script)]).stdout.split()
+    assert grids(Trace(OUT)) == [1]
+    # An id for each would be 40 MiB.
+    assert int(after) - int(before) < 8 * 1024
 
 
 def test_a_forked_child_has_capture_ranges_too():

@@ -96,11 +96,13 @@ def test_the_files_of_ranks_are_replaced_only_on_request():
 
 
 def test_processes_with_the_same_pid_and_correlation_ids_stay_apart():
-    pid = Trace(SAMPLES[1]).of("kernel")[0].flows[0] >> 32
-    correlation = {"correlation": Trace(SAMPLES[1]).of("kernel")[0].arguments["correlation"]}
+    pid = Trace(SAMPLES["current"]).of("kernel")[0].flows[0] >> 32
+    correlation = {
+        "correlation": Trace(SAMPLES["current"]).of("kernel")[0].arguments["correlation"]
+    }
     call = ("driver", "cuLaunchKernelEx", 1, 2, correlation)
     write_trace("other", [call, ("kernel", "other", 3, 4, correlation)], pid=pid)
-    succeed([TRACECUP, "merge", "-o", OUT, SAMPLES[1], "other"])
+    succeed([TRACECUP, "merge", "-o", OUT, SAMPLES["current"], "other"])
     merged = Trace(OUT)
     launches = [merged.call_of(kernel).name for kernel in merged.of("kernel")]
     assert launches == ["cuLaunchKernel"] * 40 + ["cuLaunchKernelEx"]

@@ -12,7 +12,11 @@ from support.build import BUILD, PROGRAMS, ROOT, TRACECUP, inherited_environment
 
 OUT = "out.pftrace"
 ANNOTATED = PROGRAMS / "annotated"
-SAMPLES = {version: ROOT / f"tests/trace/format_{version}.trace" for version in (1, 2)}
+# Both are of format 2. Release 0.1.0 wrote the first, which lacks the fields that came later.
+SAMPLES = {
+    "release": ROOT / "tests/trace/format_2.trace",
+    "current": ROOT / "tests/trace/format_2_current.trace",
+}
 # How the frame before each chunk begins.
 FRAME = b"\x0a\x2f\xa2\x02\x10\x82\x47\x7a\x76"
 FRAME_SIZE = 49
@@ -49,6 +53,11 @@ def stats(*traces):
 
 def counts(rows):
     return {row["name"]: row["count"] for row in rows}
+
+
+def diagnostics(report):
+    """The message for each id in the output of stats."""
+    return {each["id"]: each["message"] for each in report["diagnostics"]}
 
 
 def await_in_file(*texts):

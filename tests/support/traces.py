@@ -1,5 +1,7 @@
-"""Reads a trace with Perfetto's own schema, and checks what Perfetto's importer relies on."""
+"""Reads and writes traces with Perfetto's own schema, and checks what its importer relies on."""
 
+import ctypes
+import struct
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +11,9 @@ from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as schema
 
 TABLES = ("event_categories", "event_names", "debug_annotation_names")
 VALUES = "debug_annotation_string_values"
+FRAME_START = bytes.fromhex("0a2f a20210 82477a76b28d42ba81dc33326d57a079 e2ea0418")
+# When a trace of write_trace begins.
+ORIGIN = 10**18
 
 
 @dataclass
@@ -105,24 +110,55 @@ def ranges_around(event):
     return [*ranges_around(event.parent), event.parent.name] if event.parent else []
 
 
-def write_trace(path, events, *, pid=100):
-    """Writes format 1 with Perfetto's schema, from (category, name, start, end, arguments)."""
-    origin = 10**18
+def framed(chunk):
+    version, run_id = 2, 0
+    checksum = ctypes.CDLL("libxxhash.so.0").XXH64
+    checksum.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
+    checksum.restype = ctypes.c_uint64
+    numbers = (version, len(chunk), run_id, checksum(chunk, len(chunk), run_id + version))
+    return FRAME_START + struct.pack("<IIQQ", *numbers) + chunk
+
+
+def origin_field(pid):
+    """Field 9901, which Perfetto's schema lacks. TrackDescriptor has a number in field 1 too."""
+    began = b"\x10" + schema.TrackDescriptor(uuid=ORIGIN).SerializeToString()[1:]
+    message = schema.TrackDescriptor(uuid=pid).SerializeToString() + began
+    return b"\xea\xea\x04" + bytes([len(message)]) + message
+
+
+def chunk_of(events, pid=100):
+    """Encodes (category, name, start, end, arguments). Every correlation id is also a flow."""
     trace = schema.Trace()
-    began = ("tracecup", "trace began", 0, None, {"format_version": 1})
-    for category, name, start, end, arguments in [began, *events]:
-        trace.packet.add(trusted_packet_sequence_id=pid + 1, sequence_flags=3)
-        names = trace.packet.add().interned_data
-        names.event_categories.add(iid=1, name=category)
-        names.event_names.add(iid=1, name=name)
-        event = trace.packet.add(timestamp=origin + start).track_event
+    first = trace.packet.add(trusted_packet_sequence_id=pid + 1, sequence_flags=3)
+    first.MergeFromString(origin_field(pid))
+    interned = trace.packet.add().interned_data
+
+    def intern(table, **text):
+        entries = getattr(interned, table)
+        return entries.add(iid=len(entries) + 1, **text).iid
+
+    for category, name, start, end, arguments in events:
+        event = trace.packet.add(timestamp=ORIGIN + start).track_event
         event.type = event.TYPE_INSTANT if end is None else event.TYPE_SLICE_BEGIN
-        event.category_iids.append(1)
-        event.name_iid = 1
-        for iid, (key, value) in enumerate(arguments.items(), 1):
-            names.debug_annotation_names.add(iid=iid, name=key)
-            kind = "string_value" if isinstance(value, str) else "uint_value"
-            event.debug_annotations.add(name_iid=iid, **{kind: value})
+        event.category_iids.append(intern("event_categories", name=category))
+        event.name_iid = intern("event_names", name=name)
+        if "correlation" in arguments:
+            event.flow_ids.append(pid << 32 | arguments["correlation"])
+        for key, value in arguments.items():
+            argument = event.debug_annotations.add()
+            argument.name_iid = intern("debug_annotation_names", name=key)
+            if isinstance(value, str):
+                argument.string_value_iid = intern(VALUES, str=value.encode())
+            elif isinstance(value, float):
+                argument.double_value = value
+            else:
+                argument.uint_value = value
         if end is not None:
-            trace.packet.add(timestamp=origin + end).track_event.type = event.TYPE_SLICE_END
-    Path(path).write_bytes(trace.SerializeToString())
+            trace.packet.add(timestamp=ORIGIN + end).track_event.type = event.TYPE_SLICE_END
+    return trace.SerializeToString()
+
+
+def write_trace(path, events, *, pid=100):
+    """Writes a header and one chunk of the events, without any of the tool's own code."""
+    began = ("tracecup", "trace began", 0, None, {"format_version": 2})
+    Path(path).write_bytes(framed(chunk_of([began], pid)) + framed(chunk_of(events, pid)))

@@ -101,10 +101,10 @@ def test_text_shows_estimates_only_where_there_are_any():
 
 
 def test_an_earlier_trace_of_this_format_shows_no_bound():
-    kernels = stats(SAMPLES[2])["kernels"]
-    assert sum(row["count"] for row in kernels) == len(Trace(SAMPLES[2]).of("kernel")) > 0
+    kernels = stats(SAMPLES["release"])["kernels"]
+    assert sum(row["count"] for row in kernels) == len(Trace(SAMPLES["release"]).of("kernel")) > 0
     assert not any({"estimates", "max_error_ns"} & set(row) for row in kernels)
-    assert "Estimates" not in succeed([TRACECUP, "stats", SAMPLES[2]]).stdout
-    succeed([TRACECUP, "export", "-o", "out.sqlite", SAMPLES[2]])
+    assert "Estimates" not in succeed([TRACECUP, "stats", SAMPLES["release"]]).stdout
+    succeed([TRACECUP, "export", "-o", "out.sqlite", SAMPLES["release"]])
     bounds = query("out.sqlite", "SELECT DISTINCT errorNs, doubt FROM CUPTI_ACTIVITY_KIND_KERNEL")
     assert bounds == [(None, None)]

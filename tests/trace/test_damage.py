@@ -19,36 +19,42 @@ from support.tool import (
     annotated,
     await_in_file,
     counts,
+    diagnostics,
     record,
     recording,
     stats,
 )
-from support.traces import Trace, write_trace
+from support.traces import Trace, chunk_of, write_trace
 
 CATEGORIES = ("kernel", "copy", "memset", "runtime", "driver", "nvtx", "overhead", "diagnostic")
+FORMAT_1 = ("tracecup", "trace began", 0, None, {"format_version": 1})
+# What the reader adds to the events of release 0.1.0.
+MIGRATED = ("direction", "source_memory", "destination_memory", "id")
 
 
-def contents(path):
+def contents(path, without=()):
+    def arguments(event):
+        stored_apart = {"range", *without}
+        return sorted(each for each in event.arguments.items() if each[0] not in stored_apart)
+
     events = Trace(path).of(*CATEGORIES)
-    stored_apart = {"range": None}
-    return sorted(
-        (e.start, e.end or 0, e.category, e.name, sorted((e.arguments | stored_apart).items()))
-        for e in events
-    )
+    return sorted((e.start, e.end or 0, e.category, e.name, arguments(e)) for e in events)
 
 
-@pytest.mark.parametrize("version", SAMPLES)
-def test_the_sample_of_each_format_opens_whole(version):
-    sample = SAMPLES[version]
-    assert Trace(sample).of("tracecup")[0].arguments == {"format_version": version}
-    succeed([TRACECUP, "export", "-o", OUT, sample])
-    assert contents(OUT) == contents(sample)
+@pytest.mark.parametrize("writer", SAMPLES)
+def test_each_sample_opens_whole(writer):
+    sample = SAMPLES[writer]
+    assert Trace(sample).of("tracecup")[0].arguments["format_version"] == 2
+    assert succeed([TRACECUP, "export", "-o", OUT, sample]).stderr == f"Wrote {OUT}\n"
+    added = MIGRATED if writer == "release" else ()
+    assert contents(OUT, without=added) == contents(sample)
     assert counts(stats(sample)["kernels"])["increment"] == 20
 
 
 def test_the_current_format_has_a_sample():
     record("init")
-    assert Trace(OUT).of("tracecup")[0].arguments == {"format_version": max(SAMPLES)}
+    header = Trace(SAMPLES["current"]).of("tracecup")[0].arguments
+    assert Trace(OUT).of("tracecup")[0].arguments == header
 
 
 def kill_the_program(tool):
@@ -71,7 +77,7 @@ def test_after_kill_9_it_has_the_work_and_the_ranges_that_were_open(tool_too):
     report = stats()
     assert counts(report["kernels"]) == {"spin": 100}
     assert counts(report["nvtx"]) == {"done": 1, "stuck": 1}
-    assert any("was killed" in each["message"] for each in report["diagnostics"])
+    assert "was killed" in diagnostics(report)["recording-unfinished"]
     assert [each.name for each in Trace(OUT, killed=True).of("nvtx") if not each.end] == ["stuck"]
 
 
@@ -93,7 +99,7 @@ def test_a_kill_after_the_last_capture_loses_nothing():
 
 
 def with_room_for(size, command):
-    """A limit on the size of files stands in for a full disk, which only root could set up."""
+    """A limit on the size of files simulates a full disk, which only root could set up."""
     return run(["prlimit", f"--fsize={size}", *command])
 
 
@@ -105,13 +111,13 @@ def test_when_the_disk_fills_the_program_runs_on_and_the_trace_stays_readable():
     summary = result.stderr[result.stderr.index("Diagnostics") :]
     assert "File too large; the program runs on" in summary and "is incomplete" in summary
     assert 1 <= len(Trace(OUT).of("kernel")) < 2001
-    assert any("could not be written" in each["message"] for each in stats()["diagnostics"])
+    assert "could not be written" in diagnostics(stats())["write-failed"]
 
 
 @pytest.mark.parametrize("name", ["old.pftrace", "old.json", "old.sqlite"])
 def test_an_export_that_does_not_fit_leaves_the_old_file(name):
     Path(name).write_text("precious")
-    result = with_room_for(2000, [TRACECUP, "export", "-f", "-o", name, SAMPLES[2]])
+    result = with_room_for(2000, [TRACECUP, "export", "-f", "-o", name, SAMPLES["release"]])
     assert result.returncode == 125 and "cannot write" in result.stderr
     assert os.listdir() == [name] and Path(name).read_text() == "precious"
 
@@ -129,6 +135,7 @@ def kernels_in_damaged(data):
     Path(OUT).write_bytes(data)
     result = run([TRACECUP, "stats", "--format", "json", OUT])
     assert result.returncode == 1 and f"{OUT} is damaged at byte" in result.stderr
+    assert "is damaged" in diagnostics(json.loads(result.stdout))["trace-damaged"]
     kernels = sum(counts(json.loads(result.stdout)["kernels"]).values())
     assert run([TRACECUP, "export", "-f", "-o", "repaired.pftrace", OUT]).returncode == 1
     repaired = Trace("repaired.pftrace")
@@ -154,12 +161,12 @@ def test_a_torn_write_costs_only_itself(chunks):
 def test_a_file_that_is_cut_short_keeps_all_before_the_cut(chunks):
     whole = b"".join(chunks)
     assert kernels_in_damaged(whole[: whole.rindex(b"recording ended")]) == 50
-    sample = SAMPLES[1].read_bytes()
+    sample = SAMPLES["current"].read_bytes()
     assert kernels_in_damaged(sample[: sample.rindex(b"recording ended")]) == 40
 
 
 def test_a_later_format_is_refused_by_name():
-    shutil.copy(SAMPLES[2], OUT)
+    shutil.copy(SAMPLES["release"], OUT)
     data = bytearray(Path(OUT).read_bytes())
     # The checksum's seed is the sum of these two, so it still holds.
     version, size, run_id = struct.unpack_from("<IIQ", data, 25)
@@ -174,6 +181,8 @@ def test_a_later_format_is_refused_by_name():
     [
         (lambda path: None, "cannot open out.pftrace: No such file"),
         (Path.touch, "out.pftrace is empty"),
+        # Packets without frames, as format 1 had.
+        (lambda path: path.write_bytes(chunk_of([FORMAT_1])), "that tracecup wrote in format 2"),
         (Path.mkdir, "cannot read out.pftrace: Is a directory"),
         (lambda path: path.write_text("\nnot a trace\n"), "not a trace that tracecup wrote"),
     ],

@@ -63,7 +63,7 @@ def test_the_other_reports_of_nsys_have_rows_too(database):
 
 
 def test_chromiums_viewer_draws_the_slices_the_tracks_and_the_arrows():
-    succeed([TRACECUP, "export", "-o", "out.json", SAMPLES[2]])
+    succeed([TRACECUP, "export", "-o", "out.json", SAMPLES["release"]])
     with chromium() as viewer:
         viewer.view_trace("out.json")
         # It notes, without showing it, that both ends of an arrow have a correlation id.
@@ -79,7 +79,7 @@ def test_chromiums_viewer_draws_the_slices_the_tracks_and_the_arrows():
                  [call.title, call.args.correlation, work.title, work.parentContainer.name])"""
         )
 
-    trace = Trace(SAMPLES[2])
+    trace = Trace(SAMPLES["release"])
     expected = [
         [e.name, e.parent and e.parent.name, e.end - e.start] for e in trace.events if e.end
     ]

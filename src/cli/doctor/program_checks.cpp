@@ -3,25 +3,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <sstream>
+#include <algorithm>
 
 #include "base/files/elf_file.h"
 #include "base/files/mapped_file.h"
 #include "base/text/format.h"
 #include "cli/program/command.h"
 #include "cli/program/cuda_version.h"
+#include "cli/program/shared_libraries.h"
 
 namespace tracecup::cli {
 namespace {
 
-// Such as "libcudart.so.13 => /usr/lib/libcudart.so.13", from what ldd prints. Empty for none.
-std::string loadedLike(const std::string& libraries, std::string_view part) {
-  std::istringstream lines(libraries);
-  for (std::string line; std::getline(lines >> std::ws, line);) {
-    if (line.starts_with(part) || line.ends_with(part)) return line.substr(0, line.rfind(" (0x"));
-  }
-  return "";
-}
+using SharedLibraries = std::vector<SharedLibrary>;
 
 bool changesIdentity(const std::filesystem::path& program) {
   struct stat status {};
@@ -30,9 +24,9 @@ bool changesIdentity(const std::filesystem::path& program) {
           ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()));
 }
 
-void checkRuntime(const std::vector<std::string>& command, const std::string& libraries,
+void checkRuntime(const std::vector<std::string>& command, const SharedLibraries& libraries,
                   bool isStripped, const LibraryChoice& library, Checklist& checks) {
-  const std::string shared = loadedLike(libraries, "libcudart.so");
+  const SharedLibrary* shared = findLibrary(libraries, "libcudart.so");
   const std::optional<CudaVersion> version = cudaVersionOf(command);
   constexpr const char* kAsDriverCalls = "its GPU work is traced, but with the driver's calls";
   if (!version) {
@@ -40,22 +34,23 @@ void checkRuntime(const std::vector<std::string>& command, const std::string& li
   } else if (version->major > library.major) {
     checks.warn("runtime", formatted("{}, which is newer than the library: {}", version->evidence,
                                      kAsDriverCalls));
-  } else if (shared.empty() && isStripped) {
+  } else if (shared == nullptr && isStripped) {
     checks.warn("runtime", formatted("{}, and is stripped: {}; do not strip it, or link it with "
                                      "-cudart shared",
                                      version->evidence, kAsDriverCalls));
   } else {
-    checks.pass("runtime", shared.empty() ? version->evidence : shared);
+    checks.pass("runtime", shared == nullptr ? version->evidence : shared->text());
   }
 }
 
-void checkOwnCupti(const std::string& libraries, const LibraryChoice& library, Checklist& checks) {
-  const std::string linked = loadedLike(libraries, "libcupti.so");
-  if (linked.empty()) return;
-  if (linked.starts_with(library.path.filename().string() + " ")) {
-    checks.pass("libcupti", "it takes the place of the program's " + linked);
+void checkOwnCupti(const SharedLibraries& libraries, const LibraryChoice& library,
+                   Checklist& checks) {
+  const SharedLibrary* linked = findLibrary(libraries, "libcupti.so");
+  if (linked == nullptr) return;
+  if (linked->name == library.path.filename()) {
+    checks.pass("libcupti", "it takes the place of the program's " + linked->text());
   } else {
-    checks.warn("libcupti", "the program's own profiler stays on " + linked);
+    checks.warn("libcupti", "the program's own profiler stays on " + linked->text());
   }
 }
 
@@ -74,13 +69,16 @@ void checkProgram(const std::vector<std::string>& command, const LibraryChoice& 
     return checks.fail("program",
                        name + " is set-user-id or set-group-id, so it ignores LD_PRELOAD");
 
-  const std::string libraries = file ? standardOutputOf({"ldd", absolute(program)}) : "";
-  // The preloaded library stands in for that one.
-  const std::string missing = loadedLike(libraries, "not found");
-  if (missing.empty() || missing.starts_with(library.path.filename().string())) {
+  const SharedLibraries libraries = file ? sharedLibrariesOf(program) : SharedLibraries();
+  // A missing libcupti does no harm if the preloaded library has its name.
+  const auto missing =
+      std::find_if(libraries.begin(), libraries.end(), [&](const SharedLibrary& each) {
+        return !each.path && each.name != library.path.filename();
+      });
+  if (missing == libraries.end()) {
     checks.pass("program", name);
   } else {
-    checks.fail("program", name + " cannot start: " + missing);
+    checks.fail("program", name + " cannot start: " + missing->text());
   }
   checkOwnCupti(libraries, library, checks);
   const bool isStripped =

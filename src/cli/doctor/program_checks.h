@@ -1,12 +1,12 @@
 #pragma once
 
-#include "cli/doctor.h"
+#include "cli/doctor/checklist.h"
 #include "cli/program/library.h"
 
 namespace tracecup::cli {
 
-// Whether the library gets into the command's program, and what it finds there. The program is not
-// run.
+// Checks that the library can be preloaded into the command's program, and which CUDA runtime and
+// libcupti that program has. It does not run the program.
 void checkProgram(const std::vector<std::string>& command, const LibraryChoice& library,
                   Checklist& checks);
 

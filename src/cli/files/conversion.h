@@ -1,8 +1,11 @@
-// The commands that turn traces into something else. Each returns the exit status.
+// What the commands that turn traces into another file have in common.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
+
+#include "trace/process.h"
 
 namespace tracecup::cli {
 
@@ -16,8 +19,15 @@ struct ConvertOptions {
   std::vector<std::string> reports;
 };
 
-int printStats(const ConvertOptions& options);
-int exportTraces(const ConvertOptions& options);
-int mergeTraces(const ConvertOptions& options);
+enum class ExportFormat : uint8_t { kPerfetto, kChrome, kSqlite };
+
+// Throws if the output is one of the traces. Not even --force may replace a trace with something
+// that is made from it.
+void checkIsNoInput(const ConvertOptions& options);
+
+// Writes the traces to options.output, and returns the exit status. `onProcess` is called whenever
+// the events change from one process to another.
+int convert(const ConvertOptions& options, ExportFormat format,
+            const std::function<void(const trace::Process&)>& onProcess = {});
 
 }  // namespace tracecup::cli

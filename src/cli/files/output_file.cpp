@@ -38,7 +38,7 @@ OutputFile::OutputFile(std::string path, bool overwrite)
   std::signal(SIGXFSZ, SIG_IGN);
   if (path_ == "-") return;
   checkReplaceable(path_, overwrite);
-  // Through a link, as a write would go.
+  // Replace a link's target, as a plain write would, and not the link.
   if (std::filesystem::is_symlink(path_)) path_ = std::filesystem::weakly_canonical(path_);
   const std::string partial =
       std::filesystem::absolute(formatted("{}.{}.partial", path_, getpid()));
@@ -59,8 +59,8 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view bytes) {
-  // Gigabytes of output would push a running job's files out of the cache, and each new page of it
-  // costs more than a reused one. This drops what has reached the disk, and waits for nothing.
+  // Gigabytes of output would push a running job's files out of the page cache, and new pages are
+  // slower than reused ones. So the pages that have reached the disk are dropped, without waiting.
   constexpr size_t kMostCached = size_t{32} << 20U;
   cached_ += bytes.size();
   if (cached_ > kMostCached && !partial_.empty()) {
@@ -76,7 +76,7 @@ void OutputFile::write(std::string_view bytes) {
 
 void OutputFile::commit() {
   if (partial_.empty()) return;
-  // A network's file system may say only now that it is full.
+  // A network file system may report a full disk only at close.
   if (close(std::exchange(file_, -1)) != 0 || rename(partial_.c_str(), path_.c_str()) != 0) fail();
   removedIfInterrupted = nullptr;
   partial_.clear();

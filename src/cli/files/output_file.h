@@ -16,7 +16,7 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  // Where it is meanwhile. Empty for standard output.
+  // Its path until it is committed. Empty for standard output.
   const std::string& partialPath() const { return partial_; }
   void write(std::string_view bytes);
   void commit();

@@ -2,12 +2,15 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <memory>
 #include <system_error>
 
 #include "analysis/text.h"
+#include "base/text/format.h"
+#include "trace/diagnostics.h"
 
 namespace tracecup::cli {
 namespace {
@@ -48,15 +51,15 @@ std::unique_ptr<std::FILE, int (*)(std::FILE*)> openTrace(const std::string& pat
 
 }  // namespace
 
-std::vector<std::string> readTraces(const std::vector<std::string>& paths,
-                                    const trace::Merger::Visit& visit) {
+std::vector<trace::ReadProblem> readTraces(const std::vector<std::string>& paths,
+                                           const trace::EventVisitor& visit) {
   uint64_t total = 0;
   for (const std::string& path : paths) {
     std::error_code isUnknown;
     const uintmax_t size = std::filesystem::file_size(path, isUnknown);
     total += isUnknown ? 0 : size;
   }
-  std::vector<std::string> damage;
+  std::vector<trace::ReadProblem> problems;
   const trace::Reader* current = nullptr;
   uint64_t done = 0;
   std::optional<ProgressBar> progress(total);
@@ -68,7 +71,7 @@ std::vector<std::string> readTraces(const std::vector<std::string>& paths,
     const auto file = openTrace(path);
     trace::Reader reader(file.get(), path);
     current = &reader;
-    if (std::string found = merger.read(reader); !found.empty()) damage.push_back(std::move(found));
+    for (trace::ReadProblem& problem : merger.read(reader)) problems.push_back(std::move(problem));
     done += reader.bytesRead();
   }
   progress.reset();
@@ -76,19 +79,28 @@ std::vector<std::string> readTraces(const std::vector<std::string>& paths,
     std::fprintf(stderr, "tracecup: note: %s in more than one file, and read once\n",
                  analysis::counted(repeated, "process is", "processes are").c_str());
   }
-  return damage;
+  return problems;
 }
 
-int reportDamage(const std::vector<std::string>& damage) {
-  for (const std::string& each : damage)
-    std::fprintf(stderr, "tracecup: error: %s\n", each.c_str());
-  return damage.empty() ? 0 : kDamagedInput;
+int statusAfter(const std::vector<trace::ReadProblem>& problems) {
+  const auto isDamage = [](const auto& each) {
+    return each.id == trace::diagnostic_id::kTraceDamaged;
+  };
+  return std::any_of(problems.begin(), problems.end(), isDamage) ? 1 : 0;
+}
+
+int reportProblems(const std::vector<trace::ReadProblem>& problems) {
+  for (const trace::ReadProblem& each : problems) {
+    const std::string text = analysis::printable(analysis::withCount(each.message, each.count));
+    std::fputs(formatted("tracecup: {}: {}\n", trace::wordFor(each.level), text).c_str(), stderr);
+  }
+  return statusAfter(problems);
 }
 
 uint64_t originOf(const std::vector<std::string>& paths) {
   uint64_t origin = UINT64_MAX;
   for (const std::string& path : paths) {
-    // It is read twice.
+    // A pipe will not do, because the caller reads the file again.
     if (std::filesystem::is_other(path)) throw std::runtime_error(path + " is not a regular file");
     origin = std::min(origin, trace::Reader(openTrace(path).get(), path).next()->start);
   }

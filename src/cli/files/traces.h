@@ -8,16 +8,17 @@
 
 namespace tracecup::cli {
 
-// The status of a command that has used all that is good of a damaged trace.
-inline constexpr int kDamagedInput = 1;
+// Visits them as one trace, with a progress bar if standard error is a terminal. Returns what could
+// not be read, which the visitor has also got as diagnostics. Throws if a file is missing or is no
+// trace.
+std::vector<trace::ReadProblem> readTraces(const std::vector<std::string>& paths,
+                                           const trace::EventVisitor& visit);
 
-// Visits them as one timeline, with a progress bar if standard error is a terminal. Returns what is
-// damaged, which the visitor has been told too. Throws if a file is missing or is no trace.
-std::vector<std::string> readTraces(const std::vector<std::string>& paths,
-                                    const trace::Merger::Visit& visit);
+// The exit status of a command that has read what it could: 1 if a trace was damaged.
+int statusAfter(const std::vector<trace::ReadProblem>& problems);
 
-// Prints the damage, and returns the exit status.
-int reportDamage(const std::vector<std::string>& damage);
+// Prints the problems, and returns that status.
+int reportProblems(const std::vector<trace::ReadProblem>& problems);
 
 // When the earliest of them began.
 uint64_t originOf(const std::vector<std::string>& paths);

@@ -44,7 +44,7 @@ int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions opt
   constexpr uint64_t kSecond = 1'000'000'000;
   for (;;) {
     int status = 0;
-    // Others are orphans that this process has adopted.
+    // Any other process that has ended is an orphan which this one adopted.
     const pid_t ended = waitpid(options.waitsForAll ? -1 : child, &status, WNOHANG);
     if (ended == child || ended < 0) return status;
     if (ended > 0) continue;
@@ -60,7 +60,7 @@ int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions opt
   }
 }
 
-// Any signal but SIGCHLD ends the wait, and leaves them running.
+// Any signal but SIGCHLD ends the wait, and leaves the orphans running.
 void waitForOrphans(const sigset_t& watched) {
   for (pid_t ended = 0; ended >= 0;) {
     ended = waitpid(-1, nullptr, WNOHANG);

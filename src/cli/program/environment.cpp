@@ -16,7 +16,7 @@ std::string valueOf(const char* variable) {
   return value != nullptr ? value : "";
 }
 
-Setting withFirstEntry(const char* variable, const std::string& entry) {
+EnvironmentSetting withFirstEntry(const char* variable, const std::string& entry) {
   const std::string list = valueOf(variable);
   if (list.empty() || list == entry) return {variable, entry};
   return {variable, list.starts_with(entry + ":") ? list : entry + ":" + list};
@@ -24,7 +24,7 @@ Setting withFirstEntry(const char* variable, const std::string& entry) {
 
 // LD_PRELOAD splits at colons and spaces, LD_LIBRARY_PATH at colons and semicolons, and neither
 // has an escape.
-std::vector<Setting> preloadSettings(const fs::path& library) {
+std::vector<EnvironmentSetting> preloadSettings(const fs::path& library) {
   const auto hasNone = [&](const char* separators) {
     return library.string().find_first_of(separators) == std::string::npos;
   };
@@ -39,7 +39,7 @@ std::vector<Setting> preloadSettings(const fs::path& library) {
       library.string()));
 }
 
-// NVTX serves one tool. One that has started us, such as nsys, would lose its ranges.
+// NVTX reports to only one tool. If another has started us, such as nsys, it keeps NVTX.
 bool anotherToolHasNvtx() {
   const std::string tool = fs::path(valueOf("NVTX_INJECTION64_PATH")).filename();
   return !tool.empty() && !tool.starts_with("libcupti");
@@ -47,16 +47,16 @@ bool anotherToolHasNvtx() {
 
 }  // namespace
 
-std::vector<Setting> allClientSettings(const std::vector<std::string>& command) {
+std::vector<EnvironmentSetting> allClientSettings(const std::vector<std::string>& command) {
   const fs::path library = chooseLibrary(command).path;
-  std::vector<Setting> settings = preloadSettings(library);
+  std::vector<EnvironmentSetting> settings = preloadSettings(library);
   settings.push_back({"TRITON_CUPTI_LIB_PATH", library.parent_path()});
   if (!anotherToolHasNvtx()) settings.push_back({"NVTX_INJECTION64_PATH", library});
   settings.push_back({"NSYS_CUPTI_LIBRARY_PATH", library.parent_path()});
   return settings;
 }
 
-void applySettings(const std::vector<Setting>& settings) {
+void applySettings(const std::vector<EnvironmentSetting>& settings) {
   for (const auto& [variable, value] : settings) {
     setenv(variable.c_str(), value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread.
   }

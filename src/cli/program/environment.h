@@ -6,15 +6,15 @@
 
 namespace tracecup::cli {
 
-struct Setting {
+struct EnvironmentSetting {
   std::string variable;
   std::string value;
 };
 
 // For PyTorch's and JAX's profilers, Proton, NVTX and Nsight Systems. The command decides which
 // library they get.
-std::vector<Setting> allClientSettings(const std::vector<std::string>& command = {});
+std::vector<EnvironmentSetting> allClientSettings(const std::vector<std::string>& command = {});
 
-void applySettings(const std::vector<Setting>& settings);
+void applySettings(const std::vector<EnvironmentSetting>& settings);
 
 }  // namespace tracecup::cli

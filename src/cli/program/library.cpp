@@ -11,8 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An installation has a folder for each major version. A build has its one library in lib/, where
-// an installation may have NVIDIA's, so there the recorder must lie beside it.
+// An installation has a folder for each major version, and a build has its one library in lib/. The
+// recorder's presence tells them apart, because an installation's lib/ may hold NVIDIA's libcupti.
 std::map<int, fs::path> installedLibraries() {
   const fs::path lib = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
   const bool isBuild = fs::exists(lib / "libtracecup_recorder.so");

@@ -1,11 +1,12 @@
 #include "cli/run/options.h"
 
+#include <algorithm>
 #include <charconv>
 #include <csignal>
 #include <stdexcept>
 
 #include "base/text/format.h"
-#include "trace/fields.h"
+#include "trace/diagnostics.h"
 
 namespace tracecup::cli {
 namespace {
@@ -35,7 +36,7 @@ constexpr std::array<std::string_view, 15> kHostSources{"osrt",
 
 template <size_t Size>
 bool isAmong(const std::array<std::string_view, Size>& names, std::string_view name) {
-  return trace::indexIn(names, name) != Size;
+  return std::find(names.begin(), names.end(), name) != names.end();
 }
 
 // 0 unless the whole text is a positive number.
@@ -55,7 +56,7 @@ void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Fin
       run.tracesNvtx = true;
     } else if (isAmong(kLibrarySources, source) || isAmong(kHostSources, source)) {
       findings.diagnose(
-          trace::kNote,
+          trace::DiagnosticLevel::kNote, trace::diagnostic_id::kSourceNotTraced,
           formatted(
               "{} is not traced, because tracecup has no such source{}", source,
               isAmong(kHostSources, source) ? "" : "; -t cuda has its CUDA calls and kernels"));
@@ -78,7 +79,8 @@ uint64_t rangeCount(std::string_view end, analysis::Findings& findings) {
   const bool hasCount = word != end;
   const uint64_t count = hasCount ? positiveNumber(end.substr(word.size() + 1)) : UINT64_MAX;
   if (word.ends_with("-shutdown")) {
-    findings.diagnose(trace::kNote, "the program ran on after the capture: only --kill ends it");
+    findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored,
+                      "the program ran on after the capture: only --kill ends it");
   }
   if (end == "none") return 0;
   if (end.empty() || end == "stop" || end == "stop-shutdown") return 1;
@@ -120,7 +122,7 @@ void applyOptions(const RunOptions& options, trace::RunSettings& run,
   if (from != run.began) run.from = from;
   if (options.duration != 0) run.until = from + duration;
   for (const std::string& option : options.ignored) {
-    findings.diagnose(trace::kNote,
+    findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored,
                       option + " has no effect, because tracecup has no such feature");
   }
 }

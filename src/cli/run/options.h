@@ -10,7 +10,7 @@
 
 namespace tracecup::cli {
 
-// As they were given. Names and values are those of `nsys profile`.
+// The options of `tracecup run`, as they were given. Names and values are those of `nsys profile`.
 struct RunOptions {
   std::string output;
   bool overwrite = false;
@@ -28,7 +28,8 @@ struct RunOptions {
   std::vector<std::string> command;
 };
 
-// Sets what is recorded and when, and notes what was asked for in vain. Throws for a bad value.
+// Sets what is recorded and when, and adds a note for each option that has no effect. Throws for a
+// bad value.
 void applyOptions(const RunOptions& options, trace::RunSettings& run, analysis::Findings& findings);
 
 ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& run);

@@ -7,15 +7,16 @@
 #include "base/text/format.h"
 #include "cli/files/traces.h"
 #include "export/exporter.h"
-#include "trace/fields.h"
+#include "trace/diagnostics.h"
 #include "trace/output/file.h"
+#include "trace/output/status_file.h"
 
 namespace tracecup::cli {
 namespace {
 
-using News = trace::RunSettings::News;
+using trace::StatusFile;
 
-// So that the file which was asked for has every process, whatever launcher ran inside.
+// Appends the ranks' files to the one that was asked for, so that it has every process.
 bool gatherInto(const std::string& ownFile, const std::vector<std::string>& others,
                 const trace::RunSettings& run, analysis::Findings& findings) try {
   const auto exporter = exporting::perfettoExporter(
@@ -25,7 +26,8 @@ bool gatherInto(const std::string& ownFile, const std::vector<std::string>& othe
   exporter->finish();
   return true;
 } catch (const std::runtime_error& error) {
-  findings.diagnose(trace::kError, formatted("the ranks' files were not merged: {}", error.what()));
+  findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kMergeFailed,
+                    formatted("the ranks' files were not merged: {}", error.what()));
   return false;
 }
 
@@ -67,9 +69,10 @@ std::string whereItIs(const std::vector<std::string>& files) {
 
 std::string summarise(const trace::RunSettings& run, const std::string& ownFile, bool withTables,
                       analysis::Findings findings) {
-  for (const std::string& failure : run.reported(News::kFailure))
-    findings.diagnose(trace::kError, failure);
-  std::vector<std::string> files = run.reported(News::kFile);
+  const StatusFile status(run.statusFile);
+  for (const std::string& failure : status.read(StatusFile::Entry::kWriteFailure))
+    findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kWriteFailed, failure);
+  std::vector<std::string> files = status.read(StatusFile::Entry::kTracePath);
   std::erase(files, ownFile);
   std::sort(files.begin(), files.end());
   std::string ranks;
@@ -86,11 +89,11 @@ std::string summarise(const trace::RunSettings& run, const std::string& ownFile,
       if (withTables) statistics.add(process, event);
     });
   } catch (const std::runtime_error& error) {
-    findings.diagnose(trace::kError, error.what());
+    findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
+                      error.what());
   }
-  const std::vector<analysis::Finding> found = findings.list();
-  if (!findings.hasRecords() && (found.empty() || found[0].severity != trace::kError))
-    findings.diagnose(trace::kWarning,
+  if (!findings.hasRecords() && !findings.hasError())
+    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kTraceEmpty,
                       "the trace is empty: " + whyNothingWasRecorded(run, findings));
   return analysis::tablesAsText(statistics.tables(), true) + findings.text() + "\n" +
          whereItIs(files) + ranks;

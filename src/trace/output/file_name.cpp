@@ -2,38 +2,15 @@
 
 #include <unistd.h>
 
-#include <charconv>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <stdexcept>
 
+#include "trace/process.h"
+
 namespace tracecup::trace {
 namespace {
-
-struct Launcher {
-  const char* rank;
-  const char* count;
-  const char* witness;
-};
-
-// One launcher often starts another, so the innermost comes first: torchrun, Open MPI, MPICH and
-// its kin, anything else that starts PyTorch's ranks, and srun.
-constexpr std::array<Launcher, 5> kLaunchers{{
-    {"RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_SIZE", "PMI_SIZE"},
-    {"RANK", "WORLD_SIZE", "WORLD_SIZE"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS"},
-}};
-
-std::optional<uint32_t> numberInVariable(const char* name) {
-  const char* text = secure_getenv(name);
-  if (text == nullptr) return std::nullopt;
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text, text + std::strlen(text), number);
-  return error == std::errc() && *end == '\0' ? std::optional(number) : std::nullopt;
-}
 
 // Takes what follows "%q", and returns how much of that it used.
 size_t expandVariable(std::string_view rest, FileName& name) {
@@ -63,22 +40,6 @@ bool hasNumber(const std::string& path, uint32_t number) {
 }
 
 }  // namespace
-
-std::string hostName() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-std::optional<Rank> rankInEnvironment() {
-  for (const Launcher& launcher : kLaunchers) {
-    const auto index = numberInVariable(launcher.rank);
-    const auto count = numberInVariable(launcher.count);
-    if (index && count && *index<*count&& * count> 1 && numberInVariable(launcher.witness))
-      return Rank{*index, *count};
-  }
-  return std::nullopt;
-}
 
 FileName expandPattern(std::string_view pattern) {
   FileName name;

@@ -1,18 +1,11 @@
 // Which file a process writes. A name may hold %p, %h, %r, %q{VARIABLE} and %%.
 #pragma once
 
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "trace/event.h"
-
 namespace tracecup::trace {
-
-std::string hostName();
-
-// What mpirun, torchrun or srun says of this process. Nothing in a job of one.
-std::optional<Rank> rankInEnvironment();
 
 struct FileName {
   std::string path;
@@ -23,7 +16,7 @@ struct FileName {
   bool variesByRank = false;
 };
 
-// For this process. Throws std::runtime_error for a %q without its braces.
+// Expands it for the calling process. Throws std::runtime_error for a %q without its braces.
 FileName expandPattern(std::string_view pattern);
 
 // The pattern that expands to the text.
@@ -38,7 +31,8 @@ std::string withSuffix(std::string path, std::string_view suffix);
 // The pattern with ".rank%r", unless it varies by rank already.
 std::string patternForRanks(const std::string& pattern);
 
-// As that, for the process that begins a run. A name with the rank's number is taken to be its own.
+// The pattern for the process that begins a run. A rank gets patternForRanks, unless the name has
+// the rank's number in it already.
 std::string patternForRun(const std::string& pattern);
 
 }  // namespace tracecup::trace

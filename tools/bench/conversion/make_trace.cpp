@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "trace/fields.h"
 #include "trace/output/file.h"
 #include "trace/writer.h"
 
@@ -34,6 +33,9 @@ class Job {
   // A copy, 100 layers of 10 kernels with a range around each, and a wait.
   std::string step() {
     Event copy{Category::kCopy, "HtoD (pinned to device)"};
+    copy.direction = CopyDirection::kHostToDevice;
+    copy.sourceMemory = MemoryKind::kPinned;
+    copy.destinationMemory = MemoryKind::kDevice;
     copy.numbers.set(Number::kBytes, 1U << 20U);
     submit("cudaMemcpyAsync", copy);
     for (int layer = 0; layer < 100; ++layer) {
@@ -42,12 +44,12 @@ class Job {
       for (int each = 0; each < 10; ++each) launch();
       range.end = ++host_;
       range.numbers.set(Number::kThread, kThread);
-      range.texts.set(Text::kStyle, kPushPop);
+      range.style = RangeStyle::kPushPop;
       add(range);
     }
     Event wait = call("cudaDeviceSynchronize");
     wait.end = host_ = std::max({host_, streams_[0], streams_[1]});
-    wait.texts.set(Text::kWait, kWaits.back());
+    wait.wait = WaitKind::kContext;
     add(wait);
     return writer_.take();
   }
@@ -71,7 +73,9 @@ class Job {
   }
 
   void submit(std::string_view function, Event& work) {
-    add(call(function));
+    Event submission = call(function);
+    submission.submitsWork = true;
+    add(submission);
     const size_t stream = random_() % streams_.size();
     work.start = std::max(host_, streams_[stream]) + 1000;
     work.end = streams_[stream] = work.start + 1000 + random_() % 8000;
@@ -84,11 +88,10 @@ class Job {
 
   void launch() {
     const size_t index = random_() % kKernelNames;
-    const std::string grid = std::to_string(1 + index * 8) + "x1x1";
     Event kernel{Category::kKernel, names_[index]};
-    kernel.texts.set(Text::kSymbol, symbols_[index]);
-    kernel.texts.set(Text::kGrid, grid);
-    kernel.texts.set(Text::kBlock, "128x1x1");
+    kernel.symbol = symbols_[index];
+    kernel.grid = {static_cast<int32_t>(1 + index * 8), 1, 1};
+    kernel.block = {128, 1, 1};
     kernel.numbers.set(Number::kRegisters, 32);
     kernel.numbers.set(Number::kSharedBytes, 0);
     submit("cudaLaunchKernel", kernel);

@@ -1,0 +1,69 @@
+// The diagnostics of a trace. Scripts match on their ids, so an id never changes.
+#pragma once
+
+#include <string_view>
+
+#include "trace/event.h"
+
+namespace tracecup::trace {
+namespace diagnostic_id {
+
+// Two of the library's ids, which the tool needs too. It passes the others on as they are.
+inline constexpr std::string_view kOldDriver = "old-driver";
+inline constexpr std::string_view kRecordsDropped = "records-dropped";
+// The trace, or the library that it was recorded with, is from before diagnostics had ids.
+inline constexpr std::string_view kUnknown = "unknown";
+
+// The recorder
+// A variable in the file's name is not set.
+inline constexpr std::string_view kUnsetVariable = "unset-variable";
+// The file's name was taken, so another was used.
+inline constexpr std::string_view kFileExists = "file-exists";
+// Records could not be written to the file.
+inline constexpr std::string_view kWriteFailed = "write-failed";
+// The thread that flushes records could not be started.
+inline constexpr std::string_view kNoFlushThread = "no-flush-thread";
+
+// Reading a trace
+// Damaged bytes were skipped.
+inline constexpr std::string_view kTraceDamaged = "trace-damaged";
+// Events of a category that a later version added were skipped. The count is theirs.
+inline constexpr std::string_view kUnknownEvents = "unknown-events";
+// Fields, or values of fields, that a later version added were skipped. The count is theirs.
+inline constexpr std::string_view kUnknownFields = "unknown-fields";
+// A process began to record, and its last records are missing.
+inline constexpr std::string_view kRecordingUnfinished = "recording-unfinished";
+// An NVTX range was still open when recording ended.
+inline constexpr std::string_view kRangeUnfinished = "range-unfinished";
+
+// The summary of `tracecup run`
+// -t names a source that tracecup lacks, or NVTX is taken by another tool.
+inline constexpr std::string_view kSourceNotTraced = "source-not-traced";
+// An option of nsys was accepted, and has no effect.
+inline constexpr std::string_view kOptionIgnored = "option-ignored";
+// Without a temporary file, the tool cannot learn which files the ranks write.
+inline constexpr std::string_view kNoTemporaryFile = "no-temporary-file";
+// The ranks' files were not merged into the one that was asked for.
+inline constexpr std::string_view kMergeFailed = "merge-failed";
+// The run's trace could not be read back.
+inline constexpr std::string_view kTraceUnreadable = "trace-unreadable";
+// Nothing was recorded.
+inline constexpr std::string_view kTraceEmpty = "trace-empty";
+
+}  // namespace diagnostic_id
+
+// Both the recorder and the tool explain an empty trace with this.
+inline constexpr const char* kWhyEmpty =
+    "no CUDA call was seen. Either the program does not use CUDA, or no CUDA driver was found "
+    "(libcuda.so.1), or the program is statically linked or set-user-id and so ignores LD_PRELOAD";
+
+inline Event diagnosticEvent(DiagnosticLevel level, std::string_view id, std::string_view message,
+                             uint64_t time, uint64_t count = 1) {
+  Event event{Category::kDiagnostic, message, time};
+  event.level = level;
+  event.diagnosticId = id;
+  event.numbers.set(Number::kCount, count);
+  return event;
+}
+
+}  // namespace tracecup::trace

@@ -1,0 +1,26 @@
+// The names that viewers show for events which have none of their own.
+#pragma once
+
+#include <string>
+
+#include "trace/fields.h"
+
+namespace tracecup::trace {
+
+// For example "HtoD (pageable to device)".
+inline std::string copyName(CopyDirection direction, MemoryKind source, MemoryKind destination) {
+  std::string name(direction == CopyDirection::kUnknown ? "Copy" : wordFor(direction));
+  name.append(" (").append(wordFor(source));
+  return name.append(" to ").append(wordFor(destination)).append(")");
+}
+
+// For example "Memset (device)".
+inline std::string memsetName(MemoryKind destination) {
+  return std::string("Memset (").append(wordFor(destination)).append(")");
+}
+
+inline Event markEvent(Mark mark, uint64_t time) {
+  return {.category = Category::kLifecycle, .name = wordFor(mark), .start = time, .mark = mark};
+}
+
+}  // namespace tracecup::trace
