@@ -9,21 +9,22 @@
 #include <filesystem>
 
 #include "base/text/format.h"
-#include "cli/output_file.h"
+#include "cli/files/output_file.h"
+#include "cli/files/scratch_file.h"
 #include "cli/program/environment.h"
-#include "cli/scratch_file.h"
-#include "cli/summary.h"
-#include "trace/file.h"
-#include "trace/file_name.h"
-#include "trace/vocabulary.h"
+#include "cli/run/summary.h"
+#include "trace/diagnostics.h"
+#include "trace/output/file.h"
+#include "trace/output/file_name.h"
 
 namespace tracecup::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Where the name differs between processes, each makes its own file. Returns the path otherwise.
-std::string prepareOutput(const trace::Run& run) {
+// Creates the trace and returns its path. If the name differs between processes, each creates its
+// own: then this only checks that they can, and returns "".
+std::string prepareOutput(const trace::RunSettings& run) {
   const trace::FileName name = trace::expandPattern(run.pattern);
   const bool isKnown = !name.hasPid && name.unsetVariables.empty();
   if (isKnown) checkReplaceable(name.path, run.replacesFiles);
@@ -47,8 +48,8 @@ std::string defaultPattern(const std::string& program, int number) {
 }
 
 // Takes the first number that is free, even if other runs are looking for one too.
-std::string prepareDefaultOutput(const std::string& program, trace::Run& run) {
-  trace::Run careful = run;
+std::string prepareDefaultOutput(const std::string& program, trace::RunSettings& run) {
+  trace::RunSettings careful = run;
   careful.replacesFiles = false;
   for (int number = 1;; ++number) {
     run.pattern = defaultPattern(program, number);
@@ -63,40 +64,44 @@ std::string prepareDefaultOutput(const std::string& program, trace::Run& run) {
   }
 }
 
-// Of the settings of `tracecup exec`, nsys's is left out, and NVTX's unless the run needs it.
-void pointAtLibrary(std::vector<Setting> settings, const trace::Run& run,
-                    report::Findings& findings) {
-  const auto isForNvtx = [](const Setting& each) { return each.variable.starts_with("NVTX_"); };
+// Applies the settings of `tracecup exec`, without that for nsys, and with that for NVTX only if
+// the run needs it.
+void pointAtLibrary(std::vector<EnvironmentSetting> settings, const trace::RunSettings& run,
+                    analysis::Findings& findings) {
+  const auto isForNvtx = [](const EnvironmentSetting& each) {
+    return each.variable.starts_with("NVTX_");
+  };
   if (!run.tracesNvtx && run.trigger != trace::Trigger::kNvtx) {
     std::erase_if(settings, isForNvtx);
   } else if (std::none_of(settings.begin(), settings.end(), isForNvtx)) {
-    findings.diagnose(trace::kWarning,
+    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kSourceNotTraced,
                       "NVTX is not traced, because NVTX_INJECTION64_PATH names another tool");
   }
-  std::erase_if(settings, [](const Setting& each) { return each.variable.starts_with("NSYS_"); });
+  std::erase_if(settings,
+                [](const EnvironmentSetting& each) { return each.variable.starts_with("NSYS_"); });
   applySettings(settings);
 }
 
 }  // namespace
 
 int run(const RunOptions& options) {
-  const std::vector<Setting> settings = allClientSettings(options.command);
-  trace::Run run = trace::Run::begin(options.output.empty() ? "." : options.output);
-  report::Findings findings;
+  const std::vector<EnvironmentSetting> settings = allClientSettings(options.command);
+  trace::RunSettings run = trace::RunSettings::begin(options.output.empty() ? "." : options.output);
+  analysis::Findings findings;
   applyOptions(options, run, findings);
   const ChildOptions waiting = childOptions(options, run);
   pointAtLibrary(settings, run, findings);
   const std::string ownFile =
       options.output.empty() ? prepareDefaultOutput(options.command[0], run) : prepareOutput(run);
 
-  const ScratchFile news;
-  run.newsFile = news.path();
-  if (run.newsFile.empty()) {
-    findings.diagnose(trace::kWarning,
+  const ScratchFile statusFile;
+  run.statusFile = statusFile.path();
+  if (run.statusFile.empty()) {
+    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kNoTemporaryFile,
                       "no temporary file could be made, so this summary leaves out the files that "
                       "ranks write; set TMPDIR");
   }
-  run.bequeath();
+  run.exportToEnvironment();
   // Warnings come with the summary, not mixed into the program's output.
   setenv("TRACECUP_LOG", "error", 0);  // NOLINT(concurrency-mt-unsafe): one thread.
 

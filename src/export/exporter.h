@@ -5,10 +5,11 @@
 #include <string>
 
 #include "trace/event.h"
+#include "trace/process.h"
 
-namespace tracecup::report {
+namespace tracecup::exporting {
 
-// Takes a timeline's events in any order, and keeps none of them. Throws std::runtime_error.
+// Takes a trace's events in any order, and keeps none of them. Throws std::runtime_error.
 class Exporter {
  public:
   virtual ~Exporter() = default;
@@ -18,11 +19,11 @@ class Exporter {
 
 using Sink = std::function<void(std::string_view bytes)>;
 
-// Chunks of the current format, to follow a trace's header.
+// Writes chunks of the current format. The caller writes the trace's header first.
 std::unique_ptr<Exporter> perfettoExporter(Sink sink, uint64_t run);
 
 // Times count from `origin`, which is on the wall clock.
 std::unique_ptr<Exporter> chromeExporter(Sink sink, uint64_t origin);
 std::unique_ptr<Exporter> sqliteExporter(const std::string& path, uint64_t origin);
 
-}  // namespace tracecup::report
+}  // namespace tracecup::exporting

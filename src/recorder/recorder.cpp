@@ -10,9 +10,9 @@
 #include "recorder/nvtx_watch.h"
 #include "recorder/own_client.h"
 #include "recorder/session.h"
-#include "trace/file.h"
-#include "trace/file_name.h"
-#include "trace/vocabulary.h"
+#include "trace/diagnostics.h"
+#include "trace/output/file.h"
+#include "trace/output/file_name.h"
 
 namespace tracecup::recorder {
 namespace {
@@ -20,17 +20,17 @@ namespace {
 constexpr size_t kBufferSize = size_t{1} << 20U;
 
 // Never freed, because CUDA calls can come from static destructors.
-const trace::Run* run = nullptr;
+const trace::RunSettings* run = nullptr;
 Session* session = nullptr;
 NvtxWatch* nvtxWatch = nullptr;
 
 // Set in the process that created the file: it alone says so if the trace stays empty.
-struct Created {
+struct CreatedFile {
   pid_t pid;
   std::string path;
   uintmax_t size;
 };
-const Created* created = nullptr;
+const CreatedFile* created = nullptr;
 
 void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
   reportingErrors([] { session->wake(); });
@@ -41,25 +41,28 @@ void requestBuffer(uint8_t** buffer, size_t* size, size_t* maxRecords) {
 
 void completeBuffer(CUcontext /*context*/, uint32_t /*streamId*/, uint8_t* buffer, size_t /*size*/,
                     size_t validSize) {
-  reportingErrors([&] { session->recording().addBuffer(buffer, validSize); });
+  reportingErrors([&] { session->processTrace().addBuffer(buffer, validSize); });
   std::free(buffer);
 }
 
 // The runtime's function calls the driver's, and only the first of the two has any effect.
-void onProfilerCall(const CUpti_CallbackData& call) {
-  const bool starts = std::string_view(call.functionName).find("Start") != std::string_view::npos;
+void onProfilerCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                    const CUpti_CallbackData& call) {
+  const bool starts = domain == CUPTI_CB_DOMAIN_DRIVER_API
+                          ? id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart
+                          : id == CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStart_v4000;
   if (starts && call.callbackSite == CUPTI_API_EXIT) session->beginCapture();
   if (!starts && call.callbackSite == CUPTI_API_ENTER) session->endCapture();
 }
 
-void onCallback(void* /*userData*/, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*/,
+void onCallback(void* /*userData*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                 const void* data) {
   reportingErrors([&] {
     session->wake();
     if (domain == CUPTI_CB_DOMAIN_NVTX) {
-      nvtxWatch->onCall(*session, *static_cast<const CUpti_NvtxData*>(data));
+      nvtxWatch->onCall(*session, id, *static_cast<const CUpti_NvtxData*>(data));
     } else if (domain != CUPTI_CB_DOMAIN_RESOURCE) {
-      onProfilerCall(*static_cast<const CUpti_CallbackData*>(data));
+      onProfilerCall(domain, id, *static_cast<const CUpti_CallbackData*>(data));
     }
   });
 }
@@ -72,7 +75,7 @@ void subscribe() {
   const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     checkCupti(cuptiEnableCallback(1, subscriber, domain, id));
   };
-  // If the delay is over by then, the capture begins before the first context does.
+  // Wakes the session at cuInit, so that if the delay is over, the first context is captured too.
   if (run->from != 0) enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
   if (run->trigger != trace::Trigger::kProfilerApi) return;
   enable(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
@@ -95,13 +98,13 @@ void finish() {
 }
 
 // The first process replaces the file. Its descendants append, from whatever folder they are in.
-trace::Run beginRun(const char* output) {
-  trace::Run begun = trace::Run::begin(output);
+trace::RunSettings beginRun(const char* output) {
+  trace::RunSettings begun = trace::RunSettings::begin(output);
   const std::string path = trace::expandPattern(begun.pattern).path;
   trace::claimFile(path, begun);
   std::error_code ignored;
-  created = new Created{getpid(), path, std::filesystem::file_size(path, ignored)};
-  begun.bequeath();
+  created = new CreatedFile{getpid(), path, std::filesystem::file_size(path, ignored)};
+  begun.exportToEnvironment();
   return begun;
 }
 
@@ -125,8 +128,8 @@ __attribute__((constructor)) void onLoad() {
   const char* output = secure_getenv("TRACECUP_OUTPUT");
   if (output == nullptr || *output == '\0') return;
   reportingErrors([&] {
-    std::optional<trace::Run> inherited = trace::Run::inherited(output);
-    run = new trace::Run(inherited ? std::move(*inherited) : beginRun(output));
+    std::optional<trace::RunSettings> inherited = trace::RunSettings::inherited(output);
+    run = new trace::RunSettings(inherited ? std::move(*inherited) : beginRun(output));
     startSession();
   });
 }

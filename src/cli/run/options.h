@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/findings.h"
+#include "cli/program/child.h"
+#include "trace/output/run_settings.h"
+
+namespace tracecup::cli {
+
+// The options of `tracecup run`, as they were given. Names and values are those of `nsys profile`.
+struct RunOptions {
+  std::string output;
+  bool overwrite = false;
+  std::string sources = "cuda,nvtx";
+  double delay = 0;
+  double duration = 0;
+  std::string captureRange = "none";
+  std::string nvtxCapture;
+  std::string captureRangeEnd;
+  std::string kill = "none";
+  std::string wait = "primary";
+  std::optional<bool> printsTables;
+  // Options of nsys's that ask for something which tracecup lacks.
+  std::vector<std::string> ignored;
+  std::vector<std::string> command;
+};
+
+// Sets what is recorded and when, and adds a note for each option that has no effect. Throws for a
+// bad value.
+void applyOptions(const RunOptions& options, trace::RunSettings& run, analysis::Findings& findings);
+
+ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& run);
+
+}  // namespace tracecup::cli

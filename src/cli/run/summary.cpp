@@ -1,0 +1,102 @@
+#include "cli/run/summary.h"
+
+#include <algorithm>
+
+#include "analysis/tables.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
+#include "cli/files/traces.h"
+#include "export/exporter.h"
+#include "trace/diagnostics.h"
+#include "trace/output/file.h"
+#include "trace/output/status_file.h"
+
+namespace tracecup::cli {
+namespace {
+
+using trace::StatusFile;
+
+// Appends the ranks' files to the one that was asked for, so that it has every process.
+bool gatherInto(const std::string& ownFile, const std::vector<std::string>& others,
+                const trace::RunSettings& run, analysis::Findings& findings) try {
+  const auto exporter = exporting::perfettoExporter(
+      [&](std::string_view bytes) { trace::appendToFile(ownFile, bytes); }, run.id);
+  readTraces(others,
+             [&](const auto& process, const auto& event) { exporter->add(process, event); });
+  exporter->finish();
+  return true;
+} catch (const std::runtime_error& error) {
+  findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kMergeFailed,
+                    formatted("the ranks' files were not merged: {}", error.what()));
+  return false;
+}
+
+std::string whyNothingWasRecorded(const trace::RunSettings& run,
+                                  const analysis::Findings& findings) {
+  if (!run.tracesCuda && !run.tracesNvtx) return "-t names neither cuda nor nvtx";
+  if (findings.hasProcesses() && findings.captures() == 0) {
+    if (run.trigger == trace::Trigger::kProfilerApi)
+      return "the capture range never began: cudaProfilerStart was not called in time";
+    if (run.trigger == trace::Trigger::kNvtx) {
+      return formatted(
+          "the capture range never began: no NVTX range matched \"{}\"; outside the default "
+          "domain, write NAME@DOMAIN or NAME@*",
+          run.nvtxTrigger);
+    }
+  }
+  if (findings.hasProcesses() && (run.from != 0 || run.until != UINT64_MAX))
+    return "the program made no calls in the time that --delay and --duration leave";
+  if (findings.captures() != 0) return "the program made no calls in the capture range";
+  return run.tracesCuda ? trace::kWhyEmpty : "no NVTX call was seen, and -t leaves out cuda";
+}
+
+std::string listed(const std::vector<std::string>& files) {
+  constexpr size_t kMostListed = 8;
+  std::string text;
+  for (size_t at = 0; at < std::min(files.size(), kMostListed); ++at)
+    text += "  " + analysis::printable(files[at]) + "\n";
+  if (files.size() > kMostListed) text += formatted("  and {} more\n", files.size() - kMostListed);
+  return text;
+}
+
+std::string whereItIs(const std::vector<std::string>& files) {
+  if (files.empty()) return "No trace was written.\n";
+  if (files.size() > 1) return "Traces, which tracecup merge can join:\n" + listed(files);
+  return formatted("Trace: {} (open it at https://ui.perfetto.dev)\n", files[0]);
+}
+
+}  // namespace
+
+std::string summarise(const trace::RunSettings& run, const std::string& ownFile, bool withTables,
+                      analysis::Findings findings) {
+  const StatusFile status(run.statusFile);
+  for (const std::string& failure : status.read(StatusFile::Entry::kWriteFailure))
+    findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kWriteFailed, failure);
+  std::vector<std::string> files = status.read(StatusFile::Entry::kTracePath);
+  std::erase(files, ownFile);
+  std::sort(files.begin(), files.end());
+  std::string ranks;
+  if (!ownFile.empty() && !files.empty() && gatherInto(ownFile, files, run, findings)) {
+    ranks = "It holds all ranks. Each also has a file of its own:\n" + listed(files);
+    files.clear();
+  }
+  if (!ownFile.empty()) files.push_back(ownFile);
+
+  analysis::Statistics statistics;
+  try {
+    readTraces(files, [&](const trace::Process& process, const trace::Event& event) {
+      findings.add(process, event);
+      if (withTables) statistics.add(process, event);
+    });
+  } catch (const std::runtime_error& error) {
+    findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
+                      error.what());
+  }
+  if (!findings.hasRecords() && !findings.hasError())
+    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kTraceEmpty,
+                      "the trace is empty: " + whyNothingWasRecorded(run, findings));
+  return analysis::tablesAsText(statistics.tables(), true) + findings.text() + "\n" +
+         whereItIs(files) + ranks;
+}
+
+}  // namespace tracecup::cli

@@ -1,0 +1,85 @@
+#include "trace/merger.h"
+
+#include "trace/diagnostics.h"
+
+namespace tracecup::trace {
+
+std::vector<ReadProblem> Merger::read(Reader& reader) {
+  ++file_;
+  KnownProcess* owner = nullptr;
+  uint64_t chunk = 0;
+  // The process that wrote the file's header. It gets an id only if it has other events too.
+  Process creator;
+  while (Event* event = reader.next()) {
+    if (event->mark == Mark::kTraceBegan) {
+      traceBegan_ = event->start;
+      creator = reader.decoder().process();
+      continue;
+    }
+    if (owner == nullptr || chunk != reader.decoder().chunk()) {
+      chunk = reader.decoder().chunk();
+      owner = &identify(reader.decoder().process());
+    }
+    if (owner->file == file_) {
+      add(*owner, *event);
+    } else {
+      repeated_.insert(owner->process.id);
+    }
+  }
+  endOpenRanges();
+  std::vector<ReadProblem> problems = reader.problems();
+  for (const auto& [level, id, message, count] : problems) {
+    // Every event needs a process, so these go to the last one that was read.
+    const KnownProcess& last = owner != nullptr ? *owner : identify(creator);
+    visit_(last.process,
+           diagnosticEvent(level, id, message, std::max(last.latest, traceBegan_), count));
+  }
+  return problems;
+}
+
+Merger::KnownProcess& Merger::identify(Process process) {
+  const auto [entry, isNew] = known_.try_emplace({process.host, process.pid, process.began});
+  if (!isNew) return entry->second;
+  if (ids_.size() >= kProcessIdLimit - 1) throw ReadError("there are too many processes");
+  process.id %= kProcessIdLimit;
+  // A taken id is replaced by one above the largest, because searching from the pid would be slow
+  // for thousands of containers that all have the same one.
+  if (ids_.contains(process.id)) process.id = *ids_.rbegin();
+  while (process.id == 0 || !ids_.insert(process.id).second)
+    process.id = (process.id + 1) % kProcessIdLimit;
+  return entry->second = {std::move(process), file_};
+}
+
+void Merger::add(KnownProcess& owner, Event& event) {
+  owner.latest = std::max({owner.latest, event.start, event.end});
+  if (event.part == Part::kWhole) return visit_(owner.process, event);
+
+  const std::pair key(owner.process.id, event.numbers[Number::kRange]);
+  const bool begins = event.part == Part::kBeginning;
+  event.part = Part::kWhole;
+  event.numbers.erase(Number::kRange);
+  if (begins) {
+    OpenRange& range = open_[key] = {&owner, event, std::string(event.name)};
+    range.event.name = range.name;
+    forEachStoredText(event, [&](Field field, std::string_view text) {
+      setFromStoredText(range.event, field, range.texts[static_cast<size_t>(field)] = text);
+    });
+  } else if (const auto begun = open_.find(key); begun != open_.end()) {
+    // The end part has every field but the start time. If damage took the beginning, it is dropped.
+    event.start = std::min(begun->second.event.start, event.end);
+    open_.erase(begun);
+    visit_(owner.process, event);
+  }
+}
+
+// A range that never ended lasts until its process's latest event.
+void Merger::endOpenRanges() {
+  for (auto& [key, range] : open_) {
+    range.event.end = range.owner->latest;
+    range.event.numbers.set(Number::kUnfinished, 1);
+    visit_(range.owner->process, range.event);
+  }
+  open_.clear();
+}
+
+}  // namespace tracecup::trace
