@@ -1,6 +1,7 @@
-"""Reads and checks compat/functions.csv, which says what each of the driver's functions does.
+"""Reads and checks compat/functions.csv, which says what each of CUDA's functions does.
 
-A row serves every version of a function. One with no effects is harmless to tracing.
+A row serves every version of a function. One with no effects is harmless to tracing. The runtime
+acts through the driver, so of its functions only those that submit work have rows.
 """
 
 import re
@@ -26,8 +27,8 @@ EFFECTS = {
 def read_effects(path: Path = EFFECTS_PATH) -> dict[str, list[str]]:
     functions: dict[str, list[str]] = {}
     for place, (name, effects) in read_rows(path, ["name", "effects"]):
-        if not re.fullmatch("cu[A-Z][A-Za-z0-9]*", name):
-            raise TableError(f"{place}: '{name}' is not a driver function without its suffixes")
+        if not re.fullmatch("cu(da)?[A-Z][A-Za-z0-9]*", name):
+            raise TableError(f"{place}: '{name}' is not a CUDA function without its suffixes")
         if name in functions:
             raise TableError(f"{place}: {name} is listed twice")
         functions[name] = effects.split()
@@ -38,7 +39,7 @@ def read_effects(path: Path = EFFECTS_PATH) -> dict[str, list[str]]:
 
 
 def effect_rows(functions: dict[str, list[str]]) -> str:
-    """For src/dispatch/effects.cpp, which searches them by name."""
+    """For src/tables/effects.cpp, which searches them by name."""
 
     def enumerator(effect: str) -> str:
         return "k" + effect.title().replace("-", "")

@@ -9,7 +9,7 @@ endif()
 # Shared by the library and the tool
 tracecup_add_folder(base/text)
 tracecup_add_folder(base/files)
-tracecup_add_folder(cupti/support)
+tracecup_add_folder(tables)
 
 # The library
 tracecup_add_folder(base                 USES base/text base/files)
@@ -28,27 +28,27 @@ tracecup_add_folder(records              USES graph/stamps)
 tracecup_add_folder(client               USES records)
 tracecup_add_folder(delivery             USES client)
 tracecup_add_folder(checkpoint           USES model)
-tracecup_add_folder(dispatch             USES delivery SOURCES ${wrappers})
+tracecup_add_folder(dispatch             USES delivery tables SOURCES ${wrappers})
 tracecup_add_folder(sources/cuda/reports USES dispatch graph)
 tracecup_add_folder(sources/cuda/work    USES dispatch graph)
 tracecup_add_folder(sources/cuda         USES sources/cuda/reports sources/cuda/work checkpoint)
 tracecup_add_folder(sources/nvtx         USES dispatch)
 tracecup_add_folder(loader               USES sources/cuda)
-tracecup_add_folder(cupti                USES loader sources/nvtx cupti/support
+tracecup_add_folder(cupti                USES loader sources/nvtx
                     SOURCES ${generated}/stubs.cpp)
 include(Library.cmake)
 
 # The tool. The recorder is a client of the library like any other.
 tracecup_add_folder(trace)
 tracecup_add_folder(trace/output         USES trace)
-tracecup_add_folder(recorder             USES trace/output base/text)
+tracecup_add_folder(recorder             USES trace/output base/text tables)
 tracecup_add_folder(analysis             USES trace base/text)
 tracecup_add_folder(export               USES analysis)
 tracecup_add_folder(cli/program          USES trace base/text base/files)
 tracecup_add_folder(cli/files            USES export)
 tracecup_add_folder(cli/run              USES cli/program cli/files trace/output)
 tracecup_add_folder(cli/doctor           USES cli/program analysis)
-tracecup_add_folder(cli                  USES cli/run cli/doctor cupti/support EXCEPT main)
+tracecup_add_folder(cli                  USES cli/run cli/doctor tables EXCEPT main)
 include(Tool.cmake)
 
 tracecup_check_folders(ALSO cupti/libcheckpoint)

@@ -43,7 +43,7 @@ add_test_program(simulation FOLDERS sim/tests LIBRARIES simulated_driver)
 set(as_client cupti simulated_driver fake_runtime ${CMAKE_DL_LIBS})
 add_test_program(api FOLDERS checkpoint client cupti delivery graph loader sources/cuda sources/nvtx
                  SOURCES support/fixture.cpp
-                 LIBRARIES checkpoint ${as_client} nvtx_from_c src_cupti_support)
+                 LIBRARIES checkpoint ${as_client} nvtx_from_c src_tables)
 add_test_program(clients FOLDERS cupti/clients SOURCES support/fixture.cpp LIBRARIES ${as_client})
 add_test_program(timing FOLDERS timing SOURCES support/fixture.cpp hazards/hazards.cpp
                  LIBRARIES ${as_client})

@@ -3,14 +3,6 @@
 
 oldest_glibc=2.28
 
-install_from_conda_forge() {
-  if ! command -v micromamba >/dev/null; then
-    echo "tools/dev: package needs micromamba, to install conda-forge's compilers" >&2
-    return 1
-  fi
-  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
-}
-
 # conda-forge's GCC, with the headers and libraries of an old glibc. Prints the prefix of its tools.
 download_portable_compiler() {
   local folder=${build:?}/conda processor subdir=linux-64

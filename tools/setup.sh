@@ -65,19 +65,22 @@ install_test_tools() {
   install_packages openmpi-bin
 }
 
-# Other people's programs, which the tests have read our exports. Debian builds Chromium without its
-# trace viewer, but has that among Go's sources.
-install_readers() {
-  install_packages chromium-headless-shell golang-1.19-src
-  [[ -z ${NSYS:-} && ! -e $build/nsight/bin/ncu ]] || return 0
+# Into the folder that the first argument names.
+install_from_conda_forge() {
   local conda
   if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-    echo "tools/dev: the tests need nsys. Set NSYS to it, or install micromamba to have it fetched." >&2
+    echo "tools/dev: install micromamba, to get this from conda-forge: ${*:2}" >&2
     return 1
   fi
-  echo "Installing nsys, which comes with Nsight Compute" >&2
-  "$conda" create --quiet --yes --prefix "$build/nsight" --override-channels --channel conda-forge \
-    --no-deps nsight-compute=2025.3.1.4 >&2
+  "$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+}
+
+# The programs that the tests have read our exports. Debian builds Chromium without its trace viewer,
+# but has that among Go's sources. nsys comes with Nsight Compute.
+install_readers() {
+  install_packages chromium-headless-shell golang-1.19-src
+  [[ -n ${NSYS:-} || -e $build/nsight/bin/ncu ]] ||
+    install_from_conda_forge "$build/nsight" --no-deps nsight-compute=2025.3.1.4
 }
 
 is_usable_toolkit() {

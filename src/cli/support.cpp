@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "base/text/format.h"
-#include "cupti/support/table.h"
+#include "tables/support.h"
 
 namespace tracecup::cli {
 namespace {
 
-using cupti::Support;
-using cupti::SupportRow;
+using tables::Support;
+using tables::SupportRow;
 
 bool contains(std::string_view text, std::string_view part) {
   const auto sameLetter = [](unsigned char a, unsigned char b) {
@@ -23,7 +23,7 @@ bool contains(std::string_view text, std::string_view part) {
 
 std::vector<SupportRow> rowsFor(std::string_view name) {
   std::vector<SupportRow> rows;
-  for (const SupportRow& row : cupti::supportTable()) {
+  for (const SupportRow& row : tables::supportTable()) {
     if (row.name == name) return {row};
     if (contains(row.name, name)) rows.push_back(row);
   }

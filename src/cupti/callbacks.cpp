@@ -24,7 +24,7 @@ namespace {
 struct SupportedDomains {
   SupportedDomains() {
     for (int domain = CUPTI_CB_DOMAIN_INVALID + 1; domain < CUPTI_CB_DOMAIN_SIZE; ++domain) {
-      if (supportOf("domain", domain) != Support::kSupported) continue;
+      if (supportOf("domain", domain) != tables::Support::kSupported) continue;
       list.push_back(static_cast<CUpti_CallbackDomain>(domain));
     }
   }

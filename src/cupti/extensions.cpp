@@ -34,9 +34,9 @@ CUptiResult answerFromDiagnostic(size_t index, Value* out, Read read) {
 const char* tracecupGetVersion() { return TRACECUP_VERSION; }
 
 CUptiResult tracecupGetSupport(const char* name, TracecupSupport* support) {
-  static_assert(static_cast<int>(Support::kAccepted) == TRACECUP_ACCEPTED &&
-                static_cast<int>(Support::kSupported) == TRACECUP_SUPPORTED);
-  for (const SupportRow& row : supportTable()) {
+  static_assert(static_cast<int>(tables::Support::kAccepted) == TRACECUP_ACCEPTED &&
+                static_cast<int>(tables::Support::kSupported) == TRACECUP_SUPPORTED);
+  for (const tables::SupportRow& row : tables::supportTable()) {
     if (name == nullptr || row.name != name) continue;
     return answer(support, [&] { return static_cast<TracecupSupport>(row.support); });
   }

@@ -8,8 +8,8 @@
 namespace tracecup::cupti {
 namespace {
 
-const SupportRow* findRow(std::string_view area, int64_t value) {
-  for (const SupportRow& row : supportTable()) {
+const tables::SupportRow* findRow(std::string_view area, int64_t value) {
+  for (const tables::SupportRow& row : tables::supportTable()) {
     if (row.value == value && row.area == area) return &row;
   }
   return nullptr;
@@ -26,18 +26,18 @@ void warnAccepted(std::string_view name) {
 
 }  // namespace
 
-Support supportOf(std::string_view area, int64_t value) {
-  const SupportRow* row = findRow(area, value);
-  return row != nullptr ? row->support : Support::kNotSupported;
+tables::Support supportOf(std::string_view area, int64_t value) {
+  const tables::SupportRow* row = findRow(area, value);
+  return row != nullptr ? row->support : tables::Support::kNotSupported;
 }
 
 CUptiResult checkSupport(std::string_view area, int64_t value) {
-  const SupportRow* row = findRow(area, value);
-  if (row == nullptr || row->support == Support::kNotSupported) {
+  const tables::SupportRow* row = findRow(area, value);
+  if (row == nullptr || row->support == tables::Support::kNotSupported) {
     warnNotSupported(row != nullptr ? std::string(row->name) : formatted("{} {}", area, value));
     return CUPTI_ERROR_NOT_SUPPORTED;
   }
-  if (row->support == Support::kAccepted) warnAccepted(row->name);
+  if (row->support == tables::Support::kAccepted) warnAccepted(row->name);
   return CUPTI_SUCCESS;
 }
 

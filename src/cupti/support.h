@@ -3,12 +3,12 @@
 
 #include <cupti_result.h>
 
-#include "cupti/support/table.h"
+#include "tables/support.h"
 
 namespace tracecup::cupti {
 
 // For an activity kind, a domain or a resource callback. One without a row is not supported.
-Support supportOf(std::string_view area, int64_t value);
+tables::Support supportOf(std::string_view area, int64_t value);
 
 // The result of a client's request to enable one of those, with a diagnostic unless it is
 // supported.

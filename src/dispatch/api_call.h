@@ -48,7 +48,7 @@ class ApiCall {
   // The rest is for handlers.
 
   const ApiFunction& function() const { return *site_.function; }
-  Effects effects() const { return site_.effects; }
+  tables::Effects effects() const { return site_.effects; }
   uint32_t correlationId() const { return correlationId_; }
 
   template <typename Params>

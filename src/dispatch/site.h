@@ -4,7 +4,7 @@
 
 #include <atomic>
 #include "dispatch/api_function.h"
-#include "dispatch/effects.h"
+#include "tables/effects.h"
 
 namespace tracecup::dispatch {
 
@@ -32,7 +32,7 @@ struct Site {
   // Runs the function as it was.
   void* original = nullptr;
   Handler handler;
-  Effects effects;
+  tables::Effects effects;
   // For a launch function: finds the kernel's name in the `_params` struct.
   const char* (*kernelName)(const Site&, const void* params) = nullptr;
   // For a runtime function: that copy's way from a kernel's host stub to its handle. May be null.

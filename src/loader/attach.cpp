@@ -49,7 +49,7 @@ void patchLookups();
 
 void describeDriverSite(dispatch::Site& site) {
   const CUpti_CallbackId id = site.function->id;
-  site.effects = dispatch::effectsOf(site.function->name);
+  site.effects = tables::effectsOf(site.function->name);
   if (id == CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress ||
       id == CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress_v2) {
     site.handler = {.before = patchLookups, .seesEveryCall = true};

@@ -19,7 +19,7 @@ void watchNewerFunctions(const patch::Functions& exports, PatchedModule& driver)
     // The debugger's entries, such as cudbgApiInit, are no part of the API.
     const bool isApi = name.size() > 2 && std::isupper(static_cast<unsigned char>(name[2])) != 0;
     if (!isApi || !seen.insert(code.entry).second) continue;
-    if (const cuda::Observer observer = cuda::observerOf(dispatch::effectsOf(name)))
+    if (const cuda::Observer observer = cuda::observerOf(tables::effectsOf(name)))
       byObserver[observer][name] = code;
   }
   for (const auto& [observer, functions] : byObserver) driver.precede(functions, observer);

@@ -6,7 +6,7 @@
 
 #include "base/text/demangle.h"
 #include "recorder/record_text.h"
-#include "recorder/submitting_calls.h"
+#include "tables/effects.h"
 #include "trace/names.h"
 
 // NVIDIA's library lacks it.
@@ -170,7 +170,9 @@ const Translator::CalledFunction& Translator::functionOf(const CUpti_ActivityAPI
       functions_.try_emplace(static_cast<uint64_t>(record.kind) << 32U | record.cbid);
   if (isNew) {
     const std::string_view name = callName(record);
-    entry->second = {name, submitsWork(name)};
+    // Its calls get an arrow. The work's own records come too late to tell.
+    const std::optional<tables::Effects> effects = tables::findEffects(name);
+    entry->second = {name, effects && effects->has(tables::Effect::kSubmits)};
   }
   return entry->second;
 }

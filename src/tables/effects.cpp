@@ -1,9 +1,9 @@
-#include "dispatch/effects.h"
+#include "tables/effects.h"
 
 #include <algorithm>
 #include <iterator>
 
-namespace tracecup::dispatch {
+namespace tracecup::tables {
 namespace {
 
 using enum Effect;
@@ -14,19 +14,24 @@ struct Row {
 };
 
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): the generated rows give the size.
-constexpr Row kRows[] = {
+constexpr Row kEffectRows[] = {
 #include "function_effects.inc"
 };
-static_assert(std::ranges::is_sorted(kRows, {}, &Row::family));
+static_assert(std::ranges::is_sorted(kEffectRows, {}, &Row::family));
 
 }  // namespace
 
-Effects effectsOf(std::string_view name) {
-  // Only the suffixes of a function's versions have an underscore.
+std::optional<Effects> findEffects(std::string_view name) {
+  // nvcc's own entries start with underscores, and a version's suffixes each start with one.
+  name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
   const std::string_view family = name.substr(0, name.find('_'));
-  const Row* row = std::ranges::lower_bound(kRows, family, {}, &Row::family);
-  if (row != std::end(kRows) && row->family == family) return row->effects;
-  return {kSubmits, kOrders, kEditsGraph, kUpdatesExecutable};
+  const Row* row = std::ranges::lower_bound(kEffectRows, family, {}, &Row::family);
+  if (row == std::end(kEffectRows) || row->family != family) return std::nullopt;
+  return row->effects;
 }
 
-}  // namespace tracecup::dispatch
+Effects effectsOf(std::string_view name) {
+  return findEffects(name).value_or(Effects{kSubmits, kOrders, kEditsGraph, kUpdatesExecutable});
+}
+
+}  // namespace tracecup::tables

@@ -1,11 +1,12 @@
-// What each of the driver's functions does, from compat/functions.csv.
+// What each of CUDA's functions does, from compat/functions.csv.
 #pragma once
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string_view>
 
-namespace tracecup::dispatch {
+namespace tracecup::tables {
 
 // compat/effects.py says what each means.
 enum class Effect : uint8_t {
@@ -33,8 +34,11 @@ class Effects {
   unsigned bits_ = 0;
 };
 
-// Takes any version of a function, such as cuMemcpyHtoD_v2_ptds. One that has no row is assumed to
-// submit work, order streams, edit graphs and update executables.
+// Takes any version of a function, such as cuMemcpyHtoD_v2_ptds. Nothing if it has no row.
+std::optional<Effects> findEffects(std::string_view name);
+
+// For a driver function. One that has no row is assumed to submit work, order streams, edit graphs
+// and update executables.
 Effects effectsOf(std::string_view name);
 
-}  // namespace tracecup::dispatch
+}  // namespace tracecup::tables

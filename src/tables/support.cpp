@@ -1,8 +1,8 @@
-#include "cupti/support/table.h"
+#include "tables/support.h"
 
 #include <cupti.h>
 
-namespace tracecup::cupti {
+namespace tracecup::tables {
 namespace {
 
 [[maybe_unused]] constexpr int64_t kNoValue = -1;
@@ -16,4 +16,4 @@ constexpr SupportRow kRows[] = {
 
 std::span<const SupportRow> supportTable() { return kRows; }
 
-}  // namespace tracecup::cupti
+}  // namespace tracecup::tables

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-namespace tracecup::cupti {
+namespace tracecup::tables {
 
 enum class Support : uint8_t { kNotSupported, kAccepted, kSupported };
 
@@ -20,4 +20,4 @@ struct SupportRow {
 
 std::span<const SupportRow> supportTable();
 
-}  // namespace tracecup::cupti
+}  // namespace tracecup::tables

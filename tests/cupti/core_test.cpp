@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "cupti/support/table.h"
 #include "support/fixture.h"
+#include "tables/support.h"
 
 namespace {
 
@@ -52,9 +52,9 @@ TEST(Core, EveryKindIsEnabledOrRefusedAsTheTableSays) {
     EXPECT_OK(cuptiActivityDisable(kind));
     enabled += result == CUPTI_SUCCESS ? 1 : 0;
   }
-  const auto rows = tracecup::cupti::supportTable();
+  const auto rows = tracecup::tables::supportTable();
   EXPECT_EQ(enabled, std::count_if(rows.begin(), rows.end(), [](const auto& row) {
-              return row.area == "kind" && row.support != tracecup::cupti::Support::kNotSupported;
+              return row.area == "kind" && row.support != tracecup::tables::Support::kNotSupported;
             }));
 }
 

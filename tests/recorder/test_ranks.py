@@ -18,7 +18,8 @@ RANK_FILES = {f"out.rank{rank}.pftrace": [rank + 1] for rank in range(3)}
 
 @pytest.fixture
 def mpirun():
-    program = shutil.which("mpirun.openmpi") or pytest.skip("Open MPI is not installed")
+    program = shutil.which("mpirun.openmpi")
+    assert program, "Open MPI is missing; tools/dev test installs it"
     as_root = ["--allow-run-as-root"] * (os.geteuid() == 0)
     return [program, *as_root, "--oversubscribe", "--host", "localhost:3", "-n", "3"]
 

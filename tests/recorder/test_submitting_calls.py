@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from support.build import DEMO, ROOT, TOOLKIT, TRACECUP, succeed
+from effects import read_effects
+from support.build import DEMO, TOOLKIT, TRACECUP, succeed
 from support.tool import OUT
 from support.traces import Trace
 
@@ -16,12 +17,13 @@ def test_the_calls_with_an_arrow_are_those_that_have_work():
     assert set(trace.names("driver")) > submitting
 
 
-def test_the_list_has_every_launch_copy_and_memset_of_the_headers():
+def test_the_table_has_every_launch_copy_and_memset_of_the_headers():
     """So that a newer toolkit's functions are not forgotten."""
     folders = [Path(each) for each in TOOLKIT["includes"].split(";")]
     headers = "".join(path.read_text() for each in folders for path in each.glob("cupti_*_cbid.h"))
     names = set(re.findall(r"TRACE_CBID_(_*[^_\W]*(?:Launch|Memcpy|Memset)[^_\W]*)", headers))
     # These edit graphs, run on the host, or exist only in 32-bit programs.
     expected = {name for name in names if not re.search("Node|HostFunc|^cu64", name)}
-    listed = re.findall(r'"(\w+)"', (ROOT / "src/recorder/submitting_calls.cpp").read_text())
-    assert "cudaLaunchKernel" in expected and expected - set(listed) == set()
+    listed = {name for name, effects in read_effects().items() if "submits" in effects}
+    assert "cudaLaunchKernel" in expected
+    assert {name.lstrip("_") for name in expected} - listed == set()

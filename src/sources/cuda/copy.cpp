@@ -31,7 +31,7 @@ model::Memory destinationOf(const Params& p) {
 }
 
 void submitCopies(ApiCall& call, std::span<const records::Copy> copies) {
-  const bool isAsync = !call.effects().has(dispatch::Effect::kBlocks);
+  const bool isAsync = !call.effects().has(tables::Effect::kBlocks);
   const auto isRecorded = [](const records::Copy& copy) {
     return copy.bytes != 0 && dispatch::isWanted(copy.recordKind());
   };

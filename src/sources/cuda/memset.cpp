@@ -25,7 +25,7 @@ void submitMemset(ApiCall& call, CUdeviceptr target, uint32_t value, uint64_t by
     submitUntimed(call, call.stream());
     return;
   }
-  const bool isAsync = !call.effects().has(dispatch::Effect::kBlocks);
+  const bool isAsync = !call.effects().has(tables::Effect::kBlocks);
   const model::Memory memory = model::memoryAt(target);
   // The plain functions wait only when the host can see the memory.
   const bool waits = !isAsync && memory.kind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;

@@ -23,8 +23,8 @@
 namespace tracecup::cuda {
 namespace {
 
-using dispatch::Effects;
-using enum dispatch::Effect;
+using tables::Effects;
+using enum tables::Effect;
 
 constexpr Effects kOnAStream{kSubmits, kOrders};
 constexpr Effects kOnAGraph{kUsesGraph, kReadsGraph, kEditsGraph, kUpdatesExecutable};
@@ -105,7 +105,7 @@ dispatch::Handler handlerOf(const ApiFunction& function) {
   if (function.plainId == CUPTI_DRIVER_TRACE_CBID_cuInit)
     return {.run = runInit, .seesEveryCall = true};
   static const Handlers kHandlers;
-  const Effects effects = dispatch::effectsOf(function.name);
+  const Effects effects = tables::effectsOf(function.name);
   dispatch::Handler handler = kHandlers.find(function);
   const bool hasOwn = handler.run != nullptr;
   if (!hasOwn && effects.has(kUpdatesExecutable)) {

@@ -14,9 +14,9 @@ dispatch::Handler handlerOf(const dispatch::ApiFunction& function);
 // For one that it does not. Such a function gets no callbacks or records, but it must neither leave
 // an instrumented graph stale nor lose work in silence. Null if its calls need not be seen.
 using Observer = void (*)();
-Observer observerOf(dispatch::Effects effects);
+Observer observerOf(tables::Effects effects);
 
 // Call for a driver function that could not be patched.
-void noteUnpatched(dispatch::Effects effects);
+void noteUnpatched(tables::Effects effects);
 
 }  // namespace tracecup::cuda

@@ -9,12 +9,8 @@ import pytest
 from support.build import succeed
 
 PACKAGES = os.environ.get("PACKAGES") and Path(os.environ["PACKAGES"]).absolute()
-
-
-@pytest.fixture(scope="module", autouse=True)
-def skip_without_packages():
-    if not PACKAGES:
-        pytest.skip("run tools/dev package")
+# These are the tests of tools/dev package, which makes what they install.
+collect_ignore_glob = [] if PACKAGES else ["test_*.py"]
 
 
 def packages(pattern, count):
