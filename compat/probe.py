@@ -1,7 +1,7 @@
 """Looks for each of compat/newer_names.txt in a toolkit, and writes two headers about them.
 
-toolkit_has.h makes `#if TRACECUP_HAS(name)` work. toolkit_placeholders.h declares what is missing: a
-parameter struct as an incomplete type, and a record as the toolkit's newest layout of it.
+toolkit_has.h makes `#if TRACECUP_HAS(name)` work. toolkit_placeholders.h declares what is missing:
+a parameter struct as an incomplete type, and a record as the toolkit's newest layout of it.
 """
 
 import argparse

@@ -30,10 +30,11 @@ endforeach()
 # The header-only targets of fmt and spdlog would each bring in the shared fmt.
 tracecup_use_headers_of(src_base_text PUBLIC fmt::fmt-header-only)
 tracecup_use_headers_of(src_base PRIVATE spdlog::spdlog_header_only)
-# Unoptimised, it would make the library need libm.
-target_compile_options(src_base_text PRIVATE $<$<NOT:$<CONFIG:Release>>:-O1>)
+# Unoptimised, these two would make the library need libm. With sanitizers it needs that anyway.
+set(optimised $<$<NOT:$<CONFIG:Sanitized>>:-O1>)
+target_compile_options(src_base_text PRIVATE $<$<NOT:$<CONFIG:Release>>:${optimised}>)
 set_source_files_properties(base/log.cpp PROPERTIES
-  COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "-O1;-fno-lto")
+  COMPILE_DEFINITIONS "SPDLOG_FMT_EXTERNAL;FMT_HEADER_ONLY" COMPILE_OPTIONS "${optimised};-fno-lto")
 target_link_libraries(src_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(src_patch SYSTEM PRIVATE ${CAPSTONE_INCLUDE_DIR})
 target_link_libraries(src_patch PRIVATE ${CAPSTONE_ARCHIVE})

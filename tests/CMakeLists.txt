@@ -33,7 +33,7 @@ function(add_test_program name)
   # As an emulator, because listing the tests needs a driver too.
   set_target_properties(${name}_tests PROPERTIES
     CROSSCOMPILING_EMULATOR "env;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/sim")
-  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120 LABELS ${name})
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 endfunction()
 
 # A NAME_unit_test.cpp calls a folder's own code. The other tests use the library as a client does.

@@ -35,10 +35,9 @@ build_for_version() {
   cmake --build "$folder" --parallel "$(nproc)" --target "${targets[@]:-all}"
 }
 
-# The part of the matrix that tools/dev test has time for: the library as clients see it.
+# The part of the matrix that tools/dev test has time for: what clients are told, and the exports.
 test_cuda_12() {
-  build_for_version 12.9 api_tests conformance tracecup_recorder
-  run_ctest "$build/matrix" --label-regex '^api$' --exclude-regex 'GivesUp'
+  build_for_version 12.9 conformance checkpoint tracecup_recorder
   BUILD_FOLDER=$build/matrix run_pytest -q -m 'not gpu' tests/conformance tests/tools/test_tables.py
 }
 

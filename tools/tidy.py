@@ -1,7 +1,7 @@
 """Runs clang-tidy on the project's C and C++ files, on all cores.
 
-Most of its time goes to the headers, so the sources that one target has in one folder are read
-together, as a unity build reads them.
+Most of its time goes to the headers, so a target's sources are read together, as a unity build
+reads them. The headers of another folder of src/ are checked with that folder, and skipped here.
 """
 
 import argparse
@@ -24,14 +24,17 @@ KEPT_OPTION = re.compile(r"-[DI].+|-std=.+")
 
 @dataclass(frozen=True)
 class Group:
-    folder: Path
     target: str
     suffix: str
     options: tuple[str, ...]
 
 
-def compiler_options(words: list[str]) -> tuple[str, ...]:
-    options = [word for word in words if KEPT_OPTION.fullmatch(word)]
+def compiler_options(words: list[str], target: str) -> tuple[str, ...]:
+    options = []
+    for word in filter(KEPT_OPTION.fullmatch, words):
+        folder = Path(word[2:])
+        is_anothers = folder.parent.name == "views" and folder.name != target
+        options += ["-isystem", str(folder)] if is_anothers else [word]
     if cross_compiler := re.fullmatch(r"(\w+-linux-gnu)-g(cc|\+\+)", Path(words[0]).name):
         options.append(f"--target={cross_compiler[1]}")
     for word, following in zip(words, words[1:], strict=False):
@@ -50,12 +53,17 @@ def read_groups(build: Path) -> dict[Group, list[Path]]:
     groups = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        target = words[words.index("-o") + 1].partition(".dir/")[0]
+        target = words[words.index("-o") + 1].partition(".dir/")[0].rpartition("/")[2]
         for source in sources_behind(Path(entry["file"])):
             if not source.is_relative_to(build):
-                group = Group(source.parent, target, source.suffix, compiler_options(words))
+                group = Group(target, source.suffix, compiler_options(words, target))
                 groups[group].append(source)
     return groups
+
+
+def nearness(file: Path, sources: list[Path]) -> tuple[int, bool, int]:
+    shared = max(len(os.path.commonpath([source.parent, file])) for source in sources)
+    return shared, any(source.parent == file.parent for source in sources), len(sources)
 
 
 def select(groups: dict[Group, list[Path]], files: list[Path]) -> dict[Group, list[Path]]:
@@ -65,10 +73,7 @@ def select(groups: dict[Group, list[Path]], files: list[Path]) -> dict[Group, li
         owners = [group for group, sources in groups.items() if file in sources]
         if not owners and (file.suffix != ".h" or not file.exists()):
             sys.exit(f"{file} is neither a header nor a C or C++ source of this build")
-        nearest = max(
-            owners or groups,
-            key=lambda group: (len(os.path.commonpath([group.folder, file])), len(groups[group])),
-        )
+        nearest = max(owners or groups, key=lambda group: nearness(file, groups[group]))
         selected[nearest].append(file)
     return selected
 
@@ -78,7 +83,7 @@ def check(tidy: str, group: Group, files: list[Path]) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=group.suffix) as unit:
         unit.writelines(f'#include "{file}"\n' for file in files)
         unit.flush()
-        ours = f"--header-filter=^{re.escape(str(ROOT))}/(src|include|tests|tools)/"
+        ours = f"--header-filter=^{re.escape(str(ROOT))}/(src|include|tests|tools|.*/views)/"
         command = [tidy, "--quiet", f"--config-file={ROOT}/.clang-tidy", ours, unit.name]
         command += ["--", "-w", *group.options]
         result = subprocess.run(command, capture_output=True, text=True, check=False, cwd=ROOT)
@@ -95,6 +100,10 @@ def main() -> int:
     groups = read_groups(arguments.build.resolve())
     if arguments.files:
         groups = select(groups, [file.resolve() for file in arguments.files])
+    else:
+        # A folder's own sources may not include all of its headers.
+        for group, headers in select(groups, sorted(ROOT.glob("src/**/*.h"))).items():
+            groups[group] += headers
     largest_first = sorted(groups.items(), key=lambda item: -len(item[1]))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         reports = list(pool.map(lambda item: check(arguments.clang_tidy, *item), largest_first))

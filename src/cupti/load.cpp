@@ -57,9 +57,9 @@ void loadRecorder() {
   const std::string path =
       siblingPath(reinterpret_cast<const void*>(&onLoad), "libtracecup_recorder.so");
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
+  const char* cause = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps one for each thread.
   diagnose(Severity::kError, diagnostic::kNoRecorder,
-           formatted("no trace will be written: {}", dlerror()));
+           formatted("no trace will be written: {}", cause));
 }
 
 void onLoad() {

@@ -38,8 +38,8 @@ Collector& Collector::instance() { return perProcess<Collector>(); }
 
 std::shared_ptr<records::ThreadRing> Collector::addRing() {
   // Not make_shared, which would zero the ring and so touch all of its pages.
-  std::shared_ptr<records::ThreadRing> ring(
-      new records::ThreadRing);  // NOLINT(modernize-make-shared)
+  // NOLINTNEXTLINE(modernize-make-shared)
+  std::shared_ptr<records::ThreadRing> ring(new records::ThreadRing);
   std::unique_lock lock(ringsMutex_);
   rings_.push_back(ring);
   const auto ended = std::count_if(rings_.begin(), rings_.end(),

@@ -92,8 +92,9 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr size_t kLongestFunction = 64;
   // Static, so that they are within reach of each other.
   static std::array<uint8_t, 2 * kLongestFunction> function;
-  static std::array<uint8_t, 256> memory;
+  static std::array<uint8_t, 1024> memory;
   if (size == 0 || size > kLongestFunction) return 0;
+  require(2 * arch::kStubSize <= memory.size(), "the two parts of a stub lie apart");
   function = {};
   std::copy_n(data, size, function.begin());
 

@@ -1,6 +1,9 @@
 // For tests of graphs on the simulated driver.
 #pragma once
 
+#include <algorithm>
+#include <span>
+
 #include "sim/kernels.h"
 #include "support/fixture.h"
 #include "support/graphs.h"

@@ -34,8 +34,14 @@ LEFT_OUT = [
     "Lifetime.*Forked*",
     "*ForkedDuringAFlush*",
 ]
-# Their program has one thread, and each of their many runs would pay for the sanitizer's start.
-LEFT_TO_ADDRESS = ["*Fault*LeaveTheProgramAlone*"]
+LEFT_TO_ADDRESS = [
+    # Their program has one thread, and each of their many runs would pay for the sanitizer's start.
+    "*Fault*LeaveTheProgramAlone*",
+    # These repeat one pattern of threads very often, which shows no more races than doing it once.
+    "Limits.OperationsWhoseRecordsWereDropped*",
+    "*TurnsBeyondTheLog*",
+    "*ASoak*",
+]
 # State that lasts as long as the process is never freed, on purpose.
 OPTIONS = (
     "detect_leaks=0 die_after_fork=0 report_thread_leaks=0 atexit_sleep_ms=0 print_stacktrace=1"

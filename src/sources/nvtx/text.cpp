@@ -31,7 +31,7 @@ const char* keep(const wchar_t* text) {
   std::string narrow;
   // The C library's conversions depend on the program's locale, which is usually ASCII.
   for (; *text != 0; ++text) {
-    const auto point = static_cast<uint32_t>(*text);
+    const auto point = static_cast<char32_t>(*text);
     try {
       utf8::append(point, std::back_inserter(narrow));
     } catch (const utf8::invalid_code_point&) {
