@@ -17,8 +17,9 @@ TESTS = {
 
 @pytest.mark.parametrize("name", TESTS)
 def test_on_the_real_driver(name):
-    # The library path may hold NVIDIA's library, and the unit tests have a patcher of their own.
-    preload = {"LD_PRELOAD": LIBRARY} if TESTS[name].name == "hazards_tests" else {}
+    # The library path may hold NVIDIA's libraries, and the unit tests have a patcher of their own.
+    ours = f"{LIBRARY}:{LIBRARY.with_name('libcheckpoint.so')}"
+    preload = {"LD_PRELOAD": ours} if TESTS[name].name == "hazards_tests" else {}
     command = ["timeout", "-sKILL", "58", TESTS[name], f"--gtest_filter=AnyDriver.{name}"]
     result = run(command, simulated=False, **preload)
     print(name, *(line for line in result.stdout.splitlines()[4:] if line[:1] != "["), sep="\n  ")

@@ -143,7 +143,7 @@ TEST_F(Conditionals, TurnsBeyondTheLogAreCountedAsDropped) {
 
 #endif
 
-TEST_F(Unclonable, AWaitForSmsIsNotRunTimeWhateverTheFirstSuchGraphHeld) {
+TEST_F(Unclonable, AWaitForSmsIsNotRunTimeWhereAnEarlierGraphOfThatShapeJustFitted) {
   const auto widen = [](CUgraphNode node, unsigned threads) {
     CUDA_KERNEL_NODE_PARAMS params{};
     EXPECT_OK(cuGraphKernelNodeGetParams(node, &params));
@@ -159,7 +159,7 @@ TEST_F(Unclonable, AWaitForSmsIsNotRunTimeWhateverTheFirstSuchGraphHeld) {
   };
   const Graph crowded(gpu);
   trace();
-  fork(graph, 1);
+  fork(graph, 100);
   launch(fork(crowded, 2 * 132));
   const auto kernels = inbox.kernels();
   ASSERT_EQ(kernels.size(), 3);

@@ -6,7 +6,7 @@ namespace tracecup::timing {
 namespace {
 
 // The launching thread then watches a process's first kernel itself.
-TEST(Poller, DoesNotCountAsWatchingBeforeItHasCalledTheDriver) {
+TEST(Poller, DoesNotCountAsWatchingBeforeItsFirstAnswer) {
   static const History kHistory;
   static auto* const kPoller = new Poller(kHistory);  // Its thread may outlive the test.
   int sightings = 0;

@@ -38,11 +38,15 @@ std::vector<Guard> guardsOf(const Topology& graph) {
 // A graph with memory nodes cannot lose its stamps, and any executable with its signature may be
 // updated from it. So all such graphs get the guards of the first.
 std::vector<Guard> firstGuardsOf(Topology& graph) {
-  // A later graph's kernels may be larger, and wait for another branch where these do not.
+  // A later graph's kernels may wait for another branch where these just fit. Branches that are far
+  // from that are left alone, since a footprint stamp costs a little time and accuracy.
   for (Topology::Node& node : graph.nodes) {
-    const bool mayWait = node.kernel() != nullptr && node.rivals.blocks != 0;
-    if (mayWait && !node.overlaps() && !node.kernel()->isCooperative())
-      node.guard = Guard::kFootprint;
+    const KernelParams* kernel = node.kernel();
+    if (kernel == nullptr || node.rivals.blocks == 0 || node.overlaps() || kernel->isCooperative())
+      continue;
+    const auto gpu = timing::Occupancy::of(*kernel->context());
+    const timing::Load together = node.rivals + gpu.loadOf(kernel->footprint());
+    if (2 * together.blocks >= gpu.multiprocessors) node.guard = Guard::kFootprint;
   }
   struct FirstGuards {
     std::mutex mutex;

@@ -17,7 +17,7 @@ bool pollEnd(Operation& operation);
 // The same for the start of an operation that has a launch-completion event or a stamp.
 bool pollStart(Operation& operation);
 
-// How long this thread's queries have lately taken to say yes.
+// How long this thread's queries have lately taken to say yes. 0 until one has.
 Nanoseconds usualTimeOfYes();
 
 }  // namespace tracecup::timing

@@ -9,6 +9,7 @@
 #include "base/text/format.h"
 #include "driver/scopes.h"
 #include "patch/own_thread.h"
+#include "timing/polling/poll.h"
 
 namespace tracecup::timing {
 namespace {
@@ -143,8 +144,9 @@ void Poller::run() {
     } else if (launchingCore_.load(std::memory_order_relaxed) == sched_getcpu()) {
       // To spin here would hold up the thread that feeds the GPU.
       sched_yield();
-    } else if (isRelaxed_ && now + kHeartbeat / 2 > watchesUntil_) {
-      // Not before its first driver calls, which take longer than a short kernel does.
+    } else if (usualTimeOfYes() != 0 && now + kHeartbeat / 2 > watchesUntil_) {
+      // A thread's first query takes longer than a short kernel does. Until this one has had a yes,
+      // launching threads watch their own work.
       watchesUntil_ = now + kHeartbeat;
     }
   }
