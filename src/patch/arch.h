@@ -52,6 +52,9 @@ struct StubMemory {
 // Throws Unrelocatable.
 Stub writeStub(const Hook& hook, StubMemory& memory);
 
+// Whether a jump there would lie in two cache lines. Another core may then see half of a store.
+bool straddlesCacheLines(const uint8_t* site);
+
 // Makes threads that reach a stub's site wait there for divert(). It changes only that one
 // instruction, so it is safe wherever they are.
 void bar(uint8_t* site);

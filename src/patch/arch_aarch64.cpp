@@ -212,6 +212,8 @@ Stub writeStub(const Hook& hook, StubMemory& memory) {
   return stub;
 }
 
+bool straddlesCacheLines(const uint8_t* /*site*/) { return false; }
+
 // To write a barrier would be no safer than to write the jump.
 void bar(uint8_t* /*site*/) {}
 

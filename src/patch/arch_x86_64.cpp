@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/per_process.h"
+#include "base/prefetch.h"
 #include "base/text/format.h"
 #include "patch/arch.h"
 
@@ -344,11 +345,15 @@ Stub writeStub(const Hook& hook, StubMemory& memory) {
   return stub;
 }
 
+bool straddlesCacheLines(const uint8_t* site) {
+  return reinterpret_cast<uintptr_t>(site) % kCacheLine + kJumpSize > kCacheLine;
+}
+
 void bar(uint8_t* site) {
   constexpr uint16_t kJumpToItself = 0xFEEB;
-  // An exchange, so that every core sees it before any thread is looked at.
-  uint16_t code = kJumpToItself;
-  asm volatile("xchgw %0, (%1)" : "+r"(code) : "r"(site) : "memory");
+  // The fence has every core see it before any thread is looked at. A locked exchange would too,
+  // but across two cache lines it can hang the thread, or have the kernel kill it.
+  asm volatile("movw %1, (%0); mfence" : : "r"(site), "r"(kJumpToItself) : "memory");
 }
 
 void divert(uint8_t* site, const uint8_t* stub) {

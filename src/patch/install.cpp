@@ -44,15 +44,20 @@ void finishInChild() {
 
 // False if another thread may have been among the instructions that were overwritten.
 bool writeSafely(const Jumps& jumps, std::span<const arch::MovedInstruction> moved) {
-  if (moved.empty()) {
+  // Only a function that is not aligned has such a site.
+  const bool anyStraddles = std::ranges::any_of(
+      jumps, [](const auto& each) { return arch::straddlesCacheLines(each.second.from); });
+  if (moved.empty() && !anyStraddles) {
     writeAll(jumps);
     return true;
   }
   [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, finishInChild);
   ThreadPause pause(moved);
+  // Not even its barrier may be written while other threads run.
+  if (anyStraddles) pause.clearMovedInstructions();
   barredJumps = &jumps;
   for (const auto& [function, jump] : jumps) {
-    if (jump.overwritesSeveral) arch::bar(jump.from);
+    if (jump.overwritesSeveral || arch::straddlesCacheLines(jump.from)) arch::bar(jump.from);
   }
   const bool wasClear = pause.clearMovedInstructions();
   writeAll(jumps);
@@ -131,11 +136,11 @@ class PendingJumps {
     moved_.clear();
     pages_.clear();
     if (wasSafe) return;
-    warn(diagnostic::kPatchRace,
-         "a thread may have been inside one of CUDA's entry points as they were patched (/proc "
-         "cannot "
-         "be read, or it takes no signal and does not run); preload tracecup to patch before "
-         "threads start");
+    warn(
+        diagnostic::kPatchRace,
+        "a thread may have been inside one of CUDA's entry points as they were patched (/proc "
+        "cannot be read, or it takes no signal and does not run); preload tracecup to patch before "
+        "threads start");
   }
 
  private:

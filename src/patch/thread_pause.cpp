@@ -67,7 +67,7 @@ Nanoseconds cpuTimeOf(pid_t thread) {
 }  // namespace
 
 ThreadPause::ThreadPause(std::span<const arch::MovedInstruction> moved)
-    : moves_(std::make_unique<Moves>(moved, overdueMoves)) {
+    : ownMoves_(std::make_unique<Moves>(moved, overdueMoves)) {
   [[maybe_unused]] static const int kChildHasNoneParked =
       pthread_atfork(nullptr, nullptr, [] { inHandler = holding = 0; });
   threads_.reserve(kMostThreads);
@@ -75,7 +75,7 @@ ThreadPause::ThreadPause(std::span<const arch::MovedInstruction> moved)
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previousMask_);
-  currentMoves = moves_.get();
+  currentMoves = moves_;
   holding = 1;
 }
 
@@ -100,7 +100,7 @@ bool ThreadPause::clearMovedInstructions() {
     if (isLast) break;
   }
   // A thread that has been signalled runs the handler before anything else, however late.
-  overdueMoves = moves_.release();
+  if (ownMoves_) overdueMoves = ownMoves_.release();
   return areAllListed && std::ranges::all_of(threads_, &Thread::isSignalled);
 }
 

@@ -29,6 +29,7 @@ class ThreadPause {
   ThreadPause(const ThreadPause&) = delete;
   ThreadPause& operator=(const ThreadPause&) = delete;
 
+  // Parks the threads that run. It may be called again, for those that have woken since.
   // False if it cannot tell that every other thread will stay out of the moved instructions.
   bool clearMovedInstructions();
 
@@ -43,7 +44,9 @@ class ThreadPause {
   bool listThreads();
   bool moveOutOfPatches(Thread& thread);
 
-  std::unique_ptr<const Moves> moves_;
+  // Null once a thread that is late may need them for good.
+  std::unique_ptr<const Moves> ownMoves_;
+  const Moves* moves_ = ownMoves_.get();
   ThreadStates states_;
   SignalFrames frames_;
   std::vector<Thread> threads_;

@@ -39,6 +39,14 @@ asm(R"(
   .rept 200
     .balign 16; push %rbp; pause; pause; pop %rbp; lea 1(%rdi), %eax; ret
   .endr
+  // Each starts one byte nearer to the end of a cache line.
+  .balign 64
+  .skip 56, 0xCC
+  .globl unalignedTargets
+  unalignedTargets:
+  .rept 8
+    lea 1(%rdi), %eax; xchg %ax, %ax; .skip 4, 0x90; ret; .skip 119, 0xCC
+  .endr
   .data
   addend: .long 100
   .text
@@ -48,7 +56,7 @@ asm(R"(
 extern "C" {
 IntFunction ripRelative, shortBranch, tailJump, earlyCall, tooShort, loopsBack, loopsFromAfar,
     looksLikeALoop, countRegister, unknownCode, framedPlus1, framedPlus2, framedPlus3, framedPlus4,
-    framedPlus5, framedPlus6, manyTargets;
+    framedPlus5, framedPlus6, manyTargets, unalignedTargets;
 
 int throwIfNegative(int value) {
   if (value < 0) throw std::domain_error("negative");
@@ -166,6 +174,32 @@ TEST(Patch, ThreadsInsideAPrologueCarryOn) {
     EXPECT_EQ(doubleResultOf(target, 10), "");
   }
   while (diverted == 0) std::this_thread::yield();
+  target = nullptr;
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(wrong, 0);
+}
+
+TEST(Patch, AJumpMayStraddleTwoCacheLines) {
+  constexpr size_t kSpacing = 129;
+  const auto targetAt = [](size_t i) {
+    return reinterpret_cast<IntFunction*>(reinterpret_cast<uint8_t*>(unalignedTargets) +
+                                          i * kSpacing);
+  };
+  std::atomic<IntFunction*> target = targetAt(0);
+  std::atomic<int> wrong = 0;
+  std::vector<std::thread> callers(2);
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
+      while (IntFunction* function = target) wrong += function(20) % 21 != 0 ? 1 : 0;
+    });
+  }
+  for (size_t i = 0; i < 8; ++i) {
+    ASSERT_EQ(reinterpret_cast<uintptr_t>(targetAt(i)) % 64, 56 + i);
+    target = targetAt(i);
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    EXPECT_EQ(doubleResultOf(target, 10), "");
+    EXPECT_EQ(targetAt(i)(20), 42);
+  }
   target = nullptr;
   for (std::thread& caller : callers) caller.join();
   EXPECT_EQ(wrong, 0);
