@@ -38,10 +38,11 @@ format() {
 }
 
 # Runs the first command in the background, at a lower priority, and the second meanwhile. The
-# first one's output comes last. Fails if either does.
+# first one's output comes last. Fails if either does. Beside the lowest priority, a poller that yields
+# once would lose its core for 0.1 s.
 side_by_side() {
   local log=$build/$1.log background status=0
-  (renice -n 19 -p "$BASHPID" >/dev/null && "$1") >"$log" 2>&1 &
+  (renice -n 5 -p "$BASHPID" >/dev/null && "$1") >"$log" 2>&1 &
   background=$!
   # Not `"$2" || ...`, which would turn off errexit inside it.
   "$2" &

@@ -61,7 +61,8 @@ class Client {
 
   Local& local() { return local_.get(activity); }
 
-  // 0 while the slot is free. That is also the handle of the classic client, whose slot never is.
+  // 0 while the slot is free. The classic client's handle is 0 too, but its slot is never given
+  // out.
   std::atomic<TracecupClient> handle_ = 0;
   PerProcess<Local> local_;
 };

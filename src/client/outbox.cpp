@@ -36,7 +36,7 @@ class Outbox::Turn {
              "come later; do not flush while holding a lock that those callbacks take");
       }
     }
-    // Whoever has the turn does the flush instead.
+    // If another thread is still delivering, it must finish this flush.
     outbox.flushIsOwed_ |= wait && !isFree() && outbox.turnHolder_ != std::this_thread::get_id();
     held_ = isFree();
     if (held_) outbox.turnHolder_ = std::this_thread::get_id();
@@ -190,7 +190,8 @@ bool Outbox::nextBuffer() {
   if (current_.generation != activity_.generation()) current_.giveBack();
   // A client that has only one buffer can give it now.
   if (!current_.writer) current_ = ActivityBuffer::from(activity_, {});
-  // Only now: a call that returned on the strength of it could end the profile with none out.
+  // Only after the request, or another thread could skip its own and end the profile with no buffer
+  // out.
   requested_ = true;
   explained_.clear();
   return static_cast<bool>(current_.writer);
@@ -257,8 +258,8 @@ void Outbox::write(const records::Envelope& envelope, std::span<const std::byte>
   current_.writer.append(record);
 }
 
-// Clients read buffers in any order, so a call's ids go ahead of its records in every buffer. Only
-// buffers too small for them all are left between one and the next.
+// Clients read buffers in any order, so a call's ids are repeated ahead of its records in each
+// buffer. They are parted from their record only if a buffer is too small for them all.
 void Outbox::writeExternalIds(const records::Envelope& envelope) {
   const records::ExternalIds& ids = envelope.externalIds;
   for (uint32_t kinds = ids.presentKinds; kinds != 0; kinds &= kinds - 1) {

@@ -15,7 +15,7 @@ namespace {
 // The collector calls the driver, where it may be held up by a thread that waits for this one.
 constexpr std::chrono::seconds kLongestWaitForLock(2);
 constexpr std::chrono::microseconds kPollInterval(20);
-// For each full ring, which is thousands of calls. A client that is slower still loses records.
+// How long a thread with a full ring waits for a slow client. A slower one loses records.
 constexpr Nanoseconds kLongestWaitForClient = 4 * kMillisecond;
 
 constexpr ptrdiff_t kMostEndedRings = 64;

@@ -12,7 +12,7 @@
 namespace tracecup::delivery {
 namespace {
 
-// A driver makes the program wait long before this, at about a thousand in each stream.
+// Only a safety limit: the driver blocks launches once about a thousand are queued in a stream.
 constexpr size_t kMostOperations = size_t{1} << 18U;
 constexpr Nanoseconds kLongestWaitForEarlier = 100 * kMillisecond;
 
@@ -54,7 +54,8 @@ void PendingWork::settle(Order order) const {
 
 void PendingWork::sendFinished(Order order) {
   settle(order);
-  // The worker answers them while it holds no lock that a launch may need.
+  // Kernels' register counts may await a look into their cubins. The worker usually does that,
+  // while it holds no lock that a launch may need.
   if (order == Order::kAtOnce || count_ > kMostOperations / 4) model::answerQuestions();
   if (order == Order::kAwaitEarlier && model::hasOpenQuestions()) return;
   Nanoseconds earliestUnfinished = INT64_MAX;

@@ -28,7 +28,8 @@ Producer::~Producer() {
 }
 
 void Producer::add(records::GpuWork& work) {
-  // The driver may have been seen up from inside cuInit, before it registered its exit handler.
+  // Our exit handler must run before the driver's, so it must be registered later. The first
+  // registration may have come inside cuInit, too early.
   [[maybe_unused]] static const bool kAheadOfCuda = finishAtExit();
   const records::EntryHeader header{static_cast<uint16_t>(sizeof header + work.usedSize()),
                                     records::EntryType::kGpuWork};
@@ -55,7 +56,7 @@ void Producer::countDropped(ClientSlot client) {
 
 void Producer::publish() {
   hasUnpublished = false;
-  // First, or the worker would find the records and ask for a second buffer meanwhile.
+  // Before publishing, or the worker would find the records and ask for a second buffer.
   for (const ClientSlot client : std::exchange(unpublishedClients_, {})) {
     client::Client::at(client).outbox().ensureBufferRequested();
   }

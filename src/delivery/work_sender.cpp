@@ -18,8 +18,8 @@ constexpr std::chrono::microseconds kFirstClockBaseline(200);
 // The driver sets the GPU's clock by the wall clock, but only when it starts.
 constexpr Nanoseconds kWallClockDoubt = 3600 * kSecond;
 
-// Clients that ask for kernels would otherwise show an idle GPU. It is no node, so it has no ids of
-// one: Proton drops a record whose node it does not know.
+// One kernel record for a graph that is timed as a whole, or clients would show an idle GPU. It has
+// no node id, since Proton drops a record whose node it does not know.
 records::GpuRecord kernelRecordOf(const records::GraphRecord& launch) {
   records::GpuRecord record{.kernel{}};
   records::KernelRecord& kernel = record.kernel;

@@ -19,7 +19,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kPassInterval(2);
 constexpr Nanoseconds kCollectIntervalInFlood = 20 * kMillisecond;
-// It sleeps for good after this many passes with nothing to do, so an ended profile costs nothing.
+// After this many passes with nothing to do it sleeps until woken, so an ended profile costs
+// nothing.
 constexpr int kIdlePassesBeforeSleep = 10;
 // Whether threads have emptied full rings since the last pass, so that the next cannot wait.
 bool isFlooded() {

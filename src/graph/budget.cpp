@@ -91,6 +91,8 @@ bool hasMuchToReturn(CUdevice device) {
   });
 }
 
+// The driver frees the memory of destroyed graphs only when an allocation would fail. So one is
+// made that must.
 void returnMemory(CUdevice device) {
   constexpr size_t kMoreThanAnyGpuHas = size_t{1} << 44U;
   CUdeviceptr memory = 0;

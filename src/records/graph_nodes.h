@@ -40,7 +40,7 @@ struct GraphNodes {
 
   // Once the launch has finished.
   void read(const timing::Operation& launch);
-  // Those of the turns that the log had no room for.
+  // How many records were lost because the conditional bodies' log overflowed.
   uint64_t lostRecords(const Choice& choice) const;
 
   // Viewers expect one stream's records not to overlap, so branches get streams of their own.

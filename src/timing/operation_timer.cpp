@@ -15,7 +15,7 @@ namespace {
 constexpr Nanoseconds kLongestWaitForStream = kMillisecond;
 
 constexpr int kFirstCapabilityWithDependents = 90;
-// The one on which a dependent has been seen to wait for a kernel across a stamp that does not.
+// Only on this one was a dependent measured to still wait for its kernel with a stamp between them.
 constexpr int kCapabilityThatKeepsDependencies = 90;
 // A stamp delays a dependent by half a microsecond, which is too much after a shorter kernel.
 constexpr Nanoseconds kShortestOverlapped = 6 * kMicrosecond;
@@ -23,7 +23,7 @@ constexpr Nanoseconds kShortestOverlapped = 6 * kMicrosecond;
 // The poller usually wakes within 30 us, and nearly always within this.
 constexpr Nanoseconds kLongestWatch = 120 * kMicrosecond;
 
-// To watch the launch that wakes it would hold up the next, if that usually follows at once.
+// In a burst of launches, to watch the one that wakes the poller would hold up the next.
 constexpr Nanoseconds kBurstGap = 3 * kMicrosecond;
 constinit thread_local Nanoseconds wakingCallEnd = 0;
 constinit thread_local bool launchesInBursts = false;
@@ -44,7 +44,7 @@ OperationTimer::OperationTimer(CUstream stream)
   }
   position_ = streamTimer_->position();
   isChained_ = isAlone_ && streamTimer_->tail.position == position_;
-  // A stream begins to capture only through a call that breaks its chain.
+  // If nothing has touched the stream since our last operation, it cannot have begun to capture.
   if (!isChained_ && !model::executesWork(handle_)) {
     releaseStream();
     streamTimer_ = nullptr;
@@ -184,7 +184,8 @@ bool OperationTimer::launchStamp(const Launch& launch) try {
   return false;  // The record will say if its start is in doubt.
 }
 
-// After a pause these calls take many times as long, and a short kernel would end during them.
+// After a pause the event calls are slow, and would miss a short kernel's end. So they are made
+// once first.
 void OperationTimer::warmUp() {
   const driver::RelaxedCapture relaxed;
   wasIdle_ = driver::cuEventRecord(operation_->endEvent, handle_) == CUDA_SUCCESS &&

@@ -41,7 +41,9 @@ def test_work_that_outlasts_the_capture_is_recorded_with_its_times():
         "nanoseconds 100000000 profiler-start launch 1 profiler-stop sync", "-c", "cudaProfilerApi"
     )
     (kernel,) = Trace(OUT).of("kernel")
-    assert kernel.end - kernel.start > 50_000_000
+    # On a busy machine it may be an estimate.
+    assert abs(kernel.end - kernel.start - 100_000_000) <= kernel.arguments["error_ns"] + 100_000
+    assert kernel.end > kernel.start
 
 
 def test_ranges_at_the_edges_of_a_capture():

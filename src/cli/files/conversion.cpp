@@ -14,11 +14,15 @@ namespace {
 std::unique_ptr<exporting::Exporter> exporterFor(ExportFormat format, OutputFile& file,
                                                  uint64_t origin) {
   const exporting::Sink sink = [&file](std::string_view bytes) { file.write(bytes); };
-  if (format == ExportFormat::kChrome) return exporting::chromeExporter(sink, origin);
-  if (format == ExportFormat::kSqlite) {
-    if (file.partialPath().empty())
-      throw std::runtime_error("a database cannot go to standard output");
-    return exporting::sqliteExporter(file.partialPath(), origin);
+  switch (format) {
+    case ExportFormat::kChrome:
+      return exporting::chromeExporter(sink, origin);
+    case ExportFormat::kSqlite:
+      if (file.partialPath().empty())
+        throw std::runtime_error("a database cannot go to standard output");
+      return exporting::sqliteExporter(file.partialPath(), origin);
+    case ExportFormat::kPerfetto:
+      break;
   }
   // No run has the id 0, so no recorder will append to this file.
   file.write(trace::traceHeader(0, origin));

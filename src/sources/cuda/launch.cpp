@@ -13,7 +13,7 @@
 namespace tracecup::cuda {
 namespace {
 
-// Inlined for the reason that ApiCall gives.
+// Inlined, because each frame above the driver costs a mispredicted return.
 [[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream,
                                                 const records::Launch& launch) {
   if (modulesAreWatched()) noteUseOfKernel(launch.function, stream);
@@ -26,7 +26,8 @@ namespace {
   if (attribute && launchWith(*attribute, launch, stream)) {
     call.succeed();
   } else {
-    // The program's own call gives the program's own error.
+    // If our launch has failed, the program's own call is made, to give the error that it would
+    // get.
     if (attribute) submission.timer().withdrawAttribute();
     if (!proceedWithRoom(call)) return;
   }

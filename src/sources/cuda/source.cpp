@@ -63,7 +63,7 @@ std::string newerFunction() {
                    CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10);
 }
 
-// An observer takes no argument, so there is one for each set of these.
+// An observer takes no argument, so one is instantiated for each combination of these flags.
 enum Duty : uint8_t {
   kWarn = 1,
   kBreakOrder = 2,
@@ -113,7 +113,8 @@ dispatch::Handler handlerOf(const ApiFunction& function) {
   } else if (!hasOwn && effects.hasAny(kOnAStream)) {
     handler = {.run = runByEffects, .onlyIf = &gpuWorkFlag()};
   }
-  // A handler of its own knows when a deferred snapshot can wait.
+  // A deferred snapshot is taken before the call, unless the function's handler decides that
+  // itself.
   if (effects.has(kReadsGraph) && (hasOwn || !effects.has(kUpdatesExecutable))) {
     handler.before = graph::beforeGraphRead;
   } else if (effects.hasAny({kEditsGraph, kUnloads}) || (!hasOwn && effects.hasAny(kOnAGraph))) {

@@ -20,7 +20,7 @@ using timing::ContextTimer;
 // is about what building one of 2,000 nodes takes, and covers a server's step.
 constexpr Nanoseconds kPatience = 50 * kMillisecond;
 
-// What is built when a profile starts, in a quarter of a second at most.
+// How many nodes are instrumented when a profile starts. That takes a quarter of a second at most.
 constexpr size_t kMostRecentNodes = 8192;
 constexpr size_t kNodesThatAGraphCounts = 20;
 

@@ -93,7 +93,7 @@ void Submission::report(const records::GpuRecord& record, records::Share share,
     work.recipients[work.recipientCount++] = {client::envelopeFor(activity, call_.correlationId()),
                                               callStarts_[slot], choice};
   }
-  // The last record takes over this object's hold.
+  // Each record holds a reference to the operation. The last one takes this object's.
   if (operation_ != nullptr && !share.isLast) {
     operation_->hold();
   } else {

@@ -66,7 +66,7 @@ std::optional<CUlaunchAttribute> beginLaunch(Submission& submission,
 bool launchWith(const CUlaunchAttribute& attribute, const records::Launch& launch,
                 CUstream stream) {
   std::array<CUlaunchAttribute, kMostAttributes> attributes;  // NOLINT(*-member-init): it is large.
-  // The program may have given ours too, switched off.
+  // The program may have given the same attribute, switched off. Ours replaces it.
   auto* end =
       std::remove_copy_if(launch.attributes.begin(), launch.attributes.end(), attributes.begin(),
                           [&](const auto& each) { return each.id == attribute.id; });
