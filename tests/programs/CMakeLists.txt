@@ -63,3 +63,7 @@ tracecup_add_nvcc_program(${out}/variables.fatbin variables.cu OPTIONS -fatbin -
 # A library, so that it has a copy of NVTX of its own.
 add_library(nvtx_from_c SHARED nvtx_from_c.c)
 target_link_libraries(nvtx_from_c PRIVATE cuda_headers ${CMAKE_DL_LIBS})
+
+# What the conformance scenarios load.
+add_dependencies(conformance build_driver_calls_none.fatbin build_driver_calls_speed.fatbin
+                 build_driver_calls_size.fatbin build_variables.fatbin)
