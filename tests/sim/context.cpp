@@ -65,11 +65,27 @@ CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* /*params*/, unsigned
   });
 }
 
+static void destroy(CUcontext context) {
+  deactivate(liveContext(context));
+  state().contexts.remove(context);
+  if (!contextStack().empty() && contextStack().back() == context) contextStack().pop_back();
+}
+
 CUresult cuCtxDestroy(CUcontext context) {
+  return call([&] { destroy(context); });
+}
+
+CUresult cuCtxAttach(CUcontext* context, unsigned /*flags*/) {
+  return answer(context, [] {
+    require(!contextStack().empty(), CUDA_ERROR_INVALID_CONTEXT);
+    ++liveContext(contextStack().back()).attachments;
+    return contextStack().back();
+  });
+}
+
+CUresult cuCtxDetach(CUcontext context) {
   return call([&] {
-    deactivate(liveContext(context));
-    state().contexts.remove(context);
-    if (!contextStack().empty() && contextStack().back() == context) contextStack().pop_back();
+    if (liveContext(context).attachments-- == 0) destroy(context);
   });
 }
 

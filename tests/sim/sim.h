@@ -109,6 +109,7 @@ struct CUctx_st {
   size_t streamsMade = 0;
   // For kernels, uploads and downloads.
   std::array<sim::HardwareQueue, size_t{3} * sim::kMostConnections> queues;
+  int attachments = 0;
 };
 
 struct CUstream_st {

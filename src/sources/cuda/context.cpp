@@ -1,5 +1,9 @@
+#include <map>
+#include <mutex>
+
 #include <optional>
 
+#include "base/per_process.h"
 #include "client/client.h"
 #include "delivery/flush.h"
 #include "dispatch/gates.h"
@@ -79,6 +83,24 @@ void destroy(ApiCall& call, CUcontext handle) {
   forgetContentsOf(*context);
 }
 
+// Returns how many calls of cuCtxAttach no cuCtxDetach has matched.
+int changeAttachments(CUcontext handle, int change) {
+  struct Attachments {
+    std::mutex mutex;
+    std::map<const model::Context*, int> byContext;
+  };
+  const model::Context* context = model::contextOf(handle);
+  auto& [mutex, byContext] = perProcess<Attachments>();
+  const std::lock_guard lock(mutex);
+  return byContext[context] += change;
+}
+
+// It destroys the context only if no attachment is left to undo.
+void detach(ApiCall& call, CUcontext handle) {
+  if (changeAttachments(handle, 0) == 0) return destroy(call, handle);
+  if (call.proceed()) changeAttachments(handle, -1);
+}
+
 void retainPrimary(ApiCall& call, const cuDevicePrimaryCtxRetain_params& params) {
   model::PrimaryContext& primary = model::primaryContextOf(params.dev);
   const model::Context* created = nullptr;
@@ -128,8 +150,13 @@ void addContextHandlers(Handlers& handlers) {
           kAlways, [](ApiCall& call, const auto& p) {
             if (proceedWithRoom(call)) announce(call, adoptNewContext(*p.pctx));
           });
-  handlers.add<cuCtxDestroy_params, cuCtxDestroy_v2_params, cuCtxDetach_params>(
+  handlers.add<cuCtxDestroy_params, cuCtxDestroy_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.ctx); });
+  handlers.add<cuCtxAttach_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) changeAttachments(*p.pctx, 1);
+  });
+  handlers.add<cuCtxDetach_params>(kAlways,
+                                   [](ApiCall& call, const auto& p) { detach(call, p.ctx); });
 #if TRACECUP_HAS(CUgreenCtx)
   handlers.add<cuGreenCtxDestroy_params>(kAlways, [](ApiCall& call, const auto& p) {
     CUcontext handle = nullptr;

@@ -133,4 +133,19 @@ TEST(Resources, AFailedFreeLeavesTheMemoryKnown) {
   EXPECT_EQ(records[0].bytes, gpu.kBytes);
 }
 
+TEST(Detaching, EndsAContextOnlyOnceEveryAttachmentIsUndone) {
+  ASSERT_OK(cuInit(0));
+  int ends = 0;
+  const Listener listener([&](CUpti_CallbackDomain, CUpti_CallbackId, const void*) { ++ends; });
+  ASSERT_OK(cuptiEnableCallback(1, listener.handle, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING));
+  CUcontext context = nullptr;
+  ASSERT_OK(cuCtxCreate(&context, nullptr, 0, 0));
+  ASSERT_OK(cuCtxAttach(&context, 0));
+  ASSERT_OK(cuCtxDetach(context));
+  EXPECT_EQ(ends, 0);
+  ASSERT_OK(cuCtxDetach(context));
+  EXPECT_EQ(ends, 1);
+}
+
 }  // namespace
