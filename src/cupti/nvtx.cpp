@@ -1,8 +1,8 @@
 // How NVTX reaches the library. It takes any non-zero result of these for success.
 #include "sources/nvtx/hooks.h"
 
-#include "base/diagnostics.h"
 #include "cupti/guarded.h"
+#include "sources/nvtx/extensions.h"
 
 using namespace tracecup;
 using namespace tracecup::cupti;
@@ -22,9 +22,8 @@ extern "C" int InitializeInjectionNvtx2(void* getExportTable) {
 }
 
 // If this fails, NVTX reports every domain as disabled and the Python package records nothing.
-extern "C" int InitializeInjectionNvtxExtension(void* /*module*/) {
-  warn(diagnostic::kNotSupported,
-       "NVTX's extensions, such as structured payloads and counters, are not recorded; marks and "
-       "ranges are");
+extern "C" int InitializeInjectionNvtxExtension(void* module) {
+  if (module == nullptr) return 0;
+  nvtx::installExtension(*static_cast<const nvtx::ExtensionModule*>(module));
   return 1;
 }

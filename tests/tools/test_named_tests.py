@@ -50,7 +50,10 @@ def words_by_test():
 
 def test_every_supported_row_names_a_test_that_uses_it():
     words = words_by_test()
-    reached_through = {"InitializeInjectionNvtx2": "NVTX_INJECTION64_PATH"}
+    reached_through = {
+        "InitializeInjectionNvtx2": "NVTX_INJECTION64_PATH",
+        "InitializeInjectionNvtxExtension": "nvtxRangePopPayload",
+    }
     unused = [
         (row.name, row.test)
         for row in read_table()

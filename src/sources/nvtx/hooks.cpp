@@ -121,10 +121,18 @@ NvtxFunctionPointer untyped(Function* function) {
 
 #define TRACECUP_NVTX_SLOT(module, name, function) \
   Slot { NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##name, untyped(function) }
+#define TRACECUP_NVTX_HOOK(name, ...) \
+  (&Hook<CUPTI_CBID_NVTX_nvtx##name, "nvtx" #name, &__VA_ARGS__>::run)
 #define TRACECUP_NVTX(module, name, ...) \
-  TRACECUP_NVTX_SLOT(module, name,       \
-                     (&Hook<CUPTI_CBID_NVTX_nvtx##name, "nvtx" #name, &__VA_ARGS__>::run))
+  TRACECUP_NVTX_SLOT(module, name, TRACECUP_NVTX_HOOK(name, __VA_ARGS__))
 #define TRACECUP_NVTX_REFUSED(module, name) TRACECUP_NVTX_SLOT(module, name, &refuse<"nvtx" #name>)
+
+constexpr CoreCalls kCore{
+    TRACECUP_NVTX_HOOK(DomainMarkEx, inDomain<mark, nvtxEventAttributes_t>),
+    TRACECUP_NVTX_HOOK(DomainRangePushEx, inDomain<pushRange, nvtxEventAttributes_t>),
+    TRACECUP_NVTX_HOOK(DomainRangePop, popRange),
+    TRACECUP_NVTX_HOOK(DomainRangeStartEx, inDomain<startRange, nvtxEventAttributes_t>),
+    TRACECUP_NVTX_HOOK(DomainRangeEnd, endRange)};
 
 std::vector<Slot> slots() {
   return {
@@ -139,11 +147,11 @@ std::vector<Slot> slots() {
       TRACECUP_NVTX(CORE, RangePushW, inDefaultDomain<pushRange, wchar_t>),
       TRACECUP_NVTX(CORE, RangeEnd, endDefaultRange),
       TRACECUP_NVTX(CORE, RangePop, popDefaultRange),
-      TRACECUP_NVTX(CORE2, DomainMarkEx, inDomain<mark, nvtxEventAttributes_t>),
-      TRACECUP_NVTX(CORE2, DomainRangeStartEx, inDomain<startRange, nvtxEventAttributes_t>),
-      TRACECUP_NVTX(CORE2, DomainRangePushEx, inDomain<pushRange, nvtxEventAttributes_t>),
-      TRACECUP_NVTX(CORE2, DomainRangeEnd, endRange),
-      TRACECUP_NVTX(CORE2, DomainRangePop, popRange),
+      TRACECUP_NVTX_SLOT(CORE2, DomainMarkEx, kCore.mark),
+      TRACECUP_NVTX_SLOT(CORE2, DomainRangeStartEx, kCore.start),
+      TRACECUP_NVTX_SLOT(CORE2, DomainRangePushEx, kCore.push),
+      TRACECUP_NVTX_SLOT(CORE2, DomainRangeEnd, kCore.end),
+      TRACECUP_NVTX_SLOT(CORE2, DomainRangePop, kCore.pop),
       TRACECUP_NVTX(CORE2, DomainRegisterStringA, registerString<char>),
       TRACECUP_NVTX(CORE2, DomainRegisterStringW, registerString<wchar_t>),
       TRACECUP_NVTX(CORE2, DomainCreateA, createDomain<char>),
@@ -199,6 +207,8 @@ std::vector<Slot> slots() {
 }
 
 }  // namespace
+
+const CoreCalls& coreCalls() { return kCore; }
 
 bool install(NvtxGetExportTableFunc_t getExportTable) {
   const auto* tables =

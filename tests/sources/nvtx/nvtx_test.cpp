@@ -1,6 +1,9 @@
 #include <nvtx3/nvToolsExtCuda.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
 #include <nvtx3/nvToolsExtSync.h>
+#if CUDA_VERSION >= 13000
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
 
 #include <cstdlib>
 #include <nvtx3/nvtx3.hpp>
@@ -147,5 +150,35 @@ TEST_F(Nvtx, AClientsOwnInjectionCanPassItOn) {
   reinterpret_cast<void (*)(const char*)>(markA)("passed on");
   EXPECT_EQ(markers(), Texts{"passed on"});
 }
+
+#if CUDA_VERSION >= 13000
+// NCCL pushes a range in the usual way, and pops it with a payload.
+TEST_F(Nvtx, CallsWithPayloadsKeepRangesInStep) {
+  int depth = 0;
+  const Listener listener([&](CUpti_CallbackDomain, CUpti_CallbackId id, const void*) {
+    depth +=
+        (id == CUPTI_CBID_NVTX_nvtxDomainRangePushEx) - (id == CUPTI_CBID_NVTX_nvtxDomainRangePop);
+  });
+  ASSERT_OK(cuptiEnableDomain(1, listener.handle, CUPTI_CB_DOMAIN_NVTX));
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("lib");
+  const int value = 1;
+  const nvtxPayloadData_t payload{NVTX_PAYLOAD_SCHEMA_ID_STATIC_START, sizeof value, &value};
+  const nvtx3::event_attributes outer{"outer"};
+  EXPECT_EQ(nvtxDomainRangePushEx(domain, outer.get()), 0);
+  EXPECT_EQ(nvtxRangePushPayload(domain, &payload, 1), 1);
+  EXPECT_EQ(depth, 2);
+  EXPECT_EQ(nvtxDomainRangePop(domain), 1);
+  nvtxMarkPayload(domain, &payload, 1);
+  EXPECT_EQ(nvtxRangePopPayload(domain, &payload, 1), 0);
+  nvtxRangeEndPayload(domain, nvtxRangeStartPayload(domain, &payload, 1), &payload, 1);
+
+  EXPECT_EQ(depth, 0);
+  EXPECT_EQ(markers(),
+            (Texts{"lib:outer", "lib:", "lib:end", "lib:", "lib:end", "lib:", "lib:end"}));
+  const auto all = records();
+  EXPECT_EQ(all.at(4).id, all.at(0).id);
+  EXPECT_EQ(all.at(6).id, all.at(5).id);
+}
+#endif
 
 }  // namespace
