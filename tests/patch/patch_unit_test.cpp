@@ -179,6 +179,7 @@ TEST(Patch, ThreadsInsideAPrologueCarryOn) {
   EXPECT_EQ(wrong, 0);
 }
 
+#if defined(__x86_64__)
 TEST(Patch, AJumpMayStraddleTwoCacheLines) {
   constexpr size_t kSpacing = 129;
   const auto targetAt = [](size_t i) {
@@ -204,6 +205,7 @@ TEST(Patch, AJumpMayStraddleTwoCacheLines) {
   for (std::thread& caller : callers) caller.join();
   EXPECT_EQ(wrong, 0);
 }
+#endif
 
 TEST(Patch, SleepingThreadsAreNotInterrupted) {
   int result = -1;
