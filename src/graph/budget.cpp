@@ -53,6 +53,12 @@ size_t estimateFor(const Topology& top, bool isInChain) {
   return 2 * nodes * kBytesOfNode + (isInChain ? 1 : 2) * chains * kBytesOfChain;
 }
 
+// The program's calls that allocate unseen, such as a launch with a deep stack, must find some.
+void requireFree(size_t bytes, size_t free) {
+  if (bytes + kLeftFree > free)
+    throw Allowance::Exceeded("its GPU has too little free memory for an instrumented graph");
+}
+
 }  // namespace
 
 bool mustSaveMemory(const Topology& top, CUdevice device) {
@@ -73,9 +79,7 @@ Allowance::Allowance(const Topology& top, bool isInChain, CUdevice device, bool 
       throw Exceeded(formatted("instrumented graphs would exceed their budget of {} MiB on its GPU",
                                budget / kMebibyte));
     }
-    // The program's calls that allocate unseen, such as a launch with a deep stack, must find some.
-    if (bytes_ + kLeftFree > free)
-      throw Exceeded("its GPU has too little free memory for an instrumented graph");
+    requireFree(bytes_, free);
     account.inUse += bytes_;
     account.mostInUse = std::max(account.mostInUse, account.inUse);
   });
@@ -83,6 +87,13 @@ Allowance::Allowance(const Topology& top, bool isInChain, CUdevice device, bool 
 
 Allowance::~Allowance() {
   withAccount(device_, [&](Account& account) { account.inUse -= bytes_; });
+}
+
+void requireRoomFor(const Topology& top) {
+  size_t free = 0;
+  size_t total = 0;
+  driver::check(driver::cuMemGetInfo(&free, &total));
+  requireFree(estimateFor(top, false), free);
 }
 
 bool hasMuchToReturn(CUdevice device) {

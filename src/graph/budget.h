@@ -31,6 +31,9 @@ class Allowance {
   size_t bytes_;
 };
 
+// For a graph that is to get stamps of its own. It throws as an Allowance does.
+void requireRoomFor(const Topology& top);
+
 // The driver keeps the memory of destroyed graphs until an allocation fails for lack of it.
 // Whether that is worth causing on a device:
 bool hasMuchToReturn(CUdevice device);

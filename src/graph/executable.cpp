@@ -52,7 +52,13 @@ std::optional<Executable::ReportedGraph> Executable::reportedGraph() {
 
 bool Executable::update(CUgraph graph, const Proceed& proceed) {
   removeStampsFrom(graph);
-  return proceed();
+  if (proceed()) return true;
+  if (hasStampsForGood(graph)) {
+    warn(diagnostic::kGraphChanged,
+         "an update of a graph that is timed as a whole failed, maybe because the new graph has "
+         "stamps that it cannot lose");
+  }
+  return false;
 }
 
 bool Executable::setChild(CUgraphNode sourceNode, CUgraph child, const Proceed& proceed) {

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "base/text/format.h"
+#include "graph/budget.h"
 #include "graph/copied_executable.h"
 #include "graph/deferred_snapshot.h"
 #include "graph/stamped_executable.h"
@@ -19,11 +20,6 @@ std::optional<std::string> obstacleOf(unsigned long long flags) {
   if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0)
     return "it can be launched from the device";
   return std::nullopt;
-}
-
-bool hasStampsForGood(CUgraph graph) {
-  removeStampsFrom(graph);
-  return !hiddenStampsIn(graph).empty();
 }
 
 }  // namespace
@@ -55,6 +51,12 @@ void Instantiation::embed() {
       throw std::runtime_error("it cannot be cloned, and has kernels in several contexts");
   });
   hadStamps_ = !hiddenStampsIn(source_).empty();
+  // Its stamps could not be withdrawn, and all graphs of its shape must have them or none.
+  if (!hadStamps_ && topology_->hasMemoryNodes()) {
+    if (first == nullptr) throw std::runtime_error("it has memory nodes and no kernel");
+    const driver::InContext inContext(context_->handle);
+    requireRoomFor(*topology_);
+  }
   chooseGuardsToEmbed(*topology_);
   layouts_ = embedStamps(*topology_);
 }

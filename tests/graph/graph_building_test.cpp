@@ -15,13 +15,6 @@ class GraphBuilding : public GraphFixture {
     return into.instantiate();
   }
 
-  static size_t freeBytes() {
-    size_t free = 0;
-    size_t total = 0;
-    EXPECT_OK(cuMemGetInfo(&free, &total));
-    return free;
-  }
-
   size_t wholeRecords() {
     return std::ranges::count(inbox.kernels(), std::string_view(kWhole), &Kernel::name);
   }

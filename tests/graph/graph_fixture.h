@@ -47,6 +47,13 @@ class GraphFixture : public testing::Test {
     return stream;
   }
 
+  static size_t freeBytes() {
+    size_t free = 0;
+    size_t total = 0;
+    EXPECT_OK(cuMemGetInfo(&free, &total));
+    return free;
+  }
+
   // How many increment kernels have run.
   uint32_t increments() const {
     uint32_t count = 0;

@@ -122,6 +122,64 @@ TEST_F(Unclonable, CopiesOfAChildHaveNoStamps) {
   EXPECT_EQ(widthsOfLaunch(executable), (std::vector{1, 2}));
 }
 
+TEST_F(Unclonable, AChildCanBeCopiedAfterTheKernelThatItsStampsBorrowedIsUnloaded) {
+  CUmodule module = nullptr;
+  ASSERT_OK(cuModuleLoadData(&module, tracecup::demo::kKernels));
+  CUDA_KERNEL_NODE_PARAMS params = incrementParams(gpu, 1);
+  ASSERT_OK(cuModuleGetFunction(&params.func, module, "increment"));
+  const Graph withKernel(gpu);
+  withKernel.add(cuGraphAddKernelNode, {}, &params);
+  const Graph without(gpu);
+  without.fill(8);
+  graph.add(cuGraphAddKernelNode, {allocate(graph)}, &params);
+  const std::array children{support::graphOf(graph.child(withKernel)),
+                            support::graphOf(graph.child(without))};
+  ASSERT_OK(cuGraphExecDestroy(graph.instantiate()));
+  const CUDA_KERNEL_NODE_PARAMS loaded = incrementParams(gpu, 2);
+  ASSERT_OK(cuGraphKernelNodeSetParams(support::nodesOf(children[0]).at(0), &loaded));
+  ASSERT_OK(cuModuleUnload(module));
+
+  const Graph parent(gpu);
+  parent.child(Graph(gpu, children[0]));
+  EXPECT_EQ(kernelsOfLaunch(parent.instantiate()), 1);
+  CUgraph clone = nullptr;
+  ASSERT_OK(cuGraphClone(&clone, children[1]));
+  EXPECT_EQ(support::nodesOf(clone).size(), 1);
+}
+
+TEST_F(Unclonable, ANodeThatCouldNotBeDestroyedKeepsItsId) {
+  CUgraphNode node = graph.kernel(1, {allocate(graph)});
+  uint64_t before = 0;
+  ASSERT_OK(cuptiGetGraphNodeId(node, &before));
+  EXPECT_EQ(cuGraphDestroyNode(node), CUDA_ERROR_NOT_SUPPORTED);
+  uint64_t after = 0;
+  ASSERT_OK(cuptiGetGraphNodeId(node, &after));
+  EXPECT_EQ(after, before);
+}
+
+TEST_F(Unclonable, OneWithNoKernelCanBeUpdatedFromOneThatWasMadeInAProfile) {
+  const auto make = [&] {
+    const Graph made(gpu);
+    made.fill(8, {allocate(made)});
+    return made;
+  };
+  CUgraphExec executable = make().instantiate();
+  trace();
+  ASSERT_OK(gpu.spin(kNodeSpan));
+  const Graph later = make();
+  ASSERT_OK(cuGraphExecDestroy(later.instantiate()));
+  EXPECT_OK(update(executable, later));
+}
+
+TEST_F(Unclonable, StampsDoNotTakeTheLastMemory) {
+  Nodes last{allocate(graph)};
+  for (int i = 0; i < 400; ++i) last = {graph.kernel(1, last)};
+  CUdeviceptr memory = 0;
+  ASSERT_OK(cuMemAlloc(&memory, freeBytes() - 600 * sim::kBytesOfGraphNode));
+  expectTimedAsAWhole(graph.instantiate(), "too little free memory");
+  EXPECT_EQ(increments(), 400);
+}
+
 TEST_F(Unclonable, AGraphWithMemoryNodesCanGrow) {
   Nodes last{allocate(graph)};
   std::vector<int> expected;

@@ -22,12 +22,6 @@ using driver::check;
 // A program may add to a graph with memory nodes and instantiate it again, any number of times.
 constexpr size_t kMostObsoleteForEachNode = 4;
 
-bool hasMemoryNodes(const Topology& graph) {
-  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const Topology::Node& node) {
-    return node.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || node.type == CU_GRAPH_NODE_TYPE_MEM_FREE;
-  });
-}
-
 std::vector<Guard> guardsOf(const Topology& graph) {
   std::vector<Guard> guards;
   guards.reserve(graph.nodes.size());
@@ -112,9 +106,14 @@ class IdleKernel {
   CUcontext context_ = nullptr;
 };
 
-void renewKernels(const Nodes& stamps, const IdleKernel& kernel) {
+// The module of a borrowed kernel may have been unloaded.
+void renewKernels(HiddenStamps& hidden, const IdleKernel& kernel) {
   const driver::InContext inContext(kernel.context());
-  for (CUgraphNode node : stamps) check(driver::cuGraphKernelNodeSetParams(node, &kernel.params()));
+  for (const Nodes* stamps : {&hidden.obsolete, &hidden.current}) {
+    for (CUgraphNode node : *stamps)
+      check(driver::cuGraphKernelNodeSetParams(node, &kernel.params()));
+  }
+  hidden.epoch = model::handleEpoch();
 }
 
 void embed(const Layout& layout, const Topology& top) {
@@ -123,7 +122,6 @@ void embed(const Layout& layout, const Topology& top) {
   if (hidden.isEmpty() && layout.stamps.empty()) return;
   const bool fits = !hidden.current.empty() && hidden.signature == graph.signature &&
                     hidden.guards == guardsOf(graph);
-  // Otherwise the module of a borrowed kernel may have been unloaded.
   if (fits && hidden.epoch == model::handleEpoch()) return;
   if (!fits)
     hidden = {{},
@@ -131,13 +129,11 @@ void embed(const Layout& layout, const Topology& top) {
               guardsOf(graph),
               0,
               removeStampsIn(graph.graph),
-              hasMemoryNodes(graph)};
+              graph.hasMemoryNodes()};
   const IdleKernel kernel(graph, top);
-  renewKernels(hidden.obsolete, kernel);
-  renewKernels(hidden.current, kernel);
+  renewKernels(hidden, kernel);
   if (!fits && hidden.obsolete.size() > kMostObsoleteForEachNode * graph.nodes.size())
     throw std::runtime_error("it has memory nodes, and was added to and instantiated too often");
-  hidden.epoch = model::handleEpoch();
   hidden.current.reserve(layout.stamps.size());
   try {
     if (!fits) {
@@ -162,7 +158,7 @@ void chooseGuardsToEmbed(Topology& top) {
     // Another executable may have the stamps that are there.
     HiddenStamps hidden = hiddenIn(graph.graph);
     if (hidden.signature != graph.signature) {
-      if (!hasMemoryNodes(graph)) return;
+      if (!graph.hasMemoryNodes()) return;
       hidden.guards = firstGuardsOf(graph);
     }
     for (size_t i = 0; i < graph.nodes.size(); ++i) graph.nodes[i].guard = hidden.guards.at(i);
@@ -190,6 +186,35 @@ bool removeStampsFrom(CUgraph top) try {
   return false;  // It is no graph, and the program's own call says so.
 }
 
+bool hasStampsForGood(CUgraph top) try {
+  if (!anyNodeIsHidden() || top == nullptr) return false;
+  const driver::RelaxedCapture relaxed;
+  removeStampsFrom(top);
+  return !hiddenStampsIn(top).empty();
+} catch (const driver::Error&) {
+  return false;
+}
+
+void prepareToBeCopied(CUgraph top) try {
+  if (!anyNodeIsHidden() || top == nullptr) return;
+  const driver::RelaxedCapture relaxed;
+  bool isStale = false;
+  forEachGraphIn(top, [&](CUgraph graph) {
+    const HiddenStamps hidden = hiddenIn(graph);
+    isStale |= !hidden.isEmpty() && hidden.epoch != model::handleEpoch();
+  });
+  if (!isStale) return;
+  const Topology topology = readTopology(top);
+  Topology::forEachGraph(topology, [&](const Topology& graph) {
+    HiddenStamps hidden = hiddenIn(graph.graph);
+    if (hidden.isEmpty()) return;
+    renewKernels(hidden, IdleKernel(graph, topology));
+    setHiddenIn(graph.graph, std::move(hidden));
+  });
+} catch (const std::runtime_error&) {
+  removeStampsFrom(top);
+}
+
 void removeCopiedStamps(CUgraph copy, CUgraph original) try {
   if (!anyNodeIsHidden() || copy == original) return;
   const driver::RelaxedCapture relaxed;
@@ -210,11 +235,11 @@ void removeCopiedStamps(CUgraph copy, CUgraph original) try {
            formatted("a copy of a graph may have kept tracecup's nodes ({})", error.what()));
 }
 
-bool prepareForRemovalIn(CUgraph graph) try {
-  if (!anyNodeIsHidden()) return true;
+void prepareForRemovalIn(CUgraph graph) try {
+  if (!anyNodeIsHidden()) return;
   HiddenStamps hidden = hiddenIn(graph);
-  if (hidden.hasMemoryNodes) return false;
-  if (hidden.signature == 0) return true;
+  // The driver will refuse the first.
+  if (hidden.hasMemoryNodes || hidden.signature == 0) return;
   const driver::RelaxedCapture relaxed;
   // The stamps themselves stay, since an executable may need their handles.
   hidden.signature = 0;
@@ -225,10 +250,8 @@ bool prepareForRemovalIn(CUgraph graph) try {
         check(driver::cuGraphRemoveDependencies(graph, &from, &node, &edge, 1));
     }
   }
-  return true;
 } catch (const driver::Error&) {
   removeStampsIn(graph);
-  return true;
 }
 
 Nodes hiddenStampsIn(CUgraph top) {

@@ -20,11 +20,14 @@ std::vector<Layout> embedStamps(const Topology& top);
 // Takes out the stamps that the driver lets go of, and tells whether there were any. An executable
 // that had them is timed as a whole from then on.
 bool removeStampsFrom(CUgraph top);
-// Call after the program has cloned a graph, or has had it cloned into a node.
+// Does that, and tells whether any are left.
+bool hasStampsForGood(CUgraph top);
+// Call these before and after the program clones a graph, or has it cloned into a node.
+void prepareToBeCopied(CUgraph top);
 void removeCopiedStamps(CUgraph copy, CUgraph original);
 // Call before a graph loses a node or an edge: the stamps' own edges must not keep up an order that
-// the program ends. False if it has stamps and memory nodes, so that the driver will refuse.
-bool prepareForRemovalIn(CUgraph graph);
+// the program ends.
+void prepareForRemovalIn(CUgraph graph);
 
 // In a graph and all inside it.
 Nodes hiddenStampsIn(CUgraph top);

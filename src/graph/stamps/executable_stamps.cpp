@@ -67,7 +67,8 @@ ExecutableStamps::~ExecutableStamps() {
 
 void ExecutableStamps::enable(timing::ContextTimer& timer, std::shared_ptr<const Plan> plan) {
   if (nodes_.empty())
-    throw std::runtime_error("it cannot be cloned, and its graph has since lost a part");
+    throw std::runtime_error(
+        "it cannot be cloned, and its graph has since been edited or used in an update");
   Stamps& stamps = stamps_.emplace(timer, std::move(plan));
   try {
     stamps.bind(executable_, nodes_);

@@ -19,8 +19,7 @@ constexpr CUgraphEdgeData kProgrammatic{CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 
                                         CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
 
 bool takesNoTime(const Node& node) {
-  return node.type == CU_GRAPH_NODE_TYPE_EMPTY || node.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ||
-         node.type == CU_GRAPH_NODE_TYPE_MEM_FREE;
+  return node.type == CU_GRAPH_NODE_TYPE_EMPTY || isMemoryNode(node.type);
 }
 
 // The driver submits the kernels before such a node apart from those after it. A chain of stamps

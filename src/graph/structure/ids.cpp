@@ -24,6 +24,7 @@ struct Graph {
   uint32_t id = 0;
   uint32_t nodesEver = 0;
   bool isTopLevel = false;
+  bool hasMemoryNodes = false;
   std::unordered_set<CUgraphNode> nodes;
 };
 
@@ -38,6 +39,7 @@ struct Graphs {
     removeNode(node.handle);
     Graph& graph = graphFor(node.graph);
     graph.nodes.insert(node.handle);
+    graph.hasMemoryNodes |= isMemoryNode(node.type);
     node.id = nodeId(graph.id, number.value_or(graph.nodesEver));
     graph.nodesEver = std::max(graph.nodesEver, static_cast<uint32_t>(node.id) + 1);
     nodes[node.handle] = node;
@@ -236,6 +238,13 @@ bool isTopLevel(CUgraph graph) {
 
 bool isKnownNode(CUgraphNode node) {
   return withNodes([&](Graphs& all) { return all.nodes.contains(node); });
+}
+
+bool isBesideMemoryNodes(CUgraphNode node) {
+  return withNodes([&](Graphs& all) {
+    const auto known = all.nodes.find(node);
+    return known != all.nodes.end() && all.graphFor(known->second.graph).hasMemoryNodes;
+  });
 }
 
 std::vector<KnownNode> knownNodesOf(GraphHandle graph) {

@@ -51,6 +51,8 @@ KnownNode knownNode(CUgraphNode node);
 // Whether the program is known to have made it, so that it is no part of another graph.
 bool isTopLevel(CUgraph graph);
 bool isKnownNode(CUgraphNode node);
+// If so, the driver refuses to destroy it.
+bool isBesideMemoryNodes(CUgraphNode node);
 // By id. It asks the driver nothing, so the graph may have been destroyed.
 std::vector<KnownNode> knownNodesOf(GraphHandle graph);
 

@@ -42,10 +42,8 @@ bool isClonable(CUgraphNode node) {
   // CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, which toolkits before 12.4 lack.
   constexpr auto kDeviceUpdatable = static_cast<CUlaunchAttributeID>(13);
   const CUgraphNodeType type = typeOf(node);
-  if (type != CU_GRAPH_NODE_TYPE_KERNEL) {
-    return type != CU_GRAPH_NODE_TYPE_MEM_ALLOC && type != CU_GRAPH_NODE_TYPE_MEM_FREE &&
-           type != CU_GRAPH_NODE_TYPE_CONDITIONAL;
-  }
+  if (type != CU_GRAPH_NODE_TYPE_KERNEL)
+    return !isMemoryNode(type) && type != CU_GRAPH_NODE_TYPE_CONDITIONAL;
   // Its value starts with a flag, as this one's does.
   CUlaunchAttributeValue value{};
   driver::cuGraphKernelNodeGetAttribute(node, kDeviceUpdatable, &value);

@@ -51,6 +51,10 @@ const Topology::Node* Topology::firstKernel(bool (*suits)(const KernelParams&)) 
   return nullptr;
 }
 
+bool Topology::hasMemoryNodes() const {
+  return std::ranges::any_of(nodes, isMemoryNode, &Node::type);
+}
+
 CUgraphNode firstRetyped(const Topology& own, const Topology& other) {
   if (own.nodes.size() != other.nodes.size()) return nullptr;
   for (size_t position = 0; position < own.nodes.size(); ++position) {

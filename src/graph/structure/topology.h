@@ -62,6 +62,9 @@ struct Topology {
   // The first in this graph, or else inside it, for which `suits` holds. Null if there is none.
   const Node* firstKernel(bool (*suits)(const KernelParams&) = nullptr) const;
 
+  // Directly in it. Then no node can leave it.
+  bool hasMemoryNodes() const;
+
   CUgraph graph = nullptr;
   Place place = Place::kTop;
   // It is a conditional body, or is inside one.

@@ -11,6 +11,10 @@ using GraphHandle = const void*;
 
 using Nodes = std::vector<CUgraphNode>;
 
+inline bool isMemoryNode(CUgraphNodeType type) {
+  return type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE;
+}
+
 // What a node waits for besides its dependencies.
 enum class Guard : uint8_t {
   kNone,

@@ -38,6 +38,7 @@ void removeStampsCopiedInto(CUgraphNode node, CUgraph given) {
 
 template <typename Params>
 void addNode(ApiCall& call, const Params& params) {
+  graph::prepareToBeCopied(childGraphIn(params));
   if (!call.proceed()) return;
   removeStampsCopiedInto(*params.phGraphNode, childGraphIn(params));
   graph::learnNewNode(params.hGraph, *params.phGraphNode);
@@ -75,6 +76,7 @@ void editNode(ApiCall& call, const Params& params) {
   if (child == nullptr || params.hNode == nullptr) return;
   CUgraph old = graph::knownNode(params.hNode).child;
   graph::detachExecutablesFrom(old);
+  graph::prepareToBeCopied(child);
   if (!call.proceed()) return;
   graph::forgetGraph(old);
   removeStampsCopiedInto(params.hNode, child);
@@ -97,13 +99,14 @@ void destroyGraph(ApiCall& call, CUgraph graph) {
 }
 
 void destroyNode(CUgraphNode node) {
-  if (graph::anyNodeIsHidden() && node != nullptr) {
+  if (node == nullptr || graph::isBesideMemoryNodes(node)) return;
+  if (graph::anyNodeIsHidden()) {
     const graph::KnownNode known = graph::knownNode(node);
-    if (!graph::prepareForRemovalIn(known.graph)) return;
+    graph::prepareForRemovalIn(known.graph);
     graph::detachExecutablesFrom(known.child);
     for (CUgraph body : graph::bodiesOf(node)) graph::detachExecutablesFrom(body);
   }
-  if (graphsAreWatched() && node != nullptr) announceEndOfNode(node);
+  if (graphsAreWatched()) announceEndOfNode(node);
   graph::forgetNode(node);
 }
 
@@ -146,6 +149,7 @@ void addGraphHandlers(Handlers& handlers) {
     if (graphsAreWatched()) announceNewGraph(*p.phGraph);
   });
   handlers.add<cuGraphClone_params>(kAlways, [](ApiCall& call, const auto& p) {
+    graph::prepareToBeCopied(p.originalGraph);
     if (!call.proceed()) return;
     graph::removeCopiedStamps(*p.phGraphClone, p.originalGraph);
     graph::learnClone(*p.phGraphClone, p.originalGraph);
