@@ -77,6 +77,7 @@ void Poller::pollNow() {
   const std::lock_guard lock(polling_, std::adopt_lock);
   if (watchlist_.isEmpty() && submitted_.isEmpty()) return;
   const driver::RelaxedCapture relaxed;
+  hasUnseenWork_ = true;
   takeSubmitted();
   watchlist_.poll();
 }
@@ -100,7 +101,7 @@ void Poller::rest(State state, Nanoseconds duration) {
   watchesUntil_ = state == State::kNapping ? hostNow() + duration + kHeartbeat : 0;
   const auto isWanted = [&] { return state_ == State::kAwake || stopping_; };
   // Looked at after the state is set, as submit() looks at the state after it has pushed.
-  if (submitted_.isEmpty()) {
+  if (submitted_.isEmpty() && !hasUnseenWork_) {
     if (state == State::kAsleep) woken_.wait(lock, isWanted);
     woken_.wait_for(lock, std::chrono::nanoseconds(duration), isWanted);
   }
@@ -108,6 +109,7 @@ void Poller::rest(State state, Nanoseconds duration) {
 }
 
 bool Poller::pass() try {
+  if (hasUnseenWork_) hasUnseenWork_ = false;
   const bool hadSubmissions = !submitted_.isEmpty();
   takeSubmitted();
   // Asked only now, or work that came in between would be forgotten with its stream.

@@ -59,6 +59,8 @@ class Poller {
   std::atomic<bool> hasNoThread_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<int> interruptions_ = 0;
+  // Another thread has taken submissions since this one last looked at the watchlist.
+  std::atomic<bool> hasUnseenWork_ = false;
   alignas(kCacheLine) std::atomic<Nanoseconds> watchesUntil_ = 0;
   alignas(kCacheLine) OperationQueue finished_;
 
