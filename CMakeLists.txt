@@ -4,6 +4,7 @@ project(tracecup VERSION 0.1.0 LANGUAGES C CXX
 
 option(TRACECUP_WERROR "Treat compiler warnings as errors" OFF)
 set(TRACECUP_SECOND_TOOLKIT "" CACHE PATH "Also build the libraries with this other CUDA major version")
+set(TRACECUP_PROGRAM_TOOLKIT "" CACHE PATH "Take the tests' nvcc, runtime and libcupti from this toolkit")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -59,9 +59,14 @@ if(CAPSTONE_ARCHIVE)
       LINKER:--defsym=${processor}_global_init=0,--defsym=${processor}_option=0)
   endforeach()
 endif()
-# Nsight Systems looks for the name with the minor version.
-add_custom_command(TARGET cupti POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} $<TARGET_FILE:cupti>.${CUDA_MINOR})
+# Nsight Systems looks for the name with the minor version that it came with.
+set(minor_names)
+foreach(minor RANGE ${CUDA_MINOR})
+  list(APPEND minor_names $<TARGET_FILE:cupti>.${minor})
+  add_custom_command(TARGET cupti POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} $<TARGET_FILE:cupti>.${minor})
+endforeach()
+set(minor_names ${minor_names} PARENT_SCOPE)
 
 add_library(checkpoint SHARED cupti/libcheckpoint/forward.cpp)
 target_compile_definitions(checkpoint PRIVATE TRACECUP_SONAME="${soname}")

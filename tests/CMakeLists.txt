@@ -69,5 +69,6 @@ list(JOIN not_built " " not_built)
 file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toolkit.json CONTENT "{
   \"major\": ${CUDA_MAJOR}, \"minor\": ${CUDA_MINOR}, \"not_built\": \"${not_built}\",
   \"cupti\": \"${NVIDIA_CUPTI}\", \"runtime\": \"${CUDA_SHARED_RUNTIME}\",
+  \"cupti_of_headers\": \"${CUPTI_OF_HEADERS}\",
   \"includes\": \"${CUDA_INCLUDE_DIRS}\", \"processor\": \"${CMAKE_SYSTEM_PROCESSOR}\"
 }\n")

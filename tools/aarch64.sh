@@ -40,7 +40,7 @@ test_aarch64() {
   unpack_packages arm64 "$root" libgtest-dev liblz4-dev librapidcheck-dev libsqlite3-dev libzstd-dev
   # Static, so that it ignores an LD_PRELOAD that is meant for the program.
   unpack_packages "$(dpkg --print-architecture)" "$root" qemu-user-static
-  toolkit=$(download_headers 13.0 aarch64)
+  toolkit=$(download_headers "${newest_cuda:?}" aarch64)
   host_packages=/usr/lib/$(gcc -print-multiarch)/cmake
   build_unoptimised "$folder" -DCUDAToolkit_ROOT="$toolkit" -DCMAKE_SYSTEM_NAME=Linux \
     -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # tools/dev matrix: the tests that need no GPU, with the headers of each CUDA version.
 
-cuda_versions=(12.1 12.6 12.8 12.9 13.0 13.1 13.2)
+cuda_versions=(12.1 12.6 12.8 12.9 13.0 13.1 13.2 13.3 13.4 13.5)
 
 # Arguments after the folder go to CMake.
 configure_unoptimised() {

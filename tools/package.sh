@@ -23,7 +23,7 @@ package() {
   pip_install tools/requirements/package.txt "${venv:?}/package.txt"
   tools=$(download_portable_compiler)
   cuda12=$(download_headers 12.9)
-  cuda13=$(download_headers 13.0)
+  cuda13=$(download_headers "${newest_cuda:?}")
   libraries=/usr/lib/$(gcc -print-multiarch)
   rm -rf "$out"
 

@@ -3,6 +3,7 @@
 
 venv=${build:?}/venv
 oldest_cuda=13000
+newest_cuda=13.5
 
 install_packages() {
   local package missing=()
@@ -89,7 +90,7 @@ is_usable_toolkit() {
   (($(awk '/^#define CUDA_VERSION /{print $3+0}' "$1/include/cuda.h") >= oldest_cuda))
 }
 
-# Prints the toolkit's folder. CUDAToolkit_ROOT=wheels asks for the download.
+# Prints the folder of the toolkit for the tests' programs. CUDAToolkit_ROOT=wheels asks for the download.
 find_or_download_toolkit() {
   local candidate nvcc
   nvcc=$(readlink -f "$(command -v nvcc)" || true)
@@ -110,13 +111,16 @@ find_or_download_toolkit() {
 download_headers() {
   local version=$1 processor=${2:-$(uname -m)}
   local folder=$build/cuda-$version-$processor suffix=-cu12 inside='' tag platforms=()
-  local names=(cuda-{cccl,cupti,nvcc,profiler-api,runtime} nvtx)
-  [[ $version == 12.* ]] || suffix='' inside=/cu13 names+=(cuda-crt)
+  local names=(cuda-{cupti,profiler-api,runtime} nvtx nvml-dev)
+  if [[ $version == 12.* ]]; then
+    names+=(cuda-nvcc cuda-cccl)
+  else
+    suffix='' inside=/cu13 names+=(cuda-crt)
+  fi
   for tag in 1 2010 2014 _2_25 _2_27 _2_28; do platforms+=(--platform "manylinux${tag}_$processor"); done
   mkdir -p "$folder"
   printf "nvidia-%s$suffix==$version.*\n" "${names[@]}" >"$folder/wanted.txt"
   pip_install "$folder/wanted.txt" "$folder/requirements.txt" "${platforms[@]}" --no-compile \
     --no-deps --upgrade --target "$folder" || return
-  rm -rf "${folder:?}/nvidia$inside/bin" # That wheel is wanted for a header, and its nvcc cannot run alone.
   echo "$folder/nvidia$inside"
 }

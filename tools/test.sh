@@ -77,6 +77,7 @@ run_other_tests() {
 test_all() {
   # These two come first, as apt and pip each allow one installation at a time.
   install_build_tools
+  download_headers "${newest_cuda:?}" >/dev/null
   find_or_download_toolkit >/dev/null
   mkdir -p "$build"
   side_by_side install_all_test_tools build_strictly

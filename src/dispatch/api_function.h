@@ -28,6 +28,7 @@ struct ApiFunction {
   bool returnsStatus;
   // Where a driver function's `_params` struct holds a stream.
   size_t streamOffset;
+  // Null for an old variant of a runtime function whose parameters the headers no longer give.
   void* wrapper;
   // Calls `original` with the arguments in a driver function's `_params` struct.
   void (*invoke)(void* original, const void* params, void* result);

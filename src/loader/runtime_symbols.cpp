@@ -82,6 +82,8 @@ RuntimeMatches matchRuntimeSymbols(const patch::Functions& symbols, int majorVer
       result.matches.push_back({newestBefore(variants, firstOfMajor + 1), plain->second});
     }
   }
+  std::erase_if(result.matches,
+                [](const Match& each) { return each.function->wrapper == nullptr; });
   return result;
 }
 

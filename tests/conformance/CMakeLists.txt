@@ -13,7 +13,7 @@ target_compile_options(conformance PRIVATE -Wno-deprecated-declarations)
 tracecup_link_any_driver(conformance)
 
 tracecup_add_nvcc_program(${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/conformance_runtime runtime.cu
-  OPTIONS -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/tests -I${PROJECT_SOURCE_DIR}/src
+  OPTIONS -std=c++20 -I${PROGRAM_CUPTI_DIR} -I${PROJECT_SOURCE_DIR}/tests -I${PROJECT_SOURCE_DIR}/src
           -I${PROJECT_SOURCE_DIR}/tools
           $<TARGET_FILE:conformance_account>
           $<TARGET_FILE:src_base_text>

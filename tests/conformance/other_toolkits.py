@@ -31,7 +31,7 @@ SINCE = {
     ],
 }
 # Kernel records grow, and the headers' invalid ids may be zero.
-IN_LATER_TOOLKITS = [r"(?<=Kernel10\)\) = 10)\d", r"(?:(?<=stream-)|(?<=context-))(invalid|zero)"]
+IN_LATER_TOOLKITS = [r"(?<=Kernel10\)\) = 1)\d\d?", r"(?:(?<=stream-)|(?<=context-))(invalid|zero)"]
 
 
 def within_toolkit(account):

@@ -46,18 +46,21 @@ TEST(RuntimeSymbols, Cuda12NamesKeepTheirOldSignatures) {
   const RuntimeCopy copy{"cudaGetDeviceProperties_v2",   "cudaMemPrefetchAsync_ptsz",
                          "cudaMemPrefetchAsync_v2_ptsz", "cudaGraphGetEdges",
                          "cudaGraphInstantiate",         "cudaMemcpyBatchAsync"};
+  // The newest headers do not describe the replaced variants, which must then be left alone.
+  const auto ifDescribed = [](CUpti_CallbackId id) { return CUDA_VERSION < 13050 ? id : 0; };
   EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_ptsz"),
-            CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v8000);
+            ifDescribed(CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v8000));
 #if CUDA_VERSION >= 13000
   EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_v2_ptsz"),
             CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v12020);
 #endif
-  EXPECT_EQ(copy.idOf("cudaGraphGetEdges"), CUPTI_RUNTIME_TRACE_CBID_cudaGraphGetEdges_v10000);
+  EXPECT_EQ(copy.idOf("cudaGraphGetEdges"),
+            ifDescribed(CUPTI_RUNTIME_TRACE_CBID_cudaGraphGetEdges_v10000));
   EXPECT_EQ(copy.idOf("cudaGraphInstantiate"),
             CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiate_v12000);
 #if TRACECUP_HAS(cuMemcpyBatchAsync)
   EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"),
-            CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080);
+            ifDescribed(CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080));
 #endif
 }
 

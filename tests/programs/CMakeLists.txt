@@ -13,7 +13,7 @@ tracecup_add_nvcc_program(${out}/awkward_launches awkward_launches.cu DEPENDS aw
   OPTIONS ${with_hopper})
 tracecup_add_nvcc_program(${out}/awkward_queues awkward_queues.cu DEPENDS awkward.h)
 tracecup_add_nvcc_program(${out}/lazy_checkpoint lazy_checkpoint.cu
-  OPTIONS -I${CUPTI_INCLUDE_DIR} -Xlinker $<TARGET_FILE:checkpoint> DEPENDS checkpoint)
+  OPTIONS -I${PROGRAM_CUPTI_DIR} -Xlinker $<TARGET_FILE:checkpoint> DEPENDS checkpoint)
 
 add_subdirectory(differential)
 add_subdirectory(graphs)
@@ -42,7 +42,7 @@ add_executable(exiting exiting.cpp)
 target_link_libraries(exiting PRIVATE cupti fake_runtime test_support ${CMAKE_DL_LIBS})
 tracecup_link_any_driver(exiting)
 target_link_options(exiting PRIVATE "LINKER:-rpath,${out}")
-set(as_client -std=c++20 -I${CUPTI_INCLUDE_DIR} -I${PROJECT_SOURCE_DIR}/src
+set(as_client -std=c++20 -I${PROGRAM_CUPTI_DIR} -I${PROJECT_SOURCE_DIR}/src
     -Xlinker $<TARGET_FILE:cupti>,$<TARGET_FILE:simulated_driver>)
 tracecup_add_nvcc_program(${out}/exiting_static exiting.cpp OPTIONS ${as_client}
   DEPENDS cupti simulated_driver)

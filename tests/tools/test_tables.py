@@ -20,7 +20,7 @@ def exports(library):
 
 
 def test_exports_are_nvidias_and_our_own_and_nothing_else():
-    ours, nvidias = exports(LIBRARY), exports(NVIDIA_LIBRARY)
+    ours, nvidias = exports(LIBRARY), exports(NVIDIA_LIBRARY) | exports(TOOLKIT["cupti_of_headers"])
     assert len(nvidias) >= 140
     assert nvidias <= ours
     # The table has other versions' functions, and a header may declare more than its library has.

@@ -40,7 +40,7 @@ if(NOT CUPTI_INCLUDE_DIR)
                       "Set CUDAToolkit_ROOT, or run tools/dev build, which downloads them.")
 endif()
 # CUDA 12's wheels have a folder each.
-file(GLOB CUDA_INCLUDE_DIRS ${CUDA_ROOT}/cuda_*/include ${CUDA_ROOT}/nvtx/include)
+file(GLOB CUDA_INCLUDE_DIRS ${CUDA_ROOT}/cuda_*/include ${CUDA_ROOT}/nv*/include)
 list(PREPEND CUDA_INCLUDE_DIRS ${CUPTI_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
 
 file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h version_line REGEX "^#define CUDA_VERSION ")
@@ -52,8 +52,12 @@ if(CUDA_VERSION LESS 12010)
                       "needed. tools/dev build downloads it.")
 endif()
 message(STATUS "CUDA ${CUDA_MAJOR}.${CUDA_MINOR}: ${CUDA_ROOT}")
+if(CUDA_MAJOR EQUAL 13 AND CUDA_MINOR LESS 5)
+  message(WARNING "These headers make a library that cannot serve clients of a newer CUDA 13. "
+                  "tools/dev build downloads the newest.")
+endif()
 
-# The code is written for CUDA 13.0. compat/headers stands in front of the toolkit and fills the gaps.
+# The code is written for CUDA 13.5. compat/headers stands in front of the toolkit and fills the gaps.
 file(REAL_PATH ${CMAKE_CURRENT_LIST_DIR}/../../compat compat)
 execute_process(COMMAND ${Python3_EXECUTABLE} -B ${compat}/probe.py --include-dirs ${CUDA_INCLUDE_DIRS}
                         --output-dir ${PROJECT_BINARY_DIR}/probed COMMAND_ERROR_IS_FATAL ANY)
@@ -67,18 +71,27 @@ if(CUDA_MAJOR LESS 13)
   target_compile_options(cuda_headers INTERFACE -Wno-switch)
 endif()
 
-# The tests' programs need CUDA 13's nvcc. Another toolkit's, given as NVCC, builds only fat binaries.
+set(library_folders lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} cuda_runtime/lib cuda_cupti/lib
+                    extras/CUPTI/lib64)
+find_file(CUPTI_OF_HEADERS libcupti.so.${CUDA_MAJOR} ${in_toolkit} PATH_SUFFIXES ${library_folders})
+
+# A driver compiles no PTX that is newer than itself, so the tests' programs may come from an older
+# toolkit than the headers do. That also makes them clients of an older CUPTI.
+if(TRACECUP_PROGRAM_TOOLKIT)
+  set(in_toolkit PATHS ${TRACECUP_PROGRAM_TOOLKIT} NO_DEFAULT_PATH NO_CACHE)
+endif()
+# They need CUDA 13's nvcc. Another toolkit's, given as NVCC, builds only fat binaries.
 if(CUDA_MAJOR GREATER_EQUAL 13 AND NOT CMAKE_CROSSCOMPILING)
   find_program(OWN_NVCC nvcc ${in_toolkit} PATH_SUFFIXES bin)
 endif()
 if(OWN_NVCC)
   set(NVCC ${OWN_NVCC})
 endif()
-find_file(CUDA_SHARED_RUNTIME libcudart.so.${CUDA_MAJOR} ${in_toolkit}
-          PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} cuda_runtime/lib)
+find_path(PROGRAM_CUPTI_DIR cupti.h ${in_toolkit}
+          PATH_SUFFIXES include extras/CUPTI/include cuda_cupti/include)
+find_file(CUDA_SHARED_RUNTIME libcudart.so.${CUDA_MAJOR} ${in_toolkit} PATH_SUFFIXES ${library_folders})
 cmake_path(GET CUDA_SHARED_RUNTIME PARENT_PATH CUDA_LIBRARY_DIR)
-find_file(NVIDIA_CUPTI libcupti.so.${CUDA_MAJOR} ${in_toolkit}
-          PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} extras/CUPTI/lib64 cuda_cupti/lib)
+find_file(NVIDIA_CUPTI libcupti.so.${CUDA_MAJOR} ${in_toolkit} PATH_SUFFIXES ${library_folders})
 
 # Builds a program with nvcc itself, as a user would: with no OPTIONS, it gets nvcc's defaults.
 function(tracecup_add_nvcc_program output source)

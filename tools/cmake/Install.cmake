@@ -9,7 +9,7 @@ set(templates ${PROJECT_SOURCE_DIR}/tools/packaging)
 set_target_properties(tracecup_recorder PROPERTIES INSTALL_RPATH $ORIGIN)
 # The links are needed at run time: Triton and Nsight Systems open them.
 install(TARGETS cupti checkpoint tracecup_recorder DESTINATION ${private_dir} COMPONENT runtime)
-install(FILES $<TARGET_FILE:cupti>.${CUDA_MINOR} DESTINATION ${private_dir} COMPONENT runtime)
+install(FILES ${minor_names} DESTINATION ${private_dir} COMPONENT runtime)
 configure_file(${templates}/tracecup.pc.in tracecup.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tracecup.pc DESTINATION lib/pkgconfig
         RENAME tracecup-cuda${CUDA_MAJOR}.pc COMPONENT development)

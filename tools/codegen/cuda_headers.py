@@ -55,6 +55,8 @@ class Function:
     has_params_struct: bool
     # The CUDA version that introduced this variant, or 0 if the headers do not say.
     version: int = 0
+    # False for a variant that a newer one has replaced, once the headers no longer describe it.
+    is_described: bool = True
 
     @property
     def members(self) -> list[str]:
@@ -111,14 +113,19 @@ class Toolkit:
         functions = []
         for callback_name, callback_id in self.callback_ids(domain).items():
             name, _, version = re.sub(r"_v(\d{4,})$", r"@\1", callback_name).partition("@")
-            declarations = structs.get(callback_name, prototypes.get(name))
-            if declarations is not None and "WGL" not in name:  # That is Windows only.
-                has_struct = callback_name in structs
-                function = Function(
-                    domain, callback_id, callback_name, name, declarations, has_struct
-                )
-                function.version = int(version or 0)
-                functions.append(function)
+            declarations = structs.get(callback_name, prototypes.get(name, []))
+            has_struct = callback_name in structs
+            function = Function(domain, callback_id, callback_name, name, declarations, has_struct)
+            function.version = int(version or 0)
+            functions.append(function)
+        # A prototype is that of the newest variant.
+        newest = {each.name: each for each in sorted(functions, key=lambda each: each.version)}
+        for each in functions:
+            has_prototype = each.name in prototypes and newest[each.name] is each
+            each.is_described = each.has_params_struct or has_prototype
+        names = {each.name for each in functions if each.is_described}
+        # WGL is Windows only.
+        functions = [each for each in functions if each.name in names and "WGL" not in each.name]
         if domain == "DRIVER":
             self._date_driver_variants(functions)
         return functions

@@ -60,7 +60,7 @@ def table_row(function: Function, plain: Function) -> str:
         str(function.is_per_thread).lower(),
         str(function.result in ("CUresult", "cudaError_t")).lower(),
         f"offsetof({name}_params, {stream})" if stream else "ApiFunction::kNoStream",
-        f"reinterpret_cast<void*>(&wrap_{name})",
+        f"reinterpret_cast<void*>(&wrap_{name})" if function.is_described else "nullptr",
         f"&invoke_{name}" if function.domain == "DRIVER" else "nullptr",
     ]
     return f"    {{{', '.join(cells)}}},"
@@ -77,7 +77,7 @@ def wrappers(toolkit: Toolkit, functions: list[Function], accessor: str) -> str:
     lines += ['#include "dispatch/api_call.h"', "namespace tracecup::dispatch {"]
     lines.append("namespace {")
     for function in functions:
-        lines += wrapper(function)
+        lines += wrapper(function) if function.is_described else []
     lines += ["}  // namespace", f"std::span<const ApiFunction> {accessor}() {{"]
     lines.append("  static const ApiFunction kFunctions[] = {")
     lines += [table_row(function, plain_variant(function, by_name)) for function in functions]
