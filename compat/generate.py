@@ -3,12 +3,15 @@
 import argparse
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from effects import effect_rows, read_effects
-from table import ACCEPTED, AREA_TITLES, NOT_SUPPORTED, STATUSES, Row, TableError, read_table
+from table import ACCEPTED, AREA_TITLES, NEWEST, NOT_SUPPORTED, STATUSES, Row, TableError, read_table
 
 BANNER = "Generated from compat/table.csv by compat/generate.py. Do not edit."
+# As in TRACECUP_HAS_NEWEST_CUPTI.
+NEWEST_API_VERSION = 130501
 ENUM_AREAS = ("kind", "domain", "resource")
 CPP_STATUS = dict(zip(STATUSES, ("kSupported", "kAccepted", "kNotSupported"), strict=True))
 
@@ -23,7 +26,8 @@ DOCS_INTRODUCTION = f"""\
 named in the note gives up otherwise |
 | not supported | Returns `CUPTI_ERROR_NOT_SUPPORTED`, sets the last error and logs once |
 
-A function in the toolkit's headers that has no row is not supported. "Undeclared" functions are
+A row with * needs a build with the headers of CUDA 13.5, as the packages are. A function that has
+no row is not supported. "Undeclared" functions are
 exported by NVIDIA's library but are in none of its headers.
 """
 
@@ -37,6 +41,15 @@ def code_of(paths: list[Path]) -> str:
 def read_headers(include_dir: Path) -> str:
     """The code of every header of libcupti. The PC sampling utilities are another library."""
     return code_of([p for p in sorted(include_dir.glob("cupti*.h")) if "_util" not in p.name])
+
+
+def within_toolkit(rows: list[Row], headers: str) -> list[Row]:
+    """The table as it is for a build with these headers."""
+    (version,) = re.findall(r"#define CUPTI_API_VERSION (\d+)", headers)
+    if int(version) >= NEWEST_API_VERSION:
+        return rows
+    lacking = {"status": NOT_SUPPORTED, "note": "It needs a build with the newest headers"}
+    return [replace(row, **lacking) if row.headers == NEWEST else row for row in rows]
 
 
 def exported_functions(rows: list[Row], headers: str) -> list[Row]:
@@ -88,7 +101,8 @@ def docs_section(title: str, rows: list[Row]) -> list[str]:
         lines += ["| Name | Status | Test | Note |", "|---|---|---|---|"]
         for row in detailed:
             test = f"`{row.test}`" if row.test else ""
-            lines.append(f"| `{row.name}` | {row.status} | {test} | {row.note} |")
+            status = row.status + ("*" if row.headers == NEWEST else "")
+            lines.append(f"| `{row.name}` | {status} | {test} | {row.note} |")
         lines.append("")
     refused = [row for row in rows if row not in detailed]
     for module in dict.fromkeys(row.module for row in refused):
@@ -112,6 +126,7 @@ def docs_page(rows: list[Row]) -> str:
 
 def write_code(rows: list[Row], include_dir: Path, soname: str, output_dir: Path) -> None:
     headers = read_headers(include_dir)
+    rows = within_toolkit(rows, headers)
     functions = exported_functions(rows, headers)
     output_dir.mkdir(parents=True, exist_ok=True)
     (output_dir / "stubs.cpp").write_text(stubs(functions))

@@ -12,6 +12,8 @@ ACCEPTED = "accepted"
 NOT_SUPPORTED = "not supported"
 STATUSES = (SUPPORTED, ACCEPTED, NOT_SUPPORTED)
 
+NEWEST = "newest"
+
 AREA_TITLES = {
     "function": "Functions",
     "kind": "Activity kinds",
@@ -35,6 +37,8 @@ class Row:
     # What a stub returns, where CUPTI_ERROR_NOT_SUPPORTED would be read as success.
     failure: str = ""
     note: str = ""
+    # NEWEST if only a build with the newest headers has it.
+    headers: str = ""
 
     def problem(self) -> str | None:
         if self.area not in AREA_TITLES:
@@ -49,6 +53,8 @@ class Row:
             return "an accepted row must name the client that needs it"
         if self.failure and not self.failure.isdigit():
             return f"failure value '{self.failure}' is not a number"
+        if self.headers not in ("", NEWEST):
+            return f"headers '{self.headers}' is neither empty nor {NEWEST}"
         return None
 
 

@@ -117,7 +117,7 @@ download_headers() {
   else
     suffix='' inside=/cu13 names+=(cuda-crt)
   fi
-  for tag in 1 2010 2014 _2_25 _2_27 _2_28; do platforms+=(--platform "manylinux${tag}_$processor"); done
+  for tag in 1 2010 2014 _2_{17..39}; do platforms+=(--platform "manylinux${tag}_$processor"); done
   mkdir -p "$folder"
   printf "nvidia-%s$suffix==$version.*\n" "${names[@]}" >"$folder/wanted.txt"
   pip_install "$folder/wanted.txt" "$folder/requirements.txt" "${platforms[@]}" --no-compile \

@@ -6,6 +6,9 @@
 #include <toolkit_has.h>
 #include <toolkit_placeholders.h>
 
+// Several subscribers, user-defined records and the newest kinds are built only with these headers.
+#define TRACECUP_HAS_NEWEST_CUPTI (CUPTI_API_VERSION >= 130501)
+
 // For a field that an older layout lacks.
 #define TRACECUP_SET_FIELD(record, field, value)                    \
   [&](auto& target) {                                               \

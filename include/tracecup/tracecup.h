@@ -74,7 +74,7 @@ CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound)
 typedef uint64_t TracecupClient;
 #define TRACECUP_CLASSIC_CLIENT ((TracecupClient)0)
 
-/* CUPTI_ERROR_MAX_LIMIT_REACHED if three exist already. */
+/* CUPTI_ERROR_MAX_LIMIT_REACHED if 16 exist already, counting subscribers that allow others. */
 CUptiResult tracecupCreateClient(TracecupClient* client);
 
 /* Does what cuptiFinalize does, and frees the client. No other thread may have it current. */

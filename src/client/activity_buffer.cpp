@@ -15,10 +15,12 @@
 namespace tracecup::client {
 namespace {
 
+constinit thread_local const ActivityBuffer* returning = nullptr;
+
 // An exception would take the waiting records with it, uncounted, or end the worker's process.
 template <typename Callback>
 void callClient(ClientSlot slot, Callback callback) try {
-  const InBufferCallback inside(slot);
+  const ActingAs acting(slot);
   ExitBarrier::pass(slot);
   callback();
 } catch (const abi::__forced_unwind&) {
@@ -30,9 +32,9 @@ void callClient(ClientSlot slot, Callback callback) try {
 }  // namespace
 
 ActivityBuffer ActivityBuffer::from(const ActivityState& activity, ActivityBuffer replaced) {
-  ActivityBuffer buffer{{}, activity.slot(), activity.completeBuffer, activity.generation()};
-  const CUpti_BuffersCallbackRequestFunc request = activity.requestBuffer;
-  if (request == nullptr || buffer.complete == nullptr) {
+  ActivityBuffer buffer{
+      {}, activity.slot(), activity.bufferCallbacks, activity.generation(), activity.layouts};
+  if (buffer.callbacks == nullptr) {
     replaced.giveBack();
     return {};
   }
@@ -43,27 +45,44 @@ ActivityBuffer ActivityBuffer::from(const ActivityState& activity, ActivityBuffe
   uint64_t began = 0;
   callClient(activity.slot(), [&] {
     began = activity.now();
-    request(&start, &size, &maxRecords);
+    buffer.callbacks->request(&start, &size, &maxRecords);
   });
   ExitBarrier::pass(activity.slot());  // The overhead's record reads the client's clock.
   buffer.writer = BufferWriter(start, size, maxRecords);
   std::optional<records::OverheadRecord> overhead;
-  // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
-  if (activity.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
-      buffer.writer.fits(4 * sizeof(records::GpuRecord), 8))
+  if (activity.wants(CUPTI_ACTIVITY_KIND_OVERHEAD))
     overhead = overheadSince(activity, CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, began);
   replaced.giveBack();
-  if (overhead) buffer.writer.append(records::bytesOf(*overhead));
+  // With room to spare, or a tiny buffer would hold nothing but the record of its own request.
+  if (overhead)
+    buffer.appendIfItFits(records::bytesOf(*overhead), 4 * sizeof(records::GpuRecord), 7);
   return buffer;
 }
 
 void ActivityBuffer::giveBack() {
   const ActivityBuffer returned = std::exchange(*this, {});
-  const BufferWriter& filled = returned.writer;
-  if (!filled) return;
-  callClient(returned.client, [&] {
-    returned.complete(nullptr, 0, filled.start(), filled.size(), filled.validSize());
-  });
+  if (!returned.writer) return;
+  const ScopedValue current(returning, &returned);
+  callClient(returned.client,
+             [&] { returned.callbacks->complete(returned.writer, returned.layouts); });
+}
+
+const ActivityBuffer* ActivityBuffer::beingReturned() { return returning; }
+
+bool ActivityBuffer::adopt(const records::FieldLayouts* newer) {
+  if (newer == layouts) return true;
+  if (!writer.isEmpty() && (newer == nullptr || layouts == nullptr || !newer->extends(*layouts)))
+    return false;
+  layouts = newer;
+  return true;
+}
+
+void ActivityBuffer::appendIfItFits(std::span<const std::byte> record, size_t spareBytes,
+                                    size_t spareRecords) {
+  records::FieldLayouts::Scratch scratch;
+  if (layouts != nullptr) record = layouts->project(record, scratch);
+  if (!record.empty() && writer.fits(record.size() + spareBytes, 1 + spareRecords))
+    writer.append(record);
 }
 
 }  // namespace tracecup::client

@@ -19,6 +19,18 @@ void ActivityState::setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, boo
   runtimeApis_.set(id, enabled);
 }
 
+bool ActivityState::hasAnyOf(CUpti_ActivityKind kind) const {
+  return wantsAnywhere(kind) || (kind == CUPTI_ACTIVITY_KIND_DRIVER && driverApis_.any()) ||
+         (kind == CUPTI_ACTIVITY_KIND_RUNTIME && runtimeApis_.any());
+}
+
+bool ActivityState::hasAnyKind() const {
+  for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; ++kind) {
+    if (hasAnyOf(static_cast<CUpti_ActivityKind>(kind))) return true;
+  }
+  return false;
+}
+
 records::Choice ActivityState::choiceIn(uint32_t contextId) const {
   const auto has = [&](CUpti_ActivityKind kind) { return wantsIn(contextId, kind); };
   records::Choice choice{.copies = has(CUPTI_ACTIVITY_KIND_MEMCPY),
@@ -52,12 +64,12 @@ void ActivityState::disableAll() {
 void ActivityState::reset() {
   disableAll();
   ++generation_;
-  requestBuffer = nullptr;
-  completeBuffer = nullptr;
+  bufferCallbacks = nullptr;
+  layouts = nullptr;
+  endsWithSubscription = false;
   clock = nullptr;
   threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
   deliveryPeriod = 0;
-  skipsFailedWaits = false;
   wantsRawTimes = false;
   attributes.reset();
 }

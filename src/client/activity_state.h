@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/flag_set.h"
 #include "client/attributes.h"
+#include "client/buffer_callbacks.h"
 #include "client/context_choices.h"
 #include "records/choice.h"
 #include "records/client_slot.h"
@@ -19,6 +20,11 @@ namespace tracecup::client {
 // a forked child inherits it.
 class ActivityState {
  public:
+  static CUpti_ActivityKind kindOf(CUpti_CallbackDomain domain) {
+    return domain == CUPTI_CB_DOMAIN_DRIVER_API ? CUPTI_ACTIVITY_KIND_DRIVER
+                                                : CUPTI_ACTIVITY_KIND_RUNTIME;
+  }
+
   explicit constexpr ActivityState(ClientSlot slot) : slot_(slot) {}
 
   ClientSlot slot() const { return slot_; }
@@ -49,6 +55,15 @@ class ActivityState {
     return wantsApiGlobally(domain, id) || contextChoices.enablesAnywhere(kindOf(domain));
   }
   bool wantsApiRecords() const { return driverApis_.any() || runtimeApis_.any(); }
+  // In any context, or for any function.
+  bool hasAnyOf(CUpti_ActivityKind kind) const;
+  bool hasAnyKind() const;
+  bool has(Attribute flag) const { return attributes.get(flag) != 0; }
+  // Whether it wants user-defined records, and has not said what those of this kind are.
+  bool lacksFieldsFor(CUpti_ActivityKind kind) const {
+    const records::FieldLayouts* chosen = layouts;
+    return chosen != nullptr && chosen->sizeOf(kind) == 0;
+  }
 
   // The time on this client's clock. `wallTime` is a reading that has just been taken, or 0.
   uint64_t now(Nanoseconds wallTime = 0) const;
@@ -58,14 +73,15 @@ class ActivityState {
   // Back to the state of a new client. Records that are under way become stale.
   void reset();
 
-  std::atomic<CUpti_BuffersCallbackRequestFunc> requestBuffer = nullptr;
-  std::atomic<CUpti_BuffersCallbackCompleteFunc> completeBuffer = nullptr;
+  std::atomic<const BufferCallbacks*> bufferCallbacks = nullptr;
+  // Null unless it wants user-defined records.
+  std::atomic<const records::FieldLayouts*> layouts = nullptr;
+  // It has asked for records as a subscriber, so to unsubscribe ends them.
+  std::atomic<bool> endsWithSubscription = false;
   std::atomic<CUpti_TimestampCallbackFunc> clock = nullptr;
   std::atomic<CUpti_ActivityThreadIdType> threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
   // How often the worker hands over full buffers. 0 means as soon as they are full.
   std::atomic<Nanoseconds> deliveryPeriod = 0;
-  // Leaves out the SYNCHRONIZATION records of calls that failed, as a query of running work does.
-  std::atomic<bool> skipsFailedWaits = false;
   // Gives GPU work its times on the GPU's own clock.
   std::atomic<bool> wantsRawTimes = false;
   // The last NVTX range that began before MARKER was enabled, and so gets no end either.
@@ -74,10 +90,6 @@ class ActivityState {
   ContextChoices contextChoices;
 
  private:
-  static CUpti_ActivityKind kindOf(CUpti_CallbackDomain domain) {
-    return domain == CUPTI_CB_DOMAIN_DRIVER_API ? CUPTI_ACTIVITY_KIND_DRIVER
-                                                : CUPTI_ACTIVITY_KIND_RUNTIME;
-  }
   bool wantsApiGlobally(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     return domain == CUPTI_CB_DOMAIN_DRIVER_API ? driverApis_.test(id) : runtimeApis_.test(id);
   }

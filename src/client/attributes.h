@@ -9,15 +9,31 @@
 
 namespace tracecup::client {
 
-// The values of cuptiActivitySetAttribute. They size device buffers and choose how host buffers are
+// The attributes that have an effect, by CUPTI's numbers, which older headers lack.
+enum class Attribute : uint8_t {
+  kUserDefinedRecords = 11,
+  kSubscriberState,
+  kHardwareEvents,
+  kAllocationSource,
+  kLatencyTimes,
+  kAllSyncRecords,
+  kEventTimes,
+  kLaunchAttributes,
+  kDeviceGraphs,
+  kThreadIdType = 21,
+  kClock,
+  kGraphicsMode,
+};
+
+// The values of cuptiActivitySetAttribute. Most size device buffers and choose how host buffers are
 // filled, and this library needs neither, so they are only kept for clients to read back.
 class Attributes {
  public:
   // 0 for a number that is no attribute.
   static size_t sizeOf(CUpti_ActivityAttribute attribute);
 
-  uint64_t get(CUpti_ActivityAttribute attribute) const;
-  void set(CUpti_ActivityAttribute attribute, uint64_t value);
+  uint64_t get(Attribute attribute) const;
+  void set(Attribute attribute, uint64_t value);
   void reset();
 
  private:
@@ -26,7 +42,7 @@ class Attributes {
     std::atomic<uint64_t> value = 0;
   };
 
-  std::array<Setting, 16> settings_{};
+  std::array<Setting, 25> settings_{};
 };
 
 }  // namespace tracecup::client

@@ -8,21 +8,42 @@
 namespace tracecup::client {
 namespace {
 
-constinit std::array<Client, kMaxClients> clients{Client(0), Client(1), Client(2), Client(3)};
+template <size_t... Slots>
+constexpr std::array<Client, kMaxClients> clientsIn(std::index_sequence<Slots...> /*slots*/) {
+  return {Client(Slots)...};
+}
+
+constinit std::array clients = clientsIn(std::make_index_sequence<kMaxClients>());
+constinit std::atomic<size_t> slotsEverUsed = 1;
 constinit std::atomic<TracecupClient> lastHandle = 0;
 
 }  // namespace
 
-std::span<Client, kMaxClients> Client::all() { return clients; }
+std::span<Client> Client::all() { return {clients.data(), slotsEverUsed}; }
+
+Client& Client::at(ClientSlot slot) { return clients[slot]; }
 
 Client& Client::current() { return clients[currentSlot()]; }
 
-Client* Client::create() {
-  for (Client& client : all().subspan(kClassicClient + 1)) {
+Client* Client::create(bool isOfSubscription) {
+  for (Client& client : std::span(clients).subspan(kClassicClient + 1)) {
     TracecupClient free = 0;
-    if (client.handle_.compare_exchange_strong(free, ++lastHandle)) return &client;
+    if (!client.handle_.compare_exchange_strong(free, ++lastHandle)) continue;
+    client.isOfSubscription_ = isOfSubscription;
+    for (size_t used = slotsEverUsed; used <= client.slot();)
+      slotsEverUsed.compare_exchange_weak(used, client.slot() + 1);
+    return &client;
   }
   return nullptr;
+}
+
+ClientSet Client::peers() const {
+  if (slot() != kClassicClient && !isOfSubscription()) return ClientSet(slot());
+  ClientSet peers(kClassicClient);
+  for (const Client& client : all()) {
+    if (client.isOfSubscription()) peers.insert(client.slot());
+  }
+  return peers;
 }
 
 Client* Client::fromHandle(TracecupClient handle) {
@@ -31,7 +52,7 @@ Client* Client::fromHandle(TracecupClient handle) {
 }
 
 Client* Client::fromSubscription(CUpti_SubscriberHandle handle) {
-  for (Client& client : clients) {
+  for (Client& client : all()) {
     if (handle != nullptr && client.subscriber.handle() == handle) return &client;
   }
   return nullptr;
@@ -39,16 +60,17 @@ Client* Client::fromSubscription(CUpti_SubscriberHandle handle) {
 
 void Client::release() {
   if (currentSlot() == slot()) setCurrentSlot(kClassicClient);
+  isOfSubscription_ = false;
   handle_ = 0;
 }
 
 bool anySubscriberWants(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   return std::ranges::any_of(
-      clients, [&](const Client& client) { return client.subscriber.wants(domain, id); });
+      Client::all(), [&](const Client& client) { return client.subscriber.wants(domain, id); });
 }
 
 void notifyAll(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  for (const Client& client : clients)
+  for (const Client& client : Client::all())
     client.subscriber.notify(client.subscriber.handle(), domain, id, data);
 }
 

@@ -23,11 +23,12 @@ class Client {
     int64_t lastGridId = 0;
   };
 
-  static std::span<Client, kMaxClients> all();
-  static Client& at(ClientSlot slot) { return all()[slot]; }
+  // Up to the last slot that has ever been used.
+  static std::span<Client> all();
+  static Client& at(ClientSlot slot);
   static Client& current();
   // Null if every slot is taken.
-  static Client* create();
+  static Client* create(bool isOfSubscription);
   // Null for a handle that was never given out, or has been released.
   static Client* fromHandle(TracecupClient handle);
   // Null unless the handle is that of a live subscription.
@@ -37,6 +38,11 @@ class Client {
 
   ClientSlot slot() const { return activity.slot(); }
   TracecupClient handle() const { return handle_; }
+  // It was made for a subscriber that allows others, and ends with that.
+  bool isOfSubscription() const { return isOfSubscription_; }
+  // Those that CUPTI's calls about all subscribers act on: the classic client and those of
+  // subscriptions together, and any other alone.
+  ClientSet peers() const;
   // Frees its slot for a later create(). Finalise it first.
   void release();
 
@@ -64,6 +70,7 @@ class Client {
   // 0 while the slot is free. The classic client's handle is 0 too, but its slot is never given
   // out.
   std::atomic<TracecupClient> handle_ = 0;
+  std::atomic<bool> isOfSubscription_ = false;
   PerProcess<Local> local_;
 };
 

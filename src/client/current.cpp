@@ -14,7 +14,7 @@ void setCurrentSlot(ClientSlot slot) { slotOfThread = slot; }
 
 unsigned callbackDepth() { return depthOfThread; }
 
-InBufferCallback::InBufferCallback(ClientSlot slot) : slot_(slotOfThread, slot) {}
+ActingAs::ActingAs(ClientSlot slot) : slot_(slotOfThread, slot) {}
 
 InSubscriberCallback::InSubscriberCallback(ClientSlot slot)
     : slot_(slotOfThread, slot), depth_(depthOfThread, depthOfThread + 1) {}

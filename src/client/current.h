@@ -13,10 +13,10 @@ void setCurrentSlot(ClientSlot slot);
 // How many subscribers' callbacks this thread is inside.
 unsigned callbackDepth();
 
-// Hold one of these while calling a client.
-class InBufferCallback {
+// Makes a client the current one, as while its buffer callbacks run.
+class ActingAs {
  public:
-  explicit InBufferCallback(ClientSlot slot);
+  explicit ActingAs(ClientSlot slot);
 
  private:
   ScopedValue<ClientSlot> slot_;

@@ -134,10 +134,10 @@ void Outbox::flush(uint64_t began) {
   if (!turn) return;
   writeQueued();
   // Only where it fits, so that flushing never causes a request for another buffer.
-  if (activity_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) &&
-      current_.writer.fits(sizeof(records::OverheadRecord), 1)) {
-    current_.writer.append(records::bytesOf(
-        overheadSince(activity_, CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, began)));
+  if (activity_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && current_.writer) {
+    current_.appendIfItFits(records::bytesOf(overheadSince(
+                                activity_, CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, began)),
+                            0, 0);
   }
   giveBackAll();
 }
@@ -158,7 +158,7 @@ void Outbox::requestSpareBuffer() {
   {
     const std::lock_guard lock(mutex_);
     const bool isInCallback = turnHolder_ == std::this_thread::get_id();
-    if (activity_.requestBuffer == nullptr || isInCallback || requested_.exchange(true)) return;
+    if (activity_.bufferCallbacks == nullptr || isInCallback || requested_.exchange(true)) return;
     ++requesting_;
   }
   const ScopedValue requesting(requestingFor, this);
@@ -223,7 +223,9 @@ void Outbox::writeEntries(std::span<const std::byte> entries) {
     const size_t each =
         header.type == records::EntryType::kRun ? sizeof(records::ApiRecord) : body.size();
     const size_t records = body.size() / each;
-    if (current_.generation == header.generation && current_.writer.fits(body.size(), records)) {
+    const bool isPredefined = current_.layouts == nullptr && activity_.layouts == nullptr;
+    if (isPredefined && current_.generation == header.generation &&
+        current_.writer.fits(body.size(), records)) {
       current_.writer.append(body, records);
       continue;
     }
@@ -233,42 +235,59 @@ void Outbox::writeEntries(std::span<const std::byte> entries) {
 }
 
 void Outbox::write(const records::Envelope& envelope, std::span<const std::byte> record) {
+  const records::FieldLayouts* layouts = activity_.layouts;
+  records::FieldLayouts::Scratch scratch;
+  if (layouts != nullptr) record = layouts->project(record, scratch);
+  // Copies between devices come with the others, but the client has not said what it wants of them.
+  if (record.empty()) return;
   const auto ids = static_cast<size_t>(std::popcount(envelope.externalIds.presentKinds));
+  const size_t idSize = layouts != nullptr
+                            ? layouts->sizeOf(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)
+                            : sizeof(records::ExternalIdRecord);
   const auto fitsWith = [&](size_t idRecords) {
-    return current_.writer.fits(record.size() + idRecords * sizeof(records::ExternalIdRecord),
-                                1 + idRecords);
+    return current_.adopt(layouts) &&
+           current_.writer.fits(record.size() + idRecords * idSize, 1 + idRecords);
   };
   const bool isCurrent = current_.generation == envelope.generation;
   const bool explained = ids == 0 || explained_.contains(envelope.correlationId);
 
   if (!isCurrent || !fitsWith(explained ? 0 : ids)) {
     // After one refusal the rest of the batch is dropped, so that we never spin on the client.
-    if (refused_ || !nextBuffer() || !fitsWith(0)) {
+    // A spare buffer may hold the record of its own request, in older layouts.
+    const auto advance = [&] { return nextBuffer() && (current_.adopt(layouts) || nextBuffer()); };
+    if (refused_ || !advance() || !fitsWith(0)) {
       refused_ = true;
       return countDropped(1, current_.writer ? "the client's buffer is too small for one record"
                                              : "the client gave no buffer");
     }
-    writeExternalIds(envelope);
+    writeExternalIds(envelope, layouts);
     if (!fitsWith(0) && !(nextBuffer() && fitsWith(0))) {
       return countDropped(1, "the client gave no buffer");
     }
   } else if (!explained) {
-    writeExternalIds(envelope);
+    writeExternalIds(envelope, layouts);
   }
   current_.writer.append(record);
 }
 
 // Clients read buffers in any order, so a call's ids are repeated ahead of its records in each
 // buffer. They are parted from their record only if a buffer is too small for them all.
-void Outbox::writeExternalIds(const records::Envelope& envelope) {
+void Outbox::writeExternalIds(const records::Envelope& envelope,
+                              const records::FieldLayouts* layouts) {
   const records::ExternalIds& ids = envelope.externalIds;
   for (uint32_t kinds = ids.presentKinds; kinds != 0; kinds &= kinds - 1) {
     const auto kind = static_cast<CUpti_ExternalCorrelationKind>(std::countr_zero(kinds));
     const records::ExternalIdRecord record{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind,
                                            ids.byKind[kind], envelope.correlationId, 0};
-    const auto fits = [&] { return current_.writer.fits(sizeof record, 1); };
+    records::FieldLayouts::Scratch scratch;
+    std::span<const std::byte> bytes = records::bytesOf(record);
+    if (layouts != nullptr) bytes = layouts->project(bytes, scratch);
+    if (bytes.empty()) return;
+    const auto fits = [&] {
+      return current_.adopt(layouts) && current_.writer.fits(bytes.size(), 1);
+    };
     if (fits() || (nextBuffer() && fits())) {
-      current_.writer.append(records::bytesOf(record));
+      current_.writer.append(bytes);
       explained_.insert(envelope.correlationId);
     } else {
       countDropped(1, "the client gave no buffer");

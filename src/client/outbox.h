@@ -82,7 +82,7 @@ class Outbox {
   void writeQueued();
   void writeEntries(std::span<const std::byte> entries);
   void write(const records::Envelope& envelope, std::span<const std::byte> record);
-  void writeExternalIds(const records::Envelope& envelope);
+  void writeExternalIds(const records::Envelope& envelope, const records::FieldLayouts* layouts);
 
   ActivityState& activity_;
   std::atomic<bool> requested_ = false;

@@ -26,10 +26,15 @@ CUpti_SubscriberHandle Subscriber::subscribe(CUpti_CallbackFunc function, void* 
   return handle;
 }
 
-void Subscriber::unsubscribe() {
-  if (handle_.exchange(nullptr) == nullptr) return;
-  for (auto& domain : enabled_) domain.setAll(false);
+bool Subscriber::unsubscribe() {
+  if (handle_.exchange(nullptr) == nullptr) return false;
+  disableAll();
   claimed_ = false;
+  return true;
+}
+
+void Subscriber::disableAll() {
+  for (auto& domain : enabled_) domain.setAll(false);
 }
 
 void Subscriber::enable(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool enabled) {

@@ -21,10 +21,13 @@ class Subscriber {
 
   // Null if the client has a subscription already. `name` must be interned.
   CUpti_SubscriberHandle subscribe(CUpti_CallbackFunc function, void* userData, const char* name);
-  void unsubscribe();
+  // False if there was no subscription.
+  bool unsubscribe();
+  void disableAll();
 
   // Null while there is no subscription. A handle is never used twice.
   CUpti_SubscriberHandle handle() const { return handle_; }
+  ClientSlot slot() const { return slot_; }
   const char* name() const { return name_; }
 
   bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {

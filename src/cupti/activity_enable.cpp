@@ -31,6 +31,7 @@ CUpti_ActivityKind rivalOf(CUpti_ActivityKind kind) {
 
 CUptiResult prepareKind(const Client& client, CUpti_ActivityKind kind) {
   if (const CUptiResult result = checkSupport("kind", kind); result != CUPTI_SUCCESS) return result;
+  if (client.activity.lacksFieldsFor(kind)) return CUPTI_ERROR_NOT_COMPATIBLE;
   if (const CUptiResult result = prepareToEnable(); result != CUPTI_SUCCESS) return result;
   delivery::Collector::instance().startClock(client.slot());
   if (kind == CUPTI_ACTIVITY_KIND_MARKER && !client.activity.wants(kind)) {
@@ -75,6 +76,9 @@ CUptiResult setKindInContext(CUcontext handle, CUpti_ActivityKind kind, bool ena
 CUptiResult setApi(CUpti_CallbackDomain domain, CUpti_CallbackId id, uint8_t enable) {
   return guarded([&] {
     if (id >= client::idCount(domain)) return CUPTI_ERROR_INVALID_PARAMETER;
+    const client::ActivityState& activity = Client::current().activity;
+    if (enable != 0 && activity.lacksFieldsFor(client::ActivityState::kindOf(domain)))
+      return CUPTI_ERROR_NOT_COMPATIBLE;
     const CUptiResult result = enable != 0 ? prepareToEnable() : CUPTI_SUCCESS;
     if (result != CUPTI_SUCCESS) return result;
     Client::current().activity.setApi(domain, id, enable != 0);
@@ -97,7 +101,7 @@ CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
   return guarded([&] {
     Client& client = Client::current();
     const CUptiResult result = setKind(kind, true);
-    if (result == CUPTI_SUCCESS && client.activity.requestBuffer != nullptr) {
+    if (result == CUPTI_SUCCESS && client.activity.bufferCallbacks != nullptr) {
       cuda::reportExisting(kind, client.slot());
     }
     return result;
@@ -110,11 +114,6 @@ CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kin
 
 CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind) {
   return guarded([&] { return setKindInContext(context, kind, false); });
-}
-
-CUptiResult cuptiActivityEnableAllSyncRecords(uint8_t enable) {
-  Client::current().activity.skipsFailedWaits = enable == 0;
-  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId cbid, uint8_t enable) {

@@ -1,7 +1,5 @@
-// CUPTI's Activity API: attributes, and the times and ids that records carry.
+// CUPTI's Activity API: the times and ids that records carry.
 #include <cupti.h>
-
-#include <cstring>
 
 #include "client/client.h"
 #include "client/external_ids.h"
@@ -16,18 +14,6 @@ using client::Client;
 
 namespace {
 
-template <typename Access>
-CUptiResult accessAttribute(CUpti_ActivityAttribute attribute, const size_t* valueSize,
-                            const void* value, Access access) {
-  return guarded([&] {
-    const size_t size = client::Attributes::sizeOf(attribute);
-    if (size == 0 || valueSize == nullptr || value == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-    if (*valueSize < size) return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
-    access(Client::current().activity.attributes, size);
-    return CUPTI_SUCCESS;
-  });
-}
-
 bool isExternalKind(CUpti_ExternalCorrelationKind kind) {
   return kind > CUPTI_EXTERNAL_CORRELATION_KIND_INVALID &&
          kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE;
@@ -35,39 +21,8 @@ bool isExternalKind(CUpti_ExternalCorrelationKind kind) {
 
 }  // namespace
 
-CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
-                                      void* value) {
-  return accessAttribute(attr, valueSize, value, [&](const client::Attributes& all, size_t size) {
-    static_assert(std::endian::native == std::endian::little);
-    const uint64_t stored = all.get(attr);
-    std::memcpy(value, &stored, size);
-    *valueSize = size;
-  });
-}
-
-CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t* valueSize,
-                                      void* value) {
-  return accessAttribute(attr, valueSize, value, [&](client::Attributes& all, size_t size) {
-    uint64_t given = 0;
-    std::memcpy(&given, value, size);
-    all.set(attr, given);
-  });
-}
-
 CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
   return answer(timestamp, [] { return Client::current().activity.now(); });
-}
-
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp) {
-  return guarded([&] {
-    if (funcTimestamp == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-    Client& client = Client::current();
-    // Work that has finished belongs to the old clock.
-    delivery::Collector::instance().collectFinished();
-    client.activity.clock = funcTimestamp;
-    delivery::Collector::instance().startClock(client.slot());
-    return CUPTI_SUCCESS;
-  });
 }
 
 // No header declares it. NVIDIA's library accepts 2 too, which changes nothing in its records.

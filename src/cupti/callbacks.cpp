@@ -31,18 +31,53 @@ struct SupportedDomains {
   std::vector<CUpti_CallbackDomain> list;
 };
 
+// The subscriber that keeps a new one out, or null.
+const Client* rivalOfNew(bool allowsOthers) {
+  for (const ClientSlot slot : Client::current().peers()) {
+    const Client& peer = Client::at(slot);
+    if (peer.subscriber.handle() != nullptr && !(allowsOthers && peer.isOfSubscription()))
+      return &peer;
+  }
+  return nullptr;
+}
+
+// Older clients' parameters end before this field.
+bool allowsOthers([[maybe_unused]] const CUpti_SubscriberParams& params) {
+#if TRACECUP_HAS_NEWEST_CUPTI
+  return params.structSize > offsetof(CUpti_SubscriberParams, allowMultipleSubscribers) &&
+         params.allowMultipleSubscribers != 0;
+#else
+  return false;
+#endif
+}
+
 CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc function, void* userData,
-                      const char* name) {
+                      const CUpti_SubscriberParams& params) {
   if (handle == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-  const char* label =
-      intern(formatted("CUPTI for {:.{}}", name != nullptr ? name : "<not provided>",
-                       CUPTI_SUBSCRIBER_NAME_MAX_LEN));
-  Client& client = Client::current();
-  CUpti_SubscriberHandle created = client.subscriber.subscribe(function, userData, label);
+  const char* name = params.subscriberName != nullptr ? params.subscriberName : "<not provided>";
+  const char* label = intern(formatted("CUPTI for {:.{}}", name, CUPTI_SUBSCRIBER_NAME_MAX_LEN));
+  struct Subscribing {
+    std::mutex mutex;
+  };
+  const std::lock_guard lock(perProcess<Subscribing>().mutex);
+  if (const Client* first = rivalOfNew(false);
+      first != nullptr && params.oldSubscriberName != nullptr)
+    std::snprintf(params.oldSubscriberName, params.oldSubscriberSize, "%s",
+                  first->subscriber.name());
   // Tools use this error as a lock against each other.
+  if (rivalOfNew(allowsOthers(params)) != nullptr)
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  Client* client = &Client::at(*Client::current().peers().begin());
+  if (client->slot() == kClassicClient && allowsOthers(params)) {
+    const Nanoseconds period = client->activity.deliveryPeriod;
+    client = Client::create(true);
+    if (client == nullptr) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    client->activity.deliveryPeriod = period;
+  }
+  CUpti_SubscriberHandle created = client->subscriber.subscribe(function, userData, label);
   if (created == nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   // It is owed every diagnostic, whatever an earlier subscriber in this slot was told.
-  client.nextDiagnostic() = 0;
+  client->nextDiagnostic() = 0;
   *handle = created;
   return CUPTI_SUCCESS;
 }
@@ -81,22 +116,16 @@ CUptiResult cuptiSupportedDomains(size_t* domainCount, CUpti_DomainTable* domain
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
                            void* userdata) {
-  return guarded([&] { return subscribe(subscriber, callback, userdata, nullptr); });
+  return guarded([&] { return subscribe(subscriber, callback, userdata, {}); });
 }
 
 CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
                               void* userdata, CUpti_SubscriberParams* pParams) {
   return guarded([&] {
-    if (pParams == nullptr) return subscribe(subscriber, callback, userdata, nullptr);
-    if (pParams->structSize < CUpti_SubscriberParams_STRUCT_SIZE)
+    if (pParams == nullptr) return subscribe(subscriber, callback, userdata, {});
+    if (pParams->structSize <= offsetof(CUpti_SubscriberParams, oldSubscriberSize))
       return CUPTI_ERROR_INVALID_PARAMETER;
-    const CUptiResult result = subscribe(subscriber, callback, userdata, pParams->subscriberName);
-    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
-        pParams->oldSubscriberName != nullptr) {
-      std::snprintf(pParams->oldSubscriberName, pParams->oldSubscriberSize, "%s",
-                    Client::current().subscriber.name());
-    }
-    return result;
+    return subscribe(subscriber, callback, userdata, *pParams);
   });
 }
 
@@ -105,7 +134,11 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
   if (Subscriber::wasIssued(subscriber) && Client::fromSubscription(subscriber) == nullptr)
     return CUPTI_SUCCESS;
   return changeSubscriber(subscriber, 0, [](Subscriber& live) {
-    live.unsubscribe();
+    Client& client = Client::at(live.slot());
+    if (client.isOfSubscription() || client.activity.endsWithSubscription)
+      finalize(client);
+    else
+      live.unsubscribe();
     return CUPTI_SUCCESS;
   });
 }

@@ -9,6 +9,7 @@
 #include "cupti/guarded.h"
 
 using namespace tracecup::cupti;
+using tracecup::ClientSet;
 using tracecup::client::Client;
 
 namespace {
@@ -50,7 +51,12 @@ CUptiResult cuptiGetLastError() { return takeLastError(); }
 
 CUptiResult cuptiFinalize() {
   return guarded([] {
-    finalize(Client::current());
+    const ClientSet peers = Client::current().peers();
+    int subscribers = 0;
+    for (const auto slot : peers) subscribers += Client::at(slot).isOfSubscription() ? 1 : 0;
+    // As the header says, one subscriber cannot end the others' tracing.
+    if (subscribers > 1) return CUPTI_SUCCESS;
+    for (const auto slot : peers) finalize(Client::at(slot));
     return CUPTI_SUCCESS;
   });
 }

@@ -73,7 +73,7 @@ CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound)
 
 CUptiResult tracecupCreateClient(TracecupClient* client) {
   if (client == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-  const Client* created = Client::create();
+  const Client* created = Client::create(false);
   if (created == nullptr) return remembered(CUPTI_ERROR_MAX_LIMIT_REACHED);
   *client = created->handle();
   return CUPTI_SUCCESS;
@@ -82,7 +82,8 @@ CUptiResult tracecupCreateClient(TracecupClient* client) {
 CUptiResult tracecupDestroyClient(TracecupClient client) {
   return guarded([&] {
     Client* live = Client::fromHandle(client);
-    if (live == nullptr || client == TRACECUP_CLASSIC_CLIENT) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (live == nullptr || client == TRACECUP_CLASSIC_CLIENT || live->isOfSubscription())
+      return CUPTI_ERROR_INVALID_PARAMETER;
     finalize(*live);
     live->release();
     return CUPTI_SUCCESS;

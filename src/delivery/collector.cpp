@@ -21,13 +21,13 @@ constexpr Nanoseconds kLongestWaitForClient = 4 * kMillisecond;
 constexpr ptrdiff_t kMostEndedRings = 64;
 
 void commitAll() {
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) client::Client::at(slot).outbox().commit();
+  for (client::Client& client : client::Client::all()) client.outbox().commit();
 }
 
 void letClientsCatchUp() {
   const Nanoseconds deadline = hostNow() + kLongestWaitForClient;
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    while (client::Client::at(slot).outbox().isBehind() && hostNow() < deadline)
+  for (client::Client& client : client::Client::all()) {
+    while (client.outbox().isBehind() && hostNow() < deadline)
       std::this_thread::sleep_for(kPollInterval);
   }
 }

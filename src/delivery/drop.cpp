@@ -18,9 +18,10 @@ size_t recordCountOf(const records::GpuWork& work, const records::Choice& choice
 
 }  // namespace
 
-void drop(const records::GpuWork& work, const char* cause) {
+void drop(records::GpuWork& work, const char* cause) {
   const std::unique_ptr<records::GraphNodes> nodes(work.nodes);
-  for (const auto& recipient : std::span(work.recipients.data(), work.recipientCount)) {
+  const std::unique_ptr<records::GpuWork::Many> recipients(work.manyRecipients);
+  for (const auto& recipient : work.activeRecipients()) {
     client::Client::at(recipient.envelope.client)
         .outbox()
         .countDropped(recordCountOf(work, recipient.choice), cause);

@@ -43,8 +43,9 @@ bool expectRecords() {
 void beginExit() noexcept try {
   if (processIsExiting()) return;
   // The last reading of each client's own clock, from which later GPU work gets its times.
-  for (ClientSlot slot = 0; hasRecords && slot < kMaxClients; ++slot) {
-    if (client::Client::at(slot).activity.clock != nullptr) Collector::instance().startClock(slot);
+  for (const client::Client& client : client::Client::all()) {
+    if (hasRecords && client.activity.clock != nullptr)
+      Collector::instance().startClock(client.slot());
   }
   noteProcessExit();
   if (hasRecords) Worker::instance().stopForExit();

@@ -92,6 +92,7 @@ void PendingWork::takeFinished(std::deque<records::GpuWork>& queue) {
 
 void PendingWork::send(records::GpuWork& work) {
   const std::unique_ptr<records::GraphNodes> nodes(work.nodes);
+  const std::unique_ptr<records::GpuWork::Many> recipients(work.manyRecipients);
   std::optional<WorkTimes> times;
   if (const std::optional<timing::Interval> whole = intervalOf(work)) {
     times = {partOf(*whole, work.share), &work.operation->context->gpuClock()};

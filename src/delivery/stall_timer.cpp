@@ -4,11 +4,10 @@
 namespace tracecup::delivery {
 
 StallTimer::StallTimer(CUpti_ActivityOverheadKind kind) : kind_(kind) {
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    const client::ActivityState& activity = client::Client::at(slot).activity;
-    if (!activity.wantsHere(CUPTI_ACTIVITY_KIND_OVERHEAD)) continue;
-    clients_.insert(slot);
-    starts_[slot] = activity.now();
+  for (const client::Client& client : client::Client::all()) {
+    if (!client.activity.wantsHere(CUPTI_ACTIVITY_KIND_OVERHEAD)) continue;
+    clients_.insert(client.slot());
+    starts_[client.slot()] = client.activity.now();
   }
 }
 

@@ -24,8 +24,8 @@ constexpr Nanoseconds kCollectIntervalInFlood = 20 * kMillisecond;
 constexpr int kIdlePassesBeforeSleep = 10;
 // Whether threads have emptied full rings since the last pass, so that the next cannot wait.
 bool isFlooded() {
-  for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-    if (client::Client::at(slot).outbox().canDeliverMuch()) return true;
+  for (client::Client& client : client::Client::all()) {
+    if (client.outbox().canDeliverMuch()) return true;
   }
   return false;
 }
@@ -43,11 +43,11 @@ bool runPass() {
   try {
     model::answerQuestions();
     bool busy = !isTimeToCollect() || Collector::instance().collect();
-    for (ClientSlot slot = 0; slot < kMaxClients; ++slot) {
-      if (client::Client::at(slot).outbox().awaitsPeriod()) {
+    for (client::Client& client : client::Client::all()) {
+      if (client.outbox().awaitsPeriod()) {
         busy = true;
       } else {
-        client::Client::at(slot).outbox().deliver();
+        client.outbox().deliver();
       }
     }
     return busy;

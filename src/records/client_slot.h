@@ -8,7 +8,7 @@ namespace tracecup {
 
 using ClientSlot = uint8_t;
 
-inline constexpr ClientSlot kMaxClients = 4;
+inline constexpr ClientSlot kMaxClients = 17;
 
 // The client of programs that know only CUPTI's global API.
 inline constexpr ClientSlot kClassicClient = 0;
@@ -16,6 +16,9 @@ inline constexpr ClientSlot kClassicClient = 0;
 // Small enough to be read and written atomically.
 class ClientSet {
  public:
+  ClientSet() = default;
+  explicit ClientSet(ClientSlot only) { insert(only); }
+
   bool isEmpty() const { return bits_ == 0; }
   bool contains(ClientSlot slot) const { return (bits_ >> slot & 1U) != 0; }
   void insert(ClientSlot slot) { bits_ |= 1U << slot; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "records/choice.h"
@@ -28,6 +29,9 @@ struct GpuWork {
     Choice choice;
   };
 
+  static constexpr size_t kFewRecipients = 3;
+  using Many = std::array<Recipient, kMaxClients>;
+
   GpuWork() : record{} {}
   GpuWork(timing::Operation* timedBy, const GpuRecord& untimed)
       : operation(timedBy), record(untimed) {}
@@ -39,14 +43,28 @@ struct GpuWork {
   GraphNodes* nodes = nullptr;
   Share share;
   uint8_t recipientCount = 0;
+  // All of them, if there are more than fit below. Whoever sends or drops the work deletes it.
+  Many* manyRecipients = nullptr;
   // Last and in a union, so that the unused ones are neither copied nor cleared.
   union {
-    std::array<Recipient, kMaxClients> recipients;
+    std::array<Recipient, kFewRecipients> fewRecipients;
   };
 
-  std::span<Recipient> activeRecipients() { return {recipients.data(), recipientCount}; }
+  void addRecipient(const Recipient& recipient) {
+    if (recipientCount == kFewRecipients) {
+      manyRecipients = new Many;
+      std::ranges::copy(fewRecipients, manyRecipients->begin());
+    }
+    ++recipientCount;
+    activeRecipients().back() = recipient;
+  }
+  std::span<Recipient> activeRecipients() {
+    return {manyRecipients != nullptr ? manyRecipients->data() : fewRecipients.data(),
+            recipientCount};
+  }
   size_t usedSize() const {
-    return sizeof(GpuWork) - (kMaxClients - recipientCount) * sizeof(Recipient);
+    const size_t unused = kFewRecipients - (manyRecipients != nullptr ? 0 : recipientCount);
+    return sizeof(GpuWork) - unused * sizeof(Recipient);
   }
 };
 

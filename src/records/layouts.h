@@ -26,6 +26,14 @@ using PoolRecord = newest::MemoryPool;
 using NameRecord = newest::Name;
 using MarkerRecord = newest::Marker;
 using MarkerDataRecord = newest::MarkerData;
+using EnvironmentRecord = newest::Environment;
+using FunctionRecord = newest::Function;
+using JitRecord = newest::Jit;
+#if TRACECUP_HAS_NEWEST_CUPTI
+using HostLaunchRecord = newest::HostLaunch;
+using HostNodeRecord = newest::GraphHostNode;
+using GreenContextRecord = newest::GreenContext;
+#endif
 using ApiRecord = CUpti_ActivityAPI;
 using ExternalIdRecord = CUpti_ActivityExternalCorrelation;
 

@@ -67,7 +67,7 @@ void kernelKinds() {
 }
 
 std::atomic<size_t> bufferSize = 0;
-std::atomic<size_t> bytesReturned = 0;
+std::atomic<size_t> recordsReturned = 0;
 
 void periodicFlush() {
   REQUIRE(cuptiActivityRegisterCallbacks(
@@ -77,7 +77,9 @@ void periodicFlush() {
         *maxRecords = 0;
       },
       [](CUcontext, uint32_t, uint8_t* buffer, size_t, size_t validSize) {
-        bytesReturned += validSize;
+        CUpti_Activity* record = nullptr;
+        while (cuptiActivityGetNextRecord(buffer, validSize, &record) == CUPTI_SUCCESS)
+          ++recordsReturned;
         delete[] buffer;
       }));
   REQUIRE(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
@@ -86,16 +88,16 @@ void periodicFlush() {
     REQUIRE(cuptiActivityFlushPeriod(period));
     REQUIRE(cuptiActivityFlushAll(0));
     bufferSize = bytesInBuffer;
-    bytesReturned = 0;
+    recordsReturned = 0;
     for (int i = 0; i < 100; ++i) REQUIRE(w.spin(0));
     REQUIRE(cuCtxSynchronize());
     std::this_thread::sleep_for(std::chrono::milliseconds(600));
-    return bytesReturned > 0;
+    return recordsReturned > 0;
   };
   STEP(deliversUnasked(20, 1 << 20));
   STEP(deliversUnasked(20, 4096));
   STEP(deliversUnasked(60'000, 4096));
-  STEP((cuptiActivityFlushAll(0), bytesReturned / sizeof(CUpti_ActivityKernel10)));
+  STEP((cuptiActivityFlushAll(0), recordsReturned));
 }
 
 const Scenario kPerContext("per_context", perContext);

@@ -30,8 +30,8 @@ SINCE = {
         _step("cuCtxSynchronize_v2"),
     ],
 }
-# Kernel records grow, and the headers' invalid ids may be zero.
-IN_LATER_TOOLKITS = [r"(?<=Kernel10\)\) = 1)\d\d?", r"(?:(?<=stream-)|(?<=context-))(invalid|zero)"]
+# The headers' invalid ids may be zero.
+IN_LATER_TOOLKITS = [r"(?:(?<=stream-)|(?<=context-))(invalid|zero)"]
 
 
 def within_toolkit(account):

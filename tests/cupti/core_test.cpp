@@ -90,11 +90,11 @@ TEST(Clients, EachHasItsOwnKindsClockStacksAndSubscriber) {
 }
 
 TEST(Clients, AreLimitedInNumberAndTheirSlotsAreReused) {
-  std::array<TracecupClient, 4> clients{};
-  for (size_t i = 0; i < 3; ++i) ASSERT_OK(tracecupCreateClient(&clients.at(i)));
-  EXPECT_EQ(tracecupCreateClient(&clients[3]), CUPTI_ERROR_MAX_LIMIT_REACHED);
+  std::array<TracecupClient, 17> clients{};
+  for (size_t i = 0; i < 16; ++i) ASSERT_OK(tracecupCreateClient(&clients.at(i)));
+  EXPECT_EQ(tracecupCreateClient(&clients[16]), CUPTI_ERROR_MAX_LIMIT_REACHED);
   ASSERT_OK(tracecupDestroyClient(clients[0]));
-  ASSERT_OK(tracecupCreateClient(&clients[3]));
+  ASSERT_OK(tracecupCreateClient(&clients[16]));
   EXPECT_EQ(tracecupDestroyClient(clients[0]), CUPTI_ERROR_INVALID_PARAMETER);
   EXPECT_EQ(tracecupDestroyClient(TRACECUP_CLASSIC_CLIENT), CUPTI_ERROR_INVALID_PARAMETER);
 }

@@ -11,7 +11,7 @@ from generate import exported_functions, read_headers
 from support.build import LIBRARY, NVIDIA_LIBRARY, ROOT, SONAME, TOOLKIT, native_only, run, succeed
 from table import NOT_SUPPORTED, TableError, read_table
 
-HEADER = "area,module,name,status,test,failure,note\n"
+HEADER = "area,module,name,status,test,failure,note,headers\n"
 
 
 def exports(library):
@@ -28,6 +28,16 @@ def test_exports_are_nvidias_and_our_own_and_nothing_else():
     declared = {f"{row.name}@@{SONAME}" for row in exported_functions(read_table(), headers)}
     for name in ours - nvidias - declared:
         assert re.fullmatch(rf"(tracecup|cuptiCheckpoint)\w+@@{SONAME}", name)
+
+
+def test_every_name_in_the_headers_has_a_row():
+    headers = read_headers(Path(TOOLKIT["includes"].split(";")[0]))
+    names = set(re.findall(r"\b(cupti[A-Z]\w+)\s*\(", headers))
+    names |= set(re.findall(r"\bCUPTI_(?:ACTIVITY_KIND|CB_DOMAIN|CBID_RESOURCE)_\w+", headers))
+    assert len(names) > 200
+    sentinels = ("_INVALID", "_COUNT", "_SIZE", "_FORCE_INT")
+    missing = {name for name in names if not name.endswith(sentinels)}
+    assert missing - {row.name for row in read_table()} == set()
 
 
 def test_libcheckpoint_has_nvidias_exports():
@@ -67,10 +77,10 @@ def test_every_stub_refuses_and_logs_once():
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("function,Core,f,supported,,,", "must name its test"),
-        ("function,Core,f,maybe,,,", "status 'maybe'"),
+        ("function,Core,f,supported,,,,", "must name its test"),
+        ("function,Core,f,maybe,,,,", "status 'maybe'"),
         ("function,Core,f", "3 cells"),
-        ("kind,A,K,not supported,,,\nkind,A,K,not supported,,,", "listed twice"),
+        ("kind,A,K,not supported,,,,\nkind,A,K,not supported,,,,", "listed twice"),
     ],
 )
 def test_a_bad_row_is_rejected_with_its_line(row, message):

@@ -26,8 +26,9 @@ class Wait {
               const model::Event& event = {kNotApplicable, nullptr, kNotApplicable}) {
     if (context == nullptr) return;
     if (call_.status() != CUDA_SUCCESS) {
-      recipients_.keepIf(
-          [](const client::ActivityState& client) { return !client.skipsFailedWaits; });
+      recipients_.keepIf([](const client::ActivityState& each) {
+        return each.has(client::Attribute::kAllSyncRecords);
+      });
     }
     recipients_.send(context, call_.correlationId(), [&](const auto& activity, uint64_t began) {
       records::SynchronizationRecord record{.type = type_,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/thread_identity.h"
 #include "dispatch/api_call.h"
 #include "driver/scopes.h"
 #include "model/device.h"
@@ -45,6 +46,8 @@ void describeLimits(CUdevice device, records::DeviceRecord& record) {
   if (get(CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS) != 0) {
     record.flags = CUPTI_ACTIVITY_FLAG_DEVICE_CONCURRENT_KERNELS;
   }
+  // Each GPU that CUDA 13 supports has two SMs in a TPC.
+  TRACECUP_SET_FIELD(record, numTpcs, record.numMultiprocessors / 2);
   const uint32_t isNumaNode = get(CU_DEVICE_ATTRIBUTE_NUMA_CONFIG);
   TRACECUP_SET_FIELD(record, isNumaNode, isNumaNode);
   TRACECUP_SET_FIELD(record, numaId,
@@ -116,6 +119,7 @@ void reportContext(const dispatch::Recipients& recipients, const model::Context&
       isShared ? CUPTI_ACTIVITY_COMPUTE_API_CUDA_MPS : CUPTI_ACTIVITY_COMPUTE_API_CUDA;
   if (const auto stream = legacyStreamOf(context))
     record.nullStreamId = static_cast<uint16_t>(stream->id);
+  TRACECUP_SET_FIELD(record, processId, ThreadIdentity::current().processId);
   if (context.parent != nullptr) {
     TRACECUP_SET_FIELD(record, isGreenContext, 1);
     TRACECUP_SET_FIELD(record, parentContextId, context.parent->id);
@@ -135,9 +139,7 @@ void reportStream(const dispatch::Recipients& recipients, const model::KnownStre
 }
 
 void reportExisting(CUpti_ActivityKind kind, ClientSlot client) {
-  ClientSet alone;
-  alone.insert(client);
-  const dispatch::Recipients recipients(kind, alone);
+  const dispatch::Recipients recipients(kind, ClientSet(client));
   if (kind == CUPTI_ACTIVITY_KIND_DEVICE) {
     reportDevices(recipients);
   } else if (kind == CUPTI_ACTIVITY_KIND_CONTEXT) {

@@ -90,8 +90,8 @@ void Submission::report(const records::GpuRecord& record, records::Share share,
     if (choice.kindFor(record.common.kind) == CUPTI_ACTIVITY_KIND_INVALID &&
         !(nodesAreWanted_ && choice.wantsNodes()))
       continue;
-    work.recipients[work.recipientCount++] = {client::envelopeFor(activity, call_.correlationId()),
-                                              callStarts_[slot], choice};
+    work.addRecipient(
+        {client::envelopeFor(activity, call_.correlationId()), callStarts_[slot], choice});
   }
   // Each record holds a reference to the operation. The last one takes this object's.
   if (operation_ != nullptr && !share.isLast) {
