@@ -51,6 +51,8 @@ class Row:
             return "a supported row must name its test"
         if self.status == ACCEPTED and not self.note:
             return "an accepted row must name the client that needs it"
+        if self.status == NOT_SUPPORTED and self.area in ("kind", "resource") and not self.note:
+            return "a kind or a callback that is not supported must say why"
         if self.failure and not self.failure.isdigit():
             return f"failure value '{self.failure}' is not a number"
         if self.headers not in ("", NEWEST):

@@ -1,4 +1,4 @@
-// The toolkit's cuda.h, brought up to CUDA 13.0 as far as this project uses it. The driver's ABI
+// The toolkit's cuda.h, brought up to CUDA 13.5 as far as this project uses it. The driver's ABI
 // does not depend on the toolkit, so an older build can call whatever the running driver has.
 #pragma once
 
@@ -127,4 +127,14 @@ inline CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* opera
 #define cuGraphRemoveDependencies cuGraphRemoveDependencies_v2
 #define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v3
 
+#endif
+
+#if CUDA_VERSION < 13050 && defined(__cplusplus)
+extern "C" {
+CUresult cuGraphExecGetId(CUgraphExec, unsigned*);
+CUresult cuGraphGetId(CUgraph, unsigned*);
+CUresult cuGraphNodeGetParams(CUgraphNode, CUgraphNodeParams*);
+CUresult cuGraphNodeGetToolsId(CUgraphNode, unsigned long long*);
+CUresult cuStreamGetCtx_v2(CUstream, CUcontext*, CUgreenCtx*);
+}
 #endif

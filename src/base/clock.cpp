@@ -1,6 +1,9 @@
 #include "base/clock.h"
 
+#include <sys/utsname.h>
+
 #include <cstdlib>
+#include <cstring>
 #include <string>
 
 #include "base/per_process.h"
@@ -16,18 +19,26 @@ constexpr Nanoseconds kLongestBaseline = kSecond;
 // A thread that takes longer over its readings was interrupted between them.
 constexpr Nanoseconds kLongestReading = 400;
 
+bool isWsl() {
+  utsname system{};
+  return uname(&system) == 0 && strcasestr(system.release, "microsoft") != nullptr;
+}
+
 // The kernel gives up the ticks as its own source if they differ from core to core.
 struct Ticks {
   std::string source =
       readFile("/sys/devices/system/clocksource/clocksource0/current_clocksource").value_or("tsc");
   bool areSteady = source.find("tsc") != std::string::npos || source.starts_with("kvm-clock") ||
                    source.starts_with("arch_sys_counter");
+  // On WSL the wall clock jumps, so NVIDIA's library uses this one, and its clients expect that.
+  clockid_t wallClock = isWsl() ? CLOCK_MONOTONIC_RAW : CLOCK_REALTIME;
 };
 
 }  // namespace
 
 Nanoseconds ThreadClock::askSystem() {
-  const bool areSteady = perProcess<Ticks>().areSteady;
+  const Ticks& ticks = perProcess<Ticks>();
+  const bool areSteady = ticks.areSteady;
   ticksUntilStale_ = 0;
   Reading now;
   Nanoseconds wall = 0;
@@ -36,7 +47,7 @@ Nanoseconds ThreadClock::askSystem() {
     // In this order the anchor is early, so the system's next answer is never a step back.
     now.host = readClock(CLOCK_MONOTONIC);
     now.ticks = readTicks();
-    wall = readClock(CLOCK_REALTIME);
+    wall = readClock(ticks.wallClock);
     took = readClock(CLOCK_MONOTONIC) - now.host;
   }
   // The offset changes only when the wall clock is set, so it stays unless a reading contradicts

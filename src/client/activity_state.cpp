@@ -35,7 +35,10 @@ records::Choice ActivityState::choiceIn(uint32_t contextId) const {
   const auto has = [&](CUpti_ActivityKind kind) { return wantsIn(contextId, kind); };
   records::Choice choice{.copies = has(CUPTI_ACTIVITY_KIND_MEMCPY),
                          .fills = has(CUPTI_ACTIVITY_KIND_MEMSET),
-                         .wholeGraphs = has(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)};
+                         .wholeGraphs = has(CUPTI_ACTIVITY_KIND_GRAPH_TRACE),
+                         .hostNodes = has(records::kHostNodeKind),
+                         .timedEvents = has(CUPTI_ACTIVITY_KIND_CUDA_EVENT) &&
+                                        attributes.get(Attribute::kEventTimes) != 0};
   // Copies between devices come with the other copies, as PyTorch enables only MEMCPY.
   choice.peerCopies = choice.copies || has(CUPTI_ACTIVITY_KIND_MEMCPY2);
   for (const auto kind : {CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {

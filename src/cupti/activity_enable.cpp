@@ -8,6 +8,7 @@
 #include "cupti/support.h"
 #include "delivery/collector.h"
 #include "dispatch/gates.h"
+#include "sources/cuda/reports/environment.h"
 #include "sources/cuda/reports/resource_records.h"
 #include "sources/cuda/work/idle_moment.h"
 #include "sources/nvtx/markers.h"
@@ -33,6 +34,8 @@ CUptiResult prepareKind(const Client& client, CUpti_ActivityKind kind) {
   if (const CUptiResult result = checkSupport("kind", kind); result != CUPTI_SUCCESS) return result;
   if (client.activity.lacksFieldsFor(kind)) return CUPTI_ERROR_NOT_COMPATIBLE;
   if (const CUptiResult result = prepareToEnable(); result != CUPTI_SUCCESS) return result;
+  if (kind == CUPTI_ACTIVITY_KIND_ENVIRONMENT && !cuda::canSampleEnvironment())
+    return CUPTI_ERROR_NOT_SUPPORTED;
   delivery::Collector::instance().startClock(client.slot());
   if (kind == CUPTI_ACTIVITY_KIND_MARKER && !client.activity.wants(kind)) {
     nvtx::skipOpenRanges(client.slot());

@@ -9,6 +9,8 @@
 #include "cupti/next_record.h"
 #include "delivery/collector.h"
 #include "delivery/flush.h"
+#include "dispatch/gates.h"
+#include "sources/cuda/work/idle_moment.h"
 
 using namespace tracecup;
 using namespace tracecup::cupti;
@@ -86,6 +88,14 @@ CUptiResult set(Attribute attribute, uint64_t value) {
       return refuseIfSet(value, "the time at which a kernel was queued or submitted");
     case Attribute::kGraphicsMode:
       return refuseIfSet(value, "tracing CUDA in graphics");
+    case Attribute::kLaunchAttributes:
+      return refuseIfSet(value, "a kernel's access policy window");
+    case Attribute::kEventTimes:
+      if (!TRACECUP_HAS_NEWEST_CUPTI) return refuseIfSet(value, "an event's time");
+      client.activity.attributes.set(attribute, value);
+      dispatch::updateGates();
+      cuda::prepareIdleContexts();
+      return CUPTI_SUCCESS;
     case Attribute::kDeviceGraphs:
       if (value != 0) cuptiActivityEnableDeviceGraph(1);
       [[fallthrough]];
@@ -138,6 +148,12 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
     return setClock(Client::current(), funcTimestamp);
   });
 }
+
+#if TRACECUP_HAS_NEWEST_CUPTI
+CUptiResult cuptiActivityEnableCudaEventDeviceTimestamps(uint8_t enable) {
+  return setFlag(Attribute::kEventTimes, enable);
+}
+#endif
 
 CUptiResult cuptiActivityEnableAllSyncRecords(uint8_t enable) {
   return setFlag(Attribute::kAllSyncRecords, enable);

@@ -62,11 +62,13 @@ CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound)
   if (!records::isGpuWork(copy.common.kind)) return remembered(CUPTI_ERROR_INVALID_KIND);
   CUptiResult result = CUPTI_SUCCESS;
   copy.visit([&]<typename Record>(Record& typed) {
-    // A client's copy may have an older and shorter layout, which has these fields all the same.
-    std::memcpy(static_cast<void*>(&typed), record, records::ErrorBound::reachIn<Record>());
-    const records::ErrorBound found = records::ErrorBound::of(typed);
-    *bound = {found.nanoseconds, static_cast<TracecupDoubt>(found.doubt)};
-    if (typed.end == 0) result = CUPTI_ERROR_NOT_READY;
+    if constexpr (records::HasErrorBound<Record>) {
+      // A client's copy may have an older and shorter layout, which has these fields all the same.
+      std::memcpy(static_cast<void*>(&typed), record, records::ErrorBound::reachIn<Record>());
+      const records::ErrorBound found = records::ErrorBound::of(typed);
+      *bound = {found.nanoseconds, static_cast<TracecupDoubt>(found.doubt)};
+      if (typed.end == 0) result = CUPTI_ERROR_NOT_READY;
+    }
   });
   return result;
 }

@@ -4,6 +4,7 @@
 #include "cupti/guarded.h"
 #include "driver/scopes.h"
 #include "graph/structure/ids.h"
+#include "model/event.h"
 #include "model/known_streams.h"
 
 using namespace tracecup;
@@ -11,7 +12,8 @@ using namespace tracecup::cupti;
 
 namespace {
 
-CUptiResult getGraphId(graph::GraphHandle graph, uint32_t* id) {
+template <typename Handle>
+CUptiResult getGraphId(Handle graph, uint32_t* id) {
   if (graph == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
   return answer(id, [&] { return graph::graphIdOf(graph); });
 }
@@ -65,6 +67,13 @@ CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t* pId) { return getGraphId(gr
 CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t* pId) {
   return getGraphId(graphExec, pId);
 }
+
+#if TRACECUP_HAS_NEWEST_CUPTI
+CUptiResult cuptiGetCudaEventId(CUevent event, uint32_t* pEventId) {
+  if (event == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
+  return answer(pEventId, [&] { return model::eventOf(event).id; });
+}
+#endif
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* nodeId) {
   if (node == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);

@@ -36,7 +36,7 @@ void finish() noexcept {
 }  // namespace
 
 bool expectRecords() {
-  hasRecords = true;
+  if (hasRecords.exchange(true)) return true;
   return std::atexit(beginExit) == 0;  // In case exit() itself could not be patched.
 }
 

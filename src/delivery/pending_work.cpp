@@ -96,7 +96,11 @@ void PendingWork::send(records::GpuWork& work) {
   std::optional<WorkTimes> times;
   if (const std::optional<timing::Interval> whole = intervalOf(work)) {
     times = {partOf(*whole, work.share), &work.operation->context->gpuClock()};
-    if (!nodes) doubts_.add(work.record, times->interval);
+    // Only the end of what came before an event is known.
+    if (work.record.common.kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT)
+      times->interval.start = whole->end;
+    if (!nodes && records::isGpuWork(work.record.common.kind))
+      doubts_.add(work.record, times->interval);
     if (nodes && nodes->times) {
       nodes->forEach(work.record.graph,
                      [&](const records::GpuRecord& record, const auto* interval) {
@@ -104,7 +108,7 @@ void PendingWork::send(records::GpuWork& work) {
                        // their durations.
                        timing::Interval own = *interval;
                        if (own.doubt == timing::Doubt::kUnwatched) own.doubt = timing::Doubt::kNone;
-                       doubts_.add(record, own);
+                       if (records::isGpuWork(record.common.kind)) doubts_.add(record, own);
                      });
     }
   }

@@ -39,6 +39,11 @@ class Producer {
   static void publishThisThread() {
     if (hasUnpublished) current().publish();
   }
+  static void publishWithoutCallingClients() {
+    if (!hasUnpublished) return;
+    current().unpublishedClients_ = {};
+    current().publish();
+  }
 
  private:
   std::byte* append(size_t size) {

@@ -68,7 +68,7 @@ ClientTimes onClockOf(const records::GpuWork::Recipient& recipient, const WorkTi
            "raw timestamps are taken from the wall clock and may be seconds off, because the GPU's "
            "clock could not be read; load tracecup before CUDA starts");
     }
-    const Nanoseconds shift = offset ? offset->best : wallNow() - hostNow();
+    const Nanoseconds shift = offset ? offset->best : readClock(CLOCK_REALTIME) - hostNow();
     bound.nanoseconds += offset ? offset->error() : kWallClockDoubt;
     return {static_cast<uint64_t>(interval.start + shift),
             static_cast<uint64_t>(std::max(interval.end, interval.start + 1) + shift), bound};
@@ -87,9 +87,13 @@ void sendRecord(records::GpuRecord record, const records::GpuWork::Recipient& re
   const ClientTimes span = times ? onClockOf(recipient, *times) : ClientTimes{};
   record.visit([&](auto& typed) {
     typed.kind = kind;
-    typed.start = span.start;
-    typed.end = span.end;
-    span.bound.storeIn(typed);
+    if constexpr (requires { typed.deviceTimestamp; }) {
+      typed.deviceTimestamp = span.end;
+    } else {
+      typed.start = span.start;
+      typed.end = span.end;
+    }
+    if constexpr (records::HasErrorBound<decltype(typed)>) span.bound.storeIn(typed);
     if constexpr (requires { typed.gridId; }) {
       typed.registersPerThread = model::registersAtLaunch(typed.name, typed.registersPerThread);
       typed.gridId = ++client::Client::at(client).gpuRecords().lastGridId;

@@ -22,6 +22,9 @@ constexpr Nanoseconds kCollectIntervalInFlood = 20 * kMillisecond;
 // After this many passes with nothing to do it sleeps until woken, so an ended profile costs
 // nothing.
 constexpr int kIdlePassesBeforeSleep = 10;
+
+constinit std::atomic<Worker::Sampler> sampler = nullptr;
+
 // Whether threads have emptied full rings since the last pass, so that the next cannot wait.
 bool isFlooded() {
   for (client::Client& client : client::Client::all()) {
@@ -42,7 +45,9 @@ bool isTimeToCollect() {
 bool runPass() {
   try {
     model::answerQuestions();
-    bool busy = !isTimeToCollect() || Collector::instance().collect();
+    const Worker::Sampler sample = sampler;
+    if (sample != nullptr) sample();
+    bool busy = !isTimeToCollect() || Collector::instance().collect() || sample != nullptr;
     for (client::Client& client : client::Client::all()) {
       if (client.outbox().awaitsPeriod()) {
         busy = true;
@@ -67,6 +72,10 @@ void Worker::wakeUp() {
   asleep_ = false;
   if (!started_ && !processIsExiting()) start();
   changed_.notify_all();
+}
+
+void Worker::setSampler(Sampler sample) {
+  if (sampler.exchange(sample) != sample && sample != nullptr) instance().wakeUp();
 }
 
 void Worker::hurry() {

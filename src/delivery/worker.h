@@ -11,7 +11,11 @@ namespace tracecup::delivery {
 
 class Worker {
  public:
+  using Sampler = void (*)();
+
   static Worker& instance();
+  // A function that makes records of its own accord, to be run in every pass. It may be null.
+  static void setSampler(Sampler sample);
 
   // Says that records are waiting. The first call starts the thread.
   void wake() {

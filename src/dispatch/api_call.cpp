@@ -25,6 +25,10 @@ constexpr const char* kOutOfMemory = "a CUDA call was not traced, because memory
 
 bool isDriver(const ApiFunction& function) { return function.domain == CUPTI_CB_DOMAIN_DRIVER_API; }
 
+bool hasCallbackId(const ApiFunction& driverFunction) {
+  return driverFunction.id < CUPTI_DRIVER_TRACE_CBID_SIZE;
+}
+
 constinit thread_local bool callsAreHidden = false;
 constinit thread_local CorrelationIds correlationIds;
 
@@ -54,7 +58,7 @@ bool ApiCall::enter() {
 
   const bool isEarly = awaitsDriverStart() && !lookForDriverStart();
   // NVIDIA's library reports no call of a driver that has not started, so clients expect none.
-  if (!callsAreHidden && !(isEarly && isDriver(function()))) {
+  if (!callsAreHidden && !(isDriver(function()) && (isEarly || !hasCallbackId(function())))) {
     notifyEnter();
     if (role_ == Role::kOutermost) startRecords(notified_.isEmpty() ? wallTime : 0);
   }

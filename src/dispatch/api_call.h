@@ -71,6 +71,13 @@ class ApiCall {
     return status() == 0;
   }
 
+  // The same, with other arguments. Callbacks still show the program's own.
+  template <typename Params>
+  bool proceedWith(const Params& params) {
+    const ScopedValue<const void*> others(params_, &params);
+    return proceed();
+  }
+
   // Says that the handler has done the function's work in another way.
   void succeed() { fail(CUDA_SUCCESS); }
   void fail(CUresult result) {

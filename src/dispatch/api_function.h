@@ -16,6 +16,7 @@ struct ApiFunction {
   static constexpr size_t kNoStream = SIZE_MAX;
 
   CUpti_CallbackDomain domain;
+  // Past the end of the domain for a driver function that CUPTI has given none.
   CUpti_CallbackId id;
   // The variant for the legacy default stream, which has the same parameters.
   CUpti_CallbackId plainId;

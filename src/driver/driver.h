@@ -59,6 +59,7 @@ struct Entry<CUresult(Arguments...)> {
   X(cuDeviceGetCount)                   \
   X(cuDeviceGetGraphMemAttribute)       \
   X(cuDeviceGetName)                    \
+  X(cuDeviceGetPCIBusId)                \
   X(cuDeviceGetUuid)                    \
   X(cuDevicePrimaryCtxGetState)         \
   X(cuDevicePrimaryCtxRelease)          \
@@ -92,6 +93,10 @@ struct Entry<CUresult(Arguments...)> {
   X(cuGraphExecNodeSetParams)           \
   X(cuGraphExecUpdate)                  \
   X(cuGraphGetEdges)                    \
+  X(cuGraphExecGetId)                   \
+  X(cuGraphGetId)                       \
+  X(cuGraphNodeGetParams)               \
+  X(cuGraphNodeGetToolsId)              \
   X(cuGraphGetNodes)                    \
   X(cuGraphInstantiateWithFlags)        \
   X(cuGraphKernelNodeGetAttribute)      \
@@ -133,11 +138,14 @@ struct Entry<CUresult(Arguments...)> {
   X(cuModuleGetLoadingMode)             \
   X(cuModuleLoadData)                   \
   X(cuModuleUnload)                     \
+  X(cuOccupancyMaxActiveClusters)       \
+  X(cuOccupancyMaxPotentialClusterSize) \
   X(cuPointerGetAttributes)             \
   X(cuStreamCreateWithPriority)         \
   X(cuStreamDestroy)                    \
   X(cuStreamGetCaptureInfo)             \
   X(cuStreamGetCtx)                     \
+  X(cuStreamGetCtx_v2)                  \
   X(cuStreamGetFlags)                   \
   X(cuStreamGetId)                      \
   X(cuStreamGetPriority)                \

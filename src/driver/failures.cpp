@@ -23,6 +23,9 @@ bool isRefusal(CUresult result) {
     case CUDA_ERROR_NOT_INITIALIZED:
     case CUDA_ERROR_DEINITIALIZED:
     case CUDA_ERROR_NO_DEVICE:
+#if TRACECUP_HAS(CUgreenCtx)
+    case CUDA_ERROR_INVALID_RESOURCE_TYPE:
+#endif
     case CUDA_ERROR_STUB_LIBRARY:
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
     case CUDA_ERROR_STREAM_CAPTURE_INVALIDATED:
@@ -48,12 +51,14 @@ const char* lossWithout(const void* entry) {
     return "the record of a device or a context is missing or incomplete";
   if (isOneOf({&cuFuncGetAttribute, &cuFuncGetModule, &cuFuncGetName, &cuKernelGetAttribute,
                &cuKernelGetLibrary, &cuKernelGetName, &cuGraphKernelNodeGetAttribute,
-               &cuModuleGetLoadingMode}))
+               &cuModuleGetLoadingMode, &cuOccupancyMaxActiveClusters,
+               &cuOccupancyMaxPotentialClusterSize}))
     return "some kernels lack their name, their attributes or their module's callbacks";
   if (isOneOf({&cuArray3DGetDescriptor, &cuMemPoolGetAttribute, &cuMipmappedArrayGetLevel,
                &cuPointerGetAttributes}))
     return "some records lack the kind or the size of their memory";
-  if (isOneOf({&cuGraphChildGraphNodeGetGraph, &cuGraphGetNodes, &cuGraphNodeGetType}))
+  if (isOneOf({&cuGraphChildGraphNodeGetGraph, &cuGraphGetNodes, &cuGraphNodeGetType, &cuGraphGetId,
+               &cuGraphExecGetId, &cuGraphNodeGetToolsId}))
     return "some nodes of a graph lack their type, their id or their callbacks";
   if (entry == &cuGetProcAddress) return "calls to the driver's private addresses may be missed";
   if (entry == &cuDevicePrimaryCtxRelease) return "a primary context may outlive its last user";

@@ -5,7 +5,7 @@
 namespace tracecup::graph {
 namespace {
 
-constinit std::atomic<bool> isTracingNodes = false;
+constinit std::atomic<uint64_t> currentProfile = 0;
 
 // Footprint stamps cost a microsecond each. Two crowded launches in a row bring them, and so many
 // others take them away.
@@ -191,10 +191,15 @@ void CopiedExecutable::beforeOwnLaunch(CUstream stream) {
   order_.beforeOriginal(stream);
 }
 
-void beginNodeTracing() { isTracingNodes = true; }
+void beginNodeTracing() {
+  static constinit uint64_t last = 0;
+  if (currentProfile == 0) currentProfile = ++last;
+}
 
-void endNodeTracing() { isTracingNodes = false; }
+void endNodeTracing() { currentProfile = 0; }
 
-bool nodesAreTraced() { return isTracingNodes; }
+bool nodesAreTraced() { return currentProfile != 0; }
+
+uint64_t profileOfNodes() { return currentProfile; }
 
 }  // namespace tracecup::graph

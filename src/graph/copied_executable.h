@@ -15,6 +15,8 @@ namespace tracecup::graph {
 void beginNodeTracing();
 void endNodeTracing();
 bool nodesAreTraced();
+// Differs from one time that they are traced to the next. 0 while they are not.
+uint64_t profileOfNodes();
 
 class CopiedExecutable final : public Executable,
                                public SnapshotOwner,

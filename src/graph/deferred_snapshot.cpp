@@ -53,7 +53,7 @@ void deferSnapshot(CUgraph graph, const std::shared_ptr<SnapshotOwner>& owner) {
   if (deferred.owner.lock() != owner) deferred.take();
   // A capture changes its graph, and a parent destroys its child, with no call that names it.
   const bool isWatched = !model::anyCaptureIsUnderWay() && isTopLevel(graph);
-  owner->noteSource({graph, isWatched ? graphRevision.load() : 0});
+  owner->noteSource({graph, isWatched ? graphRevision.load() : 0, graphIdOf(graph)});
   deferred.owner = owner;
   deferredGraph = graph;
   if (!isWatched) deferred.take();

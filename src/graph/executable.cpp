@@ -108,7 +108,8 @@ void Executable::describeChanges(const Launch& launch,
   for (size_t index = 0; anyChanged_ && index < changed_.size(); ++index) {
     if (!changed_[index]) continue;
     const NodeParams params = source_.isEnabled(index) ? paramsAt(index) : NodeParams();
-    launch.describe(index, nodeId(id_, source_.numbers()[index]), params);
+    launch.describe(index, {nodeId(id_, source_.numbers()[index]), source_.latestIds[index]},
+                    params);
     fit(index, params);
     changed_[index] = false;
   }

@@ -37,7 +37,7 @@ class Executable {
     CUstream stream;
     bool isCrowded;
     // Is told of each node that has changed since the last launch. A disabled one has no params.
-    std::function<void(size_t index, uint64_t id, const NodeParams&)> describe;
+    std::function<void(size_t index, NodeIds ids, const NodeParams&)> describe;
     // Is called just before the launch.
     std::function<void()> begin;
   };

@@ -15,7 +15,10 @@ StampedExecutable::StampedExecutable(CUgraphExec handle, SourceNodes source,
       plan_(std::make_shared<Plan>(layouts, this->source().nodes(), context)),
       stamps_(handle, layouts) {
   Topology::forEachNode(*topology_, [&](Topology::Node& node) { byHandle_[node.handle] = &node; });
-  for (CUgraphNode node : this->source().nodes()) byIndex_.push_back(byHandle_.at(node));
+  for (CUgraphNode node : this->source().nodes()) {
+    this->source().latestIds[byIndex_.size()] = knownNode(node).id;
+    byIndex_.push_back(byHandle_.at(node));
+  }
 }
 
 StampedExecutable::~StampedExecutable() {
@@ -81,8 +84,9 @@ bool StampedExecutable::replace(Topology& own, CUgraph graph, const Proceed& pro
     giveUp(SourceNodes::kUnpaired);
     return true;
   }
-  forEachPair(own, *next, [](Topology::Node& node, const Topology::Node& other) {
+  forEachPair(own, *next, [&](Topology::Node& node, const Topology::Node& other) {
     node.params = other.params;
+    source().latestIds[source().indexOf(node.handle)] = knownNode(other.handle).id;
   });
   noteAllChanged();
   return true;

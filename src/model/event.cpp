@@ -50,10 +50,10 @@ void forgetEvent(CUevent handle) {
   events.byHandle.erase(handle);
 }
 
-void forgetAllEvents() {
+void forgetAllRecordings() {
   auto& events = perProcess<Events>();
   const std::lock_guard lock(events.mutex);
-  events.byHandle.clear();
+  for (auto& [handle, event] : events.byHandle) event = {event.id};
 }
 
 }  // namespace tracecup::model

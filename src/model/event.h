@@ -23,7 +23,8 @@ void learnNewEvent(CUevent handle, const Context* context);
 Event eventOf(CUevent handle);
 Event noteRecording(CUevent handle, const Context& context);
 void forgetEvent(CUevent handle);
-// For when they have not been followed for a while, so that a handle may mean another event.
-void forgetAllEvents();
+// For when they have not been followed for a while, so that a handle may mean another event. The
+// ids stay, since a client may have asked for them.
+void forgetAllRecordings();
 
 }  // namespace tracecup::model

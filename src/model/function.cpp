@@ -1,6 +1,7 @@
 #include "model/function.h"
 
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -40,6 +41,18 @@ struct LegacyShapes {
   std::mutex mutex;
   std::unordered_map<CUfunction, LegacyLaunchShape> byFunction;
 };
+
+struct CacheConfigs {
+  std::mutex mutex;
+  std::unordered_map<CUfunction, std::pair<CUfunc_cache, ModuleHandle>> byFunction;
+};
+
+std::optional<CUfunc_cache> cacheConfigOf(CUfunction handle) {
+  auto& [mutex, byFunction] = perProcess<CacheConfigs>();
+  const std::lock_guard lock(mutex);
+  const auto set = byFunction.find(handle);
+  return set != byFunction.end() ? std::optional(set->second.first) : std::nullopt;
+}
 
 // The driver offers no test for the kind of a handle, other than to refuse the wrong kind.
 Function identify(CUfunction handle) {
@@ -116,6 +129,8 @@ int registersOf(const Function& function) {
     function.cluster[1] = side(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
     function.cluster[2] = side(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
   }
+  function.clusterLimits.clear();
+  function.cacheConfig = cacheConfigOf(function.handle).value_or(CU_FUNC_CACHE_PREFER_NONE);
   function.carveoutPercent =
       attributeOf(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1);
   function.maxDynamicSharedBytes =
@@ -137,6 +152,45 @@ const Function& functionOf(CUfunction handle, const Context& context) {
 
 const Function* findFunction(CUfunction handle, const Context& context) {
   return findIdentity(handle) != nullptr ? &functionOf(handle, context) : nullptr;
+}
+
+ClusterLimits clusterLimitsOf(const Function& function, const ClusterShape& shape) {
+  constexpr size_t kMostShapesKept = 16;
+  auto& known = function.clusterLimits;
+  for (const auto& [each, limits] : known) {
+    if (each == shape) return limits;
+  }
+  const auto& [block, cluster, sharedBytes] = shape;
+  CUlaunchAttribute attribute{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+  attribute.value.clusterDim = {cluster[0], cluster[1], cluster[2]};
+  const CUlaunchConfig config{cluster[0], cluster[1],  cluster[2], block[0],   block[1],
+                              block[2],   sharedBytes, nullptr,    &attribute, 1};
+  int largest = 0;
+  int mostActive = 0;
+  const driver::RelaxedCapture relaxed;
+  driver::cuOccupancyMaxPotentialClusterSize(&largest, function.handle, &config);
+  driver::cuOccupancyMaxActiveClusters(&mostActive, function.handle, &config);
+  if (known.size() == kMostShapesKept) known.clear();
+  return known
+      .emplace_back(
+          shape, ClusterLimits{static_cast<uint32_t>(largest), static_cast<uint32_t>(mostActive)})
+      .second;
+}
+
+void noteCacheConfig(CUfunction handle, CUfunc_cache config) {
+  // Some libraries set it before every launch.
+  if (cacheConfigOf(handle) == config) return;
+  const ModuleHandle module = moduleHandleOf(handle);
+  auto& [mutex, byFunction] = perProcess<CacheConfigs>();
+  const std::lock_guard lock(mutex);
+  byFunction[handle] = {config, module};
+  noteAttributesMayHaveChanged();
+}
+
+void forgetCacheConfigsIn(ModuleHandle module) {
+  auto& [mutex, byFunction] = perProcess<CacheConfigs>();
+  const std::lock_guard lock(mutex);
+  std::erase_if(byFunction, [&](const auto& each) { return each.second.second == module; });
 }
 
 bool isSetAlready(CUfunction handle, CUdevice device, CUfunction_attribute attribute, int value) {
@@ -164,6 +218,14 @@ const char* functionName(CUfunction handle) {
 CUlibrary libraryOf(CUfunction handle) {
   const Function* function = findIdentity(handle);
   return function != nullptr ? function->library : nullptr;
+}
+
+ModuleHandle moduleHandleOf(CUfunction handle) {
+  if (CUlibrary library = libraryOf(handle)) return library;
+  CUmodule own = nullptr;
+  driver::cuFuncGetModule(&own, handle);
+  const Module known = moduleOf(own);
+  return known.image ? known.handle : own;
 }
 
 bool isInModule(CUfunction handle, ModuleHandle module) {

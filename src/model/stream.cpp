@@ -14,6 +14,16 @@ std::optional<CUstreamCaptureStatus> captureStatus(CUstream handle) {
   return status;
 }
 
+CUcontext contextHandleOf(CUstream handle) {
+  CUcontext context = nullptr;
+  if (driver::cuStreamGetCtx(handle, &context) == CUDA_SUCCESS) return context;
+  // In CUDA 12.5 to 12.9, that refuses a green context's stream.
+  CUgreenCtx green = nullptr;
+  if (driver::cuStreamGetCtx_v2(handle, &context, &green) != CUDA_SUCCESS) return nullptr;
+  return green == nullptr || driver::cuCtxFromGreenCtx(&context, green) == CUDA_SUCCESS ? context
+                                                                                        : nullptr;
+}
+
 }  // namespace
 
 bool executesWork(CUstream handle) {
@@ -25,14 +35,12 @@ bool isCapturing(CUstream handle) { return captureStatus(handle) > CU_STREAM_CAP
 std::optional<Stream> describeStream(CUstream handle) {
   const driver::RelaxedCapture relaxed;
   unsigned long long id = 0;
-  CUcontext contextHandle = nullptr;
   unsigned flags = 0;
   if (driver::cuStreamGetId(handle, &id) != CUDA_SUCCESS ||
-      driver::cuStreamGetCtx(handle, &contextHandle) != CUDA_SUCCESS ||
       driver::cuStreamGetFlags(handle, &flags) != CUDA_SUCCESS) {
     return std::nullopt;
   }
-  Stream stream{contextOf(contextHandle), id};
+  Stream stream{contextOf(contextHandleOf(handle)), id};
   if (stream.context == nullptr) return std::nullopt;
   if ((flags & CU_STREAM_NON_BLOCKING) != 0) stream.order = StreamOrder::kNonBlocking;
   if (handle == CU_STREAM_LEGACY) stream.order = StreamOrder::kLegacy;

@@ -111,6 +111,11 @@ trace::RunSettings beginRun(const char* output) {
 void startSession() {
   const AsOwnClient client;
   checkCupti(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
+  // A trace is on the wall clock, which on WSL is not CUPTI's default.
+  const uint64_t before = trace::now();
+  uint64_t byDefault = 0;
+  checkCupti(cuptiGetTimestamp(&byDefault));
+  if (byDefault < before / 2) checkCupti(cuptiActivityRegisterTimestampCallback(trace::now));
   nvtxWatch = new NvtxWatch(*run);
   session = new Session(*run);
   pthread_atfork([] { nvtxWatch->mutex().lock(); }, [] { nvtxWatch->mutex().unlock(); },

@@ -87,6 +87,14 @@ bool Copy::isLike(const Copy& other) const {
          destination.device == other.destination.device;
 }
 
+Copy copyOf(const graph::BatchParams::Part& part) {
+  const auto memoryAt = [](CUdeviceptr address) {
+    return address != 0 ? model::memoryAt(address)
+                        : model::Memory{CUPTI_ACTIVITY_MEMORY_KIND_DEVICE};
+  };
+  return {memoryAt(part.source), memoryAt(part.destination), part.bytes};
+}
+
 GpuRecord copyRecord(const Copy& copy, bool isAsync) {
   if (copy.recordKind() == CUPTI_ACTIVITY_KIND_MEMCPY) {
     GpuRecord record{.copy{}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/structure/node_params.h"
 #include "model/memory.h"
 #include "records/layouts.h"
 #include "timing/estimation/work.h"
@@ -18,6 +19,9 @@ struct Copy {
   timing::Work work(bool isAsync) const;
   bool isLike(const Copy& other) const;
 };
+
+// One of a batch, in which 0 stands for memory of another machine.
+Copy copyOf(const graph::BatchParams::Part& part);
 
 inline model::Memory memoryOf(CUmemorytype type, const void* host, CUdeviceptr device) {
   if (type == CU_MEMORYTYPE_ARRAY) return model::kArrayMemory;

@@ -9,6 +9,13 @@
 
 namespace tracecup::records {
 
+template <typename Record>
+concept HasErrorBound = requires(Record record) {
+  record.end;
+}
+&&(
+    requires(Record record) { record.reserved0; } || requires(Record record) { record.reserved; });
+
 struct ErrorBound {
   static constexpr unsigned kDoubtBits = 8;
 

@@ -7,6 +7,7 @@ namespace {
 
 graph::NodeWork workOf(const GpuRecord* record) {
   if (record == nullptr) return {};
+  if (record->common.kind == kHostNodeKind) return {.isOnHost = true};
   switch (record->common.kind) {
     case CUPTI_ACTIVITY_KIND_MEMSET:
       return {.bytes = record->fill.bytes};

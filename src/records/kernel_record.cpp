@@ -27,6 +27,9 @@ void apply(const CUlaunchAttribute& attribute, KernelRecord& record) {
         record.launchType = CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE;
       }
       break;
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+      TRACECUP_SET_FIELD(record, priority, value.priority);
+      break;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
       setCluster(record, {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z});
       break;
@@ -74,7 +77,16 @@ GpuRecord kernelRecord(const Launch& launch, const model::Context& context) {
   }
   setCluster(record, function.cluster);
   setCarveout(record, function.carveoutPercent);
+  record.cacheConfig.config.requested = function.cacheConfig;
+  TRACECUP_SET_FIELD(record, priority, launch.priority);
   for (const CUlaunchAttribute& attribute : launch.attributes) apply(attribute, record);
+  if (record.clusterX != 0) {
+    const model::ClusterLimits limits = model::clusterLimitsOf(
+        function,
+        {launch.block, {record.clusterX, record.clusterY, record.clusterZ}, launch.sharedBytes});
+    record.maxPotentialClusterSize = limits.largest;
+    record.maxActiveClusters = limits.mostActive;
+  }
   return result;
 }
 

@@ -15,6 +15,8 @@ struct Launch {
   uint32_t sharedBytes = 0;
   CUpti_ActivityLaunchType type = CUPTI_ACTIVITY_LAUNCH_TYPE_REGULAR;
   std::span<const CUlaunchAttribute> attributes;
+  // Its stream's or its node's, unless an attribute says otherwise.
+  int priority = 0;
   // The oldest functions keep a launch's arguments in the driver.
   bool hasArguments = false;
   void** arguments = nullptr;

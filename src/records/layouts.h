@@ -27,6 +27,8 @@ using NameRecord = newest::Name;
 using MarkerRecord = newest::Marker;
 using MarkerDataRecord = newest::MarkerData;
 using EnvironmentRecord = newest::Environment;
+using AttributeRecord = newest::DeviceAttribute;
+using ModuleRecord = newest::Module;
 using FunctionRecord = newest::Function;
 using JitRecord = newest::Jit;
 #if TRACECUP_HAS_NEWEST_CUPTI
@@ -45,6 +47,10 @@ union GpuRecord {
   PeerCopyRecord peerCopy;
   MemsetRecord fill;
   GraphRecord graph;
+#if TRACECUP_HAS_NEWEST_CUPTI
+  HostNodeRecord hostNode;
+  EventRecord event;
+#endif
 
   template <typename Visit>
   void visit(Visit visitor) {
@@ -57,12 +63,19 @@ union GpuRecord {
         return visitor(fill);
       case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
         return visitor(graph);
+#if TRACECUP_HAS_NEWEST_CUPTI
+      case CUPTI_ACTIVITY_KIND_GRAPH_HOST_NODE:
+        return visitor(hostNode);
+      case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+        return visitor(event);
+#endif
       default:
         return visitor(kernel);
     }
   }
 };
 
+// Those that have an error bound.
 constexpr bool isGpuWork(CUpti_ActivityKind kind) {
   return kind == CUPTI_ACTIVITY_KIND_KERNEL || kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ||
          kind == CUPTI_ACTIVITY_KIND_MEMCPY || kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ||
@@ -111,6 +124,24 @@ constexpr size_t recordSize(CUpti_ActivityKind kind) {
       return sizeof(MarkerRecord);
     case CUPTI_ACTIVITY_KIND_MARKER_DATA:
       return sizeof(MarkerDataRecord);
+    case CUPTI_ACTIVITY_KIND_ENVIRONMENT:
+      return sizeof(EnvironmentRecord);
+    case CUPTI_ACTIVITY_KIND_DEVICE_ATTRIBUTE:
+      return sizeof(AttributeRecord);
+    case CUPTI_ACTIVITY_KIND_MODULE:
+      return sizeof(ModuleRecord);
+    case CUPTI_ACTIVITY_KIND_FUNCTION:
+      return sizeof(FunctionRecord);
+    case CUPTI_ACTIVITY_KIND_JIT:
+      return sizeof(JitRecord);
+#if TRACECUP_HAS_NEWEST_CUPTI
+    case CUPTI_ACTIVITY_KIND_HOST_LAUNCH:
+      return sizeof(HostLaunchRecord);
+    case CUPTI_ACTIVITY_KIND_GRAPH_HOST_NODE:
+      return sizeof(HostNodeRecord);
+    case CUPTI_ACTIVITY_KIND_GREEN_CONTEXT:
+      return sizeof(GreenContextRecord);
+#endif
     default:
       return 0;
   }

@@ -1,8 +1,10 @@
 #include "records/node_record.h"
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 
+#include "base/thread_identity.h"
 #include "records/copy_record.h"
 #include "records/kernel_record.h"
 #include "records/memset_record.h"
@@ -17,6 +19,7 @@ GpuRecord kernelNodeRecord(const graph::KernelParams& kernel, const model::Conte
   const bool setsCluster = attributes[graph::KernelParams::kCluster].value.clusterDim.x != 0;
   Launch launch = launchOf(model::functionOf(kernel.launch), kernel.launch);
   launch.attributes = std::span(attributes).first(attributes.size() - (setsCluster ? 0 : 1));
+  launch.priority = kernel.priority;
   return kernelRecord(launch, context);
 }
 
@@ -32,11 +35,31 @@ GpuRecord copyNodeRecord(const CUDA_MEMCPY3D& params, const model::Context& cont
   return copyRecord(copy, true);
 }
 
+// A node has one pair of times, so it has one record.
+std::optional<GpuRecord> batchNodeRecord(const graph::BatchParams& batch) {
+  if (batch.parts.empty()) return std::nullopt;
+  Copy whole = copyOf(batch.parts[0]);
+  const bool areAlike = std::ranges::all_of(
+      batch.parts, [&](const auto& part) { return copyOf(part).isLike(whole); });
+  if (!areAlike) whole.source = whole.destination = {CUPTI_ACTIVITY_MEMORY_KIND_UNKNOWN};
+  whole.bytes = graph::bytesOf(batch);
+  whole.count = batch.parts.size();
+  GpuRecord record = copyRecord(whole, true);
+  if (!areAlike) record.copy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN;
+  return record;
+}
+
 std::optional<GpuRecord> withoutIds(const graph::NodeParams& params,
                                     const model::Context& context) {
   if (const auto* kernel = std::get_if<graph::KernelParams>(&params))
     return kernelNodeRecord(*kernel, context);
   if (const auto* copy = std::get_if<CUDA_MEMCPY3D>(&params)) return copyNodeRecord(*copy, context);
+  if (const auto* batch = std::get_if<graph::BatchParams>(&params)) return batchNodeRecord(*batch);
+#if TRACECUP_HAS_NEWEST_CUPTI
+  if (std::holds_alternative<graph::HostParams>(params))
+    return GpuRecord{
+        .hostNode{.kind = kHostNodeKind, .processId = ThreadIdentity::current().processId}};
+#endif
   const auto* fill = std::get_if<CUDA_MEMSET_NODE_PARAMS>(&params);
   if (fill == nullptr) return std::nullopt;
   // NVIDIA's library gives no kind of memory here, and clients name the operation after it.
@@ -46,7 +69,7 @@ std::optional<GpuRecord> withoutIds(const graph::NodeParams& params,
 
 }  // namespace
 
-void NodeRecordCache::describe(size_t index, uint64_t nodeId, const graph::NodeParams& params,
+void NodeRecordCache::describe(size_t index, graph::NodeIds ids, const graph::NodeParams& params,
                                const model::Context& context) {
   shared_.reset();
   latest_.resize(std::max(latest_.size(), index + 1));
@@ -54,8 +77,10 @@ void NodeRecordCache::describe(size_t index, uint64_t nodeId, const graph::NodeP
   std::optional<GpuRecord> record = withoutIds(params, context);
   if (!record) return;
   record->visit([&](auto& typed) {
-    typed.graphId = static_cast<uint32_t>(nodeId >> 32U);
-    if constexpr (requires { typed.graphNodeId; }) typed.graphNodeId = nodeId;
+    typed.graphId = static_cast<uint32_t>(ids.own >> 32U);
+    TRACECUP_SET_FIELD(typed, graphNodeId, ids.own);
+    TRACECUP_SET_FIELD(typed, sourceGraphId, static_cast<uint32_t>(ids.source >> 32U));
+    TRACECUP_SET_FIELD(typed, sourceGraphNodeId, ids.source);
   });
   latest_[index] = std::make_shared<GpuRecord>(*record);
 }

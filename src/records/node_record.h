@@ -11,7 +11,7 @@ namespace tracecup::records {
 class NodeRecordCache {
  public:
   // Throws std::runtime_error if the node cannot be traced in that context.
-  void describe(size_t index, uint64_t nodeId, const graph::NodeParams& params,
+  void describe(size_t index, graph::NodeIds ids, const graph::NodeParams& params,
                 const model::Context& context);
   // Later changes leave these as they are.
   std::shared_ptr<const NodeRecords> share();

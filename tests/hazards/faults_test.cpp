@@ -174,6 +174,11 @@ TEST(Simulated, TheProgramThatFaultsAreTriedOnReachesEveryOwnCall) {
     if (dlsym(RTLD_DEFAULT, name.c_str()) == nullptr) continue;
     // These follow another failure.
     if (name == "cuGetErrorName" || name == "cuCtxSetCurrent") continue;
+    // It has no clusters, green contexts, batch nodes or ENVIRONMENT records.
+    if (name.starts_with("cuOccupancy") || name.find("GreenCtx") != std::string::npos ||
+        name == "cuStreamGetCtx_v2" || name == "cuGraphNodeGetParams" ||
+        name == "cuDeviceGetPCIBusId")
+      continue;
     // These are made within the program's call of the same name, which is spared.
     if (name == "cuGraphLaunch" || name == "cuGraphExecDestroy" || name == "cuGraphGetEdges_v2" ||
         name == "cuGraphDebugDotPrint")

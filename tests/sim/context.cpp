@@ -65,6 +65,48 @@ CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* /*params*/, unsigned
   });
 }
 
+#if TRACECUP_HAS(CUgreenCtx)
+// A green context is a context like any other here, apart from what is told of it.
+CUresult cuGreenCtxCreate(CUgreenCtx* green, CUdevResourceDesc description, CUdevice device,
+                          unsigned /*flags*/) {
+  return answer(green, [&] {
+    const auto* share = reinterpret_cast<const CUdevResource*>(description);
+    CUcontext created =
+        state().contexts.add({.device = device, .multiprocessors = share->sm.smCount});
+    activate(*created);
+    return reinterpret_cast<CUgreenCtx>(created);
+  });
+}
+
+CUresult cuDevResourceGenerateDesc(CUdevResourceDesc* description, CUdevResource* resources,
+                                   unsigned count) {
+  return answer(description, [&] {
+    require(count == 1);
+    return reinterpret_cast<CUdevResourceDesc>(resources);
+  });
+}
+
+CUresult cuCtxFromGreenCtx(CUcontext* context, CUgreenCtx green) {
+  return answer(context, [&] { return &liveContext(reinterpret_cast<CUcontext>(green)); });
+}
+
+CUresult cuGreenCtxGetDevResource(CUgreenCtx green, CUdevResource* share, CUdevResourceType type) {
+  return call([&] {
+    require(type == CU_DEV_RESOURCE_TYPE_SM, CUDA_ERROR_INVALID_RESOURCE_TYPE);
+    share->sm.smCount = liveContext(reinterpret_cast<CUcontext>(green)).multiprocessors;
+  });
+}
+
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext* context, CUgreenCtx* green) {
+  return call([&] {
+    CUcontext own = streamOf(stream).context;
+    const bool isGreen = own->multiprocessors != 0;
+    *context = isGreen ? &primaryOf(own->device) : own;
+    *green = isGreen ? reinterpret_cast<CUgreenCtx>(own) : nullptr;
+  });
+}
+#endif
+
 static void destroy(CUcontext context) {
   deactivate(liveContext(context));
   state().contexts.remove(context);

@@ -97,6 +97,9 @@ void simRunOtherProcessUntil(int64_t time);
 // Makes a launch with a launch-completion event an invalid value, as on a driver before 12.3.
 void simRefuseLaunchCompletion(bool refuse);
 
+// Makes the calls that give the ids of graphs and nodes work, as from CUDA 13.1.
+void simTellGraphIds(bool tells);
+
 // Makes an instantiation wait for running work, as the real driver's does when it needs more
 // memory.
 void simMakeInstantiationWait(bool waits);

@@ -124,6 +124,13 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   });
 }
 
+CUresult cuDeviceGetPCIBusId(char* id, int length, CUdevice device) {
+  return call([&] {
+    checkDevice(device);
+    std::snprintf(id, static_cast<size_t>(length), "0000:1%d:00.0", device);
+  });
+}
+
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
   return answer(bytes, [&] {
     checkDevice(device);

@@ -255,6 +255,21 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* argument) {
   return call([&] { submit(stream, hostNode(function, argument)); });
 }
 
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache /*config*/) {
+  return call([&] { state().functions[function]; });
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int* size, CUfunction /*function*/,
+                                            const CUlaunchConfig* /*config*/) {
+  return answer(size, [] { return 8; });
+}
+
+// As if each SM took one block.
+CUresult cuOccupancyMaxActiveClusters(int* count, CUfunction /*function*/,
+                                      const CUlaunchConfig* config) {
+  return answer(count, [&] { return 132 / static_cast<int>(config->attrs[0].value.clusterDim.x); });
+}
+
 CUresult cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {
   return call([&] { require(!state().functions[function].name.empty() && x * y * z > 0); });
 }

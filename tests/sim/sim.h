@@ -86,10 +86,18 @@ struct CUgraphNode_st {
   // In an executable: the node that it was made from.
   CUgraphNode origin = nullptr;
   bool enabled = true;
+  uint32_t number = 0;
+  // Of a batch of copies: the destinations, the sources, and the sizes.
+  std::array<std::vector<CUdeviceptr>, 2> batchAddresses;
+  std::vector<size_t> batchSizes;
 };
 
 struct CUgraph_st {
   std::vector<std::shared_ptr<CUgraphNode_st>> nodes;
+  // They start high, so that no count of the library's own can match them by chance.
+  static inline uint32_t lastId = 7000;
+  uint32_t id = ++lastId;
+  uint32_t nodesEver = 0;
 };
 
 struct CUgraphExec_st {
@@ -110,6 +118,8 @@ struct CUctx_st {
   // For kernels, uploads and downloads.
   std::array<sim::HardwareQueue, size_t{3} * sim::kMostConnections> queues;
   int attachments = 0;
+  // Of a green context.
+  unsigned multiprocessors = 0;
 };
 
 struct CUstream_st {
@@ -122,6 +132,8 @@ struct CUstream_st {
   int64_t busyUntil = 0;
   // Of its last operation, if that is a kernel.
   std::optional<int64_t> trigger;
+  // The nodes that a recapture has yet to replace, last first.
+  std::vector<CUgraphNode> recaptured;
   // Whether its last operation is a timing event or a stamp.
   bool endsWithMarker = false;
   CUgraph capture = nullptr;
@@ -246,6 +258,7 @@ struct State {
   size_t queueEntries = kQueueEntries;
   int64_t otherProcessUntil = 0;
   bool refusesLaunchCompletion = false;
+  bool tellsGraphIds = false;
   bool instantiationWaits = false;
   // Of device 0. What destroyed executables had is kept until an allocation fails.
   size_t graphBytes = 0;
@@ -372,6 +385,7 @@ void setEvent(CUevent_st& event, int64_t time, int64_t seen);
 inline int64_t takeNoTime(int64_t start) { return start; }
 CUgraphNode_st kernelNode(const CUDA_KERNEL_NODE_PARAMS& params);
 CUgraphNode_st copyNode(const CUDA_MEMCPY3D& params);
+CUgraphNode_st batchNode(const CUgraphNodeParams& params);
 CUgraphNode_st fillNode(const CUDA_MEMSET_NODE_PARAMS& params);
 CUgraphNode_st recordNode(CUevent event);
 CUgraphNode_st hostNode(CUhostFn function, void* argument);

@@ -72,6 +72,11 @@ bool capture(CUstream handle, const CUgraphNode_st& node) {
     return false;
   }
   require(!stream.captureInvalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  if (!stream.recaptured.empty()) {
+    assign(*stream.recaptured.back(), node);
+    stream.recaptured.pop_back();
+    return true;
+  }
   stream.captureTail = {addNode(stream.capture, node, stream.captureTail)};
   return true;
 }
@@ -174,6 +179,7 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
     for (const auto& [other, joined] : state().streams.all) {
       if (joined->capture == captured) joined->capture = nullptr;
     }
+    require(std::exchange(stream.recaptured, {}).empty(), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
     if (stream.captureInvalid) destroyGraph(captured);
     require(!stream.captureInvalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     return captured;

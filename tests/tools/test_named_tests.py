@@ -37,7 +37,8 @@ def words_reached(text, helpers):
 
 
 def words_by_test():
-    shared = [helpers_in(TESTS / "support" / name) for name in ("fixture.h", "fixture.cpp")]
+    fixtures = ("support/fixture.h", "support/fixture.cpp", "client/subscriber_fixture.h")
+    shared = [helpers_in(TESTS / name) for name in fixtures]
     words = {}
     for path in TESTS.rglob("*.cpp"):
         helpers = [helpers_in(path), *shared]

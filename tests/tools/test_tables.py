@@ -80,7 +80,8 @@ def test_every_stub_refuses_and_logs_once():
         ("function,Core,f,supported,,,,", "must name its test"),
         ("function,Core,f,maybe,,,,", "status 'maybe'"),
         ("function,Core,f", "3 cells"),
-        ("kind,A,K,not supported,,,,\nkind,A,K,not supported,,,,", "listed twice"),
+        ("kind,A,K,not supported,,,,", "must say why"),
+        ("nvtx,A,K,not supported,,,,\nnvtx,A,K,not supported,,,,", "listed twice"),
     ],
 )
 def test_a_bad_row_is_rejected_with_its_line(row, message):

@@ -37,6 +37,8 @@ TYPEDEF_HEADERS = (
 )
 # Later runtimes dropped these, so their headers cannot tell that they take no argument.
 REMOVED_WITHOUT_ARGUMENTS = ("cudaThreadExit", "cudaThreadSynchronize")
+# These submit work, and CUPTI has no callback id for them. They get ids past its last.
+UNNUMBERED = ("cuFabricCpyBatchAsync", "cuFabricCpyBatchAsync_ptsz")
 UNUSUAL_RESULTS = {
     "cudaGetErrorString": "const char*",
     "cudaGetErrorName": "const char*",
@@ -111,7 +113,11 @@ class Toolkit:
         structs = self._params_structs()
         prototypes = self._prototypes()
         functions = []
-        for callback_name, callback_id in self.callback_ids(domain).items():
+        ids = self.callback_ids(domain)
+        for name in UNNUMBERED if domain == "DRIVER" else ():
+            if name not in ids and (plain := prototypes.get(PER_THREAD_SUFFIX.sub("", name))):
+                ids[name], prototypes[name] = max(ids.values()) + 1, plain
+        for callback_name, callback_id in ids.items():
             name, _, version = re.sub(r"_v(\d{4,})$", r"@\1", callback_name).partition("@")
             declarations = structs.get(callback_name, prototypes.get(name, []))
             has_struct = callback_name in structs

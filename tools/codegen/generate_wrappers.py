@@ -3,9 +3,21 @@
 import argparse
 from pathlib import Path
 
-from cuda_headers import PARAMS_HEADERS, PER_THREAD_SUFFIX, PROTOTYPE_HEADERS, Function, Toolkit
+from cuda_headers import (
+    PARAMS_HEADERS,
+    PER_THREAD_SUFFIX,
+    PROTOTYPE_HEADERS,
+    UNNUMBERED,
+    Function,
+    Toolkit,
+)
 
 BANNER = "// Generated from the toolkit's headers by tools/codegen. Do not edit."
+
+
+def params_struct(function: Function) -> str:
+    members = "".join(f"{declaration}; " for declaration in function.declarations)
+    return f"struct {function.callback_name}_params {{ {members}}};"
 
 
 def wrapper(function: Function) -> list[str]:
@@ -17,7 +29,7 @@ def wrapper(function: Function) -> list[str]:
     pointer = f"reinterpret_cast<{function.result} (*)({', '.join(types)})>"
     lines = []
     if not function.has_params_struct:
-        lines.append(f"struct {params} {{ {''.join(f'{d}; ' for d in function.declarations)}}};")
+        lines.append(params_struct(function))
     if function.domain == "DRIVER":
         unpacked = ", ".join(f"p_->{member}" for member in members)
         lines += [
@@ -86,12 +98,17 @@ def wrappers(toolkit: Toolkit, functions: list[Function], accessor: str) -> str:
 
 
 def params_ids(functions: list[Function]) -> str:
-    lines = [BANNER]
+    count = max(f.callback_id for f in functions) + 1
+    unnumbered = [f for f in functions if f.name in UNNUMBERED and not f.has_params_struct]
+    declared = [
+        f for f in functions if f.has_params_struct and "GL" not in f.name and "VDPAU" not in f.name
+    ]
+    lines = [BANNER, f"inline constexpr uint32_t kDriverIdCount = {count};"]
+    lines += map(params_struct, unnumbered)
     lines += [
         f"template <> inline constexpr uint32_t kDriverId<{f.callback_name}_params> = "
         f"{f.callback_id};"
-        for f in functions
-        if f.has_params_struct and "GL" not in f.name and "VDPAU" not in f.name
+        for f in declared + unnumbered
     ]
     return "\n".join(lines) + "\n"
 

@@ -11,12 +11,13 @@ inline constexpr Nanoseconds kStampLag = 750;
 
 // What a node did in one launch. All zero if it was disabled.
 struct NodeWork {
-  bool isDisabled() const { return footprint.blocks == 0 && bytes == 0; }
+  bool isDisabled() const { return footprint.blocks == 0 && bytes == 0 && !isOnHost; }
 
   timing::Footprint footprint;
   // Of a copy or a memset.
   uint64_t bytes = 0;
   bool usesBus = false;
+  bool isOnHost = false;
 };
 
 struct NodeTime {

@@ -29,9 +29,10 @@ struct Graph {
 };
 
 struct Graphs {
-  Graph& graphFor(GraphHandle handle) {
+  // `id` is the driver's, or 0.
+  Graph& graphFor(GraphHandle handle, uint32_t id = 0) {
     Graph& graph = graphs[handle];
-    if (graph.id == 0) graph.id = ++lastId;
+    if (graph.id == 0) graph.id = id != 0 ? id : ++lastId;
     return graph;
   }
 
@@ -40,7 +41,7 @@ struct Graphs {
     Graph& graph = graphFor(node.graph);
     graph.nodes.insert(node.handle);
     graph.hasMemoryNodes |= isMemoryNode(node.type);
-    node.id = nodeId(graph.id, number.value_or(graph.nodesEver));
+    if (node.id == 0) node.id = nodeId(graph.id, number.value_or(graph.nodesEver));
     graph.nodesEver = std::max(graph.nodesEver, static_cast<uint32_t>(node.id) + 1);
     nodes[node.handle] = node;
     // A graph can be moved into a node.
@@ -102,13 +103,52 @@ bool areFirstAndUnindexed(CUgraph graph, std::span<const CUgraphNode> nodes) {
     return all.graphFor(graph).nodesEver == 0 &&
            std::equal(nodes.begin(), nodes.end(), all.unindexed.begin(), all.unindexed.end(),
                       [&](CUgraphNode node, const KnownNode& known) {
-                        return known.handle == node && known.graph == graph;
+                        const auto place = static_cast<uint32_t>(&known - all.unindexed.data());
+                        return known.handle == node && known.graph == graph &&
+                               (known.id == 0 || static_cast<uint32_t>(known.id) == place);
                       });
   });
 }
 
+// These give 0 if the driver is too old to tell.
+uint32_t driversIdOf(CUgraph graph) {
+  unsigned id = 0;
+  return graph != nullptr && driver::cuGraphGetId(graph, &id) == CUDA_SUCCESS ? id : 0;
+}
+
+uint32_t driversIdOf(CUgraphExec executable) {
+  unsigned id = 0;
+  return driver::cuGraphExecGetId(executable, &id) == CUDA_SUCCESS ? id : 0;
+}
+
+uint64_t driversIdOf(CUgraphNode node) {
+  unsigned long long id = 0;
+  return driver::cuGraphNodeGetToolsId(node, &id) == CUDA_SUCCESS ? id : 0;
+}
+
+// The driver is not asked about a known one, which may be of the other type, or have gone.
+template <typename Handle>
+uint32_t learnIdOf(Handle handle) {
+  const uint32_t known = withGraphs([&](Graphs& all) {
+    const auto found = all.graphs.find(handle);
+    return found != all.graphs.end() ? found->second.id : 0;
+  });
+  if (known != 0) return known;
+  const uint32_t id = driversIdOf(handle);
+  return withGraphs([&](Graphs& all) { return all.graphFor(handle, id).id; });
+}
+
+template <typename Handle>
+void learnNew(Handle handle) {
+  const uint32_t id = driversIdOf(handle);
+  withGraphs([&](Graphs& all) {
+    all.removeGraph(handle);
+    all.graphFor(handle, id).isTopLevel = true;
+  });
+}
+
 KnownNode describe(CUgraph graph, CUgraphNode handle) {
-  KnownNode node{handle, graph};
+  KnownNode node{handle, graph, driversIdOf(handle)};
   driver::cuGraphNodeGetType(handle, &node.type);
   if (node.type == CU_GRAPH_NODE_TYPE_GRAPH)
     driver::cuGraphChildGraphNodeGetGraph(handle, &node.child);
@@ -116,6 +156,7 @@ KnownNode describe(CUgraph graph, CUgraphNode handle) {
 }
 
 void learnNode(CUgraph graph, CUgraphNode node, std::optional<uint32_t> number) {
+  learnIdOf(graph);
   const KnownNode described = describe(graph, node);
   withNodes([&](Graphs& all) { all.addNode(described, number); });
   if (described.child != nullptr) learnNodesOf(described.child);
@@ -123,12 +164,9 @@ void learnNode(CUgraph graph, CUgraphNode node, std::optional<uint32_t> number) 
 
 }  // namespace
 
-void learnNewGraph(GraphHandle graph) {
-  withGraphs([&](Graphs& all) {
-    all.removeGraph(graph);
-    all.graphFor(graph).isTopLevel = true;
-  });
-}
+void learnNewGraph(CUgraph graph) { learnNew(graph); }
+
+void learnNewGraph(CUgraphExec executable) { learnNew(executable); }
 
 void learnNewNode(CUgraph graph, CUgraphNode node) { learnNode(graph, node, std::nullopt); }
 
@@ -144,6 +182,7 @@ void learnNewChild(CUgraphNode node) {
 void learnNodesOf(CUgraph graph) try {
   const driver::RelaxedCapture relaxed;
   Nodes nodes = nodesOf(graph);
+  learnIdOf(graph);
   withNodes([&](Graphs& all) {
     const Graph& known = all.graphFor(graph);
     std::erase_if(nodes, [&](CUgraphNode node) { return known.nodes.contains(node); });
@@ -164,6 +203,7 @@ void learnNodesOf(CUgraph graph) try {
 
 std::vector<uint32_t> numbersInCopyOf(CUgraph graph, std::span<const CUgraphNode> nodes) {
   std::vector<uint32_t> numbers(nodes.size());
+  learnIdOf(graph);
   if (areFirstAndUnindexed(graph, nodes)) {
     std::iota(numbers.begin(), numbers.end(), 0);
     return numbers;
@@ -212,21 +252,44 @@ void forgetNode(CUgraphNode node) {
   withNodes([&](Graphs& all) { all.removeNode(node); });
 }
 
-uint32_t graphIdOf(GraphHandle graph) {
-  return withGraphs([&](Graphs& all) { return all.graphFor(graph).id; });
-}
+uint32_t graphIdOf(CUgraph graph) { return learnIdOf(graph); }
+
+uint32_t graphIdOf(CUgraphExec executable) { return learnIdOf(executable); }
 
 KnownNode knownNode(CUgraphNode node) {
+  uint64_t id = 0;
   if (!isKnownNode(node)) {
     for (const model::KnownStream& stream : model::knownStreamsOf(nullptr)) {
       if (stream.capture != nullptr) learnNodesOf(stream.capture);
     }
+    id = driversIdOf(node);
   }
   return withNodes([&](Graphs& all) {
-    // The driver does not tell a node's graph. Those of unknown graphs share the null one.
-    if (!all.nodes.contains(node)) all.addNode({node});
+    // Nodes of unknown graphs share the null one.
+    if (!all.nodes.contains(node)) all.addNode({.handle = node, .id = id});
     return all.nodes[node];
   });
+}
+
+std::vector<uint64_t> idsOf(const Nodes& nodes, const Nodes& all, uint32_t graphId) {
+  std::vector<uint64_t> ids(nodes.size());
+  if (nodes.empty() || driversIdOf(nodes[0]) != 0) {
+    std::ranges::transform(nodes, ids.begin(), [](CUgraphNode node) { return driversIdOf(node); });
+    return ids;
+  }
+  std::unordered_map<CUgraphNode, uint32_t> places;
+  if (nodes != all) {
+    for (uint32_t i = 0; i < all.size(); ++i) places[all[i]] = i;
+  }
+  withGraphs([&](Graphs& known) {
+    for (uint32_t i = 0; i < nodes.size(); ++i) {
+      // One that is not indexed is numbered by its place.
+      const auto found = known.nodes.find(nodes[i]);
+      ids[i] = found != known.nodes.end() ? found->second.id
+                                          : nodeId(graphId, places.empty() ? i : places[nodes[i]]);
+    }
+  });
+  return ids;
 }
 
 bool isTopLevel(CUgraph graph) {

@@ -1,5 +1,6 @@
-// The ids of graphs and their nodes. Graphs and executable graphs share one count. A node's id is
-// its graph's in the upper half, and its place in the order of creation in the lower.
+// The ids of graphs and their nodes: the driver's own from CUDA 13.1, and else a count like its.
+// Graphs and executable graphs share one count. A node's id is its graph's in the upper half, and
+// its place in the order of creation in the lower.
 #pragma once
 
 #include <cuda.h>
@@ -23,7 +24,8 @@ struct KnownNode {
   CUgraph child = nullptr;  // A graph that is destroyed with the node.
 };
 
-void learnNewGraph(GraphHandle graph);
+void learnNewGraph(CUgraph graph);
+void learnNewGraph(CUgraphExec executable);
 // A child graph is learned with its node.
 void learnNewNode(CUgraph graph, CUgraphNode node);
 // Only the call that adds a conditional node tells its bodies.
@@ -44,9 +46,13 @@ void learnReportedGraph(CUgraph copy, uint32_t id, std::span<const CUgraphNode> 
 void forgetGraph(GraphHandle graph);
 void forgetNode(CUgraphNode node);
 
-// Both learn it on first sight.
-uint32_t graphIdOf(GraphHandle graph);
+// These learn it on first sight.
+uint32_t graphIdOf(CUgraph graph);
+uint32_t graphIdOf(CUgraphExec executable);
 KnownNode knownNode(CUgraphNode node);
+// The ids of `nodes`, even if the program has destroyed their graph and only we keep it. `all` are
+// flatNodesOf() that graph.
+std::vector<uint64_t> idsOf(const Nodes& nodes, const Nodes& all, uint32_t graphId);
 
 // Whether the program is known to have made it, so that it is no part of another graph.
 bool isTopLevel(CUgraph graph);

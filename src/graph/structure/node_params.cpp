@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text/format.h"
 #include "driver/error.h"
 #include "model/function.h"
 
@@ -29,7 +30,48 @@ KernelParams kernelParamsOf(CUgraphNode node) {
   return kernel;
 }
 
+// Sets `params` if it is a batch of copies.
+void takeBatch([[maybe_unused]] NodeParams& params,
+               [[maybe_unused]] const CUgraphNodeParams& node) {
+#if TRACECUP_HAS_NEWEST_CUPTI
+  if (node.type == CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH)
+    params = batchOf({node.fabricCpyBatch.opList, node.fabricCpyBatch.numOps});
+  if (node.type != CU_GRAPH_NODE_TYPE_MEMCPY_BATCH) return;
+  const auto& batch = node.memcpyBatch;
+  auto& parts = params.emplace<BatchParams>().parts;
+  for (size_t i = 0; i < batch.count; ++i)
+    parts.push_back({batch.srcs[i], batch.dsts[i], batch.sizes[i]});
+#endif
+}
+
+NodeParams newerParamsOf([[maybe_unused]] CUgraphNode node, CUgraphNodeType type) {
+#if TRACECUP_HAS_NEWEST_CUPTI
+  if (type == CU_GRAPH_NODE_TYPE_MEMCPY_BATCH || type == CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH) {
+    CUgraphNodeParams given{};
+    check(driver::cuGraphNodeGetParams(node, &given));
+    NodeParams params;
+    takeBatch(params, given);
+    return params;
+  }
+#endif
+  // Nothing says what stamps or a copy would do to it.
+  throw std::runtime_error(
+      formatted("tracecup does not know its nodes of type {}", static_cast<int>(type)));
+}
+
 }  // namespace
+
+#if TRACECUP_HAS_NEWEST_CUPTI
+BatchParams batchOf(std::span<const CUDA_FABRIC_COPY_BATCH_OP> operations) {
+  const auto addressOf = [](const CUfabricCpyOperand& side) {
+    return side.type == CU_FABRIC_COPY_OPERAND_TYPE_POINTER ? side.op.ptr.ptr : 0;
+  };
+  BatchParams batch;
+  for (const auto& each : operations)
+    batch.parts.push_back({addressOf(each.src), addressOf(each.dst), each.size});
+  return batch;
+}
+#endif
 
 const model::Context* KernelParams::context() const { return model::contextOf(launch.ctx); }
 
@@ -47,7 +89,9 @@ timing::Footprint KernelParams::footprint() const {
 }
 
 NodeParams paramsOf(CUgraphNode node, CUgraphNodeType type) {
+  if (type > CU_GRAPH_NODE_TYPE_CONDITIONAL) return newerParamsOf(node, type);
   NodeParams params;
+  if (type == CU_GRAPH_NODE_TYPE_HOST) params = HostParams{};
   if (type == CU_GRAPH_NODE_TYPE_KERNEL) params = kernelParamsOf(node);
   if (type == CU_GRAPH_NODE_TYPE_MEMCPY)
     check(driver::cuGraphMemcpyNodeGetParams(node, &params.emplace<CUDA_MEMCPY3D>()));
@@ -60,6 +104,11 @@ uint64_t bytesOf(const NodeParams& params) {
   if (const auto* copy = std::get_if<CUDA_MEMCPY3D>(&params))
     return copy->WidthInBytes * std::max<size_t>(copy->Height, 1) *
            std::max<size_t>(copy->Depth, 1);
+  if (const auto* batch = std::get_if<BatchParams>(&params)) {
+    uint64_t bytes = 0;
+    for (const BatchParams::Part& part : batch->parts) bytes += part.bytes;
+    return bytes;
+  }
   const auto* fill = std::get_if<CUDA_MEMSET_NODE_PARAMS>(&params);
   return fill != nullptr ? fill->width * fill->elementSize * std::max<size_t>(fill->height, 1) : 0;
 }
@@ -75,6 +124,8 @@ void applyChange(NodeParams& params, const CUgraphNodeParams& change) {
     std::memcpy(fill, &change.memset, sizeof *fill);
   } else if (auto* copy = std::get_if<CUDA_MEMCPY3D>(&params)) {
     *copy = change.memcpy.copyParams;
+  } else {
+    takeBatch(params, change);
   }
 }
 

@@ -1,8 +1,12 @@
 // What a node does, without a kernel's arguments. It stays valid when the node has gone.
 #pragma once
 
+#include <cupti.h>
+
 #include <array>
+#include <span>
 #include <variant>
+#include <vector>
 
 #include "timing/estimation/occupancy.h"
 
@@ -22,11 +26,28 @@ struct KernelParams {
   int priority = 0;
 };
 
-using NodeParams =
-    std::variant<std::monostate, KernelParams, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS>;
+// Copies that one node makes together. An address is 0 if it is in another machine.
+struct BatchParams {
+  struct Part {
+    CUdeviceptr source;
+    CUdeviceptr destination;
+    uint64_t bytes;
+  };
 
-// Throws driver::Error.
+  std::vector<Part> parts;
+};
+
+struct HostParams {};
+
+using NodeParams = std::variant<std::monostate, KernelParams, CUDA_MEMCPY3D,
+                                CUDA_MEMSET_NODE_PARAMS, BatchParams, HostParams>;
+
+// Throws std::runtime_error.
 NodeParams paramsOf(CUgraphNode node, CUgraphNodeType type);
+
+#if TRACECUP_HAS_NEWEST_CUPTI
+BatchParams batchOf(std::span<const CUDA_FABRIC_COPY_BATCH_OP> operations);
+#endif
 
 // Of a copy or a memset.
 uint64_t bytesOf(const NodeParams& params);

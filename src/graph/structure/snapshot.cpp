@@ -104,13 +104,17 @@ void Snapshot::release(model::ModuleHandle module) {
 void Snapshot::replace(GraphVersion source) {
   if (source.revision != 0 && source == origin_) return copyKernelParams();
   saved_.clear();
-  if (graph_) {
+  const bool isFirst = !graph_;
+  if (!isFirst) {
     pairAcross([&] { graph_ = driver::cloneGraph(source.graph); });
   } else {
     graph_ = driver::cloneGraph(source.graph);
     nodes_ = nodesOf(graph());
     if (nodes_.size() != source_.size()) nodes_ = flatNodesOf(graph());
   }
+  const Nodes created = isFirst ? source_.nodes() : flatNodesOf(source.graph);
+  source_.latestIds = idsOf(isFirst ? created : translated(nodes_, flatNodesOf(graph()), created),
+                            created, source.id);
   origin_ = source;
   originKernels_.clear();
 }

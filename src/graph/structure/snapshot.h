@@ -13,6 +13,7 @@ namespace tracecup::graph {
 struct GraphVersion {
   CUgraph graph = nullptr;
   uint64_t revision = 0;  // 0 if its edits cannot be told.
+  uint32_t id = 0;
 
   bool operator==(const GraphVersion&) const = default;
 };

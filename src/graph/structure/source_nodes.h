@@ -18,7 +18,8 @@ class SourceNodes {
 
   SourceNodes() = default;
   SourceNodes(CUgraph source, Nodes nodes)
-      : nodes_(std::move(nodes)),
+      : latestIds(nodes.size()),
+        nodes_(std::move(nodes)),
         numbers_(numbersInCopyOf(source, nodes_)),
         disabled_(nodes_.size()) {}
 
@@ -49,6 +50,9 @@ class SourceNodes {
   bool anyIsDisabled() const {
     return std::find(disabled_.begin(), disabled_.end(), true) != disabled_.end();
   }
+
+  // By index: the ids of these nodes, or of those that the last update replaced them with.
+  std::vector<uint64_t> latestIds;
 
  private:
   Nodes nodes_;

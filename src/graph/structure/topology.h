@@ -21,7 +21,7 @@ struct Topology {
 
   struct Node {
     const KernelParams* kernel() const { return std::get_if<KernelParams>(&params); }
-    // A kernel, copy or memset.
+    // A kernel, copy, memset or host function.
     bool isWork() const { return params.index() != 0; }
     // Whether it may start before a kernel that it depends on has ended.
     bool overlaps() const;

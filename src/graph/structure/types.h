@@ -11,6 +11,12 @@ using GraphHandle = const void*;
 
 using Nodes = std::vector<CUgraphNode>;
 
+// Of an executable's node: its own, and that of the node it was instantiated or last updated from.
+struct NodeIds {
+  uint64_t own;
+  uint64_t source;
+};
+
 inline bool isMemoryNode(CUgraphNodeType type) {
   return type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE;
 }

@@ -1,4 +1,5 @@
 // Calls that begin and end a stream capture.
+#include "base/diagnostics.h"
 #include "graph/stamps/embedding.h"
 #include "graph/structure/ids.h"
 #include "model/known_streams.h"
@@ -53,6 +54,14 @@ void addCaptureHandlers(Handlers& handlers) {
   handlers.add<cuStreamBeginCaptureToGraph_params>(kAlways, [](ApiCall& call, const auto& p) {
     // If the capture fails, nothing tells whether the graph has gone.
     graph::removeStampsFrom(p.hGraph);
+    beginCapture(call, false);
+  });
+  handlers.add<cuStreamBeginRecaptureToGraph_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (graph::hasStampsForGood(p.hGraph)) {
+      warn(diagnostic::kGraphChanged,
+           "a graph with memory nodes is captured again, which may fail since it has stamps; set "
+           "TRACECUP_CLONE_GRAPHS=0");
+    }
     beginCapture(call, false);
   });
   handlers.add<cuStreamEndCapture_params>(

@@ -9,6 +9,7 @@
 #include "dispatch/gates.h"
 #include "driver/driver.h"
 #include "model/allocation.h"
+#include "model/function.h"
 #include "model/primary_context.h"
 #include "sources/cuda/handlers.h"
 #include "sources/cuda/reports/module_events.h"
@@ -42,8 +43,12 @@ void createGreen(ApiCall& call, const cuGreenCtxCreate_params& params) {
   CUdevResource share{};
   if (!call.proceed() || driver::cuCtxFromGreenCtx(&handle, *params.phCtx) != CUDA_SUCCESS) return;
   driver::cuGreenCtxGetDevResource(*params.phCtx, &share, CU_DEV_RESOURCE_TYPE_SM);
-  announce(call, model::learnNewContext(handle, model::activePrimaryContext(params.dev),
-                                        share.sm.smCount));
+  const model::Context* context =
+      model::learnNewContext(handle, model::activePrimaryContext(params.dev), share.sm.smCount);
+  announce(call, context);
+#if TRACECUP_HAS_NEWEST_CUPTI
+  if (context != nullptr) reportGreenContext(*context, *params.phCtx);
+#endif
 }
 #endif
 
@@ -61,6 +66,9 @@ void forgetContentsOf(const model::Context& context) {
   for (client::Client& client : client::Client::all())
     client.activity.contextChoices.forgetContext(context.id);
   dispatch::updateGates();
+  for (const model::Module& module : model::modulesIn(context)) {
+    if (!module.isLibrary()) model::forgetCacheConfigsIn(module.handle);
+  }
   model::forgetAllocationsOf(context);
   model::forgetStreamsOf(context);
   model::forgetModulesOf(context);

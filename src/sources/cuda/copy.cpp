@@ -100,6 +100,25 @@ void addBatchHandlers(Handlers& handlers) {
         std::transform(p.opList, p.opList + p.numOps, std::back_inserter(batch), batchPart);
         submitCopies(call, batch);
       });
+  handlers.add<cuMemcpyWithAttributesAsync_params>(
+      When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+        submitCopy(call, {sourceOf(p), destinationOf(p), p.size});
+      });
+  handlers.add<cuMemcpy3DWithAttributesAsync_params>(When::kGpuWorkIsTraced,
+                                                     [](ApiCall& call, const auto& p) {
+                                                       if (p.op != nullptr)
+                                                         submitCopy(call, batchPart(*p.op));
+                                                     });
+#if TRACECUP_HAS_NEWEST_CUPTI
+  handlers.add<cuFabricCpyBatchAsync_params>(
+      When::kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
+        if (p.opList == nullptr) return;
+        std::vector<records::Copy> batch;
+        const graph::BatchParams given = graph::batchOf({p.opList, p.numOps});
+        for (const auto& part : given.parts) addToBatch(batch, records::copyOf(part));
+        submitCopies(call, batch);
+      });
+#endif
 }
 #endif
 

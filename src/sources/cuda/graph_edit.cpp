@@ -112,17 +112,17 @@ void destroyNode(CUgraphNode node) {
 
 void addNodeHandlers(Handlers& handlers) {
   handlers.add<
-      cuGraphAddNode_params, cuGraphAddNode_v2_params, cuGraphAddKernelNode_params,
-      cuGraphAddKernelNode_v2_params, cuGraphAddMemcpyNode_params, cuGraphAddMemsetNode_params,
-      cuGraphAddHostNode_params, cuGraphAddChildGraphNode_params, cuGraphAddEmptyNode_params,
-      cuGraphAddEventRecordNode_params, cuGraphAddEventWaitNode_params,
+      cuGraphAddNode_params, cuGraphAddNode_v2_params, cuGraphAddNode_v3_params,
+      cuGraphAddKernelNode_params, cuGraphAddKernelNode_v2_params, cuGraphAddMemcpyNode_params,
+      cuGraphAddMemsetNode_params, cuGraphAddHostNode_params, cuGraphAddChildGraphNode_params,
+      cuGraphAddEmptyNode_params, cuGraphAddEventRecordNode_params, cuGraphAddEventWaitNode_params,
       cuGraphAddExternalSemaphoresSignalNode_params, cuGraphAddExternalSemaphoresWaitNode_params,
       cuGraphAddBatchMemOpNode_params, cuGraphAddMemAllocNode_params, cuGraphAddMemFreeNode_params>(
       kAlways, [](ApiCall& call, const auto& p) { addNode(call, p); });
   handlers.add<cuGraphChildGraphNodeGetGraph_params>(kAlways, [](ApiCall& call, const auto& p) {
     if (call.proceed()) graph::learnNodesOf(*p.phGraph);
   });
-  handlers.add<cuGraphNodeSetParams_params>(
+  handlers.add<cuGraphNodeSetParams_params, cuGraphNodeSetParams_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { editNode(call, p); });
   handlers.add<cuGraphKernelNodeSetParams_params, cuGraphKernelNodeSetParams_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { editKernel(call, p); });

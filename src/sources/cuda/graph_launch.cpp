@@ -1,4 +1,5 @@
 // Calls that make, launch and destroy executable graphs.
+#include "graph/copied_executable.h"
 #include "graph/instantiation.h"
 #include "graph/structure/hidden.h"
 #include "sources/cuda/handlers.h"
@@ -61,8 +62,8 @@ std::unique_ptr<records::GraphNodes> launchWithMarks(KnownExecutable& known, Sub
        .stream = stream,
        .isCrowded = timer.isCrowdedFor(timing::Work::kFootprintOfGraph),
        .describe =
-           [&](size_t index, uint64_t id, const graph::NodeParams& params) {
-             known.records.describe(index, id, params, submission.context());
+           [&](size_t index, graph::NodeIds ids, const graph::NodeParams& params) {
+             known.records.describe(index, ids, params, submission.context());
            },
        .begin =
            [&] {
@@ -78,6 +79,10 @@ void launch(ApiCall& call, CUgraphExec handle) {
   const std::shared_ptr<graph::Executable>& executable = known->executable;
   known->lastUse = hostNow();
   if (!gpuWorkIsTraced()) return executable->beforeOwnLaunch(call.stream());
+  // If a profile starts or ends meanwhile, the launch has no copy, and is no part of that profile.
+  const auto isInProfile = [profile = graph::profileOfNodes()] {
+    return profile != 0 && profile == graph::profileOfNodes();
+  };
   prepareForLaunch(known, call.stream());
   Submission submission(call, call.stream());
   timing::OperationTimer& timer = submission.timer();
@@ -91,8 +96,9 @@ void launch(ApiCall& call, CUgraphExec handle) {
                 {});
   };
   std::unique_ptr<records::GraphNodes> nodes;
-  if (timer.isOpen() && submission.askForNodes())
+  if (isInProfile() && timer.isOpen() && submission.askForNodes())
     nodes = launchWithMarks(*known, submission, call.stream(), begin);
+  if (!nodes && !isInProfile()) submission.withdrawNodes();
   if (nodes) {
     call.succeed();
   } else {

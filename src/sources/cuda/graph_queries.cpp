@@ -116,6 +116,18 @@ void addGraphQueryHandlers(Handlers& handlers) {
         answer(call, p.numDependentNodes, p.dependentNodes, nullptr, edgeDataOf(p),
                [&](Edges& edges) { listNeighbours(graph::edgesOutOf(p.hNode), edges); });
       });
+  // Callbacks show a graph of ours for each executable, which must have the executable's ids.
+  handlers.add<cuGraphGetId_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) *p.graphId = graph::graphIdOf(p.hGraph);
+  });
+  handlers.add<cuGraphNodeGetToolsId_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
+    if (call.proceed() && graph::isKnownNode(p.hNode))
+      *p.toolsNodeId = graph::knownNode(p.hNode).id;
+  });
+  handlers.add<cuGraphNodeGetLocalId_params>(kAnythingIsTraced, [](ApiCall& call, const auto& p) {
+    if (call.proceed() && graph::isKnownNode(p.hNode))
+      *p.nodeId = static_cast<uint32_t>(graph::knownNode(p.hNode).id);
+  });
   handlers.add<cuGraphDebugDotPrint_params>(
       kAlways, [](ApiCall& call, const auto& p) { printDot(call, p); });
 }

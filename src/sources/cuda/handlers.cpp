@@ -13,6 +13,7 @@ Handlers::Handlers() {
   addGraphLaunchHandlers(*this);
   addGraphQueryHandlers(*this);
   addGraphUpdateHandlers(*this);
+  addHostFunctionHandlers(*this);
   addLaunchHandlers(*this);
   addMemsetHandlers(*this);
   addModuleHandlers(*this);

@@ -51,7 +51,7 @@ class Handlers {
     }
   }
 
-  std::array<dispatch::Handler, CUPTI_DRIVER_TRACE_CBID_SIZE> byId_{};
+  std::array<dispatch::Handler, kDriverIdCount> byId_{};
 };
 
 void addAllocationHandlers(Handlers& handlers);
@@ -62,6 +62,7 @@ void addGraphHandlers(Handlers& handlers);
 void addGraphLaunchHandlers(Handlers& handlers);
 void addGraphQueryHandlers(Handlers& handlers);
 void addGraphUpdateHandlers(Handlers& handlers);
+void addHostFunctionHandlers(Handlers& handlers);
 void addLaunchHandlers(Handlers& handlers);
 void addMemsetHandlers(Handlers& handlers);
 void addModuleHandlers(Handlers& handlers);

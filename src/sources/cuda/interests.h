@@ -7,6 +7,7 @@ namespace tracecup::cuda {
 bool followClients();
 
 bool eventsAreWatched();
+bool eventsAreTimed();
 bool modulesAreWatched();
 bool graphsAreWatched();
 

@@ -15,7 +15,7 @@ namespace {
 
 // Inlined, because each frame above the driver costs a mispredicted return.
 [[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream,
-                                                const records::Launch& launch) {
+                                                records::Launch launch) {
   if (modulesAreWatched()) noteUseOfKernel(launch.function, stream);
   if (!dispatch::isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) {
     submitUntimed(call, stream);
@@ -31,7 +31,9 @@ namespace {
     if (attribute) submission.timer().withdrawAttribute();
     if (!proceedWithRoom(call)) return;
   }
-  if (submission.finish()) submission.report(records::kernelRecord(launch, submission.context()));
+  if (!submission.finish()) return;
+  launch.priority = submission.timer().stream().priority;
+  submission.report(records::kernelRecord(launch, submission.context()));
 }
 
 template <typename Params>

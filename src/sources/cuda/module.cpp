@@ -5,6 +5,7 @@
 #include "model/function.h"
 #include "sources/cuda/handlers.h"
 #include "sources/cuda/interests.h"
+#include "sources/cuda/reports/compilation.h"
 #include "sources/cuda/reports/module_events.h"
 #include "sources/cuda/reports/resource_callbacks.h"
 #include "sources/cuda/work/executables.h"
@@ -16,7 +17,7 @@ namespace {
 using enum When;
 
 void adopt(model::ModuleHandle handle, const model::Context* context, const void* image) {
-  const bool keepsCubins = resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  const bool keepsCubins = cubinsAreWanted();
   const model::Module module =
       model::rememberModule(handle, context, std::make_shared<model::Image>(image, keepsCubins));
   if (module.isLibrary() && patch::isInAnyModule(image)) checkpoint::addLateLibraryToAll(module);
@@ -36,12 +37,22 @@ void adoptFile(Handle handle, const char* path) {
   adopt(handle, image ? image->c_str() : nullptr);
 }
 
+template <typename Adopt>
+void loadModule(ApiCall& call, const CUmodule* module, Adopt adoptIt) {
+  Compilation compilation;
+  if (!proceedWithRoom(call)) return;
+  compilation.end();
+  adoptIt();
+  compilation.reportIfPtx(model::moduleOf(*module), call.correlationId());
+}
+
 // The driver may hand the addresses of the unloaded kernels to others.
 void unload(ApiCall& call, model::ModuleHandle handle) {
   const model::Module module = model::moduleOf(handle);
   if (module.image && module.handle == handle) noteEndOfModule(module);
   releaseFromExecutables(handle);
   model::forgetModule(handle);
+  model::forgetCacheConfigsIn(handle);
   const model::Destruction destruction(model::Destruction::Of::kModule);
   call.proceed();
 }
@@ -96,16 +107,22 @@ void addModuleHandlers(Handlers& handlers) {
   addLibraryHandlers(handlers);
   handlers.add<cuModuleLoadData_params, cuModuleLoadDataEx_params>(
       kAlways, [](ApiCall& call, const auto& p) {
-        if (proceedWithRoom(call)) adopt(*p.module, p.image);
+        loadModule(call, p.module, [&] { adopt(*p.module, p.image); });
       });
   handlers.add<cuModuleLoadFatBinary_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (proceedWithRoom(call)) adopt(*p.module, p.fatCubin);
+    loadModule(call, p.module, [&] { adopt(*p.module, p.fatCubin); });
   });
   handlers.add<cuModuleLoad_params>(kAlways, [](ApiCall& call, const auto& p) {
-    if (proceedWithRoom(call)) adoptFile(*p.module, p.fname);
+    loadModule(call, p.module, [&] { adoptFile(*p.module, p.fname); });
   });
   handlers.add<cuModuleUnload_params>(kAlways,
                                       [](ApiCall& call, const auto& p) { unload(call, p.hmod); });
+  handlers.add<cuFuncSetCacheConfig_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) model::noteCacheConfig(p.hfunc, p.config);
+  });
+  handlers.add<cuKernelSetCacheConfig_params>(kAlways, [](ApiCall& call, const auto& p) {
+    if (call.proceed()) model::noteCacheConfig(reinterpret_cast<CUfunction>(p.kernel), p.config);
+  });
   handlers.add<cuFuncSetAttribute_params>(kGpuWorkIsTraced, [](ApiCall& call, const auto& p) {
     const model::Context* context = model::currentContext();
     setAttribute(call, p.hfunc, context != nullptr ? context->device : CU_DEVICE_INVALID, p.attrib,

@@ -31,6 +31,7 @@ constexpr Effects kOnAGraph{kUsesGraph, kReadsGraph, kEditsGraph, kUpdatesExecut
 
 void announceDriverStart() {
   reportDevices(dispatch::Recipients(CUPTI_ACTIVITY_KIND_DEVICE));
+  reportDeviceAttributes(dispatch::Recipients(CUPTI_ACTIVITY_KIND_DEVICE_ATTRIBUTE));
   notifyResource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, nullptr);
 }
 

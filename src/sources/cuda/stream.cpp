@@ -2,6 +2,7 @@
 #include "sources/cuda/handlers.h"
 #include "sources/cuda/reports/resource_callbacks.h"
 #include "sources/cuda/reports/resource_records.h"
+#include "sources/cuda/work/submission.h"
 
 namespace tracecup::cuda {
 namespace {
@@ -26,6 +27,16 @@ void destroy(ApiCall& call, CUstream handle) {
   call.proceed();
 }
 
+#if TRACECUP_HAS(CUPTI_CBID_RESOURCE_STREAM_ATTRIBUTE_CHANGED)
+void setAttribute(ApiCall& call, const cuStreamSetAttribute_params& params) {
+  constexpr auto kCallback = CUPTI_CBID_RESOURCE_STREAM_ATTRIBUTE_CHANGED;
+  if (!submitUntimed(call, call.stream()) || !resourceIsWatched(kCallback)) return;
+  const auto stream = model::knownStream(call.stream());
+  CUpti_StreamAttrData data{params.hStream, params.attr, params.param};
+  if (stream) notifyResource(kCallback, stream->context->handle, params.hStream, &data);
+}
+#endif
+
 }  // namespace
 
 void addStreamHandlers(Handlers& handlers) {
@@ -35,6 +46,10 @@ void addStreamHandlers(Handlers& handlers) {
           kAlways, [](ApiCall& call, const auto& p) {
             if (call.proceed()) adopt(call, *p.phStream);
           });
+#if TRACECUP_HAS(CUPTI_CBID_RESOURCE_STREAM_ATTRIBUTE_CHANGED)
+  handlers.add<cuStreamSetAttribute_params>(
+      kAnythingIsTraced, [](ApiCall& call, const auto& p) { setAttribute(call, p); });
+#endif
   handlers.add<cuStreamDestroy_params, cuStreamDestroy_v2_params>(
       kAlways, [](ApiCall& call, const auto& p) { destroy(call, p.hStream); });
 }

@@ -103,19 +103,28 @@ void makeStreamWait(ApiCall& call, CUevent handle) {
 }
 
 void recordEvent(ApiCall& call, CUevent handle) {
-  if (!submitUntimed(call, call.stream()) || !eventsAreWatched()) return;
+  std::optional<Submission> timed;
+  if (eventsAreTimed()) timed.emplace(call, call.stream(), timing::Work{});
+  if (!(timed ? call.proceed() : submitUntimed(call, call.stream())) || !eventsAreWatched()) return;
+  if (timed && !timed->finish()) timed.reset();
   const auto stream = model::knownStream(call.stream());
   if (!stream || model::isCapturing(call.stream())) return;
   const model::Event event = model::noteRecording(handle, *stream->context);
-  records::EventRecord record{};
+  records::EventRecord record{.kind = CUPTI_ACTIVITY_KIND_CUDA_EVENT};
   record.correlationId = call.correlationId();
   TRACECUP_SET_FIELD(record, deviceId, static_cast<uint32_t>(stream->context->device));
   record.contextId = stream->context->id;
   record.streamId = static_cast<uint32_t>(stream->id);
   record.eventId = event.id;
   TRACECUP_SET_FIELD(record, cudaEventSyncId, event.recordingId);
-  dispatch::Recipients(CUPTI_ACTIVITY_KIND_CUDA_EVENT)
-      .sendStamped(stream->context, call.correlationId(), record);
+  dispatch::Recipients recipients(CUPTI_ACTIVITY_KIND_CUDA_EVENT);
+#if TRACECUP_HAS_NEWEST_CUPTI
+  if (timed) {
+    timed->report({.event = record});
+    recipients.keepIf([](const auto& each) { return !each.has(client::Attribute::kEventTimes); });
+  }
+#endif
+  recipients.sendStamped(stream->context, call.correlationId(), record);
 }
 
 void addEventHandlers(Handlers& handlers) {

@@ -6,6 +6,8 @@
 
 namespace tracecup::cuda {
 
+bool cubinsAreWanted();
+
 void noteNewModule(const model::Module& module);
 void noteEndOfModule(const model::Module& module);
 void noteNewContext(const model::Context& context);

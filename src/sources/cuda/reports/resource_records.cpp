@@ -12,6 +12,9 @@
 namespace tracecup::cuda {
 namespace {
 
+// On each GPU that CUDA 13 supports.
+constexpr uint32_t kMultiprocessorsInTpc = 2;
+
 void describeLimits(CUdevice device, records::DeviceRecord& record) {
   const auto get = [&](CUdevice_attribute attribute) {
     return static_cast<uint32_t>(model::attributeOf(device, attribute));
@@ -46,8 +49,7 @@ void describeLimits(CUdevice device, records::DeviceRecord& record) {
   if (get(CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS) != 0) {
     record.flags = CUPTI_ACTIVITY_FLAG_DEVICE_CONCURRENT_KERNELS;
   }
-  // Each GPU that CUDA 13 supports has two SMs in a TPC.
-  TRACECUP_SET_FIELD(record, numTpcs, record.numMultiprocessors / 2);
+  TRACECUP_SET_FIELD(record, numTpcs, record.numMultiprocessors / kMultiprocessorsInTpc);
   const uint32_t isNumaNode = get(CU_DEVICE_ATTRIBUTE_NUMA_CONFIG);
   TRACECUP_SET_FIELD(record, isNumaNode, isNumaNode);
   TRACECUP_SET_FIELD(record, numaId,
@@ -103,6 +105,39 @@ void reportDevices(const dispatch::Recipients& recipients) {
   }
 }
 
+void reportDeviceAttributes(const dispatch::Recipients& recipients) {
+  for (CUdevice device = 0; recipients && device < model::deviceCount().value_or(0); ++device) {
+    for (int number = 1; number < CU_DEVICE_ATTRIBUTE_MAX; ++number) {
+      const auto attribute = static_cast<CUdevice_attribute>(number);
+      int value = 0;
+      if (driver::cuDeviceGetAttribute(&value, attribute, device) != CUDA_SUCCESS) continue;
+      records::AttributeRecord record{.flags = CUPTI_ACTIVITY_FLAG_DEVICE_ATTRIBUTE_CUDEVICE,
+                                      .deviceId = static_cast<uint32_t>(device),
+                                      .attribute{.cu = attribute}};
+      record.value.vInt32 = value;
+      recipients.sendStamped(nullptr, 0, record);
+    }
+  }
+}
+
+#if TRACECUP_HAS_NEWEST_CUPTI
+void reportGreenContext(const model::Context& context, CUgreenCtx green) {
+  const dispatch::Recipients recipients(CUPTI_ACTIVITY_KIND_GREEN_CONTEXT);
+  if (!recipients) return;
+  CUdevResource queues{};
+  driver::cuGreenCtxGetDevResource(green, &queues, CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG);
+  recipients.sendStamped(&context, 0,
+                         records::GreenContextRecord{
+                             .contextId = context.id,
+                             .parentContextId = context.owner().id,
+                             .deviceId = static_cast<uint32_t>(context.device),
+                             .numTpcs = context.multiprocessors / kMultiprocessorsInTpc,
+                             .numMultiprocessors = static_cast<uint16_t>(context.multiprocessors),
+                             .workqueueConcurrencyLimit = queues.wqConfig.wqConcurrencyLimit,
+                             .workqueueSharingScope = queues.wqConfig.sharingScope});
+}
+#endif
+
 std::optional<model::KnownStream> legacyStreamOf(const model::Context& context) {
   const driver::InContext inContext(context.handle);
   if (inContext.status() != CUDA_SUCCESS) return std::nullopt;
@@ -142,6 +177,8 @@ void reportExisting(CUpti_ActivityKind kind, ClientSlot client) {
   const dispatch::Recipients recipients(kind, ClientSet(client));
   if (kind == CUPTI_ACTIVITY_KIND_DEVICE) {
     reportDevices(recipients);
+  } else if (kind == CUPTI_ACTIVITY_KIND_DEVICE_ATTRIBUTE) {
+    reportDeviceAttributes(recipients);
   } else if (kind == CUPTI_ACTIVITY_KIND_CONTEXT) {
     for (const model::Context* context : findContexts()) reportContext(recipients, *context);
   } else if (kind == CUPTI_ACTIVITY_KIND_STREAM) {

@@ -7,6 +7,8 @@
 namespace tracecup::cuda {
 
 void reportDevices(const dispatch::Recipients& recipients);
+void reportDeviceAttributes(const dispatch::Recipients& recipients);
+void reportGreenContext(const model::Context& context, CUgreenCtx green);
 void reportContext(const dispatch::Recipients& recipients, const model::Context& context);
 void reportStream(const dispatch::Recipients& recipients, const model::KnownStream& stream,
                   uint32_t correlationId);

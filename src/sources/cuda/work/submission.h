@@ -28,6 +28,7 @@ class Submission {
   // Whether any client wants a graph's nodes. If none does, one that asks during the launch gets no
   // record of it.
   bool askForNodes();
+  void withdrawNodes() { nodesAreWanted_ = false; }
 
   // False if the call ran nothing, as in a stream capture. Then there is nothing to report.
   bool finish();

@@ -274,3 +274,30 @@ CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
   });
 }
 #endif
+
+#if CUDA_VERSION >= 13050
+CUresult cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                                     CUmemcpyAttributes* /*attributes*/, CUstream stream) {
+  return call([&] { copy(to, from, {bytes, 1, 1}, stream); });
+}
+
+CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP* operation,
+                                       unsigned long long /*flags*/, CUstream stream) {
+  return call([&] {
+    require(operation->extent.height * operation->extent.depth == 1, CUDA_ERROR_NOT_SUPPORTED);
+    copy(operation->dst.op.ptr.ptr, operation->src.op.ptr.ptr, operation->extent, stream);
+  });
+}
+
+// Each endpoint is memory of the simulated GPU, whose address is the offset.
+CUresult cuFabricCpyBatchAsync(size_t count, CUDA_FABRIC_COPY_BATCH_OP* operations,
+                               unsigned long long /*flags*/, CUstream stream) {
+  const auto addressOf = [](const CUfabricCpyOperand& side) -> CUdeviceptr {
+    return side.type == CU_FABRIC_COPY_OPERAND_TYPE_POINTER ? side.op.ptr.ptr : side.op.le.offset;
+  };
+  return call([&] {
+    for (const auto& each : std::span(operations, count))
+      copy(addressOf(each.dst), addressOf(each.src), {each.size, 1, 1}, stream);
+  });
+}
+#endif

@@ -1,4 +1,6 @@
 // Building graphs.
+#include <cupti.h>
+
 #include <algorithm>
 
 #include "sim.h"
@@ -57,6 +59,7 @@ std::vector<CUgraph> graphsInside(const CUgraphNode_st& node) {
 
 CUgraphNode addNode(CUgraph graph, CUgraphNode_st node, std::span<const CUgraphNode> after) {
   node.graph = graph;
+  node.number = state().graphs[graph].nodesEver++;
   for (CUgraphNode from : after) node.after.push_back({from});
   auto& nodes = state().graphs[graph].nodes;
   return nodes.emplace_back(std::make_shared<CUgraphNode_st>(std::move(node))).get();
@@ -79,6 +82,10 @@ CUgraphNode_st nodeFor(const CUgraphNodeParams& params) {
       return recordNode(params.eventRecord.event);
     case CU_GRAPH_NODE_TYPE_GRAPH:
       return {params.type, takeNoTime, cloneForProgram(params.graph.graph)};
+#if TRACECUP_HAS_NEWEST_CUPTI
+    case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH:
+      return batchNode(params);
+#endif
     default:
       return {params.type, takeNoTime};
   }
@@ -89,6 +96,8 @@ void assign(CUgraphNode_st& node, const CUgraphNode_st& work) {
   if (node.child != nullptr) destroyGraph(node.child);
   std::tie(node.run, node.child, node.kernel, node.copy, node.fill, node.traits) =
       std::tie(work.run, work.child, work.kernel, work.copy, work.fill, work.traits);
+  node.batchAddresses = work.batchAddresses;
+  node.batchSizes = work.batchSizes;
 }
 
 CUgraph cloneGraph(CUgraph original) {
@@ -99,6 +108,7 @@ CUgraph cloneGraph(CUgraph original) {
   for (const auto& node : nodes) {
     CUgraphNode copy = copies[node.get()] = addNode(clone, *node, {});
     copy->origin = node.get();
+    copy->number = node->number;
     if (copy->child != nullptr) copy->child = cloneGraph(copy->child);
     for (CUgraph& body : copy->bodies) body = cloneGraph(body);
   }
