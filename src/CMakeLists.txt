@@ -32,7 +32,8 @@ tracecup_add_folder(dispatch             USES delivery tables SOURCES ${wrappers
 tracecup_add_folder(sources/cuda/reports USES dispatch graph)
 tracecup_add_folder(sources/cuda/work    USES dispatch graph)
 tracecup_add_folder(sources/cuda         USES sources/cuda/reports sources/cuda/work checkpoint)
-tracecup_add_folder(sources/nvtx         USES dispatch)
+tracecup_add_folder(sources/nvtx/payload USES base/text)
+tracecup_add_folder(sources/nvtx         USES sources/nvtx/payload dispatch)
 tracecup_add_folder(loader               USES sources/cuda)
 tracecup_add_folder(cupti                USES loader sources/nvtx
                     SOURCES ${generated}/stubs.cpp)

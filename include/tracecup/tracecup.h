@@ -64,6 +64,24 @@ typedef struct {
  * CUPTI_ERROR_INVALID_KIND for any other, and CUPTI_ERROR_NOT_READY for one without times. */
 CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound);
 
+/* NVTX payloads
+ *
+ * A client that enables these gets a record for each NVTX call that has structured payloads, after
+ * the MARKER that begins its mark or range and before the one that ends it. */
+
+#define TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS ((CUpti_ActivityKind)0x7401)
+
+/* A JSON object follows it, in UTF-8 and ending with a zero. Its members are the payloads' entries.
+ */
+typedef struct {
+  CUpti_ActivityKind kind;
+  uint32_t size; /* With the text. */
+  uint32_t markerId;
+} TracecupNvtxPayloads;
+
+/* CUPTI_ERROR_NOT_COMPATIBLE for a client with user-defined records. */
+CUptiResult tracecupEnableNvtxPayloads(uint8_t enable);
+
 /* Independent clients
  *
  * CUPTI's functions act on the calling thread's current client. That is the classic client, the

@@ -74,6 +74,7 @@ void ActivityState::reset() {
   threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
   deliveryPeriod = 0;
   wantsRawTimes = false;
+  wantsNvtxPayloads = false;
   attributes.reset();
 }
 

@@ -84,6 +84,7 @@ class ActivityState {
   std::atomic<Nanoseconds> deliveryPeriod = 0;
   // Gives GPU work its times on the GPU's own clock.
   std::atomic<bool> wantsRawTimes = false;
+  std::atomic<bool> wantsNvtxPayloads = false;
   // The last NVTX range that began before MARKER was enabled, and so gets no end either.
   std::atomic<uint64_t> lastSkippedRange = 0;
   Attributes attributes;

@@ -73,6 +73,13 @@ CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound)
   return result;
 }
 
+CUptiResult tracecupEnableNvtxPayloads(uint8_t enable) {
+  client::ActivityState& activity = Client::current().activity;
+  if (enable != 0 && activity.layouts != nullptr) return remembered(CUPTI_ERROR_NOT_COMPATIBLE);
+  activity.wantsNvtxPayloads = enable != 0;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult tracecupCreateClient(TracecupClient* client) {
   if (client == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
   const Client* created = Client::create(false);

@@ -1,5 +1,7 @@
 #include "cupti/next_record.h"
 
+#include <tracecup/tracecup.h>
+
 #include <map>
 
 #include "client/activity_buffer.h"
@@ -21,7 +23,12 @@ CUptiResult nextRecord(const records::FieldLayouts* layouts, uint8_t* buffer, si
   if (buffer == nullptr || record == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
   const client::ActivityBuffer* returned = client::ActivityBuffer::beingReturned();
   if (returned != nullptr && returned->writer.start() == buffer) layouts = returned->layouts;
-  const auto sizeOf = [&](const CUpti_Activity* each) {
+  const auto sizeOf = [&](const CUpti_Activity* each) -> size_t {
+    if (each->kind == TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS) [[unlikely]] {
+      const auto* payloads = reinterpret_cast<const TracecupNvtxPayloads*>(each);
+      const bool isWhole = reinterpret_cast<const uint8_t*>(payloads + 1) <= buffer + validSize;
+      return isWhole && payloads->size % ACTIVITY_RECORD_ALIGNMENT == 0 ? payloads->size : 0;
+    }
     return layouts != nullptr ? layouts->sizeOf(each->kind) : records::recordSize(each->kind);
   };
   size_t offset = client::BufferWriter::leadingPadding(buffer);

@@ -36,7 +36,7 @@ struct NsysSchema {
                  "start end eventClass globalTid correlationId nameId returnValue -callchainId"};
   SqlTable nvtx{database, "NVTX_EVENTS",
                 "start end eventType -rangeId category color text:TEXT globalTid endGlobalTid "
-                "-textId domainId uint64Value int64Value doubleValue:REAL -jsonText:TEXT"};
+                "-textId domainId uint64Value int64Value doubleValue:REAL jsonText:TEXT"};
   SqlTable overhead{database, "PROFILER_OVERHEAD", "start end globalTid nameId returnValue"};
   SqlTable diagnostics{database, "DIAGNOSTIC_EVENT",
                        "timestamp severity text:TEXT globalPid diagnosticId:TEXT"};

@@ -183,7 +183,8 @@ class SqliteExporter : public Exporter {
                       numberOrNull(event, Number::kColor), validText(event.name), globalTid(event),
                       isStartEnd ? Value(globalTid(event, endThread)) : Value(), domainOf(event),
                       payloadAs<uint64_t>(event), payloadAs<int64_t>(event),
-                      payloadAs<double>(event)});
+                      payloadAs<double>(event),
+                      event.data.empty() ? Value() : validText(event.data)});
   }
 
   // The reports of nsys join on the device's id alone, so a second row would count each kernel

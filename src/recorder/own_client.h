@@ -6,6 +6,7 @@
 
 #pragma weak tracecupCreateClient
 #pragma weak tracecupSetCurrentClient
+#pragma weak tracecupEnableNvtxPayloads
 #pragma weak tracecupGetDiagnostic
 #pragma weak tracecupGetDiagnosticId
 

@@ -13,6 +13,7 @@ trace::Event instantOf(const Range& range) {
   event.numbers.set(Number::kThread, range.thread);
   event.domain = range.domain;
   event.payload = range.payload;
+  event.data = range.data;
   if (range.color) event.numbers.set(Number::kColor, *range.color);
   if (range.category != 0) event.numbers.set(Number::kNvtxCategory, range.category);
   return event;
@@ -48,6 +49,13 @@ void Ranges::writeMark() {
 
 void Ranges::begin(uint32_t id, Range range) { open_[id] = {std::move(range)}; }
 
+void Ranges::addData(uint32_t id, std::string_view json) {
+  Range* range = find(id);
+  std::string& data = range != nullptr ? range->data : earlyData_[id];
+  if (!data.empty()) data.back() = ',';
+  data += json.substr(data.empty() ? 0 : 1);
+}
+
 Range* Ranges::find(uint32_t id) {
   if (lastMark_ && lastMark_->first == id) return &lastMark_->second;
   const auto found = open_.find(id);
@@ -73,6 +81,7 @@ void Ranges::end(uint32_t id, uint64_t time, uint32_t thread) {
     earlyEnds_[id] = {time, thread};
     return;
   }
+  if (const auto data = earlyData_.extract(id)) addData(id, data.mapped());
   trace::Event event = endOf(id, found->second, time);
   if (thread != found->second.range.thread) event.numbers.set(Number::kEndThread, thread);
   writer_.add(event);
@@ -83,6 +92,7 @@ void Ranges::settleEarlyEnds() {
   for (auto next = earlyEnds_.begin(); next != earlyEnds_.end();) {
     auto& [id, early] = *next;
     const bool hasBegun = open_.contains(id);
+    if (!hasBegun && early.hasLasted) earlyData_.erase(id);
     if (hasBegun) end(id, early.time, early.thread);
     // An end that is unmatched twice belongs to a range from before the capture, and is dropped.
     next = hasBegun || std::exchange(early.hasLasted, true) ? earlyEnds_.erase(next) : ++next;

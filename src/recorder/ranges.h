@@ -20,6 +20,8 @@ struct Range {
   std::optional<trace::Payload> payload;
   std::optional<uint32_t> color;
   uint32_t category = 0;
+  // Its structured payloads, as a JSON object.
+  std::string data;
 };
 
 // Joins the beginning, the attributes and the end of each range, which come as separate records.
@@ -28,14 +30,15 @@ class Ranges {
   explicit Ranges(trace::Writer& writer) : writer_(writer) {}
 
   // Notes that a range is of the start/end style, which its records do not say. The id is kept
-  // until
-  // those records come. This is the only function that any thread may call.
+  // until those records come. This is the only function that any thread may call.
   void noteStartEnd(uint32_t id);
 
   void mark(uint32_t id, Range mark);
   void begin(uint32_t id, Range range);
   // An open range or the last mark, so that its attributes can be filled in. Null if it is unknown.
   Range* find(uint32_t id);
+  // Adds the members of a JSON object.
+  void addData(uint32_t id, std::string_view json);
   void end(uint32_t id, uint64_t time, uint32_t thread);
 
   // Writes the beginning of each range that has stayed open since the previous call.
@@ -66,6 +69,7 @@ class Ranges {
   trace::Writer& writer_;
   std::map<uint32_t, Open> open_;
   std::map<uint32_t, EarlyEnd> earlyEnds_;
+  std::map<uint32_t, std::string> earlyData_;
   // A mark is held back, because its attributes, if it has any, are in the next record.
   std::optional<std::pair<uint32_t, Range>> lastMark_;
   std::mutex startEndMutex_;

@@ -111,6 +111,7 @@ trace::RunSettings beginRun(const char* output) {
 void startSession() {
   const AsOwnClient client;
   checkCupti(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM));
+  if (tracecupEnableNvtxPayloads != nullptr) checkCupti(tracecupEnableNvtxPayloads(1));
   // A trace is on the wall clock, which on WSL is not CUPTI's default.
   const uint64_t before = trace::now();
   uint64_t byDefault = 0;

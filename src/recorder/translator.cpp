@@ -59,6 +59,10 @@ void addErrorBound(const void* record, Event& event) {
 }  // namespace
 
 void Translator::add(const CUpti_Activity& record) {
+  if (record.kind == TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS) {
+    const auto& payloads = as<TracecupNvtxPayloads>(record);
+    return ranges_.addData(payloads.markerId, reinterpret_cast<const char*>(&payloads + 1));
+  }
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return addKernel(as<CUpti_ActivityKernel9>(record));

@@ -58,6 +58,7 @@ std::span<const std::byte> FieldLayouts::project(std::span<const std::byte> reco
   static_assert(std::endian::native == std::endian::little);
   CUpti_ActivityKind kind{};
   std::memcpy(&kind, record.data(), sizeof kind);
+  if (sizeOf(kind) == 0) return {};
   const Layout& layout = byKind_[kind];
   const std::span<const Field> fields = fieldsOf(kind);
   std::fill_n(scratch.begin(), layout.size, std::byte{});

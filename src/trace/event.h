@@ -173,6 +173,8 @@ struct Event {
   std::string_view domain;
   std::optional<RangeStyle> style;
   std::optional<Payload> payload;
+  // Structured payloads, as a JSON object.
+  std::string_view data;
   // Devices.
   std::string_view uuid;
   // Diagnostics, whose name is the message.

@@ -21,6 +21,7 @@ enum class Field : uint8_t {
   kDomain,
   kStyle,
   kPayload,
+  kData,
   kUuid,
   kLevel,
   kDoubt,
@@ -42,6 +43,7 @@ void forEachField(SomeEvent& event, Visit visit) {
   visit(Field::kDomain, event.domain);
   visit(Field::kStyle, event.style);
   visit(Field::kPayload, event.payload);
+  visit(Field::kData, event.data);
   visit(Field::kUuid, event.uuid);
   visit(Field::kLevel, event.level);
   visit(Field::kDoubt, event.doubt);
@@ -74,8 +76,9 @@ inline constexpr auto kWords<Number> = words("correlation", "device", "context",
                                              "format_version", "error_ns");
 template <>
 inline constexpr auto kWords<Field> = words("grid", "block", "symbol", "wait", "domain", "style",
-                                            "payload", "uuid", "severity", "doubt", "direction",
-                                            "source_memory", "destination_memory", "id", "mark");
+                                            "payload", "data", "uuid", "severity", "doubt",
+                                            "direction", "source_memory", "destination_memory",
+                                            "id", "mark");
 template <>
 inline constexpr auto kWords<CopyDirection> = words("unknown", "HtoD", "DtoH", "HtoA", "AtoH",
                                                     "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP");

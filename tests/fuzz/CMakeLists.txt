@@ -30,9 +30,11 @@ endfunction()
 add_fuzzer(elf SOURCES src/base/files/elf_file.cpp)
 add_fuzzer(image SOURCES src/base/files/elf_file.cpp src/model/fat_binary.cpp src/model/symbols.cpp
            LIBRARIES lz4 zstd)
+file(GLOB payload_sources RELATIVE ${root} ${root}src/sources/nvtx/payload/*.cpp)
+add_fuzzer(payload SOURCES ${payload_sources} src/base/text/format.cpp)
 file(GLOB trace_sources RELATIVE ${root} ${root}src/trace/*.cpp)
 add_fuzzer(trace SOURCES ${trace_sources})
-set_target_properties(trace_fuzzer PROPERTIES UNITY_BUILD ${PROJECT_IS_TOP_LEVEL})
+set_target_properties(payload_fuzzer trace_fuzzer PROPERTIES UNITY_BUILD ${PROJECT_IS_TOP_LEVEL})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_fuzzer(prologue LIBRARIES capstone
              SOURCES src/patch/arch_x86_64.cpp src/base/text/format.cpp src/base/per_process.cpp)

@@ -47,10 +47,16 @@ def traces():
     ]
 
 
+def payloads():
+    """Two schemas, each a count and entries of flags, type, detail and offset; then the bytes."""
+    return [bytes([2, 0, 6, 0, 0, 0x30, 75, 0, 0, 1, 0x10, 128, 2, 0]) + b"\x02\0\0\0ab" * 8]
+
+
 # Each target's seeds, and how many inputs its short run has.
 TARGETS = {
     "elf": (elf_files, 10_000),
     "image": (module_images, 10_000),
+    "payload": (payloads, 10_000),
     "trace": (traces, 2_000),
 }
 if platform.machine() == "x86_64":

@@ -54,6 +54,12 @@ add_executable(annotated annotated.cpp)
 target_link_libraries(annotated PRIVATE test_support ${CMAKE_DL_LIBS})
 tracecup_link_any_driver(annotated)
 
+if(CUDA_MAJOR GREATER_EQUAL 13)
+  add_executable(payloads payloads.cpp)
+  target_link_libraries(payloads PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+else()
+  set_property(GLOBAL APPEND PROPERTY TRACECUP_NOT_BUILT payloads)
+endif()
 foreach(mode none speed size)
   tracecup_add_nvcc_program(${out}/driver_calls_${mode}.fatbin driver_calls.cu
     OPTIONS -fatbin -arch=sm_80 --compress-mode=${mode} -Xfatbin -compress-all)

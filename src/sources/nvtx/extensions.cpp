@@ -5,6 +5,8 @@
 
 #include "base/diagnostics.h"
 #include "sources/nvtx/hooks.h"
+#include "sources/nvtx/markers.h"
+#include "sources/nvtx/payloads.h"
 
 namespace tracecup::nvtx {
 namespace {
@@ -13,50 +15,74 @@ constexpr uint16_t kPayloadModule = 2;
 // The upper byte of the compatibility id. Its versions only add functions.
 constexpr uint16_t kPayloadMajorVersion = 1;
 
-// A subscriber may read it unchecked.
-constexpr nvtxEventAttributes_t kUnnamed{.version = NVTX_VERSION,
-                                         .size = sizeof(nvtxEventAttributes_t),
+using payload::Blob;
+
+template <typename Given>
+uint64_t registerType(nvtxDomainHandle_t domain, const Given* given) try {
+  const uint64_t id = given != nullptr ? payloadTypes().add(domain, *given) : 0;
+  if (id == 0 && payloadsAreWanted())
+    warn(diagnostic::kAnnotationLost,
+         "an NVTX schema is refused, because it is incomplete or names an unknown type");
+  return id;
+} catch (const std::bad_alloc&) {
+  return 0;
+}
+
+// Each of these acts as the core call does, so that subscribers' stacks stay in step too.
+template <auto CoreCalls::*Call>
+auto beginWithPayloads(nvtxDomainHandle_t domain, const Blob* blobs, size_t count) {
+  // A subscriber may read the message unchecked.
+  const nvtxEventAttributes_t attributes{.version = NVTX_VERSION,
+                                         .size = sizeof attributes,
+                                         .payloadType = payload::kInAttributes,
+                                         .reserved0 = static_cast<int32_t>(count),
+                                         .payload = {reinterpret_cast<uintptr_t>(blobs)},
                                          .messageType = NVTX_MESSAGE_TYPE_ASCII,
                                          .message = {""}};
-
-// Each acts as the core call without a payload does, so that subscribers' stacks stay in step too.
-void markWithPayload(nvtxDomainHandle_t domain, const void* /*payloads*/, size_t /*count*/) {
-  coreCalls().mark(domain, &kUnnamed);
+  return (coreCalls().*Call)(domain, &attributes);
 }
 
-int pushWithPayload(nvtxDomainHandle_t domain, const void* /*payloads*/, size_t /*count*/) {
-  return coreCalls().push(domain, &kUnnamed);
+void addPayloadsTo(nvtxRangeId_t id, nvtxDomainHandle_t domain, const Blob* blobs,
+                   size_t count) try {
+  if (id != 0 && blobs != nullptr && payloadsAreWanted())
+    reportPayloads(id, decodePayloads(domain, {blobs, count}).json);
+} catch (const std::bad_alloc&) {
+  warn(diagnostic::kOutOfMemory, "an NVTX payload is left out, because memory ran out");
 }
 
-int popWithPayload(nvtxDomainHandle_t domain, const void* /*payloads*/, size_t /*count*/) {
+int popWithPayloads(nvtxDomainHandle_t domain, const Blob* blobs, size_t count) {
+  addPayloadsTo(innermostRange(domain), domain, blobs, count);
   return coreCalls().pop(domain);
 }
 
-nvtxRangeId_t startWithPayload(nvtxDomainHandle_t domain, const void* /*payloads*/,
-                               size_t /*count*/) {
-  return coreCalls().start(domain, &kUnnamed);
+void endWithPayloads(nvtxDomainHandle_t domain, nvtxRangeId_t id, const Blob* blobs, size_t count) {
+  addPayloadsTo(id, domain, blobs, count);
+  coreCalls().end(domain, id);
 }
 
-void endWithPayload(nvtxDomainHandle_t domain, nvtxRangeId_t id, const void* /*payloads*/,
-                    size_t /*count*/) {
-  coreCalls().end(domain, id);
+void refuseDeferredEvents() {
+  warn(diagnostic::kNotSupported, "NVTX's deferred events are not recorded");
 }
 
 }  // namespace
 
 void installExtension(const ExtensionModule& module) {
-  warn(diagnostic::kNotSupported,
-       "NVTX's extensions, such as structured payloads and counters, are not recorded; marks and "
-       "ranges are");
   const bool isPayloads = module.structSize >= sizeof module && module.moduleId == kPayloadModule &&
                           module.compatibilityId >> 8U == kPayloadMajorVersion;
-  if (!isPayloads || module.tableCount == 0) return;
-  const std::array<std::pair<size_t, intptr_t>, 5> bySlot{
-      {{2, reinterpret_cast<intptr_t>(&markWithPayload)},
-       {3, reinterpret_cast<intptr_t>(&pushWithPayload)},
-       {4, reinterpret_cast<intptr_t>(&popWithPayload)},
-       {5, reinterpret_cast<intptr_t>(&startWithPayload)},
-       {6, reinterpret_cast<intptr_t>(&endWithPayload)}}};
+  if (!isPayloads || module.tableCount == 0) {
+    return warn(diagnostic::kNotSupported,
+                "of NVTX's extensions only payloads are recorded, and not counters or memory");
+  }
+  const std::array<std::pair<size_t, intptr_t>, 9> bySlot{
+      {{0, reinterpret_cast<intptr_t>(&registerType<payload::GivenSchema>)},
+       {1, reinterpret_cast<intptr_t>(&registerType<payload::GivenEnum>)},
+       {2, reinterpret_cast<intptr_t>(&beginWithPayloads<&CoreCalls::mark>)},
+       {3, reinterpret_cast<intptr_t>(&beginWithPayloads<&CoreCalls::push>)},
+       {4, reinterpret_cast<intptr_t>(&popWithPayloads)},
+       {5, reinterpret_cast<intptr_t>(&beginWithPayloads<&CoreCalls::start>)},
+       {6, reinterpret_cast<intptr_t>(&endWithPayloads)},
+       {16, reinterpret_cast<intptr_t>(&refuseDeferredEvents)},
+       {17, reinterpret_cast<intptr_t>(&refuseDeferredEvents)}}};
   const ExtensionModule::Table& table = module.tables[0];
   for (const auto& [slot, function] : bySlot) {
     if (slot < table.size) table.functions[slot] = function;

@@ -22,7 +22,7 @@ struct ExtensionModule {
   Table* tables;
 };
 
-// Serves the marks and ranges of the payload extension. The rest gets a diagnostic.
+// Serves the schemas, marks and ranges of the payload extension. The rest gets a diagnostic.
 void installExtension(const ExtensionModule& module);
 
 }  // namespace tracecup::nvtx

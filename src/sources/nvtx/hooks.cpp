@@ -104,6 +104,14 @@ void nameObject(Object object, const Char* name) {
   if (dispatch::isWanted(CUPTI_ACTIVITY_KIND_NAME)) Act(object, keep(name));
 }
 
+nvtxResourceHandle_t createResource(nvtxDomainHandle_t /*domain*/,
+                                    nvtxResourceAttributes_t* attributes) {
+  static constinit std::atomic<uintptr_t> lastHandle = 0;
+  if (attributes == nullptr) return nullptr;
+  if (dispatch::isWanted(CUPTI_ACTIVITY_KIND_NAME)) nameResource(*attributes);
+  return reinterpret_cast<nvtxResourceHandle_t>(++lastHandle);
+}
+
 // For the calls that CUPTI has no record of.
 template <typename... Arguments>
 void onlyNotify(Arguments... /*arguments*/) {}
@@ -180,9 +188,9 @@ std::vector<Slot> slots() {
                     onlyNotify<nvtxDomainHandle_t, uint32_t, const char*>),
       TRACECUP_NVTX(CORE2, DomainNameCategoryW,
                     onlyNotify<nvtxDomainHandle_t, uint32_t, const wchar_t*>),
+      TRACECUP_NVTX(CORE2, DomainResourceCreate, createResource),
+      TRACECUP_NVTX(CORE2, DomainResourceDestroy, onlyNotify<nvtxResourceHandle_t>),
 
-      TRACECUP_NVTX_REFUSED(CORE2, DomainResourceCreate),
-      TRACECUP_NVTX_REFUSED(CORE2, DomainResourceDestroy),
       TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserCreate),
       TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserDestroy),
       TRACECUP_NVTX_REFUSED(SYNC, DomainSyncUserAcquireStart),

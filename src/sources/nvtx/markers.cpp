@@ -9,6 +9,7 @@
 #include "base/thread_identity.h"
 #include "client/client.h"
 #include "dispatch/recipients.h"
+#include "sources/nvtx/payloads.h"
 #include "sources/nvtx/text.h"
 
 namespace tracecup::nvtx {
@@ -94,7 +95,15 @@ void reportMarker(const dispatch::Recipients& recipients, CUpti_ActivityFlag mom
 uint64_t begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain, const Annotation& annotation) {
   const uint64_t id = ++lastId;
   if (const dispatch::Recipients recipients = recipientsOf(id)) {
-    reportMarker(recipients, moment, id, domainOf(domain), messageOf(annotation.attributes()));
+    const char* name = messageOf(annotation.attributes());
+    const bool isUnnamed = name == nullptr || *name == '\0';
+    const auto blobs = blobsIn(annotation.attributes());
+    payload::Decoded payloads;
+    if (!blobs.empty() && (isUnnamed || payloadsAreWanted()))
+      payloads = decodePayloads(domain, blobs);
+    if (isUnnamed && !payloads.message.empty()) name = keep(payloads.message.c_str());
+    reportMarker(recipients, moment, id, domainOf(domain), name);
+    reportPayloads(id, payloads.json);
   }
   if (annotation.hasData() && dispatch::isWanted(CUPTI_ACTIVITY_KIND_MARKER_DATA)) {
     reportData(id, domainOf(domain), annotation.attributes());
@@ -156,6 +165,13 @@ int popRange(nvtxDomainHandle_t domain) {
   const auto depth = static_cast<int>(ids.size());
   endRange(domain, id);
   return depth;
+}
+
+nvtxRangeId_t innermostRange(nvtxDomainHandle_t domain) {
+  const auto& byDomain = PerThread<Stacks>::get().byDomain;
+  const auto found = byDomain.find(domain);
+  if (found == byDomain.end() || found->second.ids.empty() || found->second.excess != 0) return 0;
+  return found->second.ids.back();
 }
 
 void skipOpenRanges(ClientSlot client) {

@@ -30,6 +30,8 @@ void endRange(nvtxDomainHandle_t domain, nvtxRangeId_t id);
 int pushRange(nvtxDomainHandle_t domain, const Annotation& annotation);
 // Negative if the stack is empty.
 int popRange(nvtxDomainHandle_t domain);
+// The one that popRange() would end, or 0.
+nvtxRangeId_t innermostRange(nvtxDomainHandle_t domain);
 
 // Call before a client turns MARKER on, so that it gets no end of a range whose start it missed.
 void skipOpenRanges(ClientSlot client);

@@ -4,6 +4,7 @@
 #include "base/thread_identity.h"
 #include "dispatch/recipients.h"
 #include "model/known_streams.h"
+#include "sources/nvtx/text.h"
 
 namespace tracecup::nvtx {
 namespace {
@@ -45,6 +46,26 @@ void nameStream(CUstream handle, const char* name) {
   const auto stream = model::knownStream(model::explicitStream(handle, false));
   reportInContext(CUPTI_ACTIVITY_OBJECT_STREAM, stream ? stream->context : nullptr,
                   stream ? stream->id : 0, name);
+}
+
+void nameResource(const nvtxResourceAttributes_t& attributes) {
+  const char* name =
+      messageOf({.messageType = attributes.messageType, .message = attributes.message});
+  const uint64_t value = attributes.identifier.ullValue;
+  switch (name != nullptr ? attributes.identifierType : NVTX_RESOURCE_TYPE_UNKNOWN) {
+    case NVTX_RESOURCE_TYPE_GENERIC_THREAD_NATIVE:
+      return nameThread(static_cast<uint32_t>(value), name);
+    case NVTX_RESOURCE_TYPE_CUDA_DEVICE:
+    case NVTX_RESOURCE_TYPE_CUDART_DEVICE:
+      return nameDevice(static_cast<CUdevice>(value), name);
+    case NVTX_RESOURCE_TYPE_CUDA_CONTEXT:
+      return nameContext(reinterpret_cast<CUcontext>(value), name);
+    case NVTX_RESOURCE_TYPE_CUDA_STREAM:
+    case NVTX_RESOURCE_TYPE_CUDART_STREAM:
+      return nameStream(reinterpret_cast<CUstream>(value), name);
+    default:
+      return;
+  }
 }
 
 }  // namespace tracecup::nvtx

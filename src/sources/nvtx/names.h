@@ -11,4 +11,7 @@ void nameDevice(CUdevice device, const char* name);
 void nameContext(CUcontext handle, const char* name);
 void nameStream(CUstream handle, const char* name);
 
+// It does nothing for another kind of resource than those.
+void nameResource(const nvtxResourceAttributes_t& attributes);
+
 }  // namespace tracecup::nvtx

@@ -151,6 +151,26 @@ TEST_F(Nvtx, AClientsOwnInjectionCanPassItOn) {
   EXPECT_EQ(markers(), Texts{"passed on"});
 }
 
+TEST_F(Nvtx, ResourcesGetNames) {
+  const support::Workspace gpu;
+  nvtxResourceAttributes_t attributes{.version = NVTX_VERSION,
+                                      .size = sizeof attributes,
+                                      .identifierType = NVTX_RESOURCE_TYPE_CUDA_STREAM,
+                                      .identifier = {gpu.stream},
+                                      .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                      .message = {"loader"}};
+  nvtxResourceHandle_t stream = nvtxDomainResourceCreate(nullptr, &attributes);
+  attributes.identifierType = NVTX_RESOURCE_TYPE_GENERIC_POINTER;
+  EXPECT_NE(nvtxDomainResourceCreate(nullptr, &attributes), stream);
+  nvtxDomainResourceDestroy(stream);
+  uint32_t id = 0;
+  ASSERT_OK(cuptiGetStreamId(gpu.context, gpu.stream, &id));
+  const auto names = inbox.flushed<CUpti_ActivityName>(CUPTI_ACTIVITY_KIND_NAME);
+  ASSERT_EQ(names.size(), 1);
+  EXPECT_STREQ(names[0].name, "loader");
+  EXPECT_EQ(names[0].objectId.dcs.streamId, id);
+}
+
 #if CUDA_VERSION >= 13000
 // NCCL pushes a range in the usual way, and pops it with a payload.
 TEST_F(Nvtx, CallsWithPayloadsKeepRangesInStep) {

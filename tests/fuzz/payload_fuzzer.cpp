@@ -1,0 +1,52 @@
+// The reader of NVTX payloads, with schemas that are as random as the payloads.
+#include <rapidjson/document.h>
+
+#include <vector>
+
+#include "fuzz.h"
+#include "sources/nvtx/payload/decoder.h"
+
+using namespace tracecup::nvtx::payload;
+
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  std::span input(data, size);
+  const auto next = [&]() -> uint64_t {
+    const uint8_t byte = input.empty() ? 0 : input[0];
+    input = input.subspan(input.empty() ? 0 : 1);
+    return byte;
+  };
+  Types types;
+  uint64_t id = 0;
+  for (int schema = 0; schema < 2; ++schema) {
+    const uint64_t shape = next();
+    std::vector<GivenEntry> entries(shape % 8);
+    for (GivenEntry& entry : entries) {
+      const uint64_t flags = next();
+      const uint64_t type = next();
+      entry = {.flags = (flags & 0x7F) | (flags >= 0x80 ? GivenEntry::kHidden : 0),
+               .type = type >= 128 ? id : type,
+               .detail = next(),
+               .offset = next()};
+      // A program vouches for the pointers of its texts, so those are left out.
+      if (entry.type == 80) entry.type = 23;
+      if (entry.type >= 75 && entry.type <= 78 &&
+          ((flags & GivenEntry::kPointer) != 0 || entry.detail == 0))
+        entry.flags |=
+            entry.array() == GivenEntry::Array::kNo || (flags & GivenEntry::kPointer) != 0
+                ? GivenEntry::kOffsetFromBase
+                : 0;
+    }
+    id = types.add(nullptr, GivenSchema{.present = GivenSchema::kHasPacking,
+                                        .form = 1 + shape / 8 % 4,
+                                        .entries = entries.data(),
+                                        .entryCount = entries.size(),
+                                        .packing = shape / 32});
+  }
+  const Blob blob{id, input.size(), input.data()};
+  const Decoded decoded = decode(types, nullptr, {&blob, 1});
+  rapidjson::Document document;
+  document.Parse<rapidjson::kParseValidateEncodingFlag>(decoded.json.c_str());
+  fuzz::require(decoded.json.empty() || document.IsObject(), "it is a JSON object");
+  fuzz::require(decoded.json.size() <= kLongestJson, "it keeps to its limit");
+  return 0;
+}

@@ -1,0 +1,142 @@
+// Marks and ranges with each form of NVTX's structured payloads.
+#include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <thread>
+#include <vector>
+
+namespace {
+
+using Entries = std::vector<nvtxPayloadSchemaEntry_t>;
+
+nvtxDomainHandle_t domain() {
+  static nvtxDomainHandle_t handle = nvtxDomainCreateA("lib");
+  return handle;
+}
+
+uint64_t schemaOf(const Entries& entries, uint64_t form = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
+                  size_t packing = 0) {
+  const nvtxPayloadSchemaAttr_t schema{.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE |
+                                                    NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+                                                    NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES |
+                                                    NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ALIGNMENT,
+                                       .type = form,
+                                       .entries = entries.data(),
+                                       .numEntries = entries.size(),
+                                       .packAlign = packing};
+  return nvtxPayloadSchemaRegister(domain(), &schema);
+}
+
+uint64_t enumOf(const std::vector<nvtxPayloadEnum_t>& entries) {
+  const nvtxPayloadEnumAttr_t given{
+      .entries = entries.data(), .numEntries = entries.size(), .sizeOfEnum = 4};
+  return nvtxPayloadEnumRegister(domain(), &given);
+}
+
+nvtxEventAttributes_t named(const char* name) {
+  return {.version = NVTX_VERSION,
+          .size = sizeof(nvtxEventAttributes_t),
+          .messageType = NVTX_MESSAGE_TYPE_ASCII,
+          .message = {name}};
+}
+
+template <typename Value>
+void mark(const char* name, uint64_t schema, const Value& value) {
+  const nvtxPayloadData_t blob{schema, sizeof value, &value};
+  nvtxEventAttributes_t attributes = named(name);
+  attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+  attributes.reserved0 = 1;
+  attributes.payload.ullValue = reinterpret_cast<uintptr_t>(&blob);
+  nvtxDomainMarkEx(domain(), &attributes);
+}
+
+void markStructs() {
+  const struct {
+    int8_t small = -3;
+    double ratio = 0.5;
+    float infinite = INFINITY;
+    uint16_t half = 0xC100;
+    std::array<int16_t, 3> shape{1, -2, 3};
+    std::array<char, 6> inlined{"é\"\xFF"};
+    const char* pointed = "far";
+    nvtxStringHandle_t registered = nvtxDomainRegisterStringA(domain(), "known");
+    uint32_t hidden = 9;
+    uint32_t flags = 5;
+  } all;
+  mark("all",
+       schemaOf({{0, NVTX_PAYLOAD_ENTRY_TYPE_INT8, "small"},
+                 {0, NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE, "ratio"},
+                 {0, NVTX_PAYLOAD_ENTRY_TYPE_FLOAT, "infinite"},
+                 {0, NVTX_PAYLOAD_ENTRY_TYPE_FLOAT16, "half"},
+                 {NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_FIXED_SIZE,
+                  NVTX_PAYLOAD_ENTRY_TYPE_INT16,
+                  "shape",
+                  {},
+                  3},
+                 {0, NVTX_PAYLOAD_ENTRY_TYPE_CSTRING, "inlined", {}, 6},
+                 {0, NVTX_PAYLOAD_ENTRY_TYPE_CSTRING, "pointed"},
+                 {0, NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE, "registered"},
+                 {NVTX_PAYLOAD_ENTRY_FLAG_HIDE, NVTX_PAYLOAD_ENTRY_TYPE_UINT32, "hidden"},
+                 {0, enumOf({{"read", 1, 1}, {"write", 2, 1}, {"sync", 4, 1}}), "flags"}}),
+       all);
+
+  const uint64_t pair =
+      schemaOf({{0, NVTX_PAYLOAD_ENTRY_TYPE_UINT8, "a"}, {0, NVTX_PAYLOAD_ENTRY_TYPE_UINT16, "b"}},
+               NVTX_PAYLOAD_SCHEMA_TYPE_STATIC, 1);
+  const uint64_t either = schemaOf(
+      {{0, NVTX_PAYLOAD_ENTRY_TYPE_INT8, "signed"}, {0, NVTX_PAYLOAD_ENTRY_TYPE_UINT8, "unsigned"}},
+      NVTX_PAYLOAD_SCHEMA_TYPE_UNION);
+  const uint64_t dynamic = schemaOf(
+      {{0, NVTX_PAYLOAD_ENTRY_TYPE_UINT8, "count"},
+       {NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_LENGTH_INDEX, pair, "pairs", {}, 0},
+       {NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED, NVTX_PAYLOAD_ENTRY_TYPE_CSTRING, "text"},
+       {0, NVTX_PAYLOAD_ENTRY_TYPE_UINT8, "which"},
+       {0, either, "either", {}, 3}},
+      NVTX_PAYLOAD_SCHEMA_TYPE_DYNAMIC);
+  mark("dynamic", dynamic, std::array<uint8_t, 12>{2, 1, 2, 0, 3, 0, 1, 'o', 'k', 0, 1, 255});
+  mark("cut short", dynamic, std::array<uint8_t, 4>{200, 1, 2, 0});
+  mark("plain", NVTX_PAYLOAD_ENTRY_TYPE_UINT32, std::array<uint32_t, 2>{7, 8});
+  mark("long", NVTX_PAYLOAD_ENTRY_TYPE_UINT8, std::array<uint8_t, 4000>{});
+  mark("too long", NVTX_PAYLOAD_ENTRY_TYPE_UINT8, std::array<uint8_t, 5000>{});
+}
+
+void annotateRanges() {
+  // As NCCL does, whose communicator exists only when the range ends.
+  struct Collective {
+    uint64_t communicator;
+    size_t bytes;
+    uint32_t operation;
+  };
+  const Collective call{UINT64_MAX, 4096, 1};
+  const nvtxPayloadData_t blob{
+      schemaOf({{0, NVTX_PAYLOAD_ENTRY_TYPE_UINT64, "Communicator"},
+                {0, NVTX_PAYLOAD_ENTRY_TYPE_SIZE, "Bytes", {}, 0, offsetof(Collective, bytes)},
+                {0, enumOf({{"Sum", 0}, {"Product", 1}}), "Operation"}}),
+      sizeof call, &call};
+  const nvtxEventAttributes_t attributes = named("allReduce");
+  nvtxDomainRangePushEx(domain(), &attributes);
+  nvtxRangePopPayload(domain(), &blob, 1);
+
+  const struct {
+    const char* message = "named by its payload";
+    int step = 4;
+  } first;
+  const nvtxPayloadData_t start{
+      schemaOf({{NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE, NVTX_PAYLOAD_ENTRY_TYPE_CSTRING},
+                {0, NVTX_PAYLOAD_ENTRY_TYPE_INT, "step"}}),
+      sizeof first, &first};
+  nvtxRangeId_t id = 0;
+  // The end is delivered first, as its thread has the older ring.
+  std::thread([&] { id = nvtxRangeStartPayload(domain(), &start, 1); }).join();
+  nvtxRangeEndPayload(domain(), id, &blob, 1);
+}
+
+}  // namespace
+
+int main() {
+  markStructs();
+  annotateRanges();
+}
