@@ -111,7 +111,7 @@ find_or_download_toolkit() {
 download_headers() {
   local version=$1 processor=${2:-$(uname -m)}
   local folder=$build/cuda-$version-$processor suffix=-cu12 inside='' tag platforms=()
-  local names=(cuda-{cupti,profiler-api,runtime} nvtx nvml-dev)
+  local names=(cuda-{cupti,profiler-api,runtime} nvtx)
   if [[ $version == 12.* ]]; then
     names+=(cuda-nvcc cuda-cccl)
   else

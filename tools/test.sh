@@ -85,6 +85,19 @@ test_all() {
   echo "All tests and linters passed."
 }
 
+# They take several gigabytes, and need a newer Python than the system may have.
+test_clients() {
+  local name folder
+  build_all
+  install_python_tools
+  for name in torch jax; do
+    folder=${CLIENTS:-$build/clients}/$name
+    [[ -x $folder/bin/python ]] || install_from_conda_forge "$folder" python=3.13 pip
+    "$folder/bin/python" -m pip install --quiet --no-compile -r "tools/requirements/$name.txt"
+  done
+  run_pytest tests/newest
+}
+
 changed_files() {
   git diff --name-only --diff-filter=d HEAD
   git ls-files --others --exclude-standard
@@ -96,7 +109,7 @@ python_tests_near() {
   for file in "$@"; do
     folder=tests/$(cut -d/ -f2 <<<"$file")
     case $file in
-      tests/gpu/* | tests/sanitizers/* | tests/fuzz/* | tests/tools/packaging/*) ;;
+      tests/gpu/* | tests/newest/* | tests/sanitizers/* | tests/fuzz/* | tests/tools/packaging/*) ;;
       tests/*/test_*.py) echo "$file" ;;
       src/*/* | tests/*/*) [[ ! -d $folder ]] || find "$folder" -name 'test_*.py' ;;
       tools/bench/*) echo tests/tools/test_bench.py ;;

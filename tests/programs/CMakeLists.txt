@@ -24,6 +24,8 @@ target_link_libraries(fake_runtime PUBLIC cuda_headers PRIVATE test_support ${CM
 
 add_library(slow_loader SHARED slow_loader.c)
 
+add_library(as_wsl SHARED as_wsl.c)
+add_library(one_device SHARED one_device.c)
 add_library(interposer SHARED interposer.cpp)
 target_link_libraries(interposer PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 

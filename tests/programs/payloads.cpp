@@ -30,9 +30,12 @@ uint64_t schemaOf(const Entries& entries, uint64_t form = NVTX_PAYLOAD_SCHEMA_TY
   return nvtxPayloadSchemaRegister(domain(), &schema);
 }
 
-uint64_t enumOf(const std::vector<nvtxPayloadEnum_t>& entries) {
-  const nvtxPayloadEnumAttr_t given{
-      .entries = entries.data(), .numEntries = entries.size(), .sizeOfEnum = 4};
+uint64_t enumOf(const std::vector<nvtxPayloadEnum_t>& entries, uint64_t id = 0) {
+  const nvtxPayloadEnumAttr_t given{.fieldMask = NVTX_PAYLOAD_ENUM_ATTR_FIELD_SCHEMA_ID,
+                                    .entries = entries.data(),
+                                    .numEntries = entries.size(),
+                                    .sizeOfEnum = 4,
+                                    .schemaId = id};
   return nvtxPayloadEnumRegister(domain(), &given);
 }
 
@@ -98,6 +101,14 @@ void markStructs() {
       NVTX_PAYLOAD_SCHEMA_TYPE_DYNAMIC);
   mark("dynamic", dynamic, std::array<uint8_t, 12>{2, 1, 2, 0, 3, 0, 1, 'o', 'k', 0, 1, 255});
   mark("cut short", dynamic, std::array<uint8_t, 4>{200, 1, 2, 0});
+  // The first entry's type is never registered, and the last one's only after the schema.
+  constexpr uint64_t kLate = NVTX_PAYLOAD_SCHEMA_ID_STATIC_START + 1;
+  const uint64_t early = schemaOf({{0, kLate + 1, "unknown"},
+                                   {0, NVTX_PAYLOAD_ENTRY_TYPE_UINT32, "unplaced"},
+                                   {0, NVTX_PAYLOAD_ENTRY_TYPE_UINT32, "placed", {}, 0, 8},
+                                   {0, kLate, "late"}});
+  enumOf({{"three", 3}}, kLate);
+  mark("early", early, std::array<uint32_t, 4>{0, 1, 2, 3});
   mark("plain", NVTX_PAYLOAD_ENTRY_TYPE_UINT32, std::array<uint32_t, 2>{7, 8});
   mark("long", NVTX_PAYLOAD_ENTRY_TYPE_UINT8, std::array<uint8_t, 4000>{});
   mark("too long", NVTX_PAYLOAD_ENTRY_TYPE_UINT8, std::array<uint8_t, 5000>{});

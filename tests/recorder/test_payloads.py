@@ -26,6 +26,7 @@ EXPECTED = {
         "which": 1,
         "either": {"unsigned": 255},
     },
+    "early": {"placed": 2, "late": "three"},
     "plain": {"value": [7, 8]},
     "long": {"value": [0] * 4000},
     "allReduce": COLLECTIVE,

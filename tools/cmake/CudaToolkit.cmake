@@ -40,7 +40,7 @@ if(NOT CUPTI_INCLUDE_DIR)
                       "Set CUDAToolkit_ROOT, or run tools/dev build, which downloads them.")
 endif()
 # CUDA 12's wheels have a folder each.
-file(GLOB CUDA_INCLUDE_DIRS ${CUDA_ROOT}/cuda_*/include ${CUDA_ROOT}/nv*/include)
+file(GLOB CUDA_INCLUDE_DIRS ${CUDA_ROOT}/cuda_*/include ${CUDA_ROOT}/nvtx/include)
 list(PREPEND CUDA_INCLUDE_DIRS ${CUPTI_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
 
 file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h version_line REGEX "^#define CUDA_VERSION ")

@@ -22,7 +22,7 @@ uint64_t registerType(nvtxDomainHandle_t domain, const Given* given) try {
   const uint64_t id = given != nullptr ? payloadTypes().add(domain, *given) : 0;
   if (id == 0 && payloadsAreWanted())
     warn(diagnostic::kAnnotationLost,
-         "an NVTX schema is refused, because it is incomplete or names an unknown type");
+         "an NVTX schema is refused, because it is incomplete, or nested over 32 deep");
   return id;
 } catch (const std::bad_alloc&) {
   return 0;

@@ -31,7 +31,7 @@ payload::Decoded decodePayloads(nvtxDomainHandle_t domain, std::span<const paylo
   payload::Decoded decoded = payload::decode(payloadTypes(), domain, blobs);
   if (decoded.problem != nullptr && payloadsAreWanted()) {
     warn(diagnostic::kAnnotationLost,
-         formatted("an NVTX payload is left out, because {}", decoded.problem));
+         formatted("all or part of an NVTX payload is left out, because {}", decoded.problem));
   }
   return decoded;
 }

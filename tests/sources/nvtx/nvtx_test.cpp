@@ -126,7 +126,7 @@ TEST_F(Nvtx, UnsupportedCallsAndNullArgumentsAreHarmless) {
     nvtxDomainResourceDestroy(nvtxDomainResourceCreate(nullptr, nullptr));
     nvtxDomainSyncUserAcquireStart(nvtxDomainSyncUserCreate(nullptr, nullptr));
   }
-  EXPECT_EQ(diagnosticCount("is not supported, and does nothing"), 4);
+  EXPECT_EQ(diagnosticCount("is not supported, and does nothing"), 2);
   nvtxNameCuContextA(nullptr, "nothing");
   EXPECT_EQ(diagnosticCount("NVTX named a context or stream that does not exist"), 1);
   nvtxMarkA(nullptr);

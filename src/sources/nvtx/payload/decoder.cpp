@@ -1,7 +1,7 @@
 #include "sources/nvtx/payload/decoder.h"
 
 #include <algorithm>
-#include <cstring>
+#include <optional>
 
 #include "sources/nvtx/payload/values.h"
 
@@ -62,7 +62,8 @@ size_t countBeforeZero(Bytes bytes, size_t size) {
 // One blob. Each function that reads something returns how many bytes that takes.
 class Reader {
  public:
-  Reader(std::span<const Blob> all, const Blob& own) : all_(all), own_(own) {}
+  Reader(const Types& types, Types::Domain domain, std::span<const Blob> all, const Blob& own)
+      : types_(types), domain_(domain), all_(all), own_(own) {}
 
   // Its members, without their braces.
   std::string read(const Type& type) {
@@ -83,6 +84,7 @@ class Reader {
   }
 
   std::string message;
+  bool lacksEntries = false;
 
  private:
   // What each of a struct's entries so far says as a length or a selector.
@@ -90,20 +92,39 @@ class Reader {
 
   void spend() { require(++values_ <= kMostValues && text_.GetSize() <= kLongestJson, kTooLong); }
 
+  // An enum may be registered after a schema that uses it. A schema may not, as it could then hold
+  // itself.
+  Type::Entry withLateType(Type::Entry entry) const {
+    const Type* type = types_.find(domain_, entry.given.type);
+    if (type != nullptr && type->kind == kEnum) entry.type = type;
+    return entry;
+  }
+
   size_t readMembers(const Type& type, Bytes bytes, size_t selected) {
     Numbers numbers;
     size_t end = 0;
     size_t size = 0;
     if (type.kind == kUnion) {
       for (const Type::Entry& entry : type.entries) {
-        if (entry.type->kind != kSelector) continue;
+        if (entry.type == nullptr || entry.type->kind != kSelector) continue;
         selected = unsignedIn(firstOf(after(bytes, entry.given.offset), entry.type->size));
       }
-      require(selected < type.entries.size());
+      require(selected < type.entries.size() && type.entries[selected].type != nullptr);
       const Type::Entry& member = type.entries[selected];
       size = member.given.offset + readEntry(member, after(bytes, member.given.offset), numbers);
     } else {
-      for (const Type::Entry& entry : type.entries) {
+      for (const Type::Entry& listed : type.entries) {
+        std::optional<Type::Entry> late;
+        if (listed.type == nullptr) late = withLateType(listed);
+        const Type::Entry& entry = late ? *late : listed;
+        // Without its type, only an offset says where the next one is.
+        if (entry.type == nullptr || (end == kUnknown && entry.given.offset == 0)) {
+          lacksEntries = true;
+          end = kUnknown;
+          numbers.push_back(kUnknown);
+          spend();
+          continue;
+        }
         const size_t alignment = entry.isIndirect() ? sizeof(void*) : entry.type->alignment;
         const size_t offset = entry.given.offset != 0
                                   ? entry.given.offset
@@ -112,6 +133,7 @@ class Reader {
         size = std::max(size, end);
       }
     }
+    require(end != kUnknown || type.size != 0 || &type == types_.find(domain_, own_.schemaId));
     return type.size != 0 ? type.size : alignedTo(type.alignment, size);
   }
 
@@ -222,6 +244,8 @@ class Reader {
     return type.size;
   }
 
+  const Types& types_;
+  Types::Domain domain_;
   std::span<const Blob> all_;
   const Blob& own_;
   rapidjson::StringBuffer text_;
@@ -241,8 +265,9 @@ Decoded decode(const Types& types, Types::Domain domain, std::span<const Blob> b
     try {
       const Type* type = types.find(domain, blob.schemaId);
       require(type != nullptr, "its schema is not registered");
-      Reader reader(blobs, blob);
+      Reader reader(types, domain, blobs, blob);
       const std::string own = reader.read(*type);
+      if (reader.lacksEntries) decoded.problem = "the type of an entry is not registered";
       if (!reader.message.empty()) decoded.message = std::move(reader.message);
       require(members.size() + own.size() + 3 <= kLongestJson, kTooLong);
       if (!own.empty()) members += (members.empty() ? "" : ",") + own;

@@ -15,7 +15,7 @@ struct Decoded {
   std::string json;
   // The entry that names the range or the mark.
   std::string message;
-  // Why a payload was left out. Null if none was.
+  // Why a payload or a part of one was left out. Null if none was.
   const char* problem = nullptr;
 };
 

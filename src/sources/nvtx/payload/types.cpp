@@ -89,8 +89,9 @@ uint64_t Types::add(Domain domain, const GivenSchema& schema) {
   for (const GivenEntry& given : std::span(schema.entries, schema.entryCount)) {
     if (given.type == 0) break;  // Older programs end the list with one.
     const Type* own = find(domain, given.type);
-    if (own == nullptr || own->depth == kMostDepth) return 0;
+    if (own != nullptr && own->depth == kMostDepth) return 0;
     type.entries.push_back({nameOr(given.name, std::to_string(type.entries.size())), own, given});
+    if (own == nullptr) continue;
     const size_t alignment = type.entries.back().isIndirect() ? sizeof(void*) : own->alignment;
     type.alignment = std::max(type.alignment, std::min(alignment, type.packing));
     type.depth = std::max(type.depth, own->depth + 1);

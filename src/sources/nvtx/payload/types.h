@@ -32,7 +32,7 @@ struct Type {
     bool isIndirect() const;
 
     std::string name;
-    const Type* type;
+    const Type* type;  // Null if it was not registered before its schema.
     GivenEntry given;  // Its pointers are not to be followed.
   };
 
