@@ -7,7 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from effects import effect_rows, read_effects
-from table import ACCEPTED, AREA_TITLES, NEWEST, NOT_SUPPORTED, STATUSES, Row, TableError, read_table
+from table import (
+    ACCEPTED,
+    AREA_TITLES,
+    NEWEST,
+    NOT_SUPPORTED,
+    STATUSES,
+    Row,
+    TableError,
+    read_table,
+)
 
 BANNER = "Generated from compat/table.csv by compat/generate.py. Do not edit."
 # As in TRACECUP_HAS_NEWEST_CUPTI.

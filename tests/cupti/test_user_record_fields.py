@@ -34,7 +34,9 @@ def test_every_field_has_the_size_that_the_header_says():
     for row in read_table():
         if row.area == "kind" and row.status == SUPPORTED:
             name = row.name.removeprefix("CUPTI_ACTIVITY_KIND_")
-            own = [text for text, enum, id in fields if enum == ENUMS.get(name, name) and id != "MAX"]
+            own = [
+                text for text, enum, id in fields if enum == ENUMS.get(name, name) and id != "MAX"
+            ]
             expected[numbers[name]] = [size_of(text) for text in own]
     expected = {kind: sizes for kind, sizes in expected.items() if sizes}
     assert len(expected) > 20

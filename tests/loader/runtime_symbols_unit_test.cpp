@@ -21,6 +21,10 @@ class RuntimeCopy {
     return 0;
   }
 
+  loader::RuntimeMatches matchedAs(int major) const {
+    return loader::matchRuntimeSymbols(symbols_, major);
+  }
+
   loader::RuntimeMatches matched;
 
  private:
@@ -46,22 +50,27 @@ TEST(RuntimeSymbols, Cuda12NamesKeepTheirOldSignatures) {
   const RuntimeCopy copy{"cudaGetDeviceProperties_v2",   "cudaMemPrefetchAsync_ptsz",
                          "cudaMemPrefetchAsync_v2_ptsz", "cudaGraphGetEdges",
                          "cudaGraphInstantiate",         "cudaMemcpyBatchAsync"};
-  // The newest headers do not describe the replaced variants, which must then be left alone.
-  const auto ifDescribed = [](CUpti_CallbackId id) { return CUDA_VERSION < 13050 ? id : 0; };
   EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_ptsz"),
-            ifDescribed(CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v8000));
+            CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v8000);
 #if CUDA_VERSION >= 13000
   EXPECT_EQ(copy.idOf("cudaMemPrefetchAsync_v2_ptsz"),
             CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v12020);
 #endif
-  EXPECT_EQ(copy.idOf("cudaGraphGetEdges"),
-            ifDescribed(CUPTI_RUNTIME_TRACE_CBID_cudaGraphGetEdges_v10000));
+  EXPECT_EQ(copy.idOf("cudaGraphGetEdges"), CUPTI_RUNTIME_TRACE_CBID_cudaGraphGetEdges_v10000);
   EXPECT_EQ(copy.idOf("cudaGraphInstantiate"),
             CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiate_v12000);
 #if TRACECUP_HAS(cuMemcpyBatchAsync)
   EXPECT_EQ(copy.idOf("cudaMemcpyBatchAsync"),
-            ifDescribed(CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080));
+            CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080);
 #endif
+}
+
+TEST(RuntimeSymbols, AnOldVariantIsNeverWrappedAsANewerOne) {
+  const RuntimeCopy copy{"cudaGraphInstantiate"};
+  const loader::RuntimeMatches asOlder = copy.matchedAs(11);
+  for (const loader::Match& match : asOlder.matches)
+    EXPECT_EQ(match.function->id, CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiate_v10000);
+  EXPECT_EQ(copy.matchedAs(12).matches.size(), 1);
 }
 
 TEST(RuntimeSymbols, AnUnknownVersionLeavesAmbiguousNamesAlone) {

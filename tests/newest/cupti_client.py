@@ -3,7 +3,6 @@
 import json
 
 from cupti import cupti
-
 from gpu import Gpu
 
 FIELDS = {

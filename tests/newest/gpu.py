@@ -21,7 +21,10 @@ def subscribers_share():
     """Whether a subscriber is there that allows others, and so has only the calls that name it."""
     state, size = c.c_uint8(), c.c_size_t(1)
     cupti = c.CDLL("libcupti.so.13")
-    assert cupti.tracecupGetVersion and cupti.cuptiActivityGetAttribute_v2(None, 12, c.byref(size), c.byref(state)) == 0
+    assert (
+        cupti.tracecupGetVersion
+        and cupti.cuptiActivityGetAttribute_v2(None, 12, c.byref(size), c.byref(state)) == 0
+    )
     return state.value == 1
 
 
@@ -43,7 +46,9 @@ class Gpu:
     def launch(self, width):
         values = [c.c_uint64(0), c.c_uint64(SPAN_NS)]
         arguments = (c.c_void_p * 2)(*map(c.addressof, values))
-        call("cuLaunchKernel", self.kernel, width, 2, 1, 64, 1, 1, 128, self.stream, arguments, None)
+        call(
+            "cuLaunchKernel", self.kernel, width, 2, 1, 64, 1, 1, 128, self.stream, arguments, None
+        )
 
     def work(self):
         """A kernel 3 blocks wide, an upload, a memset, and a graph with a kernel 5 wide."""

@@ -44,7 +44,10 @@ def gpu_events_of_pytorch(backend):
 
 def test_pytorch_through_kineto():
     work, _ = gpu_events_of_pytorch("kineto")
-    assert [each["name"] for each in work[1:3]] == ["Memcpy HtoD (Pinned -> Device)", "Memset (Device)"]
+    assert [each["name"] for each in work[1:3]] == [
+        "Memcpy HtoD (Pinned -> Device)",
+        "Memset (Device)",
+    ]
 
 
 def test_pytorch_through_its_monitor_with_user_defined_records():
@@ -59,7 +62,11 @@ def test_jax_through_the_calls_that_name_a_subscriber():
     output = succeed(client("jax", "jax"), LD_PRELOAD=LIBRARY, timeout=300).stdout
     first, second = json.loads(output)
     for kernel, copy, memset, node in (first, second):
-        assert (kernel["name"], kernel["ns"] / 1000, node["ns"] / 1000) == ("spin", SPAN_US, SPAN_US)
+        assert (kernel["name"], kernel["ns"] / 1000, node["ns"] / 1000) == (
+            "spin",
+            SPAN_US,
+            SPAN_US,
+        )
         assert "regs:16 static_shared:0 dynamic_shared:128 grid:3,2,1" in kernel["kernel_details"]
         assert "kind_src:pinned kind_dst:device size:2048" in copy["memcpy_details"]
         assert "kind:device num_bytes:512" in memset["Memset_details"]

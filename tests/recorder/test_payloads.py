@@ -46,5 +46,7 @@ def test_payloads_are_decoded_by_their_schemas():
 
     succeed([TRACECUP, "export", "-o", "out.json", OUT])
     events = json.loads(Path("out.json").read_text())["traceEvents"]
-    found = {each["name"]: each["args"]["data"] for each in events if "data" in each.get("args", ())}
+    found = {
+        each["name"]: each["args"]["data"] for each in events if "data" in each.get("args", ())
+    }
     assert {name: json.loads(text) for name, text in found.items()} == EXPECTED

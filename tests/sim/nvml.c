@@ -27,8 +27,12 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(void* device, unsigned long long* 
 
 int nvmlDeviceGetCurrPcieLinkGeneration(void* device, unsigned* value) { return answer(value, 5); }
 int nvmlDeviceGetCurrPcieLinkWidth(void* device, unsigned* lanes) { return answer(lanes, 16); }
-int nvmlDeviceGetTemperature(void* device, int sensor, unsigned* value) { return answer(value, 41); }
+int nvmlDeviceGetTemperature(void* device, int sensor, unsigned* value) {
+  return answer(value, 41);
+}
 int nvmlDeviceGetPowerUsage(void* device, unsigned* value) { return answer(value, 120000); }
-int nvmlDeviceGetPowerManagementLimit(void* device, unsigned* value) { return answer(value, 700000); }
+int nvmlDeviceGetPowerManagementLimit(void* device, unsigned* value) {
+  return answer(value, 700000);
+}
 int nvmlDeviceGetFanSpeed(void* device, const unsigned* percent) { return kNotSupported; }
 /* NOLINTEND(misc-unused-parameters) */

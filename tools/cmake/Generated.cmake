@@ -21,7 +21,8 @@ add_custom_command(OUTPUT ${wrappers} ${from_headers}
   COMMAND ${python} generate_wrappers.py --include-dirs ${CUDA_INCLUDE_DIRS}
           --output-dir ${generated}
   WORKING_DIRECTORY ${codegen}
-  DEPENDS ${codegen}/generate_wrappers.py ${codegen}/cuda_headers.py ${CUPTI_INCLUDE_DIR}/cupti.h)
+  DEPENDS ${codegen}/generate_wrappers.py ${codegen}/cuda_headers.py ${compat}/older_runtime.txt
+          ${CUPTI_INCLUDE_DIR}/cupti.h)
 set_source_files_properties(${wrappers} PROPERTIES INCLUDE_DIRECTORIES ${compat}/headers/interop
   COMPILE_OPTIONS "-Wno-deprecated-declarations;-fno-lto" SKIP_PRECOMPILE_HEADERS ON)
 

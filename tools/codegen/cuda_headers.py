@@ -35,8 +35,7 @@ TYPEDEF_HEADERS = (
     "cudaProfilerTypedefs.h",
     "cudaVDPAUTypedefs.h",
 )
-# Later runtimes dropped these, so their headers cannot tell that they take no argument.
-REMOVED_WITHOUT_ARGUMENTS = ("cudaThreadExit", "cudaThreadSynchronize")
+OLDER_RUNTIME = Path(__file__).parents[2] / "compat/older_runtime.txt"
 # These submit work, and CUPTI has no callback id for them. They get ids past its last.
 UNNUMBERED = ("cuFabricCpyBatchAsync", "cuFabricCpyBatchAsync_ptsz")
 UNUSUAL_RESULTS = {
@@ -113,22 +112,24 @@ class Toolkit:
         structs = self._params_structs()
         prototypes = self._prototypes()
         functions = []
+        rows = re.findall(r"(?m)^(\w+):(.*)", OLDER_RUNTIME.read_text())
+        older = {name: _split(text, ",") for name, text in rows}
         ids = self.callback_ids(domain)
         for name in UNNUMBERED if domain == "DRIVER" else ():
             if name not in ids and (plain := prototypes.get(PER_THREAD_SUFFIX.sub("", name))):
                 ids[name], prototypes[name] = max(ids.values()) + 1, plain
         for callback_name, callback_id in ids.items():
             name, _, version = re.sub(r"_v(\d{4,})$", r"@\1", callback_name).partition("@")
-            declarations = structs.get(callback_name, prototypes.get(name, []))
+            own = structs.get(callback_name, older.get(PER_THREAD_SUFFIX.sub("", callback_name)))
+            declarations = prototypes.get(name, []) if own is None else own
             has_struct = callback_name in structs
             function = Function(domain, callback_id, callback_name, name, declarations, has_struct)
-            function.version = int(version or 0)
+            function.version, function.is_described = int(version or 0), own is not None
             functions.append(function)
         # A prototype is that of the newest variant.
         newest = {each.name: each for each in sorted(functions, key=lambda each: each.version)}
-        for each in functions:
-            has_prototype = each.name in prototypes and newest[each.name] is each
-            each.is_described = each.has_params_struct or has_prototype
+        for each in newest.values():
+            each.is_described |= each.name in prototypes
         names = {each.name for each in functions if each.is_described}
         # WGL is Windows only.
         functions = [each for each in functions if each.name in names and "WGL" not in each.name]
@@ -155,8 +156,7 @@ class Toolkit:
     def _prototypes(self) -> dict[str, list[str]]:
         pattern = r"\b(?:CUDAAPI|CUDARTAPI)\s+(cu\w+)\s*\(([^()]*)\)\s*;"
         found = re.findall(pattern, self._code(PROTOTYPE_HEADERS))
-        prototypes = {name: _split(arguments, ",") for name, arguments in found}
-        return {name: [] for name in REMOVED_WITHOUT_ARGUMENTS} | prototypes
+        return {name: _split(arguments, ",") for name, arguments in found}
 
     def _find(self, header: str) -> Path | None:
         paths = (folder / header for folder in self._include_dirs)
