@@ -3,7 +3,6 @@
 
 venv=${build:?}/venv
 oldest_cuda=13000
-newest_cuda=13.5
 
 install_packages() {
   local package missing=()

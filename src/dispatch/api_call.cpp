@@ -58,7 +58,8 @@ bool ApiCall::enter() {
 
   const bool isEarly = awaitsDriverStart() && !lookForDriverStart();
   // NVIDIA's library reports no call of a driver that has not started, so clients expect none.
-  if (!callsAreHidden && !(isDriver(function()) && (isEarly || !hasCallbackId(function())))) {
+  const bool isReported = !isDriver(function()) || (!isEarly && hasCallbackId(function()));
+  if (!callsAreHidden && isReported) {
     notifyEnter();
     if (role_ == Role::kOutermost) startRecords(notified_.isEmpty() ? wallTime : 0);
   }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <list>
 #include <memory>
+#include <span>
 
 #include "support/fixture.h"
 

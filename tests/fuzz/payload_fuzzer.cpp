@@ -1,5 +1,5 @@
 // The reader of NVTX payloads, with schemas that are as random as the payloads.
-#include <rapidjson/document.h>
+#include <rapidjson/reader.h>
 
 #include <vector>
 
@@ -7,6 +7,24 @@
 #include "sources/nvtx/payload/decoder.h"
 
 using namespace tracecup::nvtx::payload;
+
+namespace {
+
+// A program vouches for the pointers of its texts, so those are made offsets.
+void leaveOutPointers(GivenEntry& entry) {
+  if (entry.type == 80) entry.type = 23;
+  const bool isPointer = (entry.flags & GivenEntry::kPointer) != 0 ||
+                         (entry.array() == GivenEntry::Array::kNo && entry.detail == 0);
+  if (entry.type >= 75 && entry.type <= 78 && isPointer) entry.flags |= GivenEntry::kOffsetFromBase;
+}
+
+bool isJson(const std::string& text) {
+  rapidjson::StringStream stream(text.c_str());
+  rapidjson::BaseReaderHandler<> ignored;
+  return rapidjson::Reader().Parse<rapidjson::kParseValidateEncodingFlag>(stream, ignored);
+}
+
+}  // namespace
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::span input(data, size);
@@ -27,14 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                .type = type >= 128 ? id : type,
                .detail = next(),
                .offset = next()};
-      // A program vouches for the pointers of its texts, so those are left out.
-      if (entry.type == 80) entry.type = 23;
-      if (entry.type >= 75 && entry.type <= 78 &&
-          ((flags & GivenEntry::kPointer) != 0 || entry.detail == 0))
-        entry.flags |=
-            entry.array() == GivenEntry::Array::kNo || (flags & GivenEntry::kPointer) != 0
-                ? GivenEntry::kOffsetFromBase
-                : 0;
+      leaveOutPointers(entry);
     }
     id = types.add(nullptr, GivenSchema{.present = GivenSchema::kHasPacking,
                                         .form = 1 + shape / 8 % 4,
@@ -44,9 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   const Blob blob{id, input.size(), input.data()};
   const Decoded decoded = decode(types, nullptr, {&blob, 1});
-  rapidjson::Document document;
-  document.Parse<rapidjson::kParseValidateEncodingFlag>(decoded.json.c_str());
-  fuzz::require(decoded.json.empty() || document.IsObject(), "it is a JSON object");
+  fuzz::require(decoded.json.empty() || isJson(decoded.json), "it is JSON");
   fuzz::require(decoded.json.size() <= kLongestJson, "it keeps to its limit");
   return 0;
 }

@@ -101,40 +101,47 @@ class Reader {
   }
 
   size_t readMembers(const Type& type, Bytes bytes, size_t selected) {
+    const size_t size =
+        type.kind == kUnion ? readUnion(type, bytes, selected) : readStruct(type, bytes);
+    return type.size != 0 ? type.size : alignedTo(type.alignment, size);
+  }
+
+  size_t readUnion(const Type& type, Bytes bytes, size_t selected) {
+    for (const Type::Entry& entry : type.entries) {
+      if (entry.type == nullptr || entry.type->kind != kSelector) continue;
+      selected = unsignedIn(firstOf(after(bytes, entry.given.offset), entry.type->size));
+    }
+    require(selected < type.entries.size() && type.entries[selected].type != nullptr);
+    const Type::Entry& member = type.entries[selected];
+    Numbers numbers;
+    return member.given.offset + readEntry(member, after(bytes, member.given.offset), numbers);
+  }
+
+  size_t readStruct(const Type& type, Bytes bytes) {
     Numbers numbers;
     size_t end = 0;
     size_t size = 0;
-    if (type.kind == kUnion) {
-      for (const Type::Entry& entry : type.entries) {
-        if (entry.type == nullptr || entry.type->kind != kSelector) continue;
-        selected = unsignedIn(firstOf(after(bytes, entry.given.offset), entry.type->size));
+    for (const Type::Entry& listed : type.entries) {
+      std::optional<Type::Entry> late;
+      if (listed.type == nullptr) late = withLateType(listed);
+      const Type::Entry& entry = late ? *late : listed;
+      // Without its type, only an offset says where the next one is.
+      if (entry.type == nullptr || (end == kUnknown && entry.given.offset == 0)) {
+        lacksEntries = true;
+        end = kUnknown;
+        numbers.push_back(kUnknown);
+        spend();
+        continue;
       }
-      require(selected < type.entries.size() && type.entries[selected].type != nullptr);
-      const Type::Entry& member = type.entries[selected];
-      size = member.given.offset + readEntry(member, after(bytes, member.given.offset), numbers);
-    } else {
-      for (const Type::Entry& listed : type.entries) {
-        std::optional<Type::Entry> late;
-        if (listed.type == nullptr) late = withLateType(listed);
-        const Type::Entry& entry = late ? *late : listed;
-        // Without its type, only an offset says where the next one is.
-        if (entry.type == nullptr || (end == kUnknown && entry.given.offset == 0)) {
-          lacksEntries = true;
-          end = kUnknown;
-          numbers.push_back(kUnknown);
-          spend();
-          continue;
-        }
-        const size_t alignment = entry.isIndirect() ? sizeof(void*) : entry.type->alignment;
-        const size_t offset = entry.given.offset != 0
-                                  ? entry.given.offset
-                                  : alignedTo(std::min(alignment, type.packing), end);
-        end = offset + readEntry(entry, after(bytes, offset), numbers);
-        size = std::max(size, end);
-      }
+      const size_t alignment = entry.isIndirect() ? sizeof(void*) : entry.type->alignment;
+      const size_t offset = entry.given.offset != 0
+                                ? entry.given.offset
+                                : alignedTo(std::min(alignment, type.packing), end);
+      end = offset + readEntry(entry, after(bytes, offset), numbers);
+      size = std::max(size, end);
     }
     require(end != kUnknown || type.size != 0 || &type == types_.find(domain_, own_.schemaId));
-    return type.size != 0 ? type.size : alignedTo(type.alignment, size);
+    return size;
   }
 
   size_t readEntry(const Type::Entry& entry, Bytes bytes, Numbers& numbers) {
