@@ -69,12 +69,12 @@ CUptiResult tracecupGetErrorBound(const void* record, TracecupErrorBound* bound)
  * A client that enables these gets a record for each NVTX call that has structured payloads, after
  * the MARKER that begins its mark or range and before the one that ends it. */
 
-#define TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS ((CUpti_ActivityKind)0x7401)
+#define TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS 0x7401
 
-/* A JSON object follows it, in UTF-8 and ending with a zero. Its members are the payloads' entries.
- */
+/* A JSON object follows it, in UTF-8 and ending with a zero. Its members are the payloads' entries,
+ * each on a line of its own. */
 typedef struct {
-  CUpti_ActivityKind kind;
+  uint32_t kind;
   uint32_t size; /* With the text. */
   uint32_t markerId;
 } TracecupNvtxPayloads;

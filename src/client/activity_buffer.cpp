@@ -15,8 +15,6 @@
 namespace tracecup::client {
 namespace {
 
-constinit thread_local const ActivityBuffer* returning = nullptr;
-
 // An exception would take the waiting records with it, uncounted, or end the worker's process.
 template <typename Callback>
 void callClient(ClientSlot slot, Callback callback) try {
@@ -62,12 +60,9 @@ ActivityBuffer ActivityBuffer::from(const ActivityState& activity, ActivityBuffe
 void ActivityBuffer::giveBack() {
   const ActivityBuffer returned = std::exchange(*this, {});
   if (!returned.writer) return;
-  const ScopedValue current(returning, &returned);
   callClient(returned.client,
              [&] { returned.callbacks->complete(returned.writer, returned.layouts); });
 }
-
-const ActivityBuffer* ActivityBuffer::beingReturned() { return returning; }
 
 bool ActivityBuffer::adopt(const records::FieldLayouts* newer) {
   if (newer == layouts) return true;

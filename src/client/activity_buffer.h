@@ -10,9 +10,6 @@ struct ActivityBuffer {
   // It has no buffer if the client gives none. `replaced` is given back once the client has
   // answered, and before anything is written, since the answer may be the same memory.
   static ActivityBuffer from(const ActivityState& activity, ActivityBuffer replaced);
-  // The one whose completion callback this thread is in, or null.
-  static const ActivityBuffer* beingReturned();
-
   // Through the callback that was registered when the buffer was given. Leaves it without one.
   void giveBack();
   // Takes these as its layouts, unless they would change the meaning of what it holds.

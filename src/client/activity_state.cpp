@@ -40,7 +40,8 @@ records::Choice ActivityState::choiceIn(uint32_t contextId) const {
                          .timedEvents = has(CUPTI_ACTIVITY_KIND_CUDA_EVENT) &&
                                         attributes.get(Attribute::kEventTimes) != 0};
   // Copies between devices come with the other copies, as PyTorch enables only MEMCPY.
-  choice.peerCopies = choice.copies || has(CUPTI_ACTIVITY_KIND_MEMCPY2);
+  choice.peerCopies = (choice.copies && !lacksFieldsFor(CUPTI_ACTIVITY_KIND_MEMCPY2)) ||
+                      has(CUPTI_ACTIVITY_KIND_MEMCPY2);
   for (const auto kind : {CUPTI_ACTIVITY_KIND_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL}) {
     if (has(kind)) choice.kernels = kind;
   }

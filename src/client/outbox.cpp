@@ -20,6 +20,7 @@ namespace {
 constexpr std::chrono::seconds kLongestWaitForTurn(5);
 
 constinit thread_local const Outbox* requestingFor = nullptr;
+constinit thread_local int turnsOfThread = 0;
 
 }  // namespace
 
@@ -28,7 +29,8 @@ class Outbox::Turn {
   Turn(Outbox& outbox, bool wait) : outbox_(outbox) {
     std::unique_lock lock(outbox.mutex_);
     const auto isFree = [&] { return outbox.turnHolder_ == std::thread::id(); };
-    if (wait && outbox.turnHolder_ != std::this_thread::get_id()) {
+    // Two clients that flush in their callbacks would wait for each other.
+    if (wait && turnsOfThread == 0) {
       const auto isQuiet = [&] { return isFree() && outbox.otherThreadsRequesting() == 0; };
       if (!outbox.changed_.wait_for(lock, kLongestWaitForTurn, isQuiet)) {
         warn(diagnostic::kDeliveryLate,
@@ -39,13 +41,16 @@ class Outbox::Turn {
     // If another thread is still delivering, it must finish this flush.
     outbox.flushIsOwed_ |= wait && !isFree() && outbox.turnHolder_ != std::this_thread::get_id();
     held_ = isFree();
-    if (held_) outbox.turnHolder_ = std::this_thread::get_id();
+    if (!held_) return;
+    outbox.turnHolder_ = std::this_thread::get_id();
+    ++turnsOfThread;
   }
 
   ~Turn() {
     if (!held_) return;
     const std::lock_guard lock(outbox_.mutex_);
     outbox_.turnHolder_ = {};
+    --turnsOfThread;
     outbox_.changed_.notify_all();
   }
 
@@ -109,6 +114,11 @@ bool Outbox::canDeliverMuch() {
   if (queue_.waitingBlocks() <= 1 || activity_.deliveryPeriod != 0) return false;
   const std::lock_guard lock(mutex_);
   return turnHolder_ == std::thread::id();
+}
+
+bool Outbox::isDeliveringOnThisThread() {
+  const std::lock_guard lock(mutex_);
+  return turnHolder_ == std::this_thread::get_id();
 }
 
 void Outbox::deliver() {
@@ -238,8 +248,7 @@ void Outbox::write(const records::Envelope& envelope, std::span<const std::byte>
   const records::FieldLayouts* layouts = activity_.layouts;
   records::FieldLayouts::Scratch scratch;
   if (layouts != nullptr) record = layouts->project(record, scratch);
-  // Copies between devices come with the others, but the client has not said what it wants of them.
-  if (record.empty()) return;
+  if (record.empty()) return countDropped(1, "the client has chosen no fields for their kind");
   const auto ids = static_cast<size_t>(std::popcount(envelope.externalIds.presentKinds));
   const size_t idSize = layouts != nullptr
                             ? layouts->sizeOf(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)
@@ -257,6 +266,8 @@ void Outbox::write(const records::Envelope& envelope, std::span<const std::byte>
     const auto advance = [&] { return nextBuffer() && (current_.adopt(layouts) || nextBuffer()); };
     if (refused_ || !advance() || !fitsWith(0)) {
       refused_ = true;
+      // The client has been ended in a callback, which has had a diagnostic.
+      if (envelope.generation != activity_.generation()) return;
       return countDropped(1, current_.writer ? "the client's buffer is too small for one record"
                                              : "the client gave no buffer");
     }

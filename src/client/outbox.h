@@ -55,8 +55,10 @@ class Outbox {
   void deliver();
 
   // The same, but waits for its turn and returns the last buffer too. `began` is when the flush
-  // did, on the client's clock. Inside this client's own buffer callbacks it does nothing.
+  // did, on the client's clock. Inside this client's own buffer callbacks it does nothing,
+  // and inside another's it does not wait.
   void flush(uint64_t began);
+  bool isDeliveringOnThisThread();
 
   // Whether queued records are to wait for the end of the client's period. For the worker alone.
   bool awaitsPeriod();

@@ -22,15 +22,19 @@ CUpti_SubscriberHandle Subscriber::subscribe(CUpti_CallbackFunc function, void* 
   userData_ = userData;
   name_ = name;
   auto* handle = reinterpret_cast<CUpti_SubscriberHandle>(++lastSubscription);
+  unended_ = handle;
   handle_ = handle;
   return handle;
 }
 
-bool Subscriber::unsubscribe() {
-  if (handle_.exchange(nullptr) == nullptr) return false;
+bool Subscriber::claimEndOf(CUpti_SubscriberHandle subscription) {
+  return subscription != nullptr && unended_.compare_exchange_strong(subscription, nullptr);
+}
+
+void Subscriber::unsubscribe() {
+  handle_ = nullptr;
   disableAll();
   claimed_ = false;
-  return true;
 }
 
 void Subscriber::disableAll() {

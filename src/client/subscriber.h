@@ -21,13 +21,13 @@ class Subscriber {
 
   // Null if the client has a subscription already. `name` must be interned.
   CUpti_SubscriberHandle subscribe(CUpti_CallbackFunc function, void* userData, const char* name);
-  // False if there was no subscription.
-  bool unsubscribe();
+  // True for the first caller only, who must then call unsubscribe().
+  bool claimEndOf(CUpti_SubscriberHandle subscription);
+  void unsubscribe();
   void disableAll();
 
   // Null while there is no subscription. A handle is never used twice.
   CUpti_SubscriberHandle handle() const { return handle_; }
-  ClientSlot slot() const { return slot_; }
   const char* name() const { return name_; }
 
   bool wants(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
@@ -47,6 +47,8 @@ class Subscriber {
   ClientSlot slot_;
   std::atomic<bool> claimed_ = false;
   std::atomic<CUpti_SubscriberHandle> handle_ = nullptr;
+  // The handle too, until someone has begun to end it.
+  std::atomic<CUpti_SubscriberHandle> unended_ = nullptr;
   std::atomic<CUpti_CallbackFunc> function_ = nullptr;
   std::atomic<void*> userData_ = nullptr;
   std::atomic<const char*> name_ = "";

@@ -19,7 +19,9 @@ struct PlainCallbacks : client::BufferCallbacks {
   }
 
   void complete(const client::BufferWriter& filled,
-                const records::FieldLayouts* /*layouts*/) const override {
+                const records::FieldLayouts* layouts) const override {
+    // Its memory may have been another client's buffer.
+    if (layouts != nullptr || anyLayoutsAreRemembered()) rememberLayouts(filled, layouts);
     functions.second(nullptr, 0, filled.start(), filled.size(), filled.validSize());
   }
 

@@ -61,7 +61,8 @@ CUptiResult setKindInContext(CUcontext handle, CUpti_ActivityKind kind, bool ena
   if (context == nullptr) return CUPTI_ERROR_INVALID_CONTEXT;
   if (!isKind(kind)) return enabled ? CUPTI_ERROR_NOT_COMPATIBLE : CUPTI_SUCCESS;
   // As NVIDIA's library does. Clients take it as the sign to enable the kind globally.
-  if (kind == CUPTI_ACTIVITY_KIND_MARKER || kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT)
+  if (kind == CUPTI_ACTIVITY_KIND_MARKER || kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT ||
+      kind == CUPTI_ACTIVITY_KIND_ENVIRONMENT)
     return CUPTI_ERROR_INVALID_KIND;
   Client& client = Client::current();
   if (enabled && client.activity.wantsIn(context->id, rivalOf(kind)))

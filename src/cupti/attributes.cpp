@@ -6,7 +6,6 @@
 #include "base/text/format.h"
 #include "client/client.h"
 #include "cupti/guarded.h"
-#include "cupti/next_record.h"
 #include "delivery/collector.h"
 #include "delivery/flush.h"
 #include "dispatch/gates.h"
@@ -49,8 +48,7 @@ CUptiResult setUserDefinedRecords(client::ActivityState& activity, bool enabled)
   if (enabled && (activity.hasAnyKind() || records::fieldsOf(CUPTI_ACTIVITY_KIND_KERNEL).empty()))
     return CUPTI_ERROR_NOT_COMPATIBLE;
   // What has been recorded keeps the form that was asked for.
-  if (!enabled) delivery::flush(activity.slot(), false);
-  if (!enabled) keepLastLayouts(Client::current().subscriber.handle(), activity.layouts);
+  delivery::flush(activity.slot(), false);
   activity.layouts = enabled ? records::FieldLayouts::none() : nullptr;
   return CUPTI_SUCCESS;
 }

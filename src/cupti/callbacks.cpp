@@ -130,15 +130,18 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_Callback
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
-  // JAX unsubscribes after Finalize, which has ended the subscription already.
-  if (Subscriber::wasIssued(subscriber) && Client::fromSubscription(subscriber) == nullptr)
-    return CUPTI_SUCCESS;
-  return changeSubscriber(subscriber, 0, [](Subscriber& live) {
-    Client& client = Client::at(live.slot());
-    if (client.isOfSubscription() || client.activity.endsWithSubscription)
-      finalize(client);
-    else
-      live.unsubscribe();
+  return guarded([&] {
+    if (!Subscriber::wasIssued(subscriber)) return CUPTI_ERROR_INVALID_PARAMETER;
+    // JAX unsubscribes after Finalize, which has ended the subscription already.
+    Client* client = Client::fromSubscription(subscriber);
+    if (client == nullptr) return CUPTI_SUCCESS;
+    if (client->isOfSubscription() || client->activity.endsWithSubscription) {
+      finalize(*client, subscriber);
+    } else if (client->subscriber.claimEndOf(subscriber)) {
+      client->subscriber.unsubscribe();
+    }
+    dispatch::updateGates();
+    client::noteChangeOfSubscriber();
     return CUPTI_SUCCESS;
   });
 }

@@ -9,6 +9,7 @@ CUptiResult prepareToEnable();
 
 // Returns the client's buffers and clears its state, and frees it if it is a subscription's. The
 // patches stay, so it is safe anywhere.
-void finalize(client::Client& client);
+// `subscription` is the one that it had when the caller chose it.
+void finalize(client::Client& client, CUpti_SubscriberHandle subscription);
 
 }  // namespace tracecup::cupti

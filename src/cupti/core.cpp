@@ -56,7 +56,7 @@ CUptiResult cuptiFinalize() {
     for (const auto slot : peers) subscribers += Client::at(slot).isOfSubscription() ? 1 : 0;
     // As the header says, one subscriber cannot end the others' tracing.
     if (subscribers > 1) return CUPTI_SUCCESS;
-    for (const auto slot : peers) finalize(Client::at(slot));
+    for (const auto slot : peers) finalize(Client::at(slot), Client::at(slot).subscriber.handle());
     return CUPTI_SUCCESS;
   });
 }

@@ -93,7 +93,7 @@ CUptiResult tracecupDestroyClient(TracecupClient client) {
     Client* live = Client::fromHandle(client);
     if (live == nullptr || client == TRACECUP_CLASSIC_CLIENT || live->isOfSubscription())
       return CUPTI_ERROR_INVALID_PARAMETER;
-    finalize(*live);
+    finalize(*live, live->subscriber.handle());
     live->release();
     return CUPTI_SUCCESS;
   });

@@ -3,26 +3,60 @@
 #include <tracecup/tracecup.h>
 
 #include <map>
+#include <mutex>
 
-#include "client/activity_buffer.h"
+#include "base/per_process.h"
 #include "cupti/guarded.h"
 #include "records/layouts.h"
 
 namespace tracecup::cupti {
 namespace {
 
-struct LastLayouts {
-  std::mutex mutex;
-  std::map<CUpti_SubscriberHandle, const records::FieldLayouts*> bySubscriber;
+struct Returned {
+  size_t validSize;
+  const records::FieldLayouts* layouts;
 };
+
+struct ReturnedBuffers {
+  std::mutex mutex;
+  std::map<const uint8_t*, Returned> byStart;
+};
+
+// Counts the changes to those.
+constinit std::atomic<uint64_t> revision = 0;
+
+std::optional<Returned> lookUp(const uint8_t* buffer) {
+  struct Last {
+    const uint8_t* buffer = nullptr;
+    uint64_t revision = 0;
+    std::optional<Returned> returned;
+  };
+  static constinit thread_local Last last;
+  if (last.buffer == buffer && last.revision == revision) return last.returned;
+  auto& [mutex, byStart] = perProcess<ReturnedBuffers>();
+  const std::lock_guard lock(mutex);
+  const auto found = byStart.find(buffer);
+  last = {buffer, revision, found != byStart.end() ? std::optional(found->second) : std::nullopt};
+  return last.returned;
+}
 
 }  // namespace
 
-CUptiResult nextRecord(const records::FieldLayouts* layouts, uint8_t* buffer, size_t validSize,
+void rememberLayouts(const client::BufferWriter& filled, const records::FieldLayouts* layouts) {
+  auto& [mutex, byStart] = perProcess<ReturnedBuffers>();
+  const std::lock_guard lock(mutex);
+  byStart[filled.start()] = {filled.validSize(), layouts};
+  ++revision;
+}
+
+bool anyLayoutsAreRemembered() { return revision != 0; }
+
+CUptiResult nextRecord(const records::FieldLayouts* usual, uint8_t* buffer, size_t validSize,
                        CUpti_Activity** record) {
   if (buffer == nullptr || record == nullptr) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
-  const client::ActivityBuffer* returned = client::ActivityBuffer::beingReturned();
-  if (returned != nullptr && returned->writer.start() == buffer) layouts = returned->layouts;
+  const std::optional<Returned> returned = revision != 0 ? lookUp(buffer) : std::nullopt;
+  const records::FieldLayouts* layouts =
+      returned && returned->validSize == validSize ? returned->layouts : usual;
   const auto sizeOf = [&](const CUpti_Activity* each) -> size_t {
     if (each->kind == TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS) [[unlikely]] {
       const auto* payloads = reinterpret_cast<const TracecupNvtxPayloads*>(each);
@@ -49,20 +83,6 @@ CUptiResult nextRecord(const records::FieldLayouts* layouts, uint8_t* buffer, si
   if (size == 0 || offset + size > validSize) return remembered(CUPTI_ERROR_INVALID_KIND);
   *record = next;
   return CUPTI_SUCCESS;
-}
-
-void keepLastLayouts(CUpti_SubscriberHandle subscriber, const records::FieldLayouts* layouts) {
-  if (subscriber == nullptr || layouts == nullptr) return;
-  auto& [mutex, bySubscriber] = perProcess<LastLayouts>();
-  const std::lock_guard lock(mutex);
-  bySubscriber[subscriber] = layouts;
-}
-
-const records::FieldLayouts* lastLayoutsOf(CUpti_SubscriberHandle subscriber) {
-  auto& [mutex, bySubscriber] = perProcess<LastLayouts>();
-  const std::lock_guard lock(mutex);
-  const auto found = bySubscriber.find(subscriber);
-  return found != bySubscriber.end() ? found->second : nullptr;
 }
 
 }  // namespace tracecup::cupti

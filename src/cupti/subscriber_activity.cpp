@@ -10,6 +10,7 @@
 #include "client/domains.h"
 #include "cupti/guarded.h"
 #include "cupti/next_record.h"
+#include "delivery/flush.h"
 
 using namespace tracecup;
 using namespace tracecup::cupti;
@@ -66,6 +67,7 @@ struct CallbacksWithInfo : client::BufferCallbacks {
 
   void complete(const client::BufferWriter& filled, const FieldLayouts* layouts) const override {
     CUpti_BufferCallbackCompleteInfo info{sizeof info, Client::current().activity.threadId()};
+    rememberLayouts(filled, layouts);
     if (layouts != nullptr) {
       auto& byKind = LayoutTable::of(*layouts).byKind;
       info.ppRecordLayouts = byKind.data();
@@ -87,9 +89,12 @@ CUptiResult chooseFields(CUpti_ActivityKind kind, const CUpti_ActivityConfig* co
       config->fieldSelection.pFieldIds == nullptr)
     return CUPTI_ERROR_INVALID_PARAMETER;
   const std::span ids(config->fieldSelection.pFieldIds, config->fieldSelection.numFields);
-  while (old != nullptr) {
+  for (bool isFlushed = false; old != nullptr;) {
     const FieldLayouts* changed = old->with(kind, ids);
     if (changed == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    // What has been recorded keeps the fields that were asked for.
+    if (!changed->extends(*old) && !std::exchange(isFlushed, true))
+      delivery::flush(Client::current().slot(), false);
     if (layouts.compare_exchange_strong(old, changed)) break;
   }
   return CUPTI_SUCCESS;
@@ -121,11 +126,16 @@ CUptiResult enableSomeCalls(CUpti_ActivityKind kind, const CUpti_ActivityApiCbid
 CUptiResult enableFor(CUpti_SubscriberHandle subscriber, CUpti_ActivityKind kind,
                       const CUpti_ActivityConfig* config, decltype(cuptiActivityEnable)& enable) {
   return actFor(subscriber, [&] {
-    if (const CUptiResult result = chooseFields(kind, config); result != CUPTI_SUCCESS)
-      return result;
+    std::atomic<const FieldLayouts*>& layouts = Client::current().activity.layouts;
+    const FieldLayouts* before = layouts;
+    CUptiResult result = chooseFields(kind, config);
+    if (result != CUPTI_SUCCESS) return result;
+    const FieldLayouts* chosen = layouts;
     const bool isApi = kind == CUPTI_ACTIVITY_KIND_DRIVER || kind == CUPTI_ACTIVITY_KIND_RUNTIME;
     const CUpti_ActivityApiCbidOptions* filter = isApi ? filterIn(config) : nullptr;
-    return filter != nullptr ? enableSomeCalls(kind, *filter) : enable(kind);
+    result = filter != nullptr ? enableSomeCalls(kind, *filter) : enable(kind);
+    if (result != CUPTI_SUCCESS) layouts.compare_exchange_strong(chosen, before);
+    return result;
   });
 }
 
@@ -177,8 +187,8 @@ CUptiResult cuptiActivityGetNextRecord_v2(CUpti_SubscriberHandle subscriber, uin
                                           size_t validBufferSizeBytes, CUpti_Activity** record) {
   if (!client::Subscriber::wasIssued(subscriber)) return remembered(CUPTI_ERROR_INVALID_PARAMETER);
   const Client* client = Client::fromSubscription(subscriber);
-  return nextRecord(client != nullptr ? client->activity.layouts.load() : lastLayoutsOf(subscriber),
-                    buffer, validBufferSizeBytes, record);
+  return nextRecord(client != nullptr ? client->activity.layouts.load() : nullptr, buffer,
+                    validBufferSizeBytes, record);
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords_v2(CUpti_SubscriberHandle subscriber,

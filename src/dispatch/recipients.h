@@ -23,6 +23,7 @@ class Recipients {
       const client::ActivityState& activity = client::Client::at(slot).activity;
       if (!activity.wantsAnywhere(kind)) continue;
       members_.insert(slot);
+      generations_[slot] = activity.generation();
       began_[slot] = activity.now();
     }
   }
@@ -42,6 +43,7 @@ class Recipients {
   void send(const model::Context* context, uint32_t correlationId, Make make) const {
     for (const ClientSlot slot : members_) {
       const client::ActivityState& activity = client::Client::at(slot).activity;
+      if (activity.generation() != generations_[slot]) continue;
       if (!(context != nullptr ? activity.wantsIn(context->id, kind_) : activity.wantsHere(kind_)))
         continue;
       auto record = make(activity, began_[slot]);
@@ -65,6 +67,7 @@ class Recipients {
   CUpti_ActivityKind kind_;
   ClientSet members_;
   std::array<uint64_t, kMaxClients> began_{};
+  std::array<uint32_t, kMaxClients> generations_{};
 };
 
 }  // namespace tracecup::dispatch

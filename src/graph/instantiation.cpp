@@ -41,6 +41,9 @@ Instantiation::Instantiation(CUgraph source, unsigned long long flags)
 }
 
 void Instantiation::embed() {
+  // The calls that came with edge data would show the stamps, and this build cannot answer them.
+  if (!TRACECUP_HAS(CUgraphEdgeData))
+    throw std::runtime_error("it cannot be cloned, and tracecup was built for CUDA before 12.3");
   if (!isTopLevel(source_))
     throw std::runtime_error("it cannot be cloned, and its graph is older than tracecup");
   topology_ = std::make_unique<Topology>(readTopology(source_));

@@ -1,12 +1,29 @@
 #include "recorder/ranges.h"
 
 #include <utility>
+#include <vector>
 
 namespace tracecup::recorder {
 namespace {
 
 using trace::Number;
 using trace::RangeStyle;
+
+std::vector<std::string_view> membersOf(std::string_view object) {
+  std::vector<std::string_view> members;
+  for (size_t start = 1; start < object.size();) {
+    const size_t end = std::min(object.find(",\n", start), object.size() - 1);
+    members.push_back(object.substr(start, end - start));
+    start = end + 2;
+  }
+  return members;
+}
+
+std::string_view keyOf(std::string_view member) {
+  size_t end = 1;
+  while (end < member.size() && member[end] != '"') end += member[end] == '\\' ? 2 : 1;
+  return member.substr(0, end);
+}
 
 trace::Event instantOf(const Range& range) {
   trace::Event event{trace::Category::kNvtx, range.name, range.start};
@@ -52,8 +69,15 @@ void Ranges::begin(uint32_t id, Range range) { open_[id] = {std::move(range)}; }
 void Ranges::addData(uint32_t id, std::string_view json) {
   Range* range = find(id);
   std::string& data = range != nullptr ? range->data : earlyData_[id];
-  if (!data.empty()) data.back() = ',';
-  data += json.substr(data.empty() ? 0 : 1);
+  std::vector<std::string_view> members = membersOf(data);
+  for (const std::string_view member : membersOf(json)) {
+    std::erase_if(members, [&](std::string_view old) { return keyOf(old) == keyOf(member); });
+    members.push_back(member);
+  }
+  std::string merged;
+  for (const std::string_view member : members)
+    merged.append(merged.empty() ? "{" : ",\n").append(member);
+  data = merged + '}';
 }
 
 Range* Ranges::find(uint32_t id) {

@@ -20,7 +20,7 @@ struct Range {
   std::optional<trace::Payload> payload;
   std::optional<uint32_t> color;
   uint32_t category = 0;
-  // Its structured payloads, as a JSON object.
+  // Its structured payloads, as a JSON object with a member on each line.
   std::string data;
 };
 
@@ -37,7 +37,7 @@ class Ranges {
   void begin(uint32_t id, Range range);
   // An open range or the last mark, so that its attributes can be filled in. Null if it is unknown.
   Range* find(uint32_t id);
-  // Adds the members of a JSON object.
+  // Adds the members of such an object. They replace any of the same name.
   void addData(uint32_t id, std::string_view json);
   void end(uint32_t id, uint64_t time, uint32_t thread);
 

@@ -1,8 +1,10 @@
 """tracecup support."""
 
 import re
+from pathlib import Path
 
-from support.build import TRACECUP, run, succeed
+from generate import read_headers, within_toolkit
+from support.build import TOOLKIT, TRACECUP, run, succeed
 from table import read_table
 
 
@@ -12,7 +14,8 @@ def printed(*words):
 
 
 def test_it_prints_the_whole_table():
-    rows = [[row.area, row.name, row.status, row.note] for row in read_table()]
+    table = within_toolkit(read_table(), read_headers(Path(TOOLKIT["includes"].split(";")[0])))
+    rows = [[row.area, row.name, row.status, row.note] for row in table]
     assert printed() == [[cell for cell in row if cell] for row in rows]
 
 

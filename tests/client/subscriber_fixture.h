@@ -33,6 +33,7 @@ class Tool {
         },
         [](uint8_t* buffer, size_t, size_t valid, CUpti_BufferCallbackCompleteInfo* info) {
           tool->complete({buffer, valid}, *info);
+          if (tool->onCompleted) tool->onCompleted();
         }));
     return made;
   }
@@ -82,6 +83,7 @@ class Tool {
 
   CUpti_SubscriberHandle handle = nullptr;
   std::atomic<int> callbacks = 0;
+  std::function<void()> onCompleted;
   // 0 refuses to give one.
   std::atomic<size_t> bufferSize = 1U << 16U;
 

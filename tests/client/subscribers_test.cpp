@@ -111,6 +111,61 @@ TEST_F(Subscribers, UnsubscribingDeliversAndTheBuffersStayReadable) {
   EXPECT_EQ(third->records<Kernel>(kKernels).size(), 0);
 }
 
+TEST_F(Subscribers, ASecondUnsubscribeLeavesTheNextInThatSlotAlone) {
+  std::unique_ptr<Tool> next;
+  first->onCompleted = [&] {
+    EXPECT_OK(cuptiUnsubscribe(first->handle));
+    if (!next) next = Tool::make<2>();
+  };
+  ASSERT_OK(first->enable(kKernels));
+  ASSERT_OK(gpu.spin(0));
+  ASSERT_OK(cuptiUnsubscribe(first->handle));
+  ASSERT_OK(next->enable(kKernels));
+  ASSERT_OK(gpu.spin(0));
+  finishAndFlush();
+  EXPECT_EQ(next->records<Kernel>(kKernels).size(), 1);
+}
+
+TEST_F(Subscribers, EndingInsideABufferCallbackIsDiagnosed) {
+  first->bufferSize = 2 * sizeof(Call);
+  first->onCompleted = [&] { EXPECT_OK(cuptiUnsubscribe(first->handle)); };
+  ASSERT_OK(first->enable(CUPTI_ACTIVITY_KIND_DRIVER));
+  for (int i = 0; i < 20; ++i) ASSERT_OK(cuCtxSetCurrent(gpu.context));
+  finishAndFlush();
+  EXPECT_EQ(diagnosticCount("inside its own buffer callback"), 1);
+  EXPECT_EQ(diagnosticCount("gave no buffer"), 0);
+}
+
+TEST_F(Subscribers, TwoThatFlushInTheirCallbacksDoNotWaitForEachOther) {
+  std::atomic<int> inside = 0;
+  for (Tool* tool : {first.get(), second.get()}) {
+    tool->onCompleted = [&] {
+      if (++inside > 2) return;
+      while (inside < 2) std::this_thread::yield();
+      EXPECT_OK(cuptiActivityFlushAll(0));
+    };
+    ASSERT_OK(tool->enable(CUPTI_ACTIVITY_KIND_DRIVER));
+  }
+  ASSERT_OK(cuCtxSetCurrent(gpu.context));
+  std::thread other([&] { EXPECT_OK(cuptiUnsubscribe(first->handle)); });
+  EXPECT_OK(cuptiUnsubscribe(second->handle));
+  other.join();
+  EXPECT_EQ(diagnosticCount("gave up waiting"), 0);
+}
+
+TEST_F(Subscribers, ARecordThatWasBegunForOneDoesNotReachTheNextInItsSlot) {
+  ASSERT_OK(first->enable(CUPTI_ACTIVITY_KIND_HOST_LAUNCH));
+  const CUhostFn replace = [](void* tool) {
+    auto& own = *static_cast<std::unique_ptr<Tool>*>(tool);
+    own.reset();
+    own = Tool::make<2>();
+    EXPECT_OK(own->enable(CUPTI_ACTIVITY_KIND_HOST_LAUNCH));
+  };
+  ASSERT_OK(cuLaunchHostFunc(gpu.stream, replace, &first));
+  finishAndFlush();
+  EXPECT_EQ(first->records<CUpti_Activity>(CUPTI_ACTIVITY_KIND_HOST_LAUNCH).size(), 0);
+}
+
 TEST_F(Subscribers, ALoneOneEndsItsRecordsToo) {
   first.reset();
   second.reset();

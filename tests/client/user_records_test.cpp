@@ -3,7 +3,6 @@
 
 #if TRACECUP_HAS_NEWEST_CUPTI
 #include <numeric>
-#include <thread>
 
 #include "client/subscriber_fixture.h"
 
@@ -69,13 +68,14 @@ TEST_F(UserRecords, EveryKindInABufferIsInItsChosenForm) {
 TEST_F(UserRecords, AnotherChoiceStartsAnotherBuffer) {
   ASSERT_OK(tool->enable(CUPTI_ACTIVITY_KIND_MEMSET, {0, MEMSET_FIELD_VALUE}));
   ASSERT_OK(cuMemsetD32(gpu.device, 5, 1));
-  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  ASSERT_OK(cuCtxSynchronize());
   ASSERT_OK(tool->enable(CUPTI_ACTIVITY_KIND_MEMSET, {0, MEMSET_FIELD_BYTES, MEMSET_FIELD_VALUE}));
   ASSERT_OK(cuMemsetD32(gpu.device, 6, 1));
   finishAndFlush();
   const auto records = tool->decoded();
   ASSERT_EQ(records.size(), 2);
-  EXPECT_EQ(records[0].at(MEMSET_FIELD_VALUE), 5);
+  EXPECT_EQ(records[0], (Tool::Fields{{0, CUPTI_ACTIVITY_KIND_MEMSET}, {MEMSET_FIELD_VALUE, 5}}));
+  EXPECT_EQ(tool->records<CUpti_Activity>(CUPTI_ACTIVITY_KIND_MEMSET).size(), 2);
   EXPECT_EQ(records[1].at(MEMSET_FIELD_VALUE), 6);
   EXPECT_EQ(records[1].at(MEMSET_FIELD_BYTES), 4);
 }
@@ -88,6 +88,31 @@ TEST_F(UserRecords, CanBeWalkedAfterTheSubscription) {
   ASSERT_OK(cuptiUnsubscribe(tool->handle));
   EXPECT_EQ(tool->decoded().size(), 3);
   EXPECT_EQ(tool->records<CUpti_Activity>(kKind).size(), 3);
+}
+
+TEST_F(UserRecords, RecordsKeepTheFormThatWasAskedForWhenTheyWereMade) {
+  for (const uint8_t isUserDefined : {0, 1, 0, 1}) {
+    ASSERT_OK(tool->set(CUPTI_ACTIVITY_ATTR_USER_DEFINED_RECORDS, isUserDefined));
+    ASSERT_OK(tool->enable(CUPTI_ACTIVITY_KIND_DRIVER, {0}));
+    for (int i = 0; i < 3; ++i) ASSERT_OK(cuCtxSetCurrent(gpu.context));
+    ASSERT_OK(cuptiActivityDisable_v2(tool->handle, CUPTI_ACTIVITY_KIND_DRIVER, nullptr));
+  }
+  ASSERT_OK(cuptiUnsubscribe(tool->handle));
+  EXPECT_EQ(tool->decoded().size(), 6);
+  EXPECT_EQ(tool->records<CUpti_Activity>(CUPTI_ACTIVITY_KIND_DRIVER).size(), 12);
+}
+
+TEST_F(UserRecords, AFailedEnableKeepsTheEarlierChoice) {
+  ASSERT_OK(tool->enable(CUPTI_ACTIVITY_KIND_DRIVER, {0, API_FIELD_CBID}));
+  int onlyKind = 0;
+  CUpti_ActivityApiCbidOptions filter{sizeof filter, nullptr, 1, 1};
+  CUpti_ActivityApiOptions options{sizeof options, &filter};
+  CUpti_ActivityConfig config{
+      sizeof config, {sizeof config.fieldSelection, 1, &onlyKind}, &options};
+  EXPECT_EQ(cuptiActivityEnable_v2(tool->handle, CUPTI_ACTIVITY_KIND_DRIVER, &config),
+            CUPTI_ERROR_INVALID_PARAMETER);
+  finishAndFlush();
+  EXPECT_EQ(tool->decoded().at(0).size(), 2);
 }
 
 TEST_F(UserRecords, BadChoicesAreRefused) {

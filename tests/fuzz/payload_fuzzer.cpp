@@ -10,14 +10,6 @@ using namespace tracecup::nvtx::payload;
 
 namespace {
 
-// A program vouches for the pointers of its texts, so those are made offsets.
-void leaveOutPointers(GivenEntry& entry) {
-  if (entry.type == 80) entry.type = 23;
-  const bool isPointer = (entry.flags & GivenEntry::kPointer) != 0 ||
-                         (entry.array() == GivenEntry::Array::kNo && entry.detail == 0);
-  if (entry.type >= 75 && entry.type <= 78 && isPointer) entry.flags |= GivenEntry::kOffsetFromBase;
-}
-
 bool isJson(const std::string& text) {
   rapidjson::StringStream stream(text.c_str());
   rapidjson::BaseReaderHandler<> ignored;
@@ -41,11 +33,11 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     for (GivenEntry& entry : entries) {
       const uint64_t flags = next();
       const uint64_t type = next();
-      entry = {.flags = (flags & 0x7F) | (flags >= 0x80 ? GivenEntry::kHidden : 0),
+      entry = {.flags = (flags & 0x7F) | (flags >= 0x80 ? GivenEntry::kHidden : 0) |
+                        (flags & 1U) * GivenEntry::kDeepCopy,
                .type = type >= 128 ? id : type,
                .detail = next(),
                .offset = next()};
-      leaveOutPointers(entry);
     }
     id = types.add(nullptr, GivenSchema{.present = GivenSchema::kHasPacking,
                                         .form = 1 + shape / 8 % 4,

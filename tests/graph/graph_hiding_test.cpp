@@ -5,6 +5,7 @@
 
 #include "graph/unclonable_fixture.h"
 
+#if TRACECUP_HAS(CUgraphEdgeData)
 namespace {
 
 using support::Nodes;
@@ -223,3 +224,4 @@ TEST_F(Unclonable, ABorrowedKernelNeverRunsEvenIfItCannotBeDisabled) {
 }
 
 }  // namespace
+#endif

@@ -12,6 +12,13 @@ TEST_F(NewestWork, ANodeOfAnUnknownTypeHasItsGraphTimedAsAWhole) {
   EXPECT_EQ(increments(), 1);
 }
 
+#if !TRACECUP_HAS(CUgraphEdgeData)
+TEST_F(NewestWork, AnOldBuildPutsNoStampsWhereNewerCallsWouldShowThem) {
+  graph.kernel(1, {allocate(graph)});
+  expectTimedAsAWhole(graph.instantiate(), "built for CUDA before 12.3");
+}
+#endif
+
 #if TRACECUP_HAS_NEWEST_CUPTI
 using NewestKernel = CUpti_ActivityKernel13;
 
@@ -86,6 +93,23 @@ TEST_F(NewestWork, ARecordNamesTheNodeThatItWasLastUpdatedFrom) {
     for (const auto& record : std::span(records).last(3)) found.push_back(record.sourceGraphNodeId);
     EXPECT_EQ(found, expected) << form;
   }
+}
+
+TEST_F(NewestWork, ARecordNamesTheNodeOfAChildThatWasSet) {
+  const Graph inner(gpu);
+  inner.kernel(1);
+  CUgraphNode child = graph.child(inner);
+  CUgraphExec executable = graph.instantiate();
+  trace();
+  launch(executable);
+  const Graph other(gpu);
+  CUgraphNode node = other.kernel(2);
+  ASSERT_OK(cuGraphExecChildGraphNodeSetParams(executable, child, other.handle));
+  launch(executable);
+  ASSERT_EQ(widths(), (std::vector{1, 2}));
+  EXPECT_EQ(
+      inbox.delivered<NewestKernel>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)[1].sourceGraphNodeId,
+      idOfNode(node));
 }
 
 TEST_F(NewestWork, ARecaptureLeavesTheExecutableAsItWas) {

@@ -3,6 +3,7 @@
 
 #include "graph/unclonable_fixture.h"
 
+#if TRACECUP_HAS(CUgraphEdgeData)
 namespace {
 
 TEST_F(Unclonable, StampsRunOnlyInTracedLaunches) {
@@ -168,3 +169,4 @@ TEST_F(Unclonable, AWaitForSmsIsNotRunTimeWhereAnEarlierGraphOfThatShapeJustFitt
 }
 
 }  // namespace
+#endif

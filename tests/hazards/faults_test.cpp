@@ -179,6 +179,11 @@ TEST(Simulated, TheProgramThatFaultsAreTriedOnReachesEveryOwnCall) {
         name == "cuStreamGetCtx_v2" || name == "cuGraphNodeGetParams" ||
         name == "cuDeviceGetPCIBusId")
       continue;
+    // An old build puts no stamps in a graph that cannot be cloned.
+    if (!TRACECUP_HAS(CUgraphEdgeData) &&
+        (name == "cuGraphCreate" || name == "cuGraphDestroyNode" ||
+         name == "cuGraphKernelNodeSetAttribute"))
+      continue;
     // These are made within the program's call of the same name, which is spared.
     if (name == "cuGraphLaunch" || name == "cuGraphExecDestroy" || name == "cuGraphGetEdges_v2" ||
         name == "cuGraphDebugDotPrint")

@@ -114,6 +114,34 @@ void markStructs() {
   mark("too long", NVTX_PAYLOAD_ENTRY_TYPE_UINT8, std::array<uint8_t, 5000>{});
 }
 
+void markOddOnes() {
+  // Untraced, nothing follows these.
+  const uint64_t pointers =
+      schemaOf({{0, NVTX_PAYLOAD_ENTRY_TYPE_CSTRING, "text"},
+                {NVTX_PAYLOAD_ENTRY_FLAG_POINTER | NVTX_PAYLOAD_ENTRY_FLAG_DEEP_COPY,
+                 NVTX_PAYLOAD_ENTRY_TYPE_INT, "deep"},
+                {0, NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE, "text"}});
+  mark("wild", pointers, std::array<uint64_t, 3>{16, 32, 48});
+  const uint64_t counted =
+      schemaOf({{0, NVTX_PAYLOAD_ENTRY_TYPE_INT, "count"},
+                {NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_LENGTH_INDEX, NVTX_PAYLOAD_ENTRY_TYPE_INT, "items"}},
+               NVTX_PAYLOAD_SCHEMA_TYPE_DYNAMIC);
+  mark("negative", counted, -1);
+
+  const std::array<int, 2> sides{2, 3};
+  const std::array<uint8_t, 6> cells{1, 2, 3, 4, 5, 6};
+  const std::array<nvtxPayloadData_t, 3> blobs{
+      {{NVTX_PAYLOAD_ENTRY_TYPE_INT, sizeof sides, sides.data()},
+       {schemaOf({{NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_LENGTH_PAYLOAD_INDEX,
+                   NVTX_PAYLOAD_ENTRY_TYPE_UINT8, "cells"}},
+                 NVTX_PAYLOAD_SCHEMA_TYPE_DYNAMIC),
+        cells.size(), cells.data()},
+       {NVTX_PAYLOAD_ENTRY_TYPE_UINT8, 1, &cells[5]}}};
+  const nvtxEventAttributes_t attributes = named("several");
+  nvtxDomainRangePushEx(domain(), &attributes);
+  nvtxRangePopPayload(domain(), blobs.data(), blobs.size());
+}
+
 void annotateRanges() {
   // As NCCL does, whose communicator exists only when the range ends.
   struct Collective {
@@ -137,7 +165,7 @@ void annotateRanges() {
   } first;
   const nvtxPayloadData_t start{
       schemaOf({{NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE, NVTX_PAYLOAD_ENTRY_TYPE_CSTRING},
-                {0, NVTX_PAYLOAD_ENTRY_TYPE_INT, "step"}}),
+                {0, NVTX_PAYLOAD_ENTRY_TYPE_INT, "Bytes"}}),
       sizeof first, &first};
   nvtxRangeId_t id = 0;
   // The end is delivered first, as its thread has the older ring.
@@ -149,5 +177,6 @@ void annotateRanges() {
 
 int main() {
   markStructs();
+  markOddOnes();
   annotateRanges();
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from support.build import PROGRAMS, TRACECUP, succeed
 from support.tool import OUT, query
+from support.traces import Trace
 
 COLLECTIVE = {"Communicator": 2**64 - 1, "Bytes": 4096, "Operation": "Product"}
 EXPECTED = {
@@ -27,10 +28,13 @@ EXPECTED = {
         "either": {"unsigned": 255},
     },
     "early": {"placed": 2, "late": "three"},
+    "wild": {"text": "0x10", "deep": "0x20", "text (2)": ""},
+    "negative": {"count": -1, "items": []},
+    "several": {"value": [2, 3], "cells": [1, 2, 3, 4, 5, 6], "value (2)": 6},
     "plain": {"value": [7, 8]},
     "long": {"value": [0] * 4000},
     "allReduce": COLLECTIVE,
-    "named by its payload": {"step": 4, **COLLECTIVE},
+    "named by its payload": {"message": "named by its payload", **COLLECTIVE},
 }
 
 
@@ -42,6 +46,7 @@ def test_payloads_are_decoded_by_their_schemas():
     succeed([TRACECUP, "export", "-o", "out.sqlite", OUT])
     rows = query("out.sqlite", "SELECT text, jsonText FROM NVTX_EVENTS")
     assert {name: json.loads(text) for name, text in rows if text} == EXPECTED
+    assert dict(rows)["named by its payload"].count("Bytes") == 1
     assert {"cut short", "too long"} < {name for name, _ in rows}
 
     succeed([TRACECUP, "export", "-o", "out.json", OUT])
@@ -50,3 +55,9 @@ def test_payloads_are_decoded_by_their_schemas():
         each["name"]: each["args"]["data"] for each in events if "data" in each.get("args", ())
     }
     assert {name: json.loads(text) for name, text in found.items()} == EXPECTED
+
+
+def test_a_range_that_its_payload_names_can_start_a_capture():
+    options = ["-c", "nvtx", "-p", "named by its payload@lib"]
+    succeed([TRACECUP, "run", "-o", OUT, *options, "--", PROGRAMS / "payloads"])
+    assert [each.name for each in Trace(OUT).of("nvtx")] == ["named by its payload"]

@@ -61,6 +61,14 @@ void Snapshot::setParams(size_t index, CUgraphNodeParams params) {
   applySavedKernels();
   params.graph = {.graph = params.graph.graph};  // Cloned, whatever ownership the program gave.
   pairAcross(set);
+  learnNodesOf(params.graph.graph);
+  const Nodes given = flatNodesOf(params.graph.graph);
+  const Nodes copies = flatNodesOf(childOf(nodes_[index]));
+  std::unordered_map<CUgraphNode, uint64_t> ids;
+  for (size_t i = 0; i < given.size(); ++i) ids[copies.at(i)] = knownNode(given[i]).id;
+  for (size_t i = 0; i < nodes_.size(); ++i) {
+    if (const auto id = ids.find(nodes_[i]); id != ids.end()) source_.latestIds[i] = id->second;
+  }
 }
 
 bool Snapshot::saveKernel(size_t index, const CUgraphNodeParams& params) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/diagnostics.h"
+#include "dispatch/gates.h"
 #include "sources/nvtx/hooks.h"
 #include "sources/nvtx/markers.h"
 #include "sources/nvtx/payloads.h"
@@ -28,17 +29,25 @@ uint64_t registerType(nvtxDomainHandle_t domain, const Given* given) try {
   return 0;
 }
 
+std::string messageIn(nvtxDomainHandle_t domain, const Blob* blobs, size_t count) try {
+  if (blobs == nullptr || dispatch::subscribersTo({CUPTI_CB_DOMAIN_NVTX}).isEmpty()) return "";
+  return payload::decode(payloadTypes(), domain, {blobs, count}).message;
+} catch (const std::bad_alloc&) {
+  return "";
+}
+
 // Each of these acts as the core call does, so that subscribers' stacks stay in step too.
 template <auto CoreCalls::*Call>
 auto beginWithPayloads(nvtxDomainHandle_t domain, const Blob* blobs, size_t count) {
-  // A subscriber may read the message unchecked.
+  // Subscribers know ranges by their messages, and may read those unchecked.
+  const std::string message = messageIn(domain, blobs, count);
   const nvtxEventAttributes_t attributes{.version = NVTX_VERSION,
                                          .size = sizeof attributes,
                                          .payloadType = payload::kInAttributes,
                                          .reserved0 = static_cast<int32_t>(count),
                                          .payload = {reinterpret_cast<uintptr_t>(blobs)},
                                          .messageType = NVTX_MESSAGE_TYPE_ASCII,
-                                         .message = {""}};
+                                         .message = {message.c_str()}};
   return (coreCalls().*Call)(domain, &attributes);
 }
 

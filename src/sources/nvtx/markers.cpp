@@ -95,13 +95,11 @@ void reportMarker(const dispatch::Recipients& recipients, CUpti_ActivityFlag mom
 uint64_t begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain, const Annotation& annotation) {
   const uint64_t id = ++lastId;
   if (const dispatch::Recipients recipients = recipientsOf(id)) {
-    const char* name = messageOf(annotation.attributes());
-    const bool isUnnamed = name == nullptr || *name == '\0';
     const auto blobs = blobsIn(annotation.attributes());
-    payload::Decoded payloads;
-    if (!blobs.empty() && (isUnnamed || payloadsAreWanted()))
-      payloads = decodePayloads(domain, blobs);
-    if (isUnnamed && !payloads.message.empty()) name = keep(payloads.message.c_str());
+    const payload::Decoded payloads =
+        !blobs.empty() ? decodePayloads(domain, blobs) : payload::Decoded();
+    const char* name = payloads.message.empty() ? messageOf(annotation.attributes())
+                                                : keep(payloads.message.c_str());
     reportMarker(recipients, moment, id, domainOf(domain), name);
     reportPayloads(id, payloads.json);
   }

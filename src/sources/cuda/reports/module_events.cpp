@@ -29,8 +29,8 @@ struct Instance {
   uint32_t id = 0;
   // Clients keep the pointer until the module is unloaded.
   model::Cubin cubin;
-  // By each launched kernel's interned name.
-  std::map<const char*, LaunchedFunction> functions;
+  // By each launched kernel's interned name, and the id of its context, which may be a green one.
+  std::map<std::pair<const char*, uint32_t>, LaunchedFunction> functions;
 };
 
 // The module's serial, and the context.
@@ -98,7 +98,7 @@ void reportFunction(CUfunction kernel, const model::Module& module, const model:
     const std::lock_guard lock(instances.mutex);
     // Modules that are older than the library share one, whose id is 0.
     Instance& instance = instances.byKey[{module.serial, &context.owner()}];
-    LaunchedFunction& function = instance.functions[name];
+    LaunchedFunction& function = instance.functions[{name, context.id}];
     if (function.id == 0) function.id = ++lastFunctionId;
     recipients.keepIf([&](const client::ActivityState& activity) {
       const uint32_t next = activity.generation() + 1;

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <utility>
 
+#include "base/text/format.h"
+#include "sources/nvtx/payload/foreign_memory.h"
 #include "sources/nvtx/payload/values.h"
 
 namespace tracecup::nvtx::payload {
@@ -39,14 +43,21 @@ size_t alignedTo(size_t alignment, size_t offset) {
   return (offset + alignment - 1) / alignment * alignment;
 }
 
-// The program vouches for what it points at, and nothing is read past its end.
-Bytes unbounded(const void* start) {
-  return {static_cast<const std::byte*>(start), 8 * kMostValues};
+// A text of unknown size ends at its zero, and nothing is read past that.
+Bytes bytesOf(const Blob& blob) {
+  return {static_cast<const std::byte*>(blob.bytes),
+          blob.size != kUnknown ? blob.size : 8 * kMostValues};
 }
 
-Bytes bytesOf(const Blob& blob) {
-  if (blob.size == kUnknown) return unbounded(blob.bytes);
-  return {static_cast<const std::byte*>(blob.bytes), blob.size};
+// Several numbers are the sides of an array. A negative one counts as 0.
+size_t lengthIn(const Type& type, Bytes bytes) {
+  if (type.kind != kSigned && type.kind != kUnsigned && type.kind != kEnum) return kUnknown;
+  size_t length = 1;
+  for (; bytes.size() >= type.size; bytes = bytes.subspan(type.size)) {
+    const uint64_t side = unsignedIn(bytes.first(type.size));
+    length *= type.kind == kSigned && side >> (8 * type.size - 1) != 0 ? 0 : side;
+  }
+  return length;
 }
 
 size_t countBeforeZero(Bytes bytes, size_t size) {
@@ -62,25 +73,31 @@ size_t countBeforeZero(Bytes bytes, size_t size) {
 // One blob. Each function that reads something returns how many bytes that takes.
 class Reader {
  public:
-  Reader(const Types& types, Types::Domain domain, std::span<const Blob> all, const Blob& own)
-      : types_(types), domain_(domain), all_(all), own_(own) {}
+  Reader(const Types& types, Types::Domain domain, std::span<const Blob> all, const Blob& own,
+         std::set<std::string>& names)
+      : types_(types), domain_(domain), all_(all), own_(own), topNames_(names) {}
 
-  // Its members, without their braces.
-  std::string read(const Type& type) {
+  // Its members, each with its name.
+  std::vector<std::string> read(const Type& type) {
     const Bytes bytes = bytesOf(own_);
     require(own_.size != kUnknown || type.kind == kText);
     out_->StartObject();
     if (type.kind == kStruct || type.kind == kUnion) {
       readMembers(type, bytes, kUnknown);
     } else {
-      writeText(*out_, type.name.empty() ? "value" : validText(type.name));
+      writeName(type.name.empty() ? "value" : type.name);
       const size_t count =
           own_.size != kUnknown ? bytes.size() / type.size : countBeforeZero(bytes, type.size);
       count == 1 && type.kind != kText ? readValue(type, bytes, kUnknown)
                                        : readArray(type, bytes, count);
     }
     out_->EndObject();
-    return {text_.GetString() + 1, text_.GetSize() - 2};
+    // Each starts after a brace or a comma, and ends at the next.
+    starts_.push_back(text_.GetSize());
+    std::vector<std::string> members;
+    for (size_t i = 0; i + 1 < starts_.size(); ++i)
+      members.emplace_back(text_.GetString() + starts_[i], starts_[i + 1] - starts_[i] - 1);
+    return members;
   }
 
   std::string message;
@@ -89,6 +106,20 @@ class Reader {
  private:
   // What each of a struct's entries so far says as a length or a selector.
   using Numbers = std::vector<size_t>;
+
+  // No two members of an object, or of a call's payloads, get one name.
+  void writeName(const std::string& given) {
+    std::set<std::string>& taken = *names_;
+    const std::string valid = validText(given);
+    std::string name = valid;
+    for (size_t number = 2; !taken.insert(name).second; ++number) {
+      name = formatted("{} ({})", valid, number);
+      spend();
+    }
+    if (&taken == &topNames_ && out_ == &json_)
+      starts_.push_back(text_.GetSize() + (starts_.empty() ? 0 : 1));
+    writeText(*out_, name);
+  }
 
   void spend() { require(++values_ <= kMostValues && text_.GetSize() <= kLongestJson, kTooLong); }
 
@@ -150,16 +181,17 @@ class Reader {
     rapidjson::StringBuffer discarded;
     Json hidden(discarded);
     Json* const outer = out_;
-    if ((entry.given.flags & GivenEntry::kHidden) != 0 || entry.given.isMessage()) {
+    if ((entry.given.flags & GivenEntry::kHidden) != 0) {
       out_ = &hidden;
     } else {
-      writeText(*out_, validText(entry.name));
+      writeName(entry.name);
     }
     size_t size = sizeof(void*);
     size_t number = kUnknown;
+    std::vector<std::byte> copy;
     if (!entry.isIndirect()) {
       size = readInPlace(entry, bytes, numbers, number);
-    } else if (const Bytes target = targetOf(entry, bytes); target.data() != nullptr) {
+    } else if (const Bytes target = targetOf(entry, bytes, copy); target.data() != nullptr) {
       readInPlace(entry, target, numbers, number);
     } else {
       writeAddress(*out_, unsignedIn(bytes));
@@ -172,7 +204,7 @@ class Reader {
   }
 
   // Null if the pointer is not to be followed.
-  Bytes targetOf(const Type::Entry& entry, Bytes bytes) const {
+  Bytes targetOf(const Type::Entry& entry, Bytes bytes, std::vector<std::byte>& copy) const {
     const uint64_t value = unsignedIn(firstOf(bytes, sizeof value));
     const uint64_t flags = entry.given.flags;
     if ((flags & GivenEntry::kOffsetFromBase) != 0) return after(bytesOf(own_), value);
@@ -182,8 +214,10 @@ class Reader {
       if (blob.bytes != nullptr && blob.size != kUnknown && offset < blob.size)
         return after(bytesOf(blob), offset);
     }
-    const bool isFollowed = (flags & GivenEntry::kDeepCopy) != 0 || entry.type->kind == kText;
-    return isFollowed && value != 0 ? unbounded(reinterpret_cast<const void*>(value)) : Bytes();
+    const bool isText = entry.type->kind == kText;
+    if (isText || (flags & GivenEntry::kDeepCopy) != 0)
+      copy = copyReadable(value, isText ? kLongestJson : kMostValues);
+    return copy.empty() ? Bytes() : copy;
   }
 
   size_t readInPlace(const Type::Entry& entry, Bytes bytes, const Numbers& numbers,
@@ -198,20 +232,28 @@ class Reader {
     if (array == Array::kFixed) count = detail;
     if (array == Array::kZeroTerminated) count = countBeforeZero(bytes, type.size);
     if (array == Array::kLengthInEntry) count = numberAt();
-    if (array == Array::kLengthInBlob) {
-      require(detail < all_.size() && all_[detail].bytes != nullptr && all_[detail].size <= 8);
-      count = unsignedIn(bytesOf(all_[detail]));
-    }
+    if (array == Array::kLengthInBlob) count = lengthInBlob(detail);
     require(count != kUnknown && array <= Array::kLengthInBlob);
     const size_t size =
         array == Array::kNo ? readValue(type, bytes, numberAt()) : readArray(type, bytes, count);
-    if (type.kind == kSigned || type.kind == kUnsigned || type.kind == kEnum) {
-      // Several are the sides of an array.
-      number = 1;
-      for (size_t i = 0; i < count; ++i)
-        number *= unsignedIn(bytes.subspan(i * type.size, type.size));
-    }
+    number = lengthIn(type, bytes.first(size));
     return size + (array == Array::kZeroTerminated ? type.size : 0);
+  }
+
+  size_t lengthInBlob(size_t index) const {
+    require(index < all_.size() && all_[index].bytes != nullptr && all_[index].size != kUnknown);
+    const Type* type = types_.find(domain_, all_[index].schemaId);
+    Bytes bytes = bytesOf(all_[index]);
+    if (type != nullptr && type->entries.size() == 1) {
+      const GivenEntry& only = type->entries[0].given;
+      type = type->entries[0].type;
+      require(type != nullptr && type->size != 0);
+      bytes = after(bytes, only.offset);
+      const size_t sides =
+          only.array() == Array::kZeroTerminated ? countBeforeZero(bytes, type->size) : only.detail;
+      bytes = firstOf(bytes, only.array() == Array::kNo ? 1 : sides, type->size);
+    }
+    return type != nullptr ? lengthIn(*type, bytes) : kUnknown;
   }
 
   size_t readArray(const Type& type, Bytes bytes, size_t count) {
@@ -233,16 +275,18 @@ class Reader {
   size_t readValue(const Type& type, Bytes bytes, size_t selected) {
     spend();
     if (type.kind == kStruct || type.kind == kUnion) {
+      std::set<std::string> names;
+      std::set<std::string>* outer = std::exchange(names_, &names);
       out_->StartObject();
       const size_t size = readMembers(type, bytes, selected);
       out_->EndObject();
+      names_ = outer;
       return firstOf(bytes, size).size();
     }
     bytes = firstOf(bytes, type.size);
     if (type.kind == kRegisteredText) {
       // Its handle is its text.
-      const auto* text = reinterpret_cast<const char*>(unsignedIn(bytes));
-      writeText(*out_, lastText_ = validText(text != nullptr ? text : ""));
+      writeText(*out_, lastText_ = textIn(copyReadable(unsignedIn(bytes), kLongestJson), 1));
     } else if (type.kind == kBytes) {
       writeHexadecimal(*out_, bytes);
     } else {
@@ -255,6 +299,10 @@ class Reader {
   Types::Domain domain_;
   std::span<const Blob> all_;
   const Blob& own_;
+  std::set<std::string>& topNames_;
+  std::set<std::string>* names_ = &topNames_;
+  // Where each of the outermost members is in `text_`.
+  std::vector<size_t> starts_;
   rapidjson::StringBuffer text_;
   Json json_{text_};
   Json* out_ = &json_;
@@ -267,17 +315,20 @@ class Reader {
 Decoded decode(const Types& types, Types::Domain domain, std::span<const Blob> blobs) {
   Decoded decoded;
   std::string members;
+  std::set<std::string> names;
   for (const Blob& blob : blobs) {
     if (blob.bytes == nullptr || blob.size == 0 || blob.schemaId == kReferencedBlob) continue;
     try {
       const Type* type = types.find(domain, blob.schemaId);
       require(type != nullptr, "its schema is not registered");
-      Reader reader(types, domain, blobs, blob);
-      const std::string own = reader.read(*type);
+      Reader reader(types, domain, blobs, blob, names);
+      const std::vector<std::string> own = reader.read(*type);
       if (reader.lacksEntries) decoded.problem = "the type of an entry is not registered";
       if (!reader.message.empty()) decoded.message = std::move(reader.message);
-      require(members.size() + own.size() + 3 <= kLongestJson, kTooLong);
-      if (!own.empty()) members += (members.empty() ? "" : ",") + own;
+      std::string longer = members;
+      for (const std::string& member : own) longer += (longer.empty() ? "" : ",\n") + member;
+      require(longer.size() + 2 <= kLongestJson, kTooLong);
+      members = std::move(longer);
     } catch (const Refusal& refusal) {
       decoded.problem = refusal.cause;
     }

@@ -11,7 +11,7 @@ namespace tracecup::nvtx::payload {
 inline constexpr size_t kLongestJson = size_t{8} << 10U;
 
 struct Decoded {
-  // An object with a member for each entry. Empty if there is none.
+  // An object with a member for each entry, on a line of its own. Empty if there is none.
   std::string json;
   // The entry that names the range or the mark.
   std::string message;

@@ -90,7 +90,9 @@ uint64_t Types::add(Domain domain, const GivenSchema& schema) {
     if (given.type == 0) break;  // Older programs end the list with one.
     const Type* own = find(domain, given.type);
     if (own != nullptr && own->depth == kMostDepth) return 0;
-    type.entries.push_back({nameOr(given.name, std::to_string(type.entries.size())), own, given});
+    type.entries.push_back(
+        {nameOr(given.name, given.isMessage() ? "message" : std::to_string(type.entries.size())),
+         own, given});
     if (own == nullptr) continue;
     const size_t alignment = type.entries.back().isIndirect() ? sizeof(void*) : own->alignment;
     type.alignment = std::max(type.alignment, std::min(alignment, type.packing));
