@@ -9,18 +9,20 @@ namespace tracecup::timing {
 IdleContext::IdleContext(ContextTimer& timer, Nanoseconds patience) : timer_(timer.owner()) {
   ContextTimer::Idleness& idleness = timer_.idleness();
   const Nanoseconds deadline = hostNow() + (idleness.hasWaitedInVain ? 0 : patience);
-  // Another thread's capture can end only while the gate is open.
   for (;;) {
     closure_ = timer_.gate().close(deadline);
-    if (!model::anyCaptureIsUnderWay() || timer_.isDrained() || hostNow() >= deadline) break;
+    if (closure_) {
+      phase_ = timer_.holdPhase();
+      isIdle_ = timer_.phase() == ContextState::Phase::kOpen &&
+                inContext_.emplace(timer_.context().handle).status() == CUDA_SUCCESS &&
+                finishesBy(deadline);
+    }
+    if (isIdle_ || !model::anyCaptureIsUnderWay() || hostNow() >= deadline) break;
+    // Another thread's capture can end only while the gate is open.
+    inContext_.reset();
+    phase_ = {};
     closure_.reset();
     while (model::anyCaptureIsUnderWay() && hostNow() < deadline) std::this_thread::yield();
-  }
-  if (closure_) {
-    phase_ = timer_.holdPhase();
-    isIdle_ = timer_.phase() == ContextState::Phase::kOpen &&
-              inContext_.emplace(timer_.context().handle).status() == CUDA_SUCCESS &&
-              finishesBy(deadline);
   }
   if (isIdle_ || patience != 0) idleness.hasWaitedInVain = !isIdle_;
 }
