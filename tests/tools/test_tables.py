@@ -30,7 +30,6 @@ def test_exports_are_nvidias_and_our_own_and_nothing_else():
         assert re.fullmatch(rf"(tracecup|cuptiCheckpoint)\w+@@{SONAME}", name)
 
 
-@pytest.mark.skipif(TOOLKIT["major"] < 13, reason="older headers declare functions that are gone")
 def test_every_name_in_the_headers_has_a_row():
     headers = read_headers(Path(TOOLKIT["includes"].split(";")[0]))
     names = set(re.findall(r"\b(cupti[A-Z]\w+)\s*\(", headers))
