@@ -81,7 +81,7 @@ TEST_F(Timing, ALaunchThatFailsIsNotTakenForThatRefusal) {
   EXPECT_EQ(launch(spinKernel, stream, {}, {.threads = 4096}), CUDA_ERROR_INVALID_VALUE);
   // Only a launch-completion event shows this wait.
   const auto submit = [&] {
-    simRunOtherProcessUntil(now() + kWait);
+    letOtherProcessRun();
     spinOn(stream, kBrief);
   };
   expectRounds(submit, [](const Round& round) { return round[0].isClose(); });

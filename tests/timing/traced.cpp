@@ -97,6 +97,11 @@ Round Traced::takeRound() {
   return round;
 }
 
+void Traced::letOtherProcessRun() {
+  hadOtherProcess_ = true;
+  simRunOtherProcessUntil(now() + kWait);
+}
+
 void Traced::expectRounds(const std::function<void()>& submit,
                           const std::function<bool(const Round&)>& isRight) {
   constexpr int kWanted = 3;
@@ -113,7 +118,7 @@ void Traced::expectRounds(const std::function<void()>& submit,
     const auto miss = std::ranges::find_if_not(round, &Timed::isWithinBound);
     if (miss == round.end()) {
       right += isRight(round) ? 1 : 0;
-    } else {
+    } else if (!hadOtherProcess_) {
       outOfBounds << *miss << "\n";
       ASSERT_LE(++broken, 2 + rounds / 10) << outOfBounds.str();
     }

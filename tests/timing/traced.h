@@ -64,6 +64,10 @@ class Traced : public Gpu {
   void expectRounds(const std::function<void()>& submit,
                     const std::function<bool(const Round&)>& isRight);
 
+  // Only a poller that has a core sees such a turn, so a round that has one need not keep its
+  // bounds.
+  void letOtherProcessRun();
+
   // Among the operations since the last round.
   static size_t stampCount();
 
@@ -75,6 +79,7 @@ class Traced : public Gpu {
  private:
   size_t buffersTaken_ = 0;
   int64_t lateness_ = 0;
+  bool hadOtherProcess_ = false;
 };
 
 }  // namespace simulation

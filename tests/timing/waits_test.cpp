@@ -150,7 +150,7 @@ TEST_F(Waits, ForWorkThatWasQueuedWhileTracingWasOff) {
 TEST_F(Waits, ForAnotherProcesssTurn) {
   trace();
   expectLastMeasured([&] {
-    simRunOtherProcessUntil(now() + kWait);
+    letOtherProcessRun();
     spinOn(stream, kBrief);
   });
 }
