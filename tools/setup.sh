@@ -110,9 +110,9 @@ find_or_download_toolkit() {
 download_headers() {
   local version=$1 processor=${2:-$(uname -m)}
   local folder=$build/cuda-$version-$processor suffix=-cu12 inside='' tag platforms=()
-  local names=(cuda-{cupti,profiler-api,runtime} nvtx)
+  local names=(cuda-{cupti,nvcc,profiler-api,runtime} nvtx)
   if [[ $version == 12.* ]]; then
-    names+=(cuda-nvcc cuda-cccl)
+    names+=(cuda-cccl)
   else
     suffix='' inside=/cu13 names+=(cuda-crt)
   fi
@@ -121,5 +121,6 @@ download_headers() {
   printf "nvidia-%s$suffix==$version.*\n" "${names[@]}" >"$folder/wanted.txt"
   pip_install "$folder/wanted.txt" "$folder/requirements.txt" "${platforms[@]}" --no-compile \
     --no-deps --upgrade --target "$folder" || return
+  rm -rf "${folder:?}/nvidia$inside/bin" # That wheel is wanted for a header, and its nvcc cannot run alone.
   echo "$folder/nvidia$inside"
 }
