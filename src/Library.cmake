@@ -60,9 +60,14 @@ if(CAPSTONE_ARCHIVE)
       LINKER:--defsym=${processor}_global_init=0,--defsym=${processor}_option=0)
   endforeach()
 endif()
-# Nsight Systems looks for the name with the minor version that it came with.
+# Nsight Systems looks for the name with the minor version that it came with. A wheel has a copy for each
+# link, so CUDA 12 gets only its own.
 set(minor_names)
-foreach(minor RANGE ${CUDA_MINOR})
+set(first_minor 0)
+if(CUDA_MAJOR LESS 13)
+  set(first_minor ${CUDA_MINOR})
+endif()
+foreach(minor RANGE ${first_minor} ${CUDA_MINOR})
   list(APPEND minor_names $<TARGET_FILE:cupti>.${minor})
   add_custom_command(TARGET cupti POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E create_symlink ${soname} $<TARGET_FILE:cupti>.${minor})

@@ -50,7 +50,7 @@ test_aarch64() {
   python3 -B tools/tidy.py "$(tidy_tool)" "$folder" src/patch/arch_aarch64.cpp \
     tests/patch/patch_aarch64_unit_test.cpp
   # Emulation is too slow for the soak tests, and for those that count microseconds of real time.
-  local too_slow='Thousand|ASoak|InACrowd|CoversEachKindOfMemory|Limits[.]|Faults[.O]|RandomPrograms|Timing[.]|Waits[.]|Doubts[.]|Cost[.]|Upheaval[.]|RawTimestamps[.]|RandomStreams|InBlocks|RingsAreFull'
+  local too_slow='Thousand|ASoak|InACrowd|BeyondTheLog|CollectedBeforeItsStream|CoversEachKindOfMemory|Limits[.]|Faults[.O]|RandomPrograms|Timing[.]|Waits[.]|Doubts[.]|Cost[.]|Upheaval[.]|RawTimestamps[.]|RandomStreams|InBlocks|RingsAreFull'
   # qemu's counter moves in steps of 1 us, which is all the error that this test allows.
   local too_fine=FollowsTheSystemsClocks
   export -f test_folder
