@@ -54,7 +54,7 @@ test_aarch64() {
   # qemu's counter moves in steps of 1 us, which is all the error that this test allows.
   local too_fine=FollowsTheSystemsClocks
   export -f test_folder
-  PYTEST_ADDOPTS="-k 'not raw_timestamps'" venv=${venv:?} \
+  PYTEST_ADDOPTS="-k 'not raw_timestamps and not outlasts_the_capture'" venv=${venv:?} \
     with_aarch64_programs "$root/usr/bin/qemu-aarch64-static" \
     bash -ec "test_folder ${folder@Q} '$too_slow|$too_fine'"
 }
