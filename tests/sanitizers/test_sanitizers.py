@@ -84,7 +84,7 @@ def sanitized(request):
         "FAULTS_PER_FUNCTION": 0,
         "PATIENCE_MS": 50,
         "RANDOM_PROGRAMS": 20,
-        "RC_PARAMS": "seed=2 max_success=5 max_size=70",
+        "RC_PARAMS": "seed=2 max_success=5 max_size=70 noshrink=1",
     }
 
 
