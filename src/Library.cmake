@@ -29,6 +29,7 @@ endforeach()
 
 # The header-only targets of fmt and spdlog would each bring in the shared fmt.
 tracecup_use_headers_of(src_base_text PUBLIC fmt::fmt-header-only)
+target_include_directories(src_base_text SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
 tracecup_use_headers_of(src_base PRIVATE spdlog::spdlog_header_only)
 # Unoptimised, these two would make the library need libm. With sanitizers it needs that anyway.
 set(optimised $<$<NOT:$<CONFIG:Sanitized>>:-O1>)

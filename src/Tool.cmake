@@ -1,13 +1,14 @@
 # The options and outside libraries of the tool's folders, and the command and recorder that they make.
 
 target_include_directories(src_trace SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-# These two are linked into the recorder as well, which needs only their writing half.
-foreach(target src_trace src_trace_output)
+target_link_libraries(src_trace PRIVATE ${DEFLATE_ARCHIVE})
+# These are linked into the recorder as well.
+foreach(target src_trace src_trace_output src_watch)
   target_compile_options(${target} PRIVATE -fvisibility=hidden -ffunction-sections)
 endforeach()
 
 target_include_directories(src_recorder SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
-target_link_libraries(src_recorder PUBLIC cupti Threads::Threads)
+target_link_libraries(src_recorder_events PUBLIC cupti Threads::Threads)
 tracecup_add_shared_object(tracecup_recorder src_recorder
                            ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
 
@@ -26,6 +27,7 @@ target_compile_definitions(cli_parser PRIVATE TRACECUP_VERSION="${PROJECT_VERSIO
 target_compile_options(cli_parser PRIVATE -O0)
 
 add_executable(tracecup $<TARGET_OBJECTS:src_cli>)
-target_link_libraries(tracecup PRIVATE src_cli src_cli_run src_cli_doctor src_cli_files src_cli_program
-                      src_export src_analysis src_trace_output src_trace src_base_text cli_parser)
+target_link_libraries(tracecup PRIVATE src_cli src_cli_run src_cli_doctor src_cli_watch src_cli_files
+                      src_cli_program src_export src_analysis src_trace_output src_trace src_watch
+                      src_base_text cli_parser)
 add_dependencies(tracecup tracecup_recorder)

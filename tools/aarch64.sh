@@ -37,7 +37,8 @@ test_aarch64() {
   install_build_tools
   install_test_tools
   install_packages g++-aarch64-linux-gnu
-  unpack_packages arm64 "$root" libgtest-dev liblz4-dev librapidcheck-dev libsqlite3-dev libzstd-dev
+  unpack_packages arm64 "$root" libdeflate-dev libgtest-dev liblz4-dev librapidcheck-dev \
+    libsqlite3-dev libzstd-dev
   # Static, so that it ignores an LD_PRELOAD that is meant for the program.
   unpack_packages "$(dpkg --print-architecture)" "$root" qemu-user-static
   toolkit=$(download_headers "${newest_cuda:?}" aarch64)

@@ -82,6 +82,79 @@ typedef struct {
 /* CUPTI_ERROR_NOT_COMPATIBLE for a client with user-defined records. */
 CUptiResult tracecupEnableNvtxPayloads(uint8_t enable);
 
+/* Recording from code */
+
+/* Begins a trace of this process, as `tracecup run` writes them. The path takes the same patterns,
+ * and a file that exists is replaced. CUPTI_ERROR_INVALID_OPERATION if such a recording is under
+ * way. CUPTI_ERROR_INVALID_PARAMETER, with the cause on standard error, if the file cannot be
+ * written. */
+CUptiResult tracecupStartRecording(const char* path);
+/* Waits up to 2 s for the work that has been submitted, and completes the file. Not for a callback.
+ * CUPTI_ERROR_INVALID_OPERATION if none is under way. */
+CUptiResult tracecupStopRecording(void);
+
+/* Flight recording: what a client needs so that its records outlive a hang or a crash. */
+
+typedef enum {
+  /* Threads wait for the client's buffer callbacks while those make progress, and drop nothing. */
+  TRACECUP_OPTION_LOSSLESS = 0,
+  /* GPU times may be coarse, and cost less. It holds while all who trace GPU work have set it. */
+  TRACECUP_OPTION_LAZY_POLLING = 1,
+  /* Graphs show which node is running. Set it before kernels are enabled. */
+  TRACECUP_OPTION_GRAPH_PROGRESS = 2
+} TracecupOption;
+
+CUptiResult tracecupSetOption(TracecupOption option, uint8_t enable);
+
+/* Delivers what has been seen to finish. Unlike cuptiActivityFlushAll, it asks the driver nothing
+ * and makes no OVERHEAD record, so it can be called every few milliseconds. */
+CUptiResult tracecupFlushQuietly(void);
+
+typedef enum {
+  TRACECUP_WORK_RUNNING = 1,
+  TRACECUP_WORK_WAITING = 2,         /* It is next on its stream, and was not seen to start. */
+  TRACECUP_WORK_QUEUED = 3,          /* It is behind other work on its stream. */
+  TRACECUP_WORK_FAULTED = 4,         /* It was running when the device faulted. */
+  TRACECUP_WORK_MAY_HAVE_FAULTED = 5 /* It was not seen to end before, but was not watched. */
+} TracecupWorkState;
+
+/* Times are in nanoseconds. Texts are valid for the life of the process, or null. */
+typedef struct {
+  /* The CUpti_Activity of a kernel, copy or memset, without times. A graph whose running node is
+   * not known is a kernel named "CUDA graph". */
+  const void* record;
+  TracecupWorkState state;
+  uint64_t elapsed;     /* How long it has run or waited. For a node, this is its whole launch's. */
+  uint64_t nodeElapsed; /* How long the node itself has run. */
+  uint64_t age;         /* Since it was submitted. */
+  uint64_t behind;      /* How many operations are queued behind it. 0 for one that is queued. */
+  const char* outerRange; /* The NVTX ranges that its thread had pushed when it was submitted. */
+  const char* innerRange;
+  const char* error; /* After a fault, such as "CUDA_ERROR_ILLEGAL_ADDRESS". */
+} TracecupUnfinishedWork;
+
+typedef void (*TracecupUnfinishedWorkVisitor)(void* userData, const TracecupUnfinishedWork* work);
+
+/* Visits, for each stream with traced work that was unfinished at the last flush, the first
+ * operation and up to `depth` of those behind it. Unless `depth` is 0, a graph's running nodes take
+ * its place. What a fault has cut short stays on the list. CUPTI_ERROR_NOT_READY if the library is
+ * held up. */
+CUptiResult tracecupGetUnfinishedWork(size_t depth, TracecupUnfinishedWorkVisitor visit,
+                                      void* userData);
+
+typedef enum {
+  TRACECUP_ENDING_EXIT = 0, /* _exit, _Exit or quick_exit, or the very end of exit. */
+  TRACECUP_ENDING_EXEC = 1, /* It may fail, and then the process goes on. */
+  TRACECUP_ENDING_SIGNAL = 2
+} TracecupEnding;
+
+typedef void (*TracecupEndCallback)(TracecupEnding how, int signal);
+
+/* Has the callback run, on a thread of the library's, before the process ends in one of those ways.
+ * The ending thread waits up to 2 s for it, and may hold any lock: flush only quietly. Set it to
+ * null before anything that it uses is destroyed. A forked child must set it again. */
+CUptiResult tracecupSetEndCallback(TracecupEndCallback callback);
+
 /* Independent clients
  *
  * CUPTI's functions act on the calling thread's current client. That is the classic client, the

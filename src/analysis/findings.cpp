@@ -12,7 +12,7 @@ using trace::Category;
 using trace::DiagnosticLevel;
 using trace::Mark;
 
-const char* verdictFor(DiagnosticLevel worst) {
+const char* conclusionFor(DiagnosticLevel worst) {
   if (worst == DiagnosticLevel::kError) return "The trace is incomplete: see the errors.";
   if (worst == DiagnosticLevel::kNote) return "Nothing that was traced is known to be lost.";
   return "The trace can be used, apart from what the warnings name.";
@@ -21,7 +21,8 @@ const char* verdictFor(DiagnosticLevel worst) {
 }  // namespace
 
 void Findings::add(const trace::Process& process, const trace::Event& event) {
-  ++counts_[static_cast<size_t>(event.category)];
+  counts_[static_cast<size_t>(event.category)] +=
+      event.category == Category::kCountedCalls ? event.numbers[trace::Number::kCount] : 1;
   unfinishedRanges_ += event.numbers.has(trace::Number::kUnfinished) ? 1 : 0;
   if (event.category == Category::kDiagnostic) {
     diagnose(event.level.value_or(DiagnosticLevel::kError), event.diagnosticId, event.name,
@@ -56,8 +57,7 @@ std::vector<Finding> Findings::list() const {
     all.diagnose(DiagnosticLevel::kWarning, trace::diagnostic_id::kRecordingUnfinished,
                  hasError()
                      ? "the end of a process's recording is missing"
-                     : "a process was killed, skipped its exit handlers or is still running, "
-                       "so its last quarter of a second and its unfinished GPU work are missing",
+                     : "a process was killed or is still running, so its last records are missing",
                  unfinished_.size());
   }
   if (unfinishedRanges_ > 0) {
@@ -82,7 +82,8 @@ std::string Findings::tracedText() const {
   add(countOf(Category::kKernel), "kernel", "kernels");
   add(countOf(Category::kCopy), "copy", "copies");
   add(countOf(Category::kMemset), "memset", "memsets");
-  add(countOf(Category::kRuntime) + countOf(Category::kDriver), "API call", "API calls");
+  add(countOf(Category::kRuntime) + countOf(Category::kDriver) + countOf(Category::kCountedCalls),
+      "API call", "API calls");
   add(countOf(Category::kNvtx), "NVTX event", "NVTX events");
   return text;
 }
@@ -97,7 +98,7 @@ std::string Findings::text() const {
                      printable(withCount(finding.message, finding.count)));
   }
   const DiagnosticLevel worst = findings.empty() ? DiagnosticLevel::kNote : findings[0].level;
-  if (hasRecords()) out += formatted("  {}\n", verdictFor(worst));
+  if (hasRecords()) out += formatted("  {}\n", conclusionFor(worst));
   return out;
 }
 

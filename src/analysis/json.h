@@ -1,6 +1,7 @@
 // How the tool writes JSON.
 #pragma once
 
+#include <rapidjson/prettywriter.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
@@ -21,6 +22,13 @@ template <typename Writer>
 void writeJsonText(Writer& writer, std::string_view text) {
   const std::string valid = validText(text);
   writer.String(valid.c_str(), static_cast<rapidjson::SizeType>(valid.size()));
+}
+
+using StatsWriter = AsciiJsonWriter<rapidjson::PrettyWriter>;
+
+inline void writeMember(StatsWriter& json, std::string_view key, std::string_view text) {
+  writeJsonText(json, key);
+  writeJsonText(json, text);
 }
 
 }  // namespace tracecup::analysis

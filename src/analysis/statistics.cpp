@@ -39,7 +39,7 @@ void Statistics::add(const trace::Process& process, const trace::Event& event) {
   if (event.isGpuWork()) {
     addTo(event.category == Category::kKernel ? kernels_ : copies_, event.name, event);
     if (event.end != 0) gpuOf(process, event).work.emplace_back(event.start, event.end);
-  } else if (event.isCall()) {
+  } else if (event.isCall() || event.category == Category::kCountedCalls) {
     addTo(calls_, event.name, event);
   } else if (event.category == Category::kNvtx && event.end != 0) {
     const std::string_view domain = event.domain;
@@ -59,6 +59,9 @@ void Statistics::addTo(Groups& groups, std::string_view name, const trace::Event
   addBound(group.accuracy, event);
   if (event.end != 0) {
     group.durations.push_back(event.end - event.start);
+  } else if (event.category == Category::kCountedCalls) {
+    group.countedCalls += event.numbers[Number::kCount];
+    group.countedTime += event.numbers[Number::kTotal];
   } else {
     ++group.untimed;
   }
@@ -81,16 +84,18 @@ Statistics::Gpu& Statistics::gpuOf(const trace::Process& process, const trace::E
 
 Row Statistics::rowOf(const std::string& name, Group& group) {
   std::vector<uint64_t> durations = std::move(group.durations);
-  Row row{name, durations.size() + group.untimed, group.untimed};
+  const uint64_t timed = durations.size() + group.countedCalls;
+  Row row{name, timed + group.untimed, group.untimed};
+  row.hasCountedCalls = group.countedCalls != 0;
   row.bytes = group.bytes;
   row.accuracy = group.accuracy;
   if (group.grid && group.block)
     row.shape = group.hasOneShape ? shapeText(*group.grid, *group.block) : "various";
-  if (durations.empty()) return row;
+  row.total = std::accumulate(durations.begin(), durations.end(), group.countedTime);
+  if (timed != 0) row.mean = (row.total + timed / 2) / timed;
+  if (durations.empty() || row.hasCountedCalls) return row;
 
   const auto count = static_cast<double>(durations.size());
-  row.total = std::accumulate(durations.begin(), durations.end(), uint64_t{0});
-  row.mean = (row.total + durations.size() / 2) / durations.size();
   const auto [least, most] = std::minmax_element(durations.begin(), durations.end());
   row.least = *least;
   row.most = *most;

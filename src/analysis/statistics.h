@@ -36,6 +36,8 @@ struct Row {
   std::string shape;
   // If any of the records has an error bound.
   std::optional<Accuracy> accuracy;
+  // Then the median, the extremes and the deviation are not known.
+  bool hasCountedCalls = false;
 };
 
 struct Table {
@@ -58,6 +60,8 @@ class Statistics {
  private:
   struct Group {
     std::vector<uint64_t> durations;
+    uint64_t countedCalls = 0;
+    uint64_t countedTime = 0;
     uint64_t untimed = 0;
     uint64_t bytes = 0;
     // Of its first kernel.

@@ -7,6 +7,7 @@
 
 #include "analysis/json.h"
 #include "analysis/text.h"
+#include "analysis/verdict_json.h"
 #include "base/text/format.h"
 #include "trace/fields.h"
 
@@ -19,15 +20,17 @@ constexpr size_t kBriefName = 90;
 // The numbers of a row, under the names that CSV and JSON give them.
 std::array<std::pair<std::string_view, std::string>, 10> numbersOf(const Row& row) {
   const auto text = [](uint64_t number) { return std::to_string(number); };
+  // Counted calls have only a total.
+  const auto spread = [&](uint64_t number) { return row.hasCountedCalls ? "" : text(number); };
   return {{{"count", text(row.count)},
            {"untimed", text(row.untimed)},
            {"total_ns", text(row.total)},
            {"percent", formatted("{:.2f}", row.percent)},
            {"mean_ns", text(row.mean)},
-           {"median_ns", text(row.median)},
-           {"min_ns", text(row.least)},
-           {"max_ns", text(row.most)},
-           {"stddev_ns", text(row.deviation)},
+           {"median_ns", spread(row.median)},
+           {"min_ns", spread(row.least)},
+           {"max_ns", spread(row.most)},
+           {"stddev_ns", spread(row.deviation)},
            {"bytes", text(row.bytes)}}};
 }
 
@@ -66,10 +69,11 @@ std::string tableAsText(const Table& table, bool brief) {
     const auto time = [&](uint64_t value) {
       return row.count > row.untimed ? durationText(value) : "-";
     };
+    const auto spread = [&](uint64_t value) { return row.hasCountedCalls ? "-" : time(value); };
     const std::string name = printable(row.name);
     out += line({durationText(row.total), formatted("{:.1f}%", row.percent),
-                 std::to_string(row.count), time(row.mean), time(row.median), time(row.least),
-                 time(row.most), hasEstimates(row) ? std::to_string(row.accuracy->estimates) : "",
+                 std::to_string(row.count), time(row.mean), spread(row.median), spread(row.least),
+                 spread(row.most), hasEstimates(row) ? std::to_string(row.accuracy->estimates) : "",
                  hasEstimates(row) ? durationText(row.accuracy->largestBound) : ""},
                 detailOf(row), brief ? shortened(name, kBriefName) : name);
   }
@@ -78,19 +82,13 @@ std::string tableAsText(const Table& table, bool brief) {
   return out + "\n";
 }
 
-using StatsWriter = AsciiJsonWriter<rapidjson::PrettyWriter>;
-
-void writeMember(StatsWriter& json, std::string_view key, std::string_view text) {
-  writeJsonText(json, key);
-  writeJsonText(json, text);
-}
-
 void writeRow(StatsWriter& json, const Row& row) {
   // With the same digits as in CSV.
   const auto writeNumbers = [&](const auto& numbers) {
     for (const auto& [key, digits] : numbers) {
       writeJsonText(json, key);
-      json.RawValue(digits.data(), digits.size(), rapidjson::kNumberType);
+      digits.empty() ? json.Null()
+                     : json.RawValue(digits.data(), digits.size(), rapidjson::kNumberType);
     }
   };
   json.StartObject();
@@ -142,11 +140,13 @@ std::string tablesAsCsv(const std::vector<Table>& tables) {
   return out;
 }
 
-std::string tablesAsJson(const std::vector<Table>& tables, const std::vector<Finding>& findings) {
+std::string tablesAsJson(const std::optional<Verdict>& verdict, const std::vector<Table>& tables,
+                         const std::vector<Finding>& findings) {
   rapidjson::StringBuffer buffer;
   StatsWriter json(buffer);
   json.SetIndent(' ', 2);
   json.StartObject();
+  if (verdict) writeVerdict(json, *verdict);
   for (const Table& table : tables) {
     writeJsonText(json, table.id);
     json.StartArray();

@@ -6,6 +6,7 @@
 
 #include "analysis/findings.h"
 #include "analysis/statistics.h"
+#include "analysis/verdict.h"
 
 namespace tracecup::analysis {
 
@@ -15,6 +16,7 @@ std::string tablesAsText(const std::vector<Table>& tables, bool brief);
 // One table, with a column that says which report a row belongs to.
 std::string tablesAsCsv(const std::vector<Table>& tables);
 
-std::string tablesAsJson(const std::vector<Table>& tables, const std::vector<Finding>& findings);
+std::string tablesAsJson(const std::optional<Verdict>& verdict, const std::vector<Table>& tables,
+                         const std::vector<Finding>& findings);
 
 }  // namespace tracecup::analysis

@@ -4,16 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cctype>
-#include <cstring>
 
 #include "base/text/format.h"
 
 namespace tracecup::analysis {
 namespace {
-
-bool isControl(char32_t point) { return point < 0x20 || (point >= 0x7F && point < 0xA0); }
 
 // Whether a spreadsheet would read it as a formula, number, truth value or date.
 bool looksLikeValue(std::string text) {
@@ -41,48 +37,6 @@ std::string scaled(double value, double step, const std::array<const char*, Size
 }
 
 }  // namespace
-
-bool isPlainAscii(std::string_view text) {
-  const auto isPlain = [](auto bytes) {
-    return (bytes >= ' ') & (bytes <= '~') & (bytes != '"') & (bytes != '\\');
-  };
-  // Sixteen bytes at a time, since an export checks every kernel's name.
-  using Block = uint8_t __attribute__((vector_size(16)));
-  for (; text.size() >= sizeof(Block); text.remove_prefix(sizeof(Block))) {
-    Block block;
-    std::memcpy(&block, text.data(), sizeof block);
-    const auto halves = std::bit_cast<std::array<uint64_t, 2>>(isPlain(block));
-    if ((halves[0] & halves[1]) != UINT64_MAX) return false;
-  }
-  return std::all_of(text.begin(), text.end(), isPlain);
-}
-
-std::string validText(std::string_view text) {
-  if (isPlainAscii(text)) return std::string(text);
-  std::string valid;
-  for (;;) {
-    const char* invalid = utf8::find_invalid(text.begin(), text.end());
-    valid.append(text.begin(), invalid);
-    if (invalid == text.end()) return valid;
-    valid += "\uFFFD";
-    text = {invalid + 1, text.end()};
-  }
-}
-
-std::string printable(std::string_view text) {
-  const std::string valid = validText(text);
-  std::string out;
-  for (auto next = valid.begin(); next != valid.end();) {
-    const auto start = next;
-    const uint32_t point = utf8::unchecked::next(next);
-    if (isControl(point)) {
-      out += formatted("\\x{:02x}", point);
-    } else {
-      out.append(start, next);
-    }
-  }
-  return out;
-}
 
 std::string shortened(std::string text, size_t size) {
   if (text.size() <= size) return text;

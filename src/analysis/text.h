@@ -1,20 +1,13 @@
-// Names come from the program and may hold any bytes. These keep them text, wherever they go.
+// Names and numbers, for people and spreadsheets to read.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "base/text/printable.h"
+
 namespace tracecup::analysis {
-
-// Whether it is printable ASCII without quotes or backslashes, which JSON takes as it is.
-bool isPlainAscii(std::string_view text);
-
-// Valid UTF-8: each byte that is not part of a character becomes U+FFFD.
-std::string validText(std::string_view text);
-
-// Valid UTF-8 that cannot drive a terminal: control characters become escapes such as \x1b.
-std::string printable(std::string_view text);
 
 // Cuts valid UTF-8 to at most `size` bytes, between two characters, and adds "..." if it did.
 std::string shortened(std::string text, size_t size);

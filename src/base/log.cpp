@@ -4,6 +4,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "base/per_process.h"
+#include "base/text/printable.h"
 
 namespace tracecup {
 namespace {
@@ -40,7 +41,7 @@ spdlog::level::level_enum levelOf(Severity severity) {
 }  // namespace
 
 void log(Severity severity, std::string_view message) {
-  perProcess<Log>().logger.log(levelOf(severity), "{}", message);
+  perProcess<Log>().logger.log(levelOf(severity), "{}", printable(message));
 }
 
 }  // namespace tracecup

@@ -3,15 +3,18 @@
 #include <span>
 
 #include "analysis/statistics.h"
+#include "base/text/printable.h"
 #include "cli/doctor.h"
 #include "cli/env.h"
 #include "cli/exec.h"
 #include "cli/export.h"
+#include "cli/inspect.h"
 #include "cli/merge.h"
 #include "cli/probe.h"
 #include "cli/run.h"
 #include "cli/stats.h"
 #include "cli/support.h"
+#include "cli/watch.h"
 
 namespace {
 
@@ -73,6 +76,15 @@ void acceptOptionsOfNsys(CLI::App& command, Words& ignored) {
   accept("--cuda-graph-trace", "node");
 }
 
+void addSources(CLI::App& command, RunOptions& options) {
+  command.add_option("-t,--trace", options.sources, "What to trace (default: cuda,nvtx)")
+      ->type_name("LIST");
+  command
+      .add_option("--cuda-trace-all-apis", options.listsAllCalls,
+                  "List calls that only query state, which are otherwise counted")
+      ->type_name("true|false");
+}
+
 CLI::App* addRun(CLI::App& app, RunOptions& options) {
   CLI::App& run = *app.add_subcommand(
       "run", "Run a program, write a trace for Perfetto and print a summary to standard error");
@@ -82,7 +94,7 @@ CLI::App* addRun(CLI::App& app, RunOptions& options) {
   add("-o,--output", options.output, "FILE",
       "The trace (default: PROGRAM.N.pftrace), with %p, %h, %r and %q{VARIABLE}");
   addForce(run, options.overwrite);
-  add("-t,--trace", options.sources, "LIST", "What to trace (default: cuda,nvtx)");
+  addSources(run, options);
   add("-y,--delay", options.delay, "SECONDS", "Begin to record this long after the start");
   add("-d,--duration", options.duration, "SECONDS", "Record for this long");
   add("--kill", options.kill, "SIGNAL", "After --duration, send sigterm, sigkill or a number");
@@ -100,6 +112,40 @@ CLI::App* addRun(CLI::App& app, RunOptions& options) {
   acceptOptionsOfNsys(run, options.ignored);
   run.footer("Put the program and its arguments last: tracecup run [OPTIONS] [--] PROGRAM...");
   return run.prefix_command();
+}
+
+CLI::App* addWatch(CLI::App& app, WatchOptions& options) {
+  CLI::App& watch = *app.add_subcommand(
+      "watch", "Run a program, and write its last seconds if it hangs, faults or is killed");
+  watch
+      .add_option("--history", options.history,
+                  "How much to keep (default: 10); 0 only waits to be asked")
+      ->type_name("SECONDS");
+  watch
+      .add_option("--hang", options.hang,
+                  "How long GPU work may take before it counts as hung (default: 60)")
+      ->type_name("SECONDS");
+  watch
+      .add_option("-o,--output", options.run.output,
+                  "The trace (default: PROGRAM.N.pftrace), with %p, %h, %r and %q{VARIABLE}")
+      ->type_name("FILE");
+  addForce(watch, options.run.overwrite);
+  addSources(watch, options.run);
+  watch.footer("Put the program and its arguments last: tracecup watch [OPTIONS] [--] PROGRAM...");
+  return watch.prefix_command();
+}
+
+CLI::App* addInspector(CLI::App& app, const std::string& name, const char* help,
+                       InspectOptions& options) {
+  CLI::App* command = app.add_subcommand(name, help);
+  command->add_option("PID", options.pid, "Any process of the job, as tracecup ps lists them")
+      ->type_name("")
+      ->required();
+  command
+      ->add_option("-o,--output", options.output, "The trace (default: " + name + ".PID.N.pftrace)")
+      ->type_name("FILE");
+  addForce(*command, options.overwrite);
+  return command;
 }
 
 CLI::App* addConverter(CLI::App& app, const char* name, const char* help, const char* output,
@@ -145,6 +191,18 @@ int main(int argc, char** argv) try {
   RunOptions runOptions;
   ConvertOptions convert;
   const CLI::App* runCommand = addRun(app, runOptions);
+  WatchOptions watchOptions;
+  InspectOptions inspect;
+  const CLI::App* watchCommand = addWatch(app, watchOptions);
+  const CLI::App* psCommand =
+      app.add_subcommand("ps", "List the watched processes, and what their GPU streams are doing");
+  const CLI::App* snapshotCommand =
+      addInspector(app, "snapshot", "Write the history of a watched program", inspect);
+  CLI::App* captureCommand =
+      addInspector(app, "capture", "Take an exact trace of a watched program", inspect);
+  captureCommand->add_option("-d,--duration", inspect.duration, "For how long")
+      ->type_name("SECONDS")
+      ->required();
   const CLI::App* statsCommand = addStats(app, convert);
   const CLI::App* exportCommand = addExport(app, convert);
   CLI::App* mergeCommand = addConverter(app, "merge", "Join the traces of many ranks or runs",
@@ -173,7 +231,7 @@ int main(int argc, char** argv) try {
   // The program's own arguments are split off here, so that the parser cannot reinterpret them.
   char** const end = argv + argc;
   const bool runsProgram =
-      argc > 1 && std::set<std::string>{"run", "doctor", "exec", "env"}.contains(argv[1]);
+      argc > 1 && std::set<std::string>{"run", "watch", "doctor", "exec", "env"}.contains(argv[1]);
   char** const separator = runsProgram ? std::find(argv, end, std::string("--")) : end;
   try {
     app.parse(wordsToParse({argv + 1, separator}));
@@ -188,6 +246,13 @@ int main(int argc, char** argv) try {
     runOptions.command = trailingCommand(*runCommand, rest, "tracecup run [OPTIONS]");
     return run(runOptions);
   }
+  if (watchCommand->parsed()) {
+    watchOptions.run.command = trailingCommand(*watchCommand, rest, "tracecup watch [OPTIONS]");
+    return watchProgram(watchOptions);
+  }
+  if (psCommand->parsed()) return listWatched();
+  if (snapshotCommand->parsed()) return takeSnapshot(inspect);
+  if (captureCommand->parsed()) return takeCapture(inspect);
   if (doctorCommand->parsed()) {
     if (*isProbe) return probe();
     const bool hasProgram = rest.size() + doctorCommand->remaining_size() != 0;
@@ -202,6 +267,6 @@ int main(int argc, char** argv) try {
   printEnv();
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "tracecup: error: %s\n", error.what());
+  std::fprintf(stderr, "tracecup: error: %s\n", tracecup::printable(error.what()).c_str());
   return kOwnFailure;
 }

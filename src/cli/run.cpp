@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -11,7 +10,7 @@
 #include "base/text/format.h"
 #include "cli/files/output_file.h"
 #include "cli/files/scratch_file.h"
-#include "cli/program/environment.h"
+#include "cli/run/library.h"
 #include "cli/run/summary.h"
 #include "trace/diagnostics.h"
 #include "trace/output/file.h"
@@ -22,15 +21,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Creates the trace and returns its path. If the name differs between processes, each creates its
-// own: then this only checks that they can, and returns "".
+trace::RunSettings withoutForce(trace::RunSettings run) {
+  run.replacesFiles = false;
+  return run;
+}
+
+// Creates the trace and returns its path. An earlier one stays until there is something to replace
+// it with. If the name differs between processes, each creates its own: then this only checks that
+// they can, and returns "".
 std::string prepareOutput(const trace::RunSettings& run) {
   const trace::FileName name = trace::expandPattern(run.pattern);
   const bool isKnown = !name.hasPid && name.unsetVariables.empty();
   if (isKnown) checkReplaceable(name.path, run.replacesFiles);
   if (isKnown && !name.variesByRank) {
-    if (trace::claimFile(name.path, run)) return name.path;
-    throw std::runtime_error(formatted("{} exists; add --force to replace it", name.path));
+    if (trace::claimFile(name.path, withoutForce(run))) return name.path;
+    if (!run.replacesFiles)
+      throw std::runtime_error(formatted("{} exists; add --force to replace it", name.path));
+    if (const std::optional<uint32_t> user = trace::userOf(name.path)) {
+      throw std::runtime_error(
+          formatted("{} is being written by another run (process {}); name another with -o",
+                    name.path, *user));
+    }
+    return name.path;
   }
   const fs::path folder = fs::path(name.path).parent_path();
   const std::string folderPattern = fs::path(run.pattern).parent_path();
@@ -49,8 +61,6 @@ std::string defaultPattern(const std::string& program, int number) {
 
 // Takes the first number that is free, even if other runs are looking for one too.
 std::string prepareDefaultOutput(const std::string& program, trace::RunSettings& run) {
-  trace::RunSettings careful = run;
-  careful.replacesFiles = false;
   for (int number = 1;; ++number) {
     run.pattern = defaultPattern(program, number);
     const std::string ofRanks = trace::patternForRanks(run.pattern);
@@ -60,37 +70,18 @@ std::string prepareDefaultOutput(const std::string& program, trace::RunSettings&
       return prepareOutput(run);
     }
     std::string path = trace::expandPattern(run.pattern).path;
-    if (!fs::exists(path) && trace::claimFile(path, careful)) return path;
+    if (!fs::exists(path) && trace::claimFile(path, withoutForce(run))) return path;
   }
-}
-
-// Applies the settings of `tracecup exec`, without that for nsys, and with that for NVTX only if
-// the run needs it.
-void pointAtLibrary(std::vector<EnvironmentSetting> settings, const trace::RunSettings& run,
-                    analysis::Findings& findings) {
-  const auto isForNvtx = [](const EnvironmentSetting& each) {
-    return each.variable.starts_with("NVTX_");
-  };
-  if (!run.tracesNvtx && run.trigger != trace::Trigger::kNvtx) {
-    std::erase_if(settings, isForNvtx);
-  } else if (std::none_of(settings.begin(), settings.end(), isForNvtx)) {
-    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kSourceNotTraced,
-                      "NVTX is not traced, because NVTX_INJECTION64_PATH names another tool");
-  }
-  std::erase_if(settings,
-                [](const EnvironmentSetting& each) { return each.variable.starts_with("NSYS_"); });
-  applySettings(settings);
 }
 
 }  // namespace
 
 int run(const RunOptions& options) {
-  const std::vector<EnvironmentSetting> settings = allClientSettings(options.command);
   trace::RunSettings run = trace::RunSettings::begin(options.output.empty() ? "." : options.output);
   analysis::Findings findings;
   applyOptions(options, run, findings);
   const ChildOptions waiting = childOptions(options, run);
-  pointAtLibrary(settings, run, findings);
+  pointAtLibrary(options.command, run, findings);
   const std::string ownFile =
       options.output.empty() ? prepareDefaultOutput(options.command[0], run) : prepareOutput(run);
 
@@ -102,18 +93,15 @@ int run(const RunOptions& options) {
                       "ranks write; set TMPDIR");
   }
   run.exportToEnvironment();
-  // Warnings come with the summary, not mixed into the program's output.
-  setenv("TRACECUP_LOG", "error", 0);  // NOLINT(concurrency-mt-unsafe): one thread.
-
   const ChildResult child = runChild(options.command, waiting);
   if (!child.started) {
-    if (!ownFile.empty()) fs::remove(ownFile);
+    if (!ownFile.empty() && trace::appendChunks(ownFile, run.id, {})) fs::remove(ownFile);
     return child.status;
   }
-  // A closed pipe must not replace the program's status.
-  std::signal(SIGPIPE, SIG_IGN);
   const bool withTables = options.printsTables.value_or(run.rank <= 0);
-  std::fprintf(stderr, "\n%s", summarise(run, ownFile, withTables, std::move(findings)).c_str());
+  std::fprintf(
+      stderr, "\n%s",
+      summarise(run, {ownFile, child.status == 0, withTables}, std::move(findings)).c_str());
   return child.status;
 }
 

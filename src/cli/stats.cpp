@@ -13,10 +13,14 @@ int printStats(const ConvertOptions& options) {
   OutputFile file(options.output.empty() ? "-" : options.output, options.overwrite);
   analysis::Statistics statistics;
   analysis::Findings findings;
+  analysis::LastStates states;
   const auto problems = readTraces(options.traces, [&](const auto& process, const auto& event) {
     statistics.add(process, event);
     findings.add(process, event);
+    states.add(process, event);
   });
+  const std::optional<analysis::Verdict> verdict = analysis::Verdict::of(states.list());
+  const std::string verdictText = verdict ? verdict->text(false) : "";
   std::vector<analysis::Table> tables = statistics.tables();
   const std::vector<std::string>& wanted = options.reports;
   std::erase_if(tables, [&](const analysis::Table& table) {
@@ -28,14 +32,15 @@ int printStats(const ConvertOptions& options) {
                                   : options.format == format;
   };
   if (is("json")) {
-    file.write(analysis::tablesAsJson(tables, findings.list()));
+    file.write(analysis::tablesAsJson(verdict, tables, findings.list()));
   } else if (!is("csv")) {
-    file.write(analysis::tablesAsText(tables, false) + findings.text());
+    file.write(verdictText + analysis::tablesAsText(tables, false) + findings.text());
   } else {
     file.write(analysis::tablesAsCsv(tables));
   }
   file.commit();
-  // CSV has no place for diagnostics, so they go to standard error. They include the problems.
+  // CSV has no place for these, so they go to standard error. The diagnostics include the problems.
+  if (is("csv")) std::fputs(verdictText.c_str(), stderr);
   if (is("csv") && !findings.list().empty()) {
     std::fputs(findings.text().c_str(), stderr);
     return statusAfter(problems);

@@ -76,6 +76,8 @@ void ActivityState::reset() {
   deliveryPeriod = 0;
   wantsRawTimes = false;
   wantsNvtxPayloads = false;
+  isLossless = allowsLazyPolling = wantsGraphProgress = false;
+  endCallback = nullptr;
   attributes.reset();
 }
 

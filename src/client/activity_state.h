@@ -2,6 +2,8 @@
 
 #include <cupti.h>
 
+#include <tracecup/tracecup.h>
+
 #include <atomic>
 #include <bit>
 #include <cstdint>
@@ -85,6 +87,11 @@ class ActivityState {
   // Gives GPU work its times on the GPU's own clock.
   std::atomic<bool> wantsRawTimes = false;
   std::atomic<bool> wantsNvtxPayloads = false;
+  // See TracecupOption.
+  std::atomic<bool> isLossless = false;
+  std::atomic<bool> allowsLazyPolling = false;
+  std::atomic<bool> wantsGraphProgress = false;
+  std::atomic<TracecupEndCallback> endCallback = nullptr;
   // The last NVTX range that began before MARKER was enabled, and so gets no end either.
   std::atomic<uint64_t> lastSkippedRange = 0;
   Attributes attributes;

@@ -18,6 +18,7 @@ namespace tracecup::client {
 namespace {
 
 constexpr std::chrono::seconds kLongestWaitForTurn(5);
+constexpr std::chrono::milliseconds kNapWhileBehind(1);
 
 constinit thread_local const Outbox* requestingFor = nullptr;
 constinit thread_local int turnsOfThread = 0;
@@ -110,6 +111,17 @@ bool Outbox::awaitsPeriod() {
   return false;
 }
 
+void Outbox::awaitProgress() {
+  if (!mustBeAwaited() || isDeliveringOnThisThread()) return;
+  // Naps are counted, since a process that was stopped for a while is not stuck.
+  int naps = 0;
+  for (uint64_t seen = blocksDelivered_; mustBeAwaited();) {
+    std::this_thread::sleep_for(kNapWhileBehind);
+    if (const uint64_t before = std::exchange(seen, blocksDelivered_); before != seen) naps = 0;
+    if (++naps > kLongestWaitForTurn / kNapWhileBehind) stuckAt_ = seen;
+  }
+}
+
 bool Outbox::canDeliverMuch() {
   if (queue_.waitingBlocks() <= 1 || activity_.deliveryPeriod != 0) return false;
   const std::lock_guard lock(mutex_);
@@ -144,7 +156,7 @@ void Outbox::flush(uint64_t began) {
   if (!turn) return;
   writeQueued();
   // Only where it fits, so that flushing never causes a request for another buffer.
-  if (activity_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && current_.writer) {
+  if (began != 0 && activity_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && current_.writer) {
     current_.appendIfItFits(records::bytesOf(overheadSince(
                                 activity_, CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, began)),
                             0, 0);
@@ -214,6 +226,7 @@ void Outbox::writeQueued() {
     std::unique_ptr<records::EntryQueue::Block> block = queue_.take();
     writeEntries(block->entries());
     queue_.recycle(std::move(block));
+    ++blocksDelivered_;
   }
 }
 

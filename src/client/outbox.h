@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/prefetch.h"
+#include "base/process_exit.h"
 #include "client/activity_buffer.h"
 #include "client/activity_state.h"
 #include "client/explained_calls.h"
@@ -41,6 +42,13 @@ class Outbox {
            activity_.deliveryPeriod == 0;
   }
 
+  // Whether it is behind, has asked to lose nothing, and has not been found stuck.
+  bool mustBeAwaited() const {
+    return activity_.isLossless && isBehind() && stuckAt_ != blocksDelivered_ &&
+           !processIsExiting();
+  }
+  // Returns once that no longer holds.
+  void awaitProgress();
   // Whether deliver() would find more to do than a pass usually brings.
   bool canDeliverMuch();
 
@@ -55,8 +63,8 @@ class Outbox {
   void deliver();
 
   // The same, but waits for its turn and returns the last buffer too. `began` is when the flush
-  // did, on the client's clock. Inside this client's own buffer callbacks it does nothing,
-  // and inside another's it does not wait.
+  // did, on the client's clock, or 0 for no OVERHEAD record. Inside this client's own buffer
+  // callbacks it does nothing, and inside another's it does not wait.
   void flush(uint64_t began);
   bool isDeliveringOnThisThread();
 
@@ -72,6 +80,8 @@ class Outbox {
   std::byte* append(const records::EntryHeader& header, size_t records = 1) {
     if (header.generation != activity_.generation()) return nullptr;
     std::byte* room = queue_.append(header.size);
+    if (room == nullptr && mustBeAwaited())
+      room = queue_.append(header.size, records::EntryQueue::kMostLosslessBytes);
     if (room == nullptr)
       countDropped(records, "the client's buffer callbacks are too slow to keep up");
     return room;
@@ -89,6 +99,9 @@ class Outbox {
   ActivityState& activity_;
   std::atomic<bool> requested_ = false;
   std::atomic<size_t> dropped_ = 0;
+  std::atomic<uint64_t> blocksDelivered_ = 0;
+  // The count at which the client was last found stuck.
+  std::atomic<uint64_t> stuckAt_ = UINT64_MAX;
 
   alignas(kCacheLine) records::EntryQueue queue_;
 

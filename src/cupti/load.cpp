@@ -1,14 +1,14 @@
 // What happens when the library is loaded.
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "base/diagnostics.h"
-#include "base/files/sibling_path.h"
 #include "base/settings.h"
 #include "base/text/format.h"
+#include "cupti/recorder.h"
+#include "ending/watch.h"
 #include "loader/attach.h"
 #include "patch/install.h"
 
@@ -53,20 +53,13 @@ bool yieldToEarlierCopy() {
   return yielded;
 }
 
-void loadRecorder() {
-  const std::string path =
-      siblingPath(reinterpret_cast<const void*>(&onLoad), "libtracecup_recorder.so");
-  if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return;
-  const char* cause = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps one for each thread.
-  diagnose(Severity::kError, diagnostic::kNoRecorder,
-           formatted("no trace will be written: {}", cause));
-}
-
 void onLoad() {
   try {
     if (yieldToEarlierCopy()) return;
     loader::attach();
-    if (!outputPattern().empty()) loadRecorder();
+    if (outputPattern().empty()) return;
+    ending::patchEndings();
+    loadRecorder();
   } catch (const std::exception& error) {
     diagnose(Severity::kError, diagnostic::kInternalError, error.what());
   }

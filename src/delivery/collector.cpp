@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "base/diagnostics.h"
 #include "base/per_process.h"
@@ -18,6 +19,7 @@ constexpr std::chrono::microseconds kPollInterval(20);
 // How long a thread with a full ring waits for a slow client. A slower one loses records.
 constexpr Nanoseconds kLongestWaitForClient = 4 * kMillisecond;
 
+constexpr Nanoseconds kDoubtReportInterval = 250 * kMillisecond;
 constexpr ptrdiff_t kMostEndedRings = 64;
 
 void commitAll() {
@@ -27,6 +29,7 @@ void commitAll() {
 void letClientsCatchUp() {
   const Nanoseconds deadline = hostNow() + kLongestWaitForClient;
   for (client::Client& client : client::Client::all()) {
+    client.outbox().awaitProgress();
     while (client.outbox().isBehind() && hostNow() < deadline)
       std::this_thread::sleep_for(kPollInterval);
   }
@@ -77,6 +80,25 @@ void Collector::collectWhile(const PendingWork::Filter& awaited, Nanoseconds pat
     collectLocked(PendingWork::Order::kAtOnce);
     if (last || !pending_.isNextOnAnyStream(awaited)) return;
   }
+}
+
+void Collector::collectQuietly() {
+  const auto lock = lockBriefly();
+  if (!lock) return;
+  collectLocked(PendingWork::Order::kQuietly);
+  // A few milliseconds are too small a sample to judge.
+  const Nanoseconds now = hostNow();
+  if (now - lastQuietReport_ < kDoubtReportInterval) return;
+  if (std::exchange(lastQuietReport_, now) != 0) pending_.doubts().report();
+}
+
+std::optional<std::vector<Unfinished>> Collector::unfinished(size_t depth) {
+  const auto lock = lockBriefly();
+  return lock ? std::optional(pending_.unfinished(depth)) : std::nullopt;
+}
+
+void Collector::freezeUnfinished() {
+  if (const auto lock = lockBriefly()) pending_.freezeUnfinished();
 }
 
 bool Collector::makeRoom(records::ThreadRing& ring) {

@@ -28,6 +28,12 @@ class Collector {
     collectWhile([](const records::GpuWork& /*work*/) { return false; }, 0);
   }
 
+  // The same, with only what the pollers have seen.
+  void collectQuietly();
+  // Nothing if the collector stayed busy for too long.
+  std::optional<std::vector<Unfinished>> unfinished(size_t depth);
+  // For exit: what is unfinished cannot be looked into once the driver has shut down.
+  void freezeUnfinished();
   // For a producer whose ring is full. False if the collector stayed busy for too long.
   [[gnu::cold, gnu::noinline]] bool makeRoom(records::ThreadRing& ring);
 
@@ -49,6 +55,7 @@ class Collector {
 
   std::timed_mutex mutex_;
   PendingWork pending_;
+  Nanoseconds lastQuietReport_ = 0;
 
   std::mutex ringsMutex_;
   std::vector<std::shared_ptr<records::ThreadRing>> rings_;

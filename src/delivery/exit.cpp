@@ -26,6 +26,7 @@ void finish() noexcept {
     Collector::instance().reserveDriverForThisThread();
     Collector::instance().collectWhile([](const records::GpuWork&) { return true; },
                                        kPatienceAtExit);
+    Collector::instance().freezeUnfinished();
     Collector::instance().reportDoubts(true);
   } catch (const std::exception&) {
     warn(diagnostic::kOutOfMemory,

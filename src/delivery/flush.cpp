@@ -24,6 +24,12 @@ void flush(ClientSlot client, bool forced) {
   client::Client::at(client).outbox().flush(began);
 }
 
+void flushQuietly(ClientSlot client) {
+  Producer::publishThisThread();
+  Collector::instance().collectQuietly();
+  client::Client::at(client).outbox().flush(0);
+}
+
 void awaitWorkOf(const model::Context& context) {
   Collector::instance().collectWhile(
       [&](const records::GpuWork& work) {

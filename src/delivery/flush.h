@@ -10,6 +10,9 @@ namespace tracecup::delivery {
 // the records of unfinished work, without times.
 void flush(ClientSlot client, bool forced);
 
+// Delivers what the pollers have seen finish, and returns the buffers.
+void flushQuietly(ClientSlot client);
+
 // Collects the work of a context that is about to be destroyed. Work that is still running gets a
 // moment to finish.
 void awaitWorkOf(const model::Context& context);

@@ -5,9 +5,11 @@
 
 #include "base/diagnostics.h"
 #include "delivery/drop.h"
+#include "driver/error.h"
 #include "model/driver_callers.h"
 #include "records/graph_nodes.h"
 #include "timing/context_timer.h"
+#include "timing/polling/laziness.h"
 
 namespace tracecup::delivery {
 namespace {
@@ -15,6 +17,12 @@ namespace {
 // Only a safety limit: the driver blocks launches once about a thousand are queued in a stream.
 constexpr size_t kMostOperations = size_t{1} << 18U;
 constexpr Nanoseconds kLongestWaitForEarlier = 100 * kMillisecond;
+
+uint32_t streamOf(records::GpuWork& work) {
+  uint32_t stream = 0;
+  work.record.visit([&](const auto& typed) { stream = typed.streamId; });
+  return stream;
+}
 
 Nanoseconds submissionTimeOf(const records::GpuWork& work) {
   return work.operation != nullptr ? work.operation->submitted.callStart : 0;
@@ -37,18 +45,16 @@ timing::Interval partOf(timing::Interval whole, records::Share share) {
 
 void PendingWork::add(records::GpuWork& work, const void* thread) {
   if (count_ >= kMostOperations) return drop(work, "over 262144 GPU operations are unfinished");
-  uint32_t stream = 0;
-  work.record.visit([&](const auto& typed) { stream = typed.streamId; });
-  queues_[{stream, thread}].push_back(work);
+  queues_[{streamOf(work), thread}].push_back(work);
   ++count_;
 }
 
 void PendingWork::settle(Order order) const {
   const bool mayCallDriver = !onlyThread_ || onlyThread_ == std::this_thread::get_id();
   for (timing::DeviceTimer* device : timing::DeviceTimer::all()) {
-    const bool atOnce = order == Order::kAtOnce;
-    if (mayCallDriver && (atOnce || device->poller.hasNoThread())) device->poller.pollNow();
-    device->resolver.settle(device->poller.finished(), atOnce);
+    if (mayCallDriver && (order == Order::kAtOnce || device->poller.hasNoThread()))
+      device->poller.pollNow();
+    device->resolver.settle(device->poller.finished(), order != Order::kAwaitEarlier);
   }
 }
 
@@ -56,11 +62,11 @@ void PendingWork::sendFinished(Order order) {
   settle(order);
   // Kernels' register counts may await a look into their cubins. The worker usually does that,
   // while it holds no lock that a launch may need.
-  if (order == Order::kAtOnce || count_ > kMostOperations / 4) model::answerQuestions();
+  if (order != Order::kAwaitEarlier || count_ > kMostOperations / 4) model::answerQuestions();
   if (order == Order::kAwaitEarlier && model::hasOpenQuestions()) return;
   Nanoseconds earliestUnfinished = INT64_MAX;
   for (auto each = queues_.begin(); each != queues_.end();) {
-    std::deque<records::GpuWork>& queue = each->second;
+    Queue& queue = each->second;
     takeFinished(queue);
     if (!queue.empty() && order == Order::kAwaitEarlier)
       earliestUnfinished = std::min(earliestUnfinished, submissionTimeOf(queue.front()));
@@ -78,7 +84,7 @@ void PendingWork::sendFinished(Order order) {
   }
 }
 
-void PendingWork::takeFinished(std::deque<records::GpuWork>& queue) {
+void PendingWork::takeFinished(Queue& queue) {
   for (; !queue.empty(); queue.pop_front()) {
     const records::GpuWork& work = queue.front();
     if (work.operation != nullptr && !work.operation->isSettled) return;
@@ -86,6 +92,7 @@ void PendingWork::takeFinished(std::deque<records::GpuWork>& queue) {
       if (work.operation->context->phase() == timing::ContextState::Phase::kSuspended) return;
       work.nodes->read(*work.operation);
     }
+    if (work.operation != nullptr) queue.previousEnd = work.operation->seen.end.latest;
     finished_.emplace_hint(finished_.end(), submissionTimeOf(work), work);
   }
 }
@@ -99,9 +106,11 @@ void PendingWork::send(records::GpuWork& work) {
     // Only the end of what came before an event is known.
     if (work.record.common.kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT)
       times->interval.start = whole->end;
-    if (!nodes && records::isGpuWork(work.record.common.kind))
+    // Who asks for lazy polling expects estimates, and each record says what it is.
+    const bool isJudged = !timing::pollsLazily();
+    if (isJudged && !nodes && records::isGpuWork(work.record.common.kind))
       doubts_.add(work.record, times->interval);
-    if (nodes && nodes->times) {
+    if (isJudged && nodes && nodes->times) {
       nodes->forEach(work.record.graph,
                      [&](const records::GpuRecord& record, const auto* interval) {
                        // The nodes of a launch that was not watched are shifted alike, and keep
@@ -111,6 +120,8 @@ void PendingWork::send(records::GpuWork& work) {
                        if (records::isGpuWork(record.common.kind)) doubts_.add(record, own);
                      });
     }
+  } else if (work.operation != nullptr && driver::isDeviceFault(work.operation->seen.status)) {
+    faulted_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);
   }
   for (const records::GpuWork::Recipient& recipient : work.activeRecipients())
     sendWork(work, recipient, times);
@@ -138,6 +149,39 @@ void PendingWork::sendUnfinished(ClientSlot client) {
          "synchronise first",
          sent);
   }
+}
+
+std::vector<Unfinished> PendingWork::unfinished(size_t depth) const {
+  if (frozen_) return *frozen_;
+  std::vector<Unfinished> all;
+  for (const auto& [id, stream] : faulted_) stream.appendTo(all);
+  for (auto next = queues_.begin(); next != queues_.end();) {
+    // Each thread that uses the stream has a queue.
+    const uint32_t id = next->first.first;
+    std::vector<const records::GpuWork*> first;
+    size_t count = 0;
+    Nanoseconds previousEnd = 0;
+    for (; next != queues_.end() && next->first.first == id; ++next) {
+      const Queue& queue = next->second;
+      const auto from = std::find_if(queue.begin(), queue.end(), [](const auto& work) {
+        return work.operation != nullptr && !work.operation->isSettled &&
+               records::isGpuWork(work.record.common.kind);
+      });
+      const auto left = static_cast<size_t>(queue.end() - from);
+      std::for_each_n(from, left > depth ? depth + 1 : left,
+                      [&](const auto& work) { first.push_back(&work); });
+      count += left;
+      previousEnd = std::max(previousEnd, queue.previousEnd);
+    }
+    if (faulted_.contains(id)) continue;
+    std::ranges::sort(first, {}, [](const auto* work) { return submissionTimeOf(*work); });
+    UnfinishedStream stream(depth);
+    for (const records::GpuWork* work : first) stream.add(*work, previousEnd);
+    stream.addUndescribed(count - first.size());
+    stream.appendTo(all);
+  }
+  BlockingLaunch::appendAllTo(all);
+  return all;
 }
 
 bool PendingWork::isNextOnAnyStream(const Filter& filter) const {

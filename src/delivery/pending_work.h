@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "delivery/doubt_ledger.h"
+#include "delivery/unfinished.h"
 #include "delivery/work_sender.h"
 #include "records/gpu_work.h"
 
@@ -24,7 +25,8 @@ class PendingWork {
 
   // Work that overtakes earlier work on another stream can wait a little for it, so that records
   // come in the order of submission, whenever the worker happens to look.
-  enum class Order { kAwaitEarlier, kAtOnce };
+  // The last is the same as kAtOnce, but leaves the polling to the pollers.
+  enum class Order { kAwaitEarlier, kAtOnce, kQuietly };
 
   // Sends the records of finished work to their clients' outboxes.
   void sendFinished(Order order);
@@ -36,22 +38,36 @@ class PendingWork {
   // Whether some work that is next on its stream satisfies `filter`.
   bool isNextOnAnyStream(const Filter& filter) const;
 
+  std::vector<Unfinished> unfinished(size_t depth) const;
+  // From now on, that gives what it would give now.
+  void freezeUnfinished() { frozen_ = unfinished(kKeptDepth); }
   DoubtLedger& doubts() { return doubts_; }
 
   void reserveDriverForThisThread() { onlyThread_ = std::this_thread::get_id(); }
 
  private:
+  // How much of a stream's queue is described if it cannot be looked at again.
+  static constexpr size_t kKeptDepth = 16;
+
+  struct Queue : std::deque<records::GpuWork> {
+    // When its latest finished work was taken off.
+    Nanoseconds previousEnd = 0;
+  };
+
   void settle(Order order) const;
-  void takeFinished(std::deque<records::GpuWork>& queue);
+  void takeFinished(Queue& queue);
   void send(records::GpuWork& work);
 
   // By stream and thread.
-  std::map<std::pair<uint32_t, const void*>, std::deque<records::GpuWork>> queues_;
+  std::map<std::pair<uint32_t, const void*>, Queue> queues_;
   size_t count_ = 0;
   std::optional<std::thread::id> onlyThread_;
   // By the time of submission.
   std::multimap<Nanoseconds, records::GpuWork> finished_;
   DoubtLedger doubts_;
+  // What device faults have cut short.
+  UnfinishedStreams faulted_;
+  std::optional<std::vector<Unfinished>> frozen_;
 };
 
 }  // namespace tracecup::delivery

@@ -18,22 +18,6 @@ constexpr std::chrono::microseconds kFirstClockBaseline(200);
 // The driver sets the GPU's clock by the wall clock, but only when it starts.
 constexpr Nanoseconds kWallClockDoubt = 3600 * kSecond;
 
-// One kernel record for a graph that is timed as a whole, or clients would show an idle GPU. It has
-// no node id, since Proton drops a record whose node it does not know.
-records::GpuRecord kernelRecordOf(const records::GraphRecord& launch) {
-  records::GpuRecord record{.kernel{}};
-  records::KernelRecord& kernel = record.kernel;
-  kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-  kernel.name = "CUDA graph (timed as a whole)";
-  kernel.deviceId = launch.deviceId;
-  kernel.contextId = launch.contextId;
-  kernel.streamId = launch.streamId;
-  kernel.correlationId = launch.correlationId;
-  // Clients divide by these.
-  kernel.gridX = kernel.gridY = kernel.gridZ = kernel.blockX = kernel.blockY = kernel.blockZ = 1;
-  return record;
-}
-
 struct ClientTimes {
   uint64_t start = 0;
   uint64_t end = 0;
@@ -105,7 +89,9 @@ void sendRecord(records::GpuRecord record, const records::GpuWork::Recipient& re
 
 void sendNodes(const records::GpuWork& work, const records::GpuWork::Recipient& recipient,
                const std::optional<WorkTimes>& times) {
-  if (work.nodes == nullptr) return sendRecord(kernelRecordOf(work.record.graph), recipient, times);
+  if (work.nodes == nullptr)
+    return sendRecord(records::kernelRecordOf(work.record.graph, "CUDA graph (timed as a whole)"),
+                      recipient, times);
   work.nodes->forEach(work.record.graph,
                       [&](const records::GpuRecord& record, const auto* interval) {
                         std::optional<WorkTimes> own;

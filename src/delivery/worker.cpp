@@ -36,6 +36,10 @@ bool isFlooded() {
 // In a flood the threads collect their own records, and would only wait for this one's lock.
 bool isTimeToCollect() {
   static constinit thread_local Nanoseconds last = 0;
+  // Rings that fill up are what holds the threads back.
+  for (client::Client& client : client::Client::all()) {
+    if (client.outbox().mustBeAwaited()) return false;
+  }
   const Nanoseconds now = hostNow();
   if (now - last < kCollectIntervalInFlood && isFlooded()) return false;
   last = now;

@@ -32,7 +32,7 @@ class ChromeWriter : public analysis::AsciiJsonWriter<rapidjson::Writer> {
 
   // Writes a string that may hold any bytes.
   void text(std::string_view text) {
-    if (analysis::isPlainAscii(text)) {
+    if (isPlainAscii(text)) {
       word(text);
     } else {
       analysis::writeJsonText(*this, text);

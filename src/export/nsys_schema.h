@@ -40,6 +40,14 @@ struct NsysSchema {
   SqlTable overhead{database, "PROFILER_OVERHEAD", "start end globalTid nameId returnValue"};
   SqlTable diagnostics{database, "DIAGNOSTIC_EVENT",
                        "timestamp severity text:TEXT globalPid diagnosticId:TEXT"};
+  // Our own.
+  SqlTable countedCalls{database, "TRACECUP_COUNTED_CALLS",
+                        "timestamp globalPid nameId count totalNs"};
+  SqlTable progress{database, "TRACECUP_PROGRESS", "timestamp globalPid operations collectives"};
+  SqlTable unfinished{
+      database, "TRACECUP_UNFINISHED",
+      "start end deviceId contextId streamId correlationId globalPid nameId state:TEXT "
+      "elapsedNs behind graphNodeId outerRange:TEXT innerRange:TEXT error:TEXT"};
 };
 
 enum NvtxEventType : int64_t {

@@ -1,4 +1,6 @@
 #include <map>
+#include <utility>
+#include <vector>
 
 #include "export/exporter.h"
 #include "trace/writer.h"
@@ -13,16 +15,20 @@ class PerfettoExporter : public Exporter {
   void add(const trace::Process& process, const trace::Event& event) override {
     constexpr size_t kMostHeld = 4U << 20U;
     if (process_ != &process) {
-      finish();
       process_ = &process;
       writer_ = &writers_.try_emplace(process.id, process, run_).first->second;
     }
+    const size_t before = writer_->size();
+    if (before == 0) holding_.push_back(writer_);
     writer_->add(event);
-    if (writer_->size() > kMostHeld) finish();
+    held_ += writer_->size() - before;
+    if (held_ > kMostHeld) finish();
   }
 
+  // Processes take turns in small chunks, so they are gathered, to compress well.
   void finish() override {
-    if (writer_ != nullptr) sink_(writer_->take());
+    for (trace::Writer* writer : std::exchange(holding_, {})) sink_(writer->take());
+    held_ = 0;
   }
 
  private:
@@ -31,6 +37,8 @@ class PerfettoExporter : public Exporter {
   std::map<uint32_t, trace::Writer> writers_;
   const trace::Process* process_ = nullptr;
   trace::Writer* writer_ = nullptr;
+  std::vector<trace::Writer*> holding_;
+  size_t held_ = 0;
 };
 
 }  // namespace

@@ -12,7 +12,6 @@
 namespace tracecup::exporting {
 namespace {
 
-using analysis::validText;
 using trace::Event;
 using trace::Number;
 
@@ -45,6 +44,16 @@ class SqliteExporter : public Exporter {
         return;
       case trace::Category::kDiagnostic:
         return addDiagnostic(event);
+      case trace::Category::kCountedCalls:
+        return schema_.countedCalls.add({startOf(event), globalPid(), idOf(event.name),
+                                         number(event, Number::kCount),
+                                         number(event, Number::kTotal)});
+      case trace::Category::kProgress:
+        return schema_.progress.add({startOf(event), globalPid(),
+                                     numberOrNull(event, Number::kCount),
+                                     numberOrNull(event, Number::kCollectives)});
+      case trace::Category::kUnfinished:
+        return addUnfinished(event);
       case trace::Category::kLifecycle:
         return;
     }
@@ -62,6 +71,8 @@ class SqliteExporter : public Exporter {
   static Value numberOrNull(const Event& event, Number key) {
     return event.numbers.has(key) ? Value(number(event, key)) : Value();
   }
+  // The value points into the text.
+  static Value textOrNull(const std::string& text) { return text.empty() ? Value() : Value(text); }
   // Where a wait has no stream or no event, Nsight Systems has CUPTI's invalid id.
   static int64_t idOrInvalid(const Event& event, Number key) {
     return event.numbers.has(key) ? number(event, key) : UINT32_MAX;
@@ -183,8 +194,7 @@ class SqliteExporter : public Exporter {
                       numberOrNull(event, Number::kColor), validText(event.name), globalTid(event),
                       isStartEnd ? Value(globalTid(event, endThread)) : Value(), domainOf(event),
                       payloadAs<uint64_t>(event), payloadAs<int64_t>(event),
-                      payloadAs<double>(event),
-                      event.data.empty() ? Value() : validText(event.data)});
+                      payloadAs<double>(event), textOrNull(validText(event.data))});
   }
 
   // The reports of nsys join on the device's id alone, so a second row would count each kernel
@@ -193,6 +203,14 @@ class SqliteExporter : public Exporter {
     if (!devices_.insert(number(event, Number::kDevice)).second) return;
     schema_.gpus.add({number(event, Number::kDevice), validText(event.name), validText(event.uuid),
                       number(event, Number::kBytes), number(event, Number::kMultiprocessors)});
+  }
+
+  void addUnfinished(const Event& event) {
+    addOnStream(schema_.unfinished, event, idOf(event.name),
+                Value(trace::wordFor(event.state.value_or(trace::WorkState::kUnknown))),
+                numberOrNull(event, Number::kElapsed), numberOrNull(event, Number::kBehind),
+                numberOrNull(event, Number::kGraphNode), textOrNull(validText(event.outerRange)),
+                textOrNull(validText(event.innerRange)), textOrNull(validText(event.error)));
   }
 
   void addDiagnostic(const Event& event) {

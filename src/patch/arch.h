@@ -66,6 +66,8 @@ void divert(uint8_t* site, const uint8_t* stub);
 bool startsWithJump(const uint8_t* function);
 
 uintptr_t stackPointer(const ucontext_t& context);
+// The register in which a system call gives its result.
+intptr_t resultRegister(const ucontext_t& context);
 uintptr_t programCounter(const ucontext_t& context);
 void setProgramCounter(ucontext_t& context, uintptr_t address);
 

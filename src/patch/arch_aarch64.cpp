@@ -228,6 +228,9 @@ bool startsWithJump(const uint8_t* function) {
 
 uintptr_t stackPointer(const ucontext_t& context) { return context.uc_mcontext.sp; }
 
+intptr_t resultRegister(const ucontext_t& context) {
+  return static_cast<intptr_t>(context.uc_mcontext.regs[0]);
+}
 uintptr_t programCounter(const ucontext_t& context) { return context.uc_mcontext.pc; }
 
 void setProgramCounter(ucontext_t& context, uintptr_t address) { context.uc_mcontext.pc = address; }

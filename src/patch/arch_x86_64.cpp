@@ -377,6 +377,7 @@ uintptr_t stackPointer(const ucontext_t& context) {
   return static_cast<uintptr_t>(context.uc_mcontext.gregs[REG_RSP]);
 }
 
+intptr_t resultRegister(const ucontext_t& context) { return context.uc_mcontext.gregs[REG_RAX]; }
 uintptr_t programCounter(const ucontext_t& context) {
   return static_cast<uintptr_t>(context.uc_mcontext.gregs[REG_RIP]);
 }

@@ -1,40 +1,76 @@
 // On tracecup the recorder is a client of its own, so the program can use CUPTI as well. On
-// NVIDIA's library, where these functions are missing, it is the one client there is.
+// NVIDIA's library it is the one client there is.
 #pragma once
 
-#include <tracecup/tracecup.h>
+#include <cstdio>
+#include <stdexcept>
 
-#pragma weak tracecupCreateClient
-#pragma weak tracecupSetCurrentClient
-#pragma weak tracecupEnableNvtxPayloads
-#pragma weak tracecupGetDiagnostic
-#pragma weak tracecupGetDiagnosticId
+#include "base/text/printable.h"
+#include "recorder/events/extensions.h"
+#include "trace/output/run_settings.h"
 
 namespace tracecup::recorder {
 
-// Makes the recorder the calling thread's CUPTI client until the end of the scope.
-class AsOwnClient {
+// The methods throw std::runtime_error.
+class OwnClient {
  public:
-  AsOwnClient() {
-    if (tracecupSetCurrentClient != nullptr) tracecupSetCurrentClient(client(), &previous_);
-  }
-  ~AsOwnClient() {
-    if (tracecupSetCurrentClient != nullptr) tracecupSetCurrentClient(previous_, nullptr);
-  }
-  AsOwnClient(const AsOwnClient&) = delete;
-  AsOwnClient& operator=(const AsOwnClient&) = delete;
+  // Makes it the calling thread's client until the end of the scope.
+  class Scope {
+   public:
+    explicit Scope(const OwnClient& client);
+    ~Scope();
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    TracecupClient previous_ = TRACECUP_CLASSIC_CLIENT;
+  };
+
+  struct Callbacks {
+    CUpti_BuffersCallbackRequestFunc requestBuffer;
+    CUpti_BuffersCallbackCompleteFunc completeBuffer;
+    CUpti_CallbackFunc onCall;
+    TracecupEndCallback onEnd;
+  };
+
+  // Whether the library can flush every few milliseconds at no cost to the program.
+  static bool flushesQuietly() { return tracecupFlushQuietly != nullptr; }
+
+  // The settings must outlive it. It has no records until some are enabled.
+  OwnClient(const trace::RunSettings& run, const Callbacks& callbacks);
+  void destroy() const;
+
+  // The records of calls, GPU work and NVTX.
+  void setCapturing(bool on) const;
+  // What those refer to: devices, contexts and names. It includes those that exist already.
+  void describeResources() const;
+  // The callbacks that tell the style of a range, and when a trigger's range begins.
+  void watchNvtx(bool on) const;
+  void enableCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
+  void watchEnd(bool on) const;
+  void setOption(TracecupOption option, bool on) const;
+
+  // Of what has been seen to finish.
+  void flushQuietly() const;
+  void flush(uint32_t flags = 0) const;
 
  private:
-  static TracecupClient client() {
-    static const TracecupClient kClient = [] {
-      TracecupClient created = TRACECUP_CLASSIC_CLIENT;
-      tracecupCreateClient(&created);
-      return created;
-    }();
-    return kClient;
-  }
-
-  TracecupClient previous_ = TRACECUP_CLASSIC_CLIENT;
+  const trace::RunSettings& run_;
+  TracecupEndCallback onEnd_;
+  TracecupClient client_ = TRACECUP_CLASSIC_CLIENT;
+  CUpti_SubscriberHandle subscriber_ = nullptr;
 };
+
+// Nothing may be thrown into the program, or into CUPTI. Returns whether the action succeeded.
+template <typename Action>
+bool reportingErrors(Action action) noexcept {
+  try {
+    action();
+    return true;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tracecup: error: %s\n", printable(error.what()).c_str());
+    return false;
+  }
+}
 
 }  // namespace tracecup::recorder

@@ -6,11 +6,9 @@
 #include <system_error>
 #include <utility>
 
-#include "recorder/own_client.h"
+#include "base/text/printable.h"
 #include "trace/diagnostics.h"
 #include "trace/names.h"
-#include "trace/output/file.h"
-#include "trace/output/file_name.h"
 #include "trace/output/status_file.h"
 
 namespace tracecup::recorder {
@@ -23,6 +21,7 @@ namespace diagnostic_id = trace::diagnostic_id;
 
 // The id of the range that begins a capture. It is free, because CUPTI's ids count from 1.
 constexpr uint32_t kTriggerId = 0;
+constexpr size_t kMostHeld = 64U << 10U;
 
 std::string_view libraryDiagnosticId(size_t index) {
   const char* id = nullptr;
@@ -33,15 +32,9 @@ std::string_view libraryDiagnosticId(size_t index) {
 
 }  // namespace
 
-ProcessTrace::ProcessTrace(const trace::RunSettings& run)
-    : run_(run), writer_(trace::thisProcess(), run.id) {
-  const trace::FileName name = trace::expandPattern(run.patternOfThisProcess());
-  path_ = name.path;
+ProcessTrace::ProcessTrace(const trace::RunSettings& run, Destination& destination)
+    : run_(run), destination_(destination), writer_(trace::thisProcess(), run.id) {
   addMark(Mark::kRecordingBegan);
-  for (const std::string& variable : name.unsetVariables) {
-    addDiagnostic(DiagnosticLevel::kNote, diagnostic_id::kUnsetVariable,
-                  variable + " is not set, so a file's name has \"unset\" for it");
-  }
   write();
 }
 
@@ -49,10 +42,16 @@ void ProcessTrace::addBuffer(uint8_t* buffer, size_t validSize) {
   const std::lock_guard lock(mutex_);
   CUpti_Activity* record = nullptr;
   while (cuptiActivityGetNextRecord(buffer, validSize, &record) == CUPTI_SUCCESS) {
+    // The call of exec has failed.
+    if (ending_ == trace::Ending::kExec) {
+      ending_.reset();
+      addMark(Mark::kRecordingBegan);
+    }
     translator_.add(*record);
     hasNewRecords_ = true;
   }
-  write();
+  // A little waits for catchUp, so that each flush makes one chunk.
+  if (writer_.size() > kMostHeld || ending_ || !isCaughtUpRegularly_) write();
 }
 
 void ProcessTrace::addDiagnostic(DiagnosticLevel level, std::string_view id,
@@ -67,35 +66,75 @@ void ProcessTrace::beginCapture(std::optional<Range> trigger) {
   if (trigger) ranges_.begin(kTriggerId, std::move(*trigger));
 }
 
-void ProcessTrace::endCapture(bool byTrigger, bool isLast) {
+uint64_t ProcessTrace::endCapture(bool byTrigger) {
   const std::lock_guard lock(mutex_);
   const uint64_t now = trace::now();
   if (byTrigger) ranges_.end(kTriggerId, now, static_cast<uint32_t>(gettid()));
   ranges_.endAll(now);
   addMark(Mark::kCaptureEnded);
-  awaitsLastRecords_ = hasNewRecords_ = isLast;
+  write();
+  return now;
+}
+
+void ProcessTrace::completeCapture() {
+  const std::lock_guard lock(mutex_);
+  ranges_.writeOpen();
+  if (run_.tracesCuda) progress_.reportInFull();
+  addLibraryDiagnostics(true);
+  addMark(Mark::kCaptureComplete);
   write();
 }
 
-void ProcessTrace::catchUp() {
+uint64_t ProcessTrace::addMarkApart(Mark mark) {
   const std::lock_guard lock(mutex_);
+  write(true);
+  const uint64_t now = trace::now();
+  writer_.add(trace::markEvent(mark, now));
+  write();
+  return now;
+}
+
+bool ProcessTrace::catchUp(bool followsGpu) {
+  const std::lock_guard lock(mutex_);
+  isCaughtUpRegularly_ = true;
   ranges_.writeLasting();
+  const bool isFinal = ending_ && ending_ != trace::Ending::kExec;
+  const bool isGpuBusy = followsGpu && !isFinal && progress_.follow();
   addLibraryDiagnostics(false);
-  // The GPU may still be running what the last capture submitted, so the capture is complete only
-  // after a flush that brings no records.
-  if (!std::exchange(hasNewRecords_, false) && std::exchange(awaitsLastRecords_, false)) {
-    addLibraryDiagnostics(true);
-    addMark(Mark::kCaptureComplete);
+  write();
+  return std::exchange(hasNewRecords_, false) || isGpuBusy;
+}
+
+void ProcessTrace::reportProgress(bool followsGpu) {
+  const std::lock_guard lock(mutex_);
+  if (followsGpu) {
+    ranges_.writeOpen();
+    progress_.reportInFull();
+  } else {
+    writer_.add({trace::Category::kProgress, "not traced", trace::now()});
   }
   write();
 }
 
-void ProcessTrace::end() {
+void ProcessTrace::markAnswer() {
   const std::lock_guard lock(mutex_);
-  ranges_.endAll(trace::now());
-  addLibraryDiagnostics(true);
-  addMark(Mark::kRecordingEnded);
+  addMark(Mark::kAnswered);
   write();
+}
+
+void ProcessTrace::end(trace::Ending ending, int signal) {
+  const std::lock_guard lock(mutex_);
+  // A search for a program tries exec in each folder.
+  if (std::exchange(ending_, ending) == ending) return;
+  ending == trace::Ending::kExec ? ranges_.writeOpen() : ranges_.endAll(trace::now());
+  addLibraryDiagnostics(true);
+  trace::Event mark = trace::markEvent(Mark::kRecordingEnded, trace::now());
+  mark.ending = ending;
+  if (signal != 0) mark.numbers.set(trace::Number::kSignal, signal);
+  translator_.writeCounts();
+  writer_.add(mark);
+  write(true);
+  destination_.finishWriting();
 }
 
 // Writes the diagnostics that are new. `withRepeats` also writes how often the others have
@@ -124,40 +163,24 @@ void ProcessTrace::addLibraryDiagnostics(bool withRepeats) {
 
 void ProcessTrace::addMark(Mark mark) { writer_.add(trace::markEvent(mark, trace::now())); }
 
-// If the name is taken, a number is added to it. It is too late to refuse: the program is running.
-void ProcessTrace::claimFile() {
-  const std::string wanted = path_;
-  for (int number = 1; !trace::claimFile(path_, run_); ++number) {
-    path_ = trace::withSuffix(wanted, "." + std::to_string(number));
-  }
-  hasFile_ = true;
-  StatusFile(run_.statusFile).append(StatusFile::Entry::kTracePath, path_);
-  if (path_ == wanted) return;
-  writer_.add(trace::diagnosticEvent(
-      DiagnosticLevel::kNote, diagnostic_id::kFileExists,
-      wanted + " exists, so " + path_ + " was written; add --force to replace files",
-      trace::now()));
-}
-
-void ProcessTrace::write() {
-  if (writer_.size() == 0) return;
+void ProcessTrace::write(bool endsSeries) {
+  translator_.writeCounts();
+  if (writer_.size() == 0 && !endsSeries) return;
   try {
-    if (!hasFile_) claimFile();
+    destination_.prepare(writer_);
     if (lostWrites_ > 0) {
       writer_.add(trace::diagnosticEvent(DiagnosticLevel::kError, diagnostic_id::kWriteFailed,
                                          "buffers of records could not be written", trace::now(),
                                          lostWrites_));
     }
-    trace::appendToFile(path_, writer_.take());
+    destination_.write(endsSeries ? writer_.take() : writer_.takePart());
     lostWrites_ = 0;
-  } catch (const std::system_error& error) {
-    writer_.take();
-    writer_.forgetDescriptions();
+  } catch (const std::runtime_error& error) {
+    writer_.startAfresh();
     ++lostWrites_;
     if (std::exchange(hasFailed_, true)) return;
-    const std::string message =
-        std::string(error.what()) + "; the program runs on, and what was written before is kept";
-    std::fprintf(stderr, "tracecup: error: %s\n", message.c_str());
+    const std::string message = std::string(error.what()) + "; the program runs on";
+    std::fprintf(stderr, "tracecup: error: %s\n", printable(message).c_str());
     StatusFile(run_.statusFile).append(StatusFile::Entry::kWriteFailure, message);
   }
 }

@@ -1,20 +1,18 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "recorder/translator.h"
+#include "recorder/destination.h"
+#include "recorder/events/translator.h"
 #include "trace/output/run_settings.h"
 
 namespace tracecup::recorder {
 
-// One process's part of the trace, and the file that it goes to. Safe from any thread.
+// One process's part of the trace. Safe from any thread, with the recorder as its client.
 class ProcessTrace {
  public:
-  // Reads the file's name and the rank from the environment as it is now.
-  explicit ProcessTrace(const trace::RunSettings& run);
+  ProcessTrace(const trace::RunSettings& run, Destination& destination);
 
   void addBuffer(uint8_t* buffer, size_t validSize);
   void addDiagnostic(trace::DiagnosticLevel level, std::string_view id, std::string_view message);
@@ -23,33 +21,44 @@ class ProcessTrace {
   // `trigger` is the NVTX range that begins the capture, if one does. It has no activity record,
   // because it began before recording was enabled.
   void beginCapture(std::optional<Range> trigger);
-  // With `byTrigger`, that range ends normally. Other open ranges are marked as unfinished.
-  void endCapture(bool byTrigger, bool isLast);
+  // With `byTrigger`, that range ends normally. Other open ranges are marked as unfinished. Returns
+  // the time.
+  uint64_t endCapture(bool byTrigger);
+  // Call once the capture's work has been flushed, or will not be waited for.
+  void completeCapture();
+  // For a capture between whose ends the process is recorded too. Each begins a series.
+  uint64_t addMarkApart(trace::Mark mark);
 
-  // Call regularly, after a flush. Writes what would otherwise be known only at the end.
-  void catchUp();
-  void end();
+  // Call after each flush. Writes what would otherwise be known only at the end, and returns
+  // whether the next call should come soon.
+  bool catchUp(bool followsGpu);
+  // Without `followsGpu`, the report says only that.
+  void reportProgress(bool followsGpu);
+  void markAnswer();
+  // After kExec the process may go on.
+  void end(trace::Ending ending, int signal = 0);
 
  private:
   void addMark(trace::Mark mark);
   void addLibraryDiagnostics(bool withRepeats);
-  void claimFile();
-  void write();
+  void write(bool endsSeries = false);
 
   const trace::RunSettings& run_;
-  std::string path_;
-  bool hasFile_ = false;
+  Destination& destination_;
   std::mutex mutex_;
   trace::Writer writer_;
   Ranges ranges_{writer_};
-  Translator translator_{writer_, ranges_};
+  GpuEvents gpuEvents_;
+  Progress progress_{writer_, gpuEvents_, run_.hang};
+  Translator translator_{writer_, ranges_, gpuEvents_, progress_, run_.listsAllCalls};
   // For each of the library's diagnostics, how many occurrences are in the trace.
   std::vector<uint64_t> diagnosticCounts_;
   // The writes that have failed since the last one that succeeded.
   uint64_t lostWrites_ = 0;
   bool hasFailed_ = false;
   bool hasNewRecords_ = false;
-  bool awaitsLastRecords_ = false;
+  bool isCaughtUpRegularly_ = false;
+  std::optional<trace::Ending> ending_;
 };
 
 }  // namespace tracecup::recorder

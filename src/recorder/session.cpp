@@ -3,50 +3,59 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "recorder/own_client.h"
 #include "trace/diagnostics.h"
 
 namespace tracecup::recorder {
 namespace {
 
-// Bounds what a process loses if it is killed, or ends without running its exit handlers.
-constexpr Ticker::Pause kFlushInterval = std::chrono::milliseconds(250);
+using std::chrono::milliseconds;
 
-// Calls are enabled first and disabled last, so that all GPU work has the call that submitted it.
-constexpr std::array kCudaKinds{CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER,
-                                CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_OVERHEAD,
-                                CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET};
-constexpr std::array kNvtxKinds{CUPTI_ACTIVITY_KIND_MARKER_DATA, CUPTI_ACTIVITY_KIND_MARKER};
-// These stay enabled between captures, because they describe what a later capture refers to.
-constexpr std::array kConstantKinds{CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
-                                    CUPTI_ACTIVITY_KIND_NAME};
-
-template <size_t Size>
-void setKinds(const std::array<CUpti_ActivityKind, Size>& kinds, bool on) {
-  const AsOwnClient client;
-  for (size_t index = 0; index < Size; ++index) {
-    checkCupti(on ? cuptiActivityEnable(kinds[index])
-                  : cuptiActivityDisable(kinds[Size - 1 - index]));
-  }
-}
+// Bounds what a process loses to SIGKILL.
+constexpr Ticker::Pause kFlushInterval = milliseconds(4);
+// While nothing happens, and always on NVIDIA's library, where a flush slows the next launch.
+constexpr Ticker::Pause kIdleInterval = milliseconds(250);
+// How long the keeper's commands may wait.
+constexpr Ticker::Pause kCommandInterval = milliseconds(25);
 
 }  // namespace
 
-void checkCupti(CUptiResult result) {
-  if (result == CUPTI_SUCCESS) return;
-  const char* name = "an unknown error";
-  cuptiGetResultString(result, &name);
-  throw std::runtime_error(std::string("the program runs untraced: CUPTI answered ") + name);
+Session::Session(const trace::RunSettings& run, const OwnClient& client)
+    : run_(run),
+      client_(client),
+      ticker_(OwnClient::flushesQuietly() ? kFlushInterval : kIdleInterval) {
+  if (!run.keeper.empty()) watched_.emplace(run, client);
+}
+
+Session::Session(const trace::RunSettings& run, const OwnClient& client, Session& parent)
+    : Session(run, client) {
+  captures_ = parent.captures_;
+  isCapturing_ = parent.isCapturing_.load();
+  if (watched_) watched_->inheritFrom(*parent.watched_);
 }
 
 void Session::enable() {
+  if (watched_) return watched_->enable();
+  client_.watchNvtx(true);
   if (run_.trigger == trace::Trigger::kNone && mayCapture()) setCapturing(true);
-  setKinds(kConstantKinds, true);
+  client_.describeResources();
+  // Wakes the session at cuInit, so that if the delay is over, the first context is captured too.
+  if (run_.from != 0)
+    client_.enableCallback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  if (run_.trigger != trace::Trigger::kProfilerApi) return;
+  client_.enableCallback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+  client_.enableCallback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+  client_.enableCallback(CUPTI_CB_DOMAIN_RUNTIME_API,
+                         CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStart_v4000);
+  client_.enableCallback(CUPTI_CB_DOMAIN_RUNTIME_API,
+                         CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStop_v4000);
 }
 
 ProcessTrace& Session::processTrace() {
-  std::call_once(opened_, [&] { processTrace_ = std::make_unique<ProcessTrace>(run_); });
+  std::call_once(opened_, [&] {
+    Destination& destination =
+        watched_ ? static_cast<Destination&>(watched_->link()) : file_.emplace(run_);
+    processTrace_ = std::make_unique<ProcessTrace>(run_, destination);
+  });
   return *processTrace_;
 }
 
@@ -55,15 +64,11 @@ void Session::wake() {
   ProcessTrace& opened = processTrace();
   if (isCapturing_ && (run_.from != 0 || run_.until != UINT64_MAX))
     opened.beginCapture(std::nullopt);
+  client_.watchEnd(true);
   try {
-    ticker_.start(followClock(), [this] {
-      Ticker::Pause pause = kFlushInterval;
-      reportingErrors([&] {
-        const AsOwnClient client;
-        cuptiActivityFlushAll(0);
-        processTrace().catchUp();
-        pause = followClock();
-      });
+    ticker_.start(std::min(followClock(), kFlushInterval), [this] {
+      Ticker::Pause pause = kIdleInterval;
+      reportingErrors([&] { pause = tick(); });
       return pause;
     });
   } catch (const std::system_error&) {
@@ -73,17 +78,35 @@ void Session::wake() {
   }
 }
 
+Ticker::Pause Session::tick() {
+  const OwnClient::Scope scope(client_);
+  // Asked before the flush, which then brings the last of that work.
+  uint64_t ended = captureEnded_;
+  const bool isWorkDone = ended != 0 && !Progress::hasWorkFrom(ended);
+  client_.flushQuietly();
+  bool isBusy = processTrace().catchUp(followsGpu());
+  if (isWorkDone && !isBusy) {
+    const std::lock_guard lock(captureMutex_);
+    if (captureEnded_.compare_exchange_strong(ended, 0) && !isCapturing_ && !mayCapture())
+      processTrace().completeCapture();
+  }
+  if (watched_) isBusy |= watched_->serve(processTrace());
+  const Ticker::Pause idle = watched_ ? kCommandInterval : followClock();
+  return isBusy && OwnClient::flushesQuietly() ? std::min(idle, kFlushInterval) : idle;
+}
+
 // Begins or ends the capture as --delay and --duration say. Returns the time to the next flush, or
 // to the next such change if that comes first.
 Ticker::Pause Session::followClock() {
+  if (watched_) return kIdleInterval;
   const uint64_t now = trace::now();
   if (now >= run_.until) {
     stop(false);
-    return kFlushInterval;
+    return kIdleInterval;
   }
   if (run_.trigger == trace::Trigger::kNone && now >= run_.from) beginCapture();
   const uint64_t change = now < run_.from ? run_.from : run_.until;
-  return Ticker::Pause(std::min<uint64_t>(change - now, kFlushInterval.count()));
+  return Ticker::Pause(std::min<uint64_t>(change - now, kIdleInterval.count()));
 }
 
 bool Session::mayCapture() const {
@@ -94,8 +117,7 @@ bool Session::mayCapture() const {
 void Session::setCapturing(bool on) {
   isCapturing_ = on;
   captures_ += on ? 1 : 0;
-  if (run_.tracesCuda) setKinds(kCudaKinds, on);
-  if (run_.tracesNvtx) setKinds(kNvtxKinds, on);
+  client_.setCapturing(on);
 }
 
 bool Session::beginCapture(std::optional<Range> trigger) {
@@ -115,21 +137,37 @@ void Session::stop(bool byTrigger) {
   if (!isCapturing_) return;
   setCapturing(false);
   // Flush first, so that ranges which have ended are not marked as unfinished.
-  const AsOwnClient client;
-  cuptiActivityFlushAll(0);
-  processTrace().endCapture(byTrigger, !mayCapture());
+  const OwnClient::Scope scope(client_);
+  client_.flush();
+  captureEnded_ = processTrace().endCapture(byTrigger);
+  flushSoon();
 }
 
-void Session::end() {
+void Session::awaitWork() const {
+  const uint64_t began = trace::now();
+  while (Progress::hasWorkFrom(began) && trace::now() - began < watch::kLongestWaitForWork)
+    std::this_thread::sleep_for(milliseconds(1));
+}
+
+void Session::end(trace::Ending ending) {
   ticker_.stop();
-  const AsOwnClient client;
-  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  const OwnClient::Scope scope(client_);
+  client_.flushQuietly();
+  if (isAwake_ && followsGpu()) processTrace().reportProgress(true);
+  client_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   // A diagnostic may be all there is to say why nothing was recorded.
   TracecupDiagnostic first{};
   if (isAwake_ ||
       (tracecupGetDiagnostic != nullptr && tracecupGetDiagnostic(0, &first) == CUPTI_SUCCESS)) {
-    processTrace().end();
+    processTrace().end(ending);
   }
+  client_.watchEnd(false);
+}
+
+void Session::endSuddenly(trace::Ending ending, int signal) {
+  client_.flushQuietly();
+  if (followsGpu()) processTrace().reportProgress(true);
+  processTrace().end(ending, signal);
 }
 
 }  // namespace tracecup::recorder

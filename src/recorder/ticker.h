@@ -1,5 +1,8 @@
 #pragma once
 
+#include <pthread.h>
+
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
@@ -14,7 +17,9 @@ class Ticker {
  public:
   using Pause = std::chrono::nanoseconds;
 
-  // `tick` returns the pause before its next call. Throws std::system_error.
+  explicit Ticker(Pause hurried) : hurriedPause_(hurried) {}
+
+  // `tick` returns the time from its start to that of its next call. Throws std::system_error.
   void start(Pause first, std::function<Pause()> tick) {
     const std::lock_guard lock(mutex_);
     if (stopping_) return;
@@ -22,8 +27,17 @@ class Ticker {
     const SignalsBlocked blocked;
     thread_ = std::thread([this, first, tick = std::move(tick)] {
       pthread_setname_np(pthread_self(), "tracecup flush");
-      for (Pause pause = first; !waitForStop(pause);) pause = tick();
+      Clock::time_point began = Clock::now();
+      for (Pause pause = first; !waitForStop(began, pause); pause = tick()) began = Clock::now();
     });
+  }
+
+  // Shortens the present pause to the hurried one. It is cheap while calls come that often anyway.
+  void hurry() {
+    isHurried_ = true;
+    if (!isDozing_) return;
+    const std::lock_guard lock(mutex_);
+    changed_.notify_all();
   }
 
   void stop() {
@@ -35,6 +49,8 @@ class Ticker {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct SignalsBlocked {
     SignalsBlocked() {
       sigset_t all;
@@ -45,14 +61,21 @@ class Ticker {
     sigset_t previous{};
   };
 
-  bool waitForStop(Pause pause) {
+  bool waitForStop(Clock::time_point from, Pause pause) {
     std::unique_lock lock(mutex_);
-    return changed_.wait_for(lock, pause, [&] { return stopping_; });
+    changed_.wait_until(lock, from + std::min(pause, hurriedPause_), [&] { return stopping_; });
+    isDozing_ = true;
+    changed_.wait_until(lock, from + pause, [&] { return stopping_ || isHurried_; });
+    isDozing_ = isHurried_ = false;
+    return stopping_;
   }
 
+  Pause hurriedPause_;
   std::mutex mutex_;
   std::condition_variable changed_;
   bool stopping_ = false;
+  std::atomic<bool> isHurried_ = false;
+  std::atomic<bool> isDozing_ = false;
   std::thread thread_;
 };
 

@@ -4,9 +4,9 @@
 
 namespace tracecup::records {
 
-bool EntryQueue::startBlock() {
+bool EntryQueue::startBlock(size_t limit) {
   commit();
-  if (waitingBytes() >= kMostBytes) {
+  if (waitingBytes() >= limit) {
     filling_.reset();
     return false;
   }

@@ -19,6 +19,8 @@ class EntryQueue {
   static constexpr size_t kBlockBytes = size_t{64} << 10U;
   // Records that wait for a slow client beyond this are dropped.
   static constexpr size_t kMostBytes = size_t{64} << 20U;
+  // For a lossless client: the full rings of a thousand threads.
+  static constexpr size_t kMostLosslessBytes = size_t{512} << 20U;
   // Beyond this, a thread whose ring is full gives the client a moment to catch up.
   static constexpr size_t kComfortableBytes = size_t{4} << 20U;
 
@@ -33,9 +35,9 @@ class EntryQueue {
 
   // For the collector: room for an entry, or null if too much waits. It can be taken only after
   // commit().
-  std::byte* append(size_t size) {
+  std::byte* append(size_t size, size_t limit = kMostBytes) {
     if (filling_ == nullptr || filling_->used + size > kBlockBytes) [[unlikely]] {
-      if (!startBlock()) return nullptr;
+      if (!startBlock(limit)) return nullptr;
     }
     std::byte* room = &filling_->bytes[filling_->used];
     prefetchAheadOf(room);
@@ -51,7 +53,7 @@ class EntryQueue {
   size_t waitingBytes() const { return waitingBlocks_ * kBlockBytes; }
 
  private:
-  bool startBlock();
+  bool startBlock(size_t limit);
 
   std::unique_ptr<Block> filling_;
 

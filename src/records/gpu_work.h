@@ -6,6 +6,7 @@
 #include "records/choice.h"
 #include "records/envelope.h"
 #include "records/layouts.h"
+#include "records/open_ranges.h"
 #include "timing/polling/operation.h"
 
 namespace tracecup::records {
@@ -42,6 +43,7 @@ struct GpuWork {
   // Of a graph, if its nodes were timed. Whoever sends or drops the work deletes it.
   GraphNodes* nodes = nullptr;
   Share share;
+  OpenRanges ranges;
   uint8_t recipientCount = 0;
   // All of them, if there are more than fit below. Whoever sends or drops the work deletes it.
   Many* manyRecipients = nullptr;

@@ -29,6 +29,34 @@ graph::NodeWork workOf(const GpuRecord* record) {
 
 }  // namespace
 
+GpuRecord kernelRecordOf(const GraphRecord& launch, const char* name) {
+  GpuRecord record{.kernel{}};
+  KernelRecord& kernel = record.kernel;
+  kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  kernel.name = name;
+  kernel.deviceId = launch.deviceId;
+  kernel.contextId = launch.contextId;
+  kernel.streamId = launch.streamId;
+  kernel.correlationId = launch.correlationId;
+  // Clients divide by these.
+  kernel.gridX = kernel.gridY = kernel.gridZ = kernel.blockX = kernel.blockY = kernel.blockZ = 1;
+  return record;
+}
+
+std::optional<GpuRecord> GraphNodes::recordAt(uint32_t place, const GraphRecord& launch,
+                                              bool inLane) const {
+  const graph::Plan::Work& work = run->plan().work[place];
+  if ((*records)[work.index] == nullptr) return std::nullopt;
+  GpuRecord record = *(*records)[work.index];
+  record.visit([&](auto& typed) {
+    typed.deviceId = launch.deviceId;
+    typed.contextId = launch.contextId;
+    typed.streamId = streamOfLane(launch.streamId, inLane ? work.lane : 0);
+    typed.correlationId = launch.correlationId;
+  });
+  return record;
+}
+
 void GraphNodes::read(const timing::Operation& launch) {
   std::vector<graph::NodeWork> work;
   work.reserve(run->plan().work.size());

@@ -13,6 +13,10 @@ namespace tracecup::records {
 // By a node's index, without what each launch fills in. Null for a node that does no work.
 using NodeRecords = std::vector<std::shared_ptr<const GpuRecord>>;
 
+// One kernel record for a whole graph, or clients would show an idle GPU. It has no node id, since
+// Proton drops a record whose node it does not know.
+GpuRecord kernelRecordOf(const GraphRecord& launch, const char* name);
+
 // What one launch of a graph needs to give a record for each node.
 struct GraphNodes {
   // Calls visit(record, interval) for each time that a node ran. Without times, it does so with a
@@ -20,16 +24,7 @@ struct GraphNodes {
   template <typename Visit>
   void forEach(const GraphRecord& launch, Visit visit) const {
     const auto visitOne = [&](uint32_t place, const timing::Interval* interval) {
-      const graph::Plan::Work& work = run->plan().work[place];
-      if ((*records)[work.index] == nullptr) return;
-      GpuRecord record = *(*records)[work.index];
-      record.visit([&](auto& typed) {
-        typed.deviceId = launch.deviceId;
-        typed.contextId = launch.contextId;
-        typed.streamId = streamOfLane(launch.streamId, work.lane);
-        typed.correlationId = launch.correlationId;
-      });
-      visit(record, interval);
+      if (const auto record = recordAt(place, launch, true)) visit(*record, interval);
     };
     if (times) {
       for (const graph::NodeTime& node : times->nodes) visitOne(node.place, &node.interval);
@@ -38,6 +33,8 @@ struct GraphNodes {
     }
   }
 
+  // Of a place in the plan, on its lane's stream or the launch's. Nothing if it does no work.
+  std::optional<GpuRecord> recordAt(uint32_t place, const GraphRecord& launch, bool inLane) const;
   // Once the launch has finished.
   void read(const timing::Operation& launch);
   // How many records were lost because the conditional bodies' log overflowed.

@@ -6,6 +6,7 @@
 #include "base/text/format.h"
 #include "driver/error.h"
 #include "driver/scopes.h"
+#include "timing/polling/laziness.h"
 #include "timing/polling/poll.h"
 
 namespace tracecup::timing {
@@ -84,6 +85,7 @@ Operation* OperationTimer::takeOperation() {
   operation->stream = streamTimer_;
   operation->submitted = {.streamId = stream().id, .callStart = now, .callReturn = now};
   operation->seen = {.start = {now}, .end = {now}};
+  operation->runningSince.store(0, std::memory_order_relaxed);  // Published by submit().
   operation->isSettled = false;
   return operation;
 }
@@ -97,7 +99,7 @@ Situation OperationTimer::situationOf(const Submitted& submitted, const Launch& 
       .gpuClockIsDue = device.isStampDue(now),
       .hasRaisedPriority = launch.priority < 0,
       // Another tracer would report the launch as the program's call.
-      .takesAttributes = launch.takesAttributes && !anotherTracerIsActive(),
+      .takesAttributes = launch.takesAttributes && !anotherTracerIsActive() && !isLazyAt(now),
       .hasHandoverEvents = device.hasHandoverEvents,
       .hasDependentLaunches = device.capability >= kFirstCapabilityWithDependents,
       .stampsKeepDependencies = device.capability == kCapabilityThatKeepsDependencies};
@@ -109,7 +111,7 @@ Situation OperationTimer::situationOf(const Submitted& submitted, const Launch& 
   // One block's room says nothing of a cooperative launch, which needs room for all.
   situation.mayStamp =
       (situation.isCrowded || situation.gpuClockIsDue || situation.followsRunningKernel) &&
-      isAlone_ && !launch.isCooperative && contextTimer().kernels() != nullptr &&
+      isAlone_ && !launch.isCooperative && !pollsLazily() && contextTimer().kernels() != nullptr &&
       streamTimer_->mayStamp(now);
   return situation;
 }
@@ -127,7 +129,8 @@ std::optional<CUlaunchAttribute> OperationTimer::begin(const Work& work, const L
   streamTimer_->announceWork(submitted.callStart);
   contextTimer().device().poller.prepareForSubmission();
 
-  if (wokePoller_ && !launchesInBursts && work.progress == Progress::kQueued) warmUp();
+  if (wokePoller_ && !launchesInBursts && work.progress == Progress::kQueued && !pollsLazily())
+    warmUp();
   Situation situation = situationOf(submitted, launch);
   submitted.signal = chooseStartSignal(work, situation);
   if (isStamp(submitted.signal) && !launchStamp(launch)) {
@@ -243,7 +246,7 @@ void OperationTimer::close() {
 }
 
 bool OperationTimer::shouldWatch() {
-  if (operation_ == nullptr || operation_->seen.hasEnded()) return false;
+  if (operation_ == nullptr || operation_->seen.hasEnded() || pollsLazily()) return false;
   DeviceTimer& device = contextTimer().device();
   const Nanoseconds now = operation_->submitted.callReturn;
   if (device.poller.isWatching(now)) return false;

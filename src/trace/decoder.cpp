@@ -53,7 +53,7 @@ const auto& entryOf(const Table& table, uint64_t iid) {
         sequence = message.get_uint32();
         break;
       case varint(kSequenceFlags):
-        if ((message.get_uint32() & kStateCleared) != 0) beginChunk(sequence);
+        if ((message.get_uint32() & kStateCleared) != 0) beginSeries(sequence);
         break;
       case varint(kTimestamp):
         timestamp = message.get_uint64();
@@ -75,25 +75,28 @@ const auto& entryOf(const Table& table, uint64_t iid) {
   throw ReadError("a packet is damaged");
 }
 
-[[gnu::noinline]] void PacketDecoder::beginChunk(uint32_t sequence) {
+[[gnu::noinline]] void PacketDecoder::beginSeries(uint32_t sequence) {
+  // Format 2 has the process's id only here.
+  resume(std::make_unique<Series>(Series{{sequence - 1, sequence - 1}}));
+}
+
+void PacketDecoder::resume(std::unique_ptr<Series> series) {
   ++chunk_;
-  process_ = {sequence - 1, sequence - 1};
-  categories_.clear();
-  keys_.clear();
-  names_.clear();
-  values_.clear();
+  series_ = std::move(series);
   awaitsEnd_ = false;
   openUnknownSlices_ = 0;
 }
 
 [[gnu::noinline]] void PacketDecoder::readOrigin(pbf_reader origin) {
-  process_.pid = static_cast<uint32_t>(numberIn(origin, kOriginPid));
-  process_.began = numberIn(origin, kBegan);
-  process_.name = textIn(origin, kProgram);
-  process_.host = textIn(origin, kHost);
+  Process& process = series_->process;
+  if (const uint64_t id = numberIn(origin, kProcessId)) process.id = static_cast<uint32_t>(id);
+  process.pid = static_cast<uint32_t>(numberIn(origin, kOriginPid));
+  process.began = numberIn(origin, kBegan);
+  process.name = textIn(origin, kProgram);
+  process.host = textIn(origin, kHost);
   const Rank rank{static_cast<uint32_t>(numberIn(origin, kRank)),
                   static_cast<uint32_t>(numberIn(origin, kRanks))};
-  if (rank.index < rank.count) process_.rank = rank;
+  if (rank.index < rank.count) process.rank = rank;
 }
 
 [[gnu::noinline]] void PacketDecoder::readInterned(pbf_reader data) {
@@ -107,12 +110,12 @@ const auto& entryOf(const Table& table, uint64_t iid) {
       entries.emplace_back(std::move(value));
     };
     if (table == kCategories)
-      append(categories_, InternedCategory{std::string(text), valueOfWord<Category>(text)});
-    if (table == kEventNames) append(names_, text);
+      append(series_->categories, InternedCategory{std::string(text), valueOfWord<Category>(text)});
+    if (table == kEventNames) append(series_->names, text);
     if (table == kAnnotationStrings)
-      append(values_, InternedValue{std::string(text), parseDimensions(text)});
+      append(series_->values, InternedValue{std::string(text), parseDimensions(text)});
     if (table == kAnnotationNames)
-      append(keys_,
+      append(series_->keys,
              InternedKey{std::string(text), valueOfWord<Number>(text), valueOfWord<Field>(text)});
   }
 }
@@ -169,10 +172,10 @@ const PacketDecoder::InternedCategory* PacketDecoder::readContents(pbf_reader me
     if (key == nested(kAnnotation)) {
       readArgument(message.get_message());
     } else if (key == varint(kCategoryIid)) {
-      category = &entryOf(categories_, message.get_uint64());
+      category = &entryOf(series_->categories, message.get_uint64());
       if (!category->category) break;
     } else if (key == varint(kNameIid)) {
-      event_.name = entryOf(names_, message.get_uint64());
+      event_.name = entryOf(series_->names, message.get_uint64());
     } else if (key == varint(kTrackUuid)) {
       const uint64_t uuid = message.get_uint64();
       if ((uuid >> kTrackIdBits & 3U) == static_cast<uint64_t>(TrackKind::kThread))
@@ -188,12 +191,12 @@ const PacketDecoder::InternedCategory* PacketDecoder::readContents(pbf_reader me
 
 void PacketDecoder::readArgument(pbf_reader message) {
   const bool isNamed = message.next(kAnnotationNameIid, pbf_wire_type::varint);
-  const InternedKey& key = entryOf(keys_, isNamed ? message.get_uint64() : 0);
+  const InternedKey& key = entryOf(series_->keys, isNamed ? message.get_uint64() : 0);
   const uint32_t kind = message.next() ? message.tag_and_type() : 0;
   if (kind == varint(kUintValue) && key.number)
     return event_.numbers.set(*key.number, message.get_uint64());
   const bool isUnderstood = kind == varint(kStringValueIid) && key.field &&
-                            setField(*key.field, entryOf(values_, message.get_uint64()));
+                            setField(*key.field, entryOf(series_->values, message.get_uint64()));
   if (!isUnderstood) unknownFields_.add(key.name);
 }
 

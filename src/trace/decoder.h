@@ -1,9 +1,11 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "trace/fields.h"
@@ -35,20 +37,7 @@ struct UnknownItems {
 // Turns the packets of a trace into events.
 class PacketDecoder {
  public:
-  // The event that this packet completes, if any, valid until the next call. Throws ReadError.
-  Event* add(std::string_view packet);
-
-  // The process that wrote the current chunk.
-  const Process& process() const { return process_; }
-  // Counts the chunks, so that a caller knows when to look at the process again.
-  uint64_t chunk() const { return chunk_; }
-
-  // Named by their categories.
-  const UnknownItems& unknownEvents() const { return unknownEvents_; }
-  const UnknownItems& unknownFields() const { return unknownFields_; }
-
- private:
-  // The entries of a chunk's tables. An unknown one has only its name.
+  // The entries of a series' tables. An unknown one has only its name.
   struct InternedCategory {
     std::string name;
     std::optional<Category> category;
@@ -64,7 +53,33 @@ class PacketDecoder {
     std::optional<Dimensions> dimensions;
   };
 
-  void beginChunk(uint32_t sequence);
+  struct Series {
+    Process process;
+    std::vector<InternedCategory> categories;
+    std::vector<InternedKey> keys;
+    // Deques, because the event points into them.
+    std::deque<std::string> names;
+    std::deque<InternedValue> values;
+  };
+
+  // The event that this packet completes, if any, valid until the next call. Throws ReadError.
+  Event* add(std::string_view packet);
+
+  // The process that wrote the current chunk.
+  const Process& process() const { return series_->process; }
+  // Counts the chunks, so that a caller knows when to look at the process again.
+  uint64_t chunk() const { return chunk_; }
+
+  // For a series that goes on after other writers' chunks.
+  std::unique_ptr<Series> suspend() { return std::exchange(series_, std::make_unique<Series>()); }
+  void resume(std::unique_ptr<Series> series);
+
+  // Named by their categories.
+  const UnknownItems& unknownEvents() const { return unknownEvents_; }
+  const UnknownItems& unknownFields() const { return unknownFields_; }
+
+ private:
+  void beginSeries(uint32_t sequence);
   void readOrigin(protozero::pbf_reader origin);
   void readInterned(protozero::pbf_reader data);
   Event* readEvent(protozero::pbf_reader message, uint64_t timestamp);
@@ -73,13 +88,9 @@ class PacketDecoder {
   void readArgument(protozero::pbf_reader message);
   bool setField(Field field, const InternedValue& value);
 
-  Process process_;
+  std::unique_ptr<Series> series_ = std::make_unique<Series>();
   uint64_t chunk_ = 0;
-  std::vector<InternedCategory> categories_;
-  std::vector<InternedKey> keys_;
-  // Deques, because the event points into them.
-  std::deque<std::string> names_;
-  std::deque<InternedValue> values_;
+
   Event event_;
   // The event is a slice, whose end is in the next packet.
   bool awaitsEnd_ = false;

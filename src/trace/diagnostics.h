@@ -19,7 +19,7 @@ inline constexpr std::string_view kUnknown = "unknown";
 inline constexpr std::string_view kUnsetVariable = "unset-variable";
 // The file's name was taken, so another was used.
 inline constexpr std::string_view kFileExists = "file-exists";
-// Records could not be written to the file.
+// Records could not be written to the file, or sent to `tracecup watch`.
 inline constexpr std::string_view kWriteFailed = "write-failed";
 // The thread that flushes records could not be started.
 inline constexpr std::string_view kNoFlushThread = "no-flush-thread";
@@ -47,8 +47,16 @@ inline constexpr std::string_view kNoTemporaryFile = "no-temporary-file";
 inline constexpr std::string_view kMergeFailed = "merge-failed";
 // The run's trace could not be read back.
 inline constexpr std::string_view kTraceUnreadable = "trace-unreadable";
+// The program failed before it recorded anything, so the file was not replaced.
+inline constexpr std::string_view kFileKept = "file-kept";
 // Nothing was recorded.
 inline constexpr std::string_view kTraceEmpty = "trace-empty";
+
+// `tracecup watch`
+// A watched process did not answer in time.
+inline constexpr std::string_view kNoAnswer = "no-answer";
+// The trace is a history, whose GPU times come from lazy polling.
+inline constexpr std::string_view kCoarseTimes = "coarse-times";
 
 }  // namespace diagnostic_id
 

@@ -22,6 +22,11 @@ enum class Category : uint8_t {
   kDevice,
   kName,
   kDiagnostic,
+  // A number of calls of one function, which are not listed.
+  kCountedCalls,
+  // A report of how far the GPUs have got. The unfinished work that follows it belongs to it.
+  kProgress,
+  kUnfinished,
   kLifecycle,
 };
 inline constexpr size_t kCategoryCount = static_cast<size_t>(Category::kLifecycle) + 1;
@@ -53,8 +58,14 @@ enum class Number : uint8_t {
   kCount,
   kVersion,
   kErrorBound,
+  kElapsed,
+  kNodeElapsed,
+  kBehind,
+  kCollectives,
+  kSignal,
+  kTotal,
 };
-inline constexpr size_t kNumberCount = static_cast<size_t>(Number::kErrorBound) + 1;
+inline constexpr size_t kNumberCount = static_cast<size_t>(Number::kTotal) + 1;
 
 // The numbers that an event has, without allocation. One that is not set reads as 0.
 class Numbers {
@@ -114,6 +125,15 @@ enum class WaitKind : uint8_t { kUnknown, kEvent, kStreamForEvent, kStream, kCon
 // Why GPU times are an estimate. Apart from kUnknown, it has the values of TracecupDoubt.
 enum class DoubtKind : uint8_t { kUnknown, kUnwatched, kCrowded, kOverlap, kStaging, kShared };
 
+// The values of TracecupWorkState.
+enum class WorkState : uint8_t { kUnknown, kRunning, kWaiting, kQueued, kFaulted, kMayHaveFaulted };
+
+// Unfinished work that has lasted for this many nanoseconds may be stuck.
+inline constexpr uint64_t kShortestStall = 100'000'000;
+
+// Why a process's recording ended.
+enum class Ending : uint8_t { kUnknown, kExit, kImmediateExit, kExec, kSignal, kStop };
+
 enum class RangeStyle : uint8_t { kPushPop, kStartEnd };
 
 // An error means that records are missing, a warning that some may be or are inexact, and a note
@@ -129,6 +149,10 @@ enum class Mark : uint8_t {
   kCaptureEnded,
   // The last capture's records are all written, so killing the process now loses nothing.
   kCaptureComplete,
+  // A watched process has forgotten what came before this.
+  kHistoryBegan,
+  // It follows a report that the keeper has asked for, and is in no file.
+  kAnswered,
 };
 
 // Of a kernel's grid or block.
@@ -166,6 +190,11 @@ struct Event {
   std::optional<MemoryKind> destinationMemory;
   // All GPU work.
   std::optional<DoubtKind> doubt;
+  // Unfinished work. The ranges are the outermost and the innermost around its call.
+  std::optional<WorkState> state;
+  std::string_view outerRange;
+  std::string_view innerRange;
+  std::string_view error;
   // Calls. One that submits work is a launch, a copy or a memset.
   bool submitsWork = false;
   std::optional<WaitKind> wait;
@@ -182,6 +211,7 @@ struct Event {
   std::string_view diagnosticId;
   // Lifecycle events.
   std::optional<Mark> mark;
+  std::optional<Ending> ending;
 
   bool isGpuWork() const { return category <= Category::kMemset; }
   bool isCall() const { return category == Category::kRuntime || category == Category::kDriver; }

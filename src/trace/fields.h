@@ -30,8 +30,13 @@ enum class Field : uint8_t {
   kDestinationMemory,
   kDiagnosticId,
   kMark,
+  kState,
+  kOuterRange,
+  kInnerRange,
+  kError,
+  kEnding,
 };
-inline constexpr size_t kFieldCount = static_cast<size_t>(Field::kMark) + 1;
+inline constexpr size_t kFieldCount = static_cast<size_t>(Field::kEnding) + 1;
 
 // Calls visit(field, member) for each of them, set or not.
 template <typename SomeEvent, typename Visit>
@@ -52,6 +57,11 @@ void forEachField(SomeEvent& event, Visit visit) {
   visit(Field::kDestinationMemory, event.destinationMemory);
   visit(Field::kDiagnosticId, event.diagnosticId);
   visit(Field::kMark, event.mark);
+  visit(Field::kState, event.state);
+  visit(Field::kOuterRange, event.outerRange);
+  visit(Field::kInnerRange, event.innerRange);
+  visit(Field::kError, event.error);
+  visit(Field::kEnding, event.ending);
 }
 
 template <typename... Texts>
@@ -65,20 +75,21 @@ inline constexpr std::array<std::string_view, 0> kWords{};
 template <>
 inline constexpr auto kWords<Category> = words("kernel", "copy", "memset", "runtime", "driver",
                                                "nvtx", "overhead", "device", "name", "diagnostic",
+                                               "counted calls", "progress", "unfinished",
                                                "tracecup");
 template <>
-inline constexpr auto kWords<Number> = words("correlation", "device", "context", "stream", "graph",
-                                             "graph_node", "registers", "shared_bytes",
-                                             "dynamic_shared_bytes", "bytes", "value",
-                                             "source_device", "destination_device", "result",
-                                             "event", "thread", "end_thread", "range", "color",
-                                             "category", "unfinished", "multiprocessors", "count",
-                                             "format_version", "error_ns");
+inline constexpr auto kWords<Number> =
+    words("correlation", "device", "context", "stream", "graph", "graph_node", "registers",
+          "shared_bytes", "dynamic_shared_bytes", "bytes", "value", "source_device",
+          "destination_device", "result", "event", "thread", "end_thread", "range", "color",
+          "category", "unfinished", "multiprocessors", "count", "format_version", "error_ns",
+          "elapsed_ns", "node_elapsed_ns", "behind", "collectives", "signal", "total_ns");
 template <>
 inline constexpr auto kWords<Field> = words("grid", "block", "symbol", "wait", "domain", "style",
                                             "payload", "data", "uuid", "severity", "doubt",
                                             "direction", "source_memory", "destination_memory",
-                                            "id", "mark");
+                                            "id", "mark", "state", "outer_range", "inner_range",
+                                            "error", "ending");
 template <>
 inline constexpr auto kWords<CopyDirection> = words("unknown", "HtoD", "DtoH", "HtoA", "AtoH",
                                                     "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP");
@@ -97,7 +108,13 @@ template <>
 inline constexpr auto kWords<DiagnosticLevel> = words("error", "warning", "note");
 template <>
 inline constexpr auto kWords<Mark> = words("trace began", "recording began", "recording ended",
-                                           "capture began", "capture ended", "capture complete");
+                                           "capture began", "capture ended", "capture complete",
+                                           "history began", "answered");
+template <>
+inline constexpr auto kWords<WorkState> = words("unknown", "running", "waiting", "queued",
+                                                "faulted", "may have faulted");
+template <>
+inline constexpr auto kWords<Ending> = words("unknown", "exit", "_exit", "exec", "signal", "stop");
 
 static_assert(kWords<Category>.size() == kCategoryCount);
 static_assert(kWords<Number>.size() == kNumberCount);

@@ -19,8 +19,8 @@ uint64_t checksumOf(const Frame& frame, std::string_view chunk) {
 
 }  // namespace
 
-std::string Frame::around(std::string_view chunk, uint64_t run) {
-  Frame frame{.size = static_cast<uint32_t>(chunk.size()), .run = run};
+std::string Frame::around(std::string_view chunk, uint64_t run, uint32_t version) {
+  Frame frame{.version = version, .size = static_cast<uint32_t>(chunk.size()), .run = run};
   frame.checksum = checksumOf(frame, chunk);
   return std::string(kStart)
       .append(reinterpret_cast<const char*>(&frame), sizeof frame)

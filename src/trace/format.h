@@ -9,7 +9,9 @@
 
 namespace tracecup::trace {
 
-inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFormatVersion = 3;
+// The oldest that is read. Its chunks are plain packets, and each is a series of its own.
+inline constexpr uint32_t kUncompressedFormat = 2;
 
 // Field numbers from Perfetto's perfetto_trace.proto.
 namespace field {
@@ -20,10 +22,13 @@ enum Packet : uint32_t {
   kTrackEvent = 11,
   kInternedData = 12,
   kSequenceFlags = 13,
+  kCompressedPackets = 50,
   kTrackDescriptor = 60,
-  kOrigin = 9901,  // Our own field, which names the chunk's process. Perfetto skips it.
+  // Our own fields, which Perfetto skips. The first names a series' process.
+  kOrigin = 9901,
+  kTrailer = 9902,
 };
-enum Origin : uint32_t { kOriginPid = 1, kBegan, kProgram, kHost, kRank, kRanks };
+enum Origin : uint32_t { kOriginPid = 1, kBegan, kProgram, kHost, kRank, kRanks, kProcessId };
 enum TrackDescriptor : uint32_t {
   kUuid = 1,
   kTrackName = 2,
@@ -77,7 +82,8 @@ struct Frame {
   static constexpr size_t kSize = kStart.size() + 24;
 
   // Returns the chunk with its frame in front.
-  static std::string around(std::string_view chunk, uint64_t run);
+  static std::string around(std::string_view chunk, uint64_t run,
+                            uint32_t version = kFormatVersion);
   // Nothing unless the bytes start with a whole frame.
   static std::optional<Frame> parse(std::string_view bytes);
   bool matches(std::string_view chunk) const;
@@ -94,6 +100,9 @@ struct TextHash {
   using is_transparent = void;
   size_t operator()(std::string_view text) const;
 };
+
+inline constexpr uint64_t kMillisecond = 1'000'000;
+inline constexpr uint64_t kSecond = 1000 * kMillisecond;
 
 // The wall clock, in nanoseconds.
 uint64_t now();

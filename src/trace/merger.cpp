@@ -59,25 +59,28 @@ void Merger::add(KnownProcess& owner, Event& event) {
   event.part = Part::kWhole;
   event.numbers.erase(Number::kRange);
   if (begins) {
-    OpenRange& range = open_[key] = {&owner, event, std::string(event.name)};
-    range.event.name = range.name;
-    forEachStoredText(event, [&](Field field, std::string_view text) {
-      setFromStoredText(range.event, field, range.texts[static_cast<size_t>(field)] = text);
-    });
-  } else if (const auto begun = open_.find(key); begun != open_.end()) {
-    // The end part has every field but the start time. If damage took the beginning, it is dropped.
-    event.start = std::min(begun->second.event.start, event.end);
-    open_.erase(begun);
-    visit_(owner.process, event);
+    open_.insert_or_assign(key, OpenRange{&owner, OwnedEvent(event)});
+    return;
   }
+  // The end part has every field but the start time. Only since format 3 does it have the length.
+  if (const auto begun = open_.extract(key)) {
+    event.start = std::min(begun.mapped().beginning.event.start, event.end);
+  } else if (event.numbers.has(Number::kElapsed)) {
+    event.start = event.end - std::min(event.numbers[Number::kElapsed], event.end - 1);
+  } else {
+    return;
+  }
+  event.numbers.erase(Number::kElapsed);
+  visit_(owner.process, event);
 }
 
 // A range that never ended lasts until its process's latest event.
 void Merger::endOpenRanges() {
   for (auto& [key, range] : open_) {
-    range.event.end = range.owner->latest;
-    range.event.numbers.set(Number::kUnfinished, 1);
-    visit_(range.owner->process, range.event);
+    Event& event = range.beginning.event;
+    event.end = range.owner->latest;
+    event.numbers.set(Number::kUnfinished, 1);
+    visit_(range.owner->process, event);
   }
   open_.clear();
 }

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "trace/owned_event.h"
 #include "trace/reader.h"
 
 namespace tracecup::trace {
@@ -33,12 +34,10 @@ class Merger {
     // The time of its latest event.
     uint64_t latest = 0;
   };
-  // A range whose end is still to come. It owns the strings that its event points to.
+  // A range whose end is still to come.
   struct OpenRange {
     KnownProcess* owner = nullptr;
-    Event event;
-    std::string name;
-    std::array<std::string, kFieldCount> texts;
+    OwnedEvent beginning;
   };
 
   KnownProcess& identify(Process process);

@@ -19,6 +19,12 @@ inline std::string memsetName(MemoryKind destination) {
   return std::string("Memset (").append(wordFor(destination)).append(")");
 }
 
+// NCCL's kernels, which every rank runs in the same order.
+inline bool isCollective(std::string_view kernel) {
+  return kernel.starts_with("ncclDevKernel") || kernel.starts_with("ncclKernel") ||
+         kernel.starts_with("ncclSym");
+}
+
 inline Event markEvent(Mark mark, uint64_t time) {
   return {.category = Category::kLifecycle, .name = wordFor(mark), .start = time, .mark = mark};
 }

@@ -7,6 +7,10 @@
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+#include <vector>
 
 #include "trace/format.h"
 
@@ -50,6 +54,27 @@ std::string hostName() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::optional<ProcessStatus> statusOf(uint32_t pid) {
+  std::string text;
+  std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), text, '\0');
+  // The name before these may hold anything.
+  std::istringstream fields(text.substr(text.rfind(')') + 1));
+  const std::vector<std::string> after{std::istream_iterator<std::string>(fields), {}};
+  constexpr size_t kStartTime = 19;
+  if (after.size() <= kStartTime || after[0] == "Z") return std::nullopt;
+  timespec up{};
+  clock_gettime(CLOCK_BOOTTIME, &up);
+  const uint64_t booted = now() - up.tv_sec * kSecond - up.tv_nsec;
+  return ProcessStatus{static_cast<uint32_t>(std::stoul(after[1])),
+                       booted + std::stoull(after[kStartTime]) * (kSecond / sysconf(_SC_CLK_TCK))};
+}
+
+bool isRunning(const Process& process) {
+  const auto status = process.host == hostName() ? statusOf(process.pid) : std::nullopt;
+  // One that started later only has the same pid.
+  return status && status->started <= process.began + kSecond / 50;
 }
 
 std::optional<Rank> rankInEnvironment() {

@@ -36,6 +36,17 @@ Process thisProcess();
 
 std::string hostName();
 
+// What /proc says of a process.
+struct ProcessStatus {
+  uint32_t parent = 0;
+  // On the wall clock, to within a hundredth of a second.
+  uint64_t started = 0;
+};
+// Nothing if it has ended.
+std::optional<ProcessStatus> statusOf(uint32_t pid);
+// False for one of another host.
+bool isRunning(const Process& process);
+
 // The rank that mpirun, torchrun or srun gave the calling process. Nothing in a job of one rank.
 std::optional<Rank> rankInEnvironment();
 

@@ -9,26 +9,6 @@ namespace tracecup::trace {
 namespace {
 
 constexpr size_t kReadSize = 64U << 10U;
-constexpr size_t kLongestPacketStart = 6;
-constexpr const char* kCutShort = "it ends in the middle of a packet";
-
-struct PacketSize {
-  size_t start = 0;
-  size_t body = 0;
-};
-
-// Measures the packet that the bytes start with. Throws ReadError.
-PacketSize measurePacket(std::string_view bytes) {
-  if (!bytes.starts_with('\n')) throw ReadError("a packet is expected");
-  size_t body = 0;
-  for (size_t at = 1; at < kLongestPacketStart && body <= kLargestChunk; ++at) {
-    if (at == bytes.size()) throw ReadError(kCutShort);
-    const auto byte = static_cast<uint8_t>(bytes[at]);
-    body |= size_t{byte & 0x7FU} << 7 * (at - 1);
-    if (byte < 0x80 && body <= kLargestChunk) return {at + 1, body};
-  }
-  throw ReadError("a packet's length is wrong");
-}
 
 std::string listOf(const UnknownItems& items) {
   std::string list;
@@ -67,6 +47,10 @@ void Reader::noteDamage(std::string_view cause, uint64_t offset, uint64_t size) 
   skippedBytes_ += size;
 }
 
+void Reader::noteUndecoded(const ReadError& error) {
+  noteDamage(error.what(), offset_ - decoder_.bytesLeft(), decoder_.bytesLeft());
+}
+
 std::vector<ReadProblem> Reader::problems() const {
   std::vector<ReadProblem> problems;
   if (!firstDamage_.empty()) {
@@ -82,8 +66,8 @@ std::vector<ReadProblem> Reader::problems() const {
                             listOf(items) + "), so they were skipped",
                         items.count});
   };
-  addUnknown(decoder_.unknownEvents(), diagnostic_id::kUnknownEvents, "events");
-  addUnknown(decoder_.unknownFields(), diagnostic_id::kUnknownFields, "fields");
+  addUnknown(decoder().unknownEvents(), diagnostic_id::kUnknownEvents, "events");
+  addUnknown(decoder().unknownFields(), diagnostic_id::kUnknownFields, "fields");
   return problems;
 }
 
@@ -105,10 +89,10 @@ void Reader::skipDamage(std::string_view cause) {
 void Reader::takeChunk(const Frame& frame) {
   if (frame.size > kLargestChunk) return skipDamage("a chunk's length is wrong");
   const std::string_view chunk = peek(Frame::kSize + frame.size).substr(Frame::kSize);
-  // If the file was cut short, its last chunk cannot match the checksum. Its packets are still
-  // read.
   const bool isCut = chunk.size() < frame.size && chunk.find(Frame::kStart) == chunk.npos &&
-                     frame.version == kFormatVersion;
+                     frame.version <= kFormatVersion;
+  if (isCut && frame.version != kUncompressedFormat) return skipDamage(kCutShort);
+  // A chunk that was cut short cannot match the checksum, but its plain packets are still read.
   if (!isCut && !frame.matches(chunk)) return skipDamage("a chunk does not match its checksum");
   if (frame.version > kFormatVersion) {
     throw ReadError("cannot read " + name_ + ": it is of format " + std::to_string(frame.version) +
@@ -116,7 +100,11 @@ void Reader::takeChunk(const Frame& frame) {
   }
   if (isCut) noteDamage(kCutShort, offset_ + Frame::kSize + chunk.size(), 0);
   consume(Frame::kSize + chunk.size());
-  packets_ = chunk;
+  try {
+    decoder_.begin(frame.version, chunk);
+  } catch (const ReadError& error) {
+    noteUndecoded(error);
+  }
 }
 
 // Takes a chunk or skips damage. Returns false at the end of the file.
@@ -131,33 +119,21 @@ bool Reader::nextChunk() {
   return true;
 }
 
-Event* Reader::nextInChunk() {
-  while (!packets_.empty()) {
-    const PacketSize size = measurePacket(packets_);
-    if (size.start + size.body > packets_.size()) throw ReadError(kCutShort);
-    Event* event = decoder_.add(packets_.substr(size.start, size.body));
-    packets_.remove_prefix(size.start + size.body);
-    if (event != nullptr) return event;
-  }
-  return nullptr;
-}
-
 Event* Reader::next() {
   do {
     try {
-      if (Event* event = nextInChunk()) {
+      if (Event* event = decoder_.next()) {
         hasEvents_ = true;
         return event;
       }
     } catch (const ReadError& error) {
-      noteDamage(error.what(), offset_ - packets_.size(), packets_.size());
-      packets_ = {};
+      noteUndecoded(error);
     }
   } while (nextChunk());
   if (hasEvents_) return nullptr;
   if (offset_ == 0) throw ReadError(name_ + " is empty");
   throw ReadError(name_ + " is not a trace that tracecup wrote in format " +
-                  std::to_string(kFormatVersion));
+                  std::to_string(kUncompressedFormat) + " or " + std::to_string(kFormatVersion));
 }
 
 }  // namespace tracecup::trace

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/decoder.h"
+#include "trace/chunk_decoder.h"
 #include "trace/format.h"
 
 namespace tracecup::trace {
@@ -17,7 +17,7 @@ struct ReadProblem {
   uint64_t count = 1;
 };
 
-// Reads one file in constant memory. After damage it goes on at the next chunk.
+// Reads one file in constant memory. After damage it goes on at the next series.
 class Reader {
  public:
   // The name is for messages. The file may be a pipe.
@@ -27,7 +27,7 @@ class Reader {
   // read, is no trace, or is of a later version.
   Event* next();
 
-  const PacketDecoder& decoder() const { return decoder_; }
+  const PacketDecoder& decoder() const { return decoder_.packets(); }
   uint64_t bytesRead() const { return offset_; }
   // The damage, and what was skipped as unknown. Complete once next() has returned null.
   std::vector<ReadProblem> problems() const;
@@ -39,7 +39,7 @@ class Reader {
   void takeChunk(const Frame& frame);
   void skipDamage(std::string_view cause);
   void noteDamage(std::string_view cause, uint64_t offset, uint64_t size);
-  Event* nextInChunk();
+  void noteUndecoded(const ReadError& error);
 
   std::FILE* file_;
   std::string name_;
@@ -47,9 +47,8 @@ class Reader {
   size_t position_ = 0;
   uint64_t offset_ = 0;
 
-  PacketDecoder decoder_;
-  // The packets of the current chunk that are still to be decoded. It points into the buffer.
-  std::string_view packets_;
+  // It may point into the buffer.
+  ChunkDecoder decoder_;
   bool hasEvents_ = false;
 
   std::string firstDamage_;

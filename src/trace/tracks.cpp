@@ -12,7 +12,11 @@ constexpr size_t kMostLanes = 256;
 }  // namespace
 
 Track& Tracks::of(const Event& event) {
-  if (event.isGpuWork()) return freeLane(stream(event), event.start, event.end);
+  const bool isUnfinished = event.category == Category::kUnfinished;
+  if (event.isGpuWork() || (isUnfinished && event.end != 0))
+    return freeLane(stream(event), event.start, event.end);
+  if (isUnfinished || event.category == Category::kProgress) return named("GPU progress");
+  if (event.category == Category::kCountedCalls) return named("Counted calls");
   if (event.category == Category::kNvtx) return ofRange(event);
   if (event.category == Category::kName) return rename(event);
   return event.numbers.has(Number::kThread) ? thread(event.numbers[Number::kThread]) : process_;
@@ -23,6 +27,12 @@ Track& Tracks::thread(uint64_t threadId) {
   const auto found = threads_.find(id);
   if (found != threads_.end()) return found->second;
   return threads_[id] = {TrackKind::kThread, id};
+}
+
+Track& Tracks::named(const char* name) {
+  LaneGroup& lanes = others_[name];
+  if (lanes.key.empty()) lanes.name = lanes.key = name;
+  return freeLane(lanes, 0, 0);
 }
 
 Tracks::LaneGroup& Tracks::stream(const Event& event) {
@@ -106,6 +116,7 @@ void Tracks::forgetDescriptions() {
   for (auto& [id, track] : threads_) track.described = false;
   forget(streams_);
   forget(domains_);
+  forget(others_);
 }
 
 }  // namespace tracecup::trace

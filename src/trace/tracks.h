@@ -39,6 +39,7 @@ class Tracks {
   };
 
   Track& thread(uint64_t threadId);
+  Track& named(const char* name);
   LaneGroup& stream(const Event& event);
   Track& ofRange(const Event& event);
   Track& rename(const Event& event);
@@ -49,6 +50,7 @@ class Tracks {
   std::map<std::pair<uint64_t, uint64_t>, LaneGroup> streams_;
   // By thread and domain. Start/end ranges belong to no thread, and have 0.
   std::map<std::pair<uint64_t, std::string>, LaneGroup> domains_;
+  std::map<std::string_view, LaneGroup> others_;
   std::unordered_map<uint64_t, Track*> begunRanges_;
 };
 

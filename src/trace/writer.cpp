@@ -10,8 +10,8 @@ namespace {
 
 using namespace field;
 
-// A compromise: larger chunks lose more to damage, and smaller ones repeat their names more often.
-constexpr size_t kChunkSize = 512U << 10U;
+// A compromise: longer series lose more to damage, and shorter ones repeat their names more often.
+constexpr size_t kSeriesSize = 512U << 10U;
 // Longer texts are cut, so that no name from the program can push a chunk past kLargestChunk.
 constexpr size_t kLongestText = 1U << 20U;
 
@@ -31,39 +31,68 @@ void annotate(protozero::pbf_writer& event, uint64_t key, uint32_t tag, uint64_t
 
 }  // namespace
 
+Writer::Writer(Process process, uint64_t run) : process_(std::move(process)), run_(run) {
+  // Processes in containers can share a pid. Sequence 1 belongs to Perfetto's own service.
+  const size_t hash = TextHash()(process_.host + ' ' + std::to_string(process_.id) + ' ' +
+                                 std::to_string(process_.began));
+  trailer_.writer = static_cast<uint32_t>(hash % (INT32_MAX - 2) + 2);
+}
+
 template <typename Fill>
 void Writer::addPacket(Fill fill) {
-  const bool isFirst = chunk_.empty();
+  const bool isFirst = chunk_.empty() && trailer_.place == 0;
   Message file(chunk_);
   Message packet(file, kPacket);
-  // Sequence 1 belongs to Perfetto's own service.
-  packet.add_uint32(kSequenceId, process_.id + 1);
+  packet.add_uint32(kSequenceId, trailer_.writer);
   packet.add_uint32(kSequenceFlags, isFirst ? kStateCleared | kNeedsState : kNeedsState);
   fill(packet);
 }
 
-[[gnu::noinline]] void Writer::beginChunk() {
+[[gnu::noinline]] void Writer::beginSeries() {
   addPacket([&](Message& packet) {
     Message origin(packet, kOrigin);
     origin.add_uint32(kOriginPid, process_.pid);
     origin.add_uint64(kBegan, process_.began);
     addText(origin, kProgram, process_.name);
     addText(origin, kHost, process_.host);
+    origin.add_uint32(kProcessId, process_.id);
     if (!process_.rank) return;
     origin.add_uint32(kRank, process_.rank->index);
     origin.add_uint32(kRanks, process_.rank->count);
   });
 }
 
-[[gnu::noinline]] void Writer::seal() {
-  if (!chunk_.empty()) sealed_ += Frame::around(chunk_, run_);
-  chunk_.clear();
+[[gnu::noinline]] void Writer::seal(bool endsSeries) {
+  if (!chunk_.empty()) {
+    trailer_.isLast = endsSeries ? 1 : 0;
+    sealed_ += Frame::around(packer_.pack(chunk_, trailer_), run_);
+    ++trailer_.place;
+    seriesSize_ += chunk_.size();
+    chunk_.clear();
+  }
+  if (!endsSeries) return;
+  trailer_.place = 0;
+  seriesSize_ = 0;
   interned_ = {};
 }
 
 std::string Writer::take() {
-  seal();
+  seal(true);
+  // An export has a writer for each of thousands of processes.
+  packer_ = {};
+  chunk_.shrink_to_fit();
   return std::exchange(sealed_, {});
+}
+
+std::string Writer::takePart() {
+  seal(seriesSize_ + chunk_.size() >= kSeriesSize);
+  return std::exchange(sealed_, {});
+}
+
+void Writer::startAfresh() {
+  chunk_.clear();
+  take();
+  tracks_.forgetDescriptions();
 }
 
 uint64_t Writer::uuidOf(const Track& track) const {
@@ -155,8 +184,8 @@ uint64_t Writer::intern(uint32_t table, Strings& known, std::string_view text) {
 
 // Flattened, so that protozero's many small functions are not calls.
 [[gnu::flatten]] void Writer::add(const Event& event) {
-  if (chunk_.size() >= kChunkSize) seal();
-  if (chunk_.empty()) beginChunk();
+  if (seriesSize_ + chunk_.size() >= kSeriesSize) seal(true);
+  if (chunk_.empty() && trailer_.place == 0) beginSeries();
   Track& track = tracks_.of(event);
   describe(tracks_.process());
   describe(track);

@@ -4,6 +4,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "trace/chunk.h"
 #include "trace/fields.h"
 #include "trace/process.h"
 #include "trace/tracks.h"
@@ -15,24 +16,27 @@ class basic_pbf_writer;
 
 namespace tracecup::trace {
 
-// Encodes one process's events in chunks, each of which can be read without the others.
+// Encodes one process's events in series of chunks. Each series can be read without the others.
 class Writer {
  public:
-  Writer(Process process, uint64_t run) : process_(std::move(process)), run_(run) {}
+  Writer(Process process, uint64_t run);
 
   void add(const Event& event);
 
   size_t size() const { return sealed_.size() + chunk_.size(); }
-  // Returns everything added since the last call, as whole chunks.
+  // Returns everything added since the last call, as whole chunks, and ends the series.
   std::string take();
-  // Call it if the chunks could not be stored, so that their tracks are described again.
-  void forgetDescriptions() { tracks_.forgetDescriptions(); }
+  // The same, but later chunks may rely on these.
+  std::string takePart();
+  // Call it if the chunks could not be stored. It drops what has not been taken, and later chunks
+  // rely on nothing earlier.
+  void startAfresh();
 
  private:
   using Message = protozero::basic_pbf_writer<std::string>;
   using Strings = std::unordered_map<std::string, uint64_t, TextHash, std::equal_to<>>;
 
-  // Ids count from 1 in each table of each chunk.
+  // Ids count from 1 in each table of each series.
   struct Interned {
     Strings names;
     Strings values;
@@ -45,8 +49,8 @@ class Writer {
 
   template <typename Fill>
   void addPacket(Fill fill);
-  void beginChunk();
-  void seal();
+  void beginSeries();
+  void seal(bool endsSeries);
   uint64_t uuidOf(const Track& track) const;
   void describe(Track& track);
   uint64_t define(uint32_t table, uint64_t iid, std::string_view text);
@@ -55,6 +59,11 @@ class Writer {
 
   Process process_;
   uint64_t run_;
+  // Of the chunk that is being filled.
+  Trailer trailer_;
+  // Of the series' earlier chunks, unpacked.
+  size_t seriesSize_ = 0;
+  Packer packer_;
   Tracks tracks_;
   Interned interned_;
   std::string chunk_;

@@ -20,8 +20,9 @@ def test_trace_has_correlated_calls_copies_and_kernels():
     assert result.stdout == succeed([DEMO]).stdout
 
     trace = Trace("out.pftrace")
-    assert trace.names("kernel") == ["increment", "spin"] * 20
-    first = trace.of("kernel")[0]
+    kernels = sorted(trace.of("kernel"), key=lambda kernel: kernel.arguments["correlation"])
+    assert [kernel.name for kernel in kernels] == ["increment", "spin"] * 20
+    first = kernels[0]
     assert (first.arguments["grid"], first.arguments["block"]) == ("64x1x1", "256x1x1")
     assert {trace.call_of(kernel).name for kernel in trace.of("kernel")} == {"cuLaunchKernel"}
     transfers = trace.of("memset", "copy")

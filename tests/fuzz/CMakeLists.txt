@@ -31,11 +31,12 @@ add_fuzzer(elf SOURCES src/base/files/elf_file.cpp)
 add_fuzzer(image SOURCES src/base/files/elf_file.cpp src/model/fat_binary.cpp src/model/symbols.cpp
            LIBRARIES lz4 zstd)
 file(GLOB payload_sources RELATIVE ${root} ${root}src/sources/nvtx/payload/*.cpp)
-add_fuzzer(payload SOURCES ${payload_sources} src/base/text/format.cpp LIBRARIES fmt)
+add_fuzzer(payload SOURCES ${payload_sources} src/base/text/format.cpp src/base/text/printable.cpp
+           LIBRARIES fmt)
 # RapidJSON adds to a null pointer before its first allocation.
 target_compile_options(payload_fuzzer PRIVATE -fno-sanitize=pointer-overflow)
 file(GLOB trace_sources RELATIVE ${root} ${root}src/trace/*.cpp)
-add_fuzzer(trace SOURCES ${trace_sources})
+add_fuzzer(trace SOURCES ${trace_sources} LIBRARIES deflate)
 set_target_properties(payload_fuzzer trace_fuzzer PROPERTIES UNITY_BUILD ${PROJECT_IS_TOP_LEVEL})
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_fuzzer(prologue LIBRARIES capstone

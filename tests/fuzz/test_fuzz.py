@@ -37,12 +37,14 @@ def prologues():
 
 def traces():
     """The start of each sample, and single chunks, which the target frames itself."""
-    first, second = (path.read_bytes() for path in SAMPLES.values())
+    first, second, third = (path.read_bytes() for path in SAMPLES.values())
     chunks = [chunk[FRAME_SIZE - len(FRAME) :] for chunk in second.split(FRAME)[1:]]
     small = [chunk for chunk in chunks if len(chunk) < 1000]
     return [
         first[:2000],
         second[:2000],
+        third,
+        b"b" + third.split(FRAME)[1][FRAME_SIZE - len(FRAME) :],
         *(b"c" + chunk[:2000] for chunk in [*chunks, b"".join(small)]),
     ]
 

@@ -54,7 +54,15 @@ void check(const std::string& bytes) {
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size == 0) return 0;
   const std::string bytes(reinterpret_cast<const char*>(data), size);
-  // A checksum would turn away nearly every mutation, so an input may also be a chunk's contents.
-  check(bytes[0] == 'c' ? Frame::around(std::string_view(bytes).substr(1), 0) : bytes);
+  // A checksum would turn away nearly every mutation, so an input may also be a chunk's contents:
+  // its packets, or its compressed body.
+  const std::string_view contents = std::string_view(bytes).substr(1);
+  if (bytes[0] == 'c') {
+    check(Frame::around(contents, 0, kUncompressedFormat));
+  } else if (bytes[0] == 'b') {
+    check(Frame::around(contents, 0));
+  } else {
+    check(bytes);
+  }
   return 0;
 }

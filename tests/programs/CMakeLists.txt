@@ -52,7 +52,7 @@ tracecup_add_nvcc_program(${out}/exiting_shared exiting.cpp
   OPTIONS ${as_client} -cudart none -Xlinker ${CUDA_SHARED_RUNTIME},-rpath,${CUDA_LIBRARY_DIR}
   DEPENDS cupti simulated_driver)
 
-add_executable(annotated annotated.cpp)
+add_executable(annotated annotated.cpp process_verbs.cpp)
 target_link_libraries(annotated PRIVATE test_support ${CMAKE_DL_LIBS})
 tracecup_link_any_driver(annotated)
 

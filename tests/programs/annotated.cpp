@@ -1,22 +1,26 @@
 // A program to profile. It makes the CUDA and NVTX calls that its arguments name, in order.
 #include <cuda.h>
 #include <cudaProfiler.h>
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <nvtx3/nvToolsExtCuda.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <deque>
 #include <functional>
 #include <map>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "cli/probe_kernels.h"
+#include "process_verbs.h"
 
 namespace {
 
@@ -26,24 +30,47 @@ void check(CUresult result) {
   std::_Exit(99);
 }
 
+constexpr const char* kFault = R"(
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry fault(.param .u64 address, .param .u64 value) {
+  .reg .u64 %t<2>;
+  ld.param.u64 %t0, [address];
+  ld.param.u64 %t1, [value];
+  st.global.u64 [%t0 + 8], %t1;
+  ret;
+})";
+
 struct Gpu {
   Gpu() {
     CUcontext context = nullptr;
-    CUmodule module = nullptr;
     check(cuInit(0));
     check(cuDevicePrimaryCtxRetain(&context, 0));
     check(cuCtxSetCurrent(context));
-    check(cuModuleLoadData(&module, tracecup::demo::kKernels));
-    check(cuModuleGetFunction(&spin, module, "spin"));
+    choose("spin");
     for (CUstream& stream : streams) check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     check(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+  }
+
+  // "fault", or a copy of spin with another name that ends so. To load one may wait for the GPU.
+  void choose(const std::string& name) {
+    CUfunction& function = functions[name];
+    if (function == nullptr) {
+      std::string text = name == "fault" ? kFault : tracecup::demo::kKernels;
+      if (name != "fault") text.replace(text.find("spin("), std::strlen("spin"), name);
+      CUmodule module = nullptr;
+      check(cuModuleLoadData(&module, text.c_str()));
+      check(cuModuleGetFunction(&function, module, name.c_str()));
+    }
+    kernel = function;
   }
 
   // The grid tells one launch from another in a trace.
   void launch(unsigned blocks, size_t stream = 0) {
     CUdeviceptr noSpan = 0;
     std::array<void*, 2> arguments{&noSpan, &nanoseconds};
-    check(cuLaunchKernel(spin, blocks, 1, 1, 1, 1, 1, 0, streams.at(stream), arguments.data(),
+    check(cuLaunchKernel(kernel, blocks, 1, 1, 1, 1, 1, 0, streams.at(stream), arguments.data(),
                          nullptr));
   }
 
@@ -52,21 +79,40 @@ struct Gpu {
     check(cuStreamWaitEvent(streams.at(waiting), event, 0));
   }
 
+  void beginCapture() { check(cuStreamBeginCapture(streams[0], CU_STREAM_CAPTURE_MODE_GLOBAL)); }
+  void endCapture() {
+    CUgraph graph = nullptr;
+    check(cuStreamEndCapture(streams[0], &graph));
+    check(cuGraphInstantiate(&executable, graph, 0));
+  }
+  void replay() { check(cuGraphLaunch(executable, streams[0])); }
+
   // Of two branches.
   void launchGraph() {
-    CUgraph graph = nullptr;
-    CUgraphExec executable = nullptr;
-    check(cuStreamBeginCapture(streams[0], CU_STREAM_CAPTURE_MODE_GLOBAL));
+    beginCapture();
     makeWait(1, 0);
     launch(1, 0);
     launch(2, 1);
     makeWait(0, 1);
-    check(cuStreamEndCapture(streams[0], &graph));
-    check(cuGraphInstantiate(&executable, graph, 0));
-    check(cuGraphLaunch(executable, streams[0]));
+    endCapture();
+    replay();
   }
 
-  CUfunction spin = nullptr;
+  // Prints the wall clock after each step. A step's kernels have a grid of its number.
+  void takeSteps(size_t steps, size_t launches) {
+    for (size_t step = 1; step <= steps; ++step) {
+      nvtxRangePushA("step");
+      for (size_t left = launches; left > 0; --left) launch(step);
+      check(cuCtxSynchronize());
+      nvtxRangePop();
+      std::printf("%ld\n", std::chrono::system_clock::now().time_since_epoch().count());
+      std::fflush(stdout);
+    }
+  }
+
+  std::map<std::string, CUfunction> functions;
+  CUfunction kernel = nullptr;
+  CUgraphExec executable = nullptr;
   std::array<CUstream, 2> streams{};
   CUevent event = nullptr;
   uint64_t nanoseconds = 10'000;
@@ -82,6 +128,23 @@ nvtxEventAttributes_t withMessage(nvtxMessageType_t type, const void* message) {
   attributes.messageType = type;
   attributes.message.ascii = static_cast<const char*>(message);
   return attributes;
+}
+
+void pushInThreads(size_t threads, size_t ranges) {
+  std::vector<std::jthread> all;
+  while (all.size() < threads) {
+    all.emplace_back([ranges] {
+      for (size_t left = ranges; left > 0; --left) nvtxRangePushA("busy"), nvtxRangePop();
+    });
+  }
+}
+
+// Prints the result of one of tracecup.h's functions.
+template <typename... Arguments>
+void callExtension(const char* name, Arguments... arguments) {
+  std::printf("%d\n",
+              reinterpret_cast<int (*)(Arguments...)>(dlsym(RTLD_DEFAULT, name))(arguments...));
+  std::fflush(stdout);
 }
 
 void printPeakMemory() {
@@ -103,7 +166,7 @@ int main(int /*argc*/, char** word) {
     nvtxDomainRangeEnd(domain, started.front());
     started.pop_front();
   };
-  const std::map<std::string, std::function<void()>> verbs{
+  Verbs verbs{
       {"init", [] { gpu(); }},
       {"nanoseconds", [&] { gpu().nanoseconds = number(); }},
       {"launch", [&] { gpu().launch(number()); }},
@@ -112,6 +175,29 @@ int main(int /*argc*/, char** word) {
        [&] {
          for (size_t left = number(); left > 0; --left) gpu().launch(1);
        }},
+      {"kernel", [&] { gpu().choose(*++word); }},
+      {"steps",
+       [&] {
+         const size_t steps = number();
+         gpu().takeSteps(steps, number());
+       }},
+      {"capture", [] { gpu().beginCapture(); }},
+      {"end-capture", [] { gpu().endCapture(); }},
+      {"replay", [] { gpu().replay(); }},
+      {"wait-aside", [] { gpu().makeWait(1, 0); }},
+      {"try-sync", [] { cuCtxSynchronize(); }},
+      {"queries",
+       [&] {
+         for (size_t left = number(); left > 0; --left) cuStreamQuery(gpu().streams[0]);
+       }},
+      {"failing-query", [] { cuCtxGetDevice(nullptr); }},
+      {"busy-threads",
+       [&] {
+         const size_t threads = number();
+         pushInThreads(threads, number());
+       }},
+      {"start-recording", [&] { callExtension("tracecupStartRecording", *++word); }},
+      {"stop-recording", [] { callExtension("tracecupStopRecording"); }},
       {"graph", [] { gpu().launchGraph(); }},
       {"sync", [] { gpu(), check(cuCtxSynchronize()); }},
       {"sync-stream", [] { check(cuStreamSynchronize(gpu().streams[0])); }},
@@ -152,11 +238,7 @@ int main(int /*argc*/, char** word) {
       {"name-thread", [&] { nvtxNameOsThreadA(gettid(), *++word); }},
       {"name-stream", [&] { nvtxNameCuStreamA(gpu().streams[0], *++word); }},
       {"print-peak-kib", printPeakMemory},
-      {"sleep", [&] { usleep(number() * 1000); }},
-      // Until the test sends a line.
-      {"pause", [] { std::puts("paused"), std::fflush(stdout), std::getchar(); }},
-      // The child does the rest, and the parent only waits for it.
-      {"fork", [] { fork() > 0 ? std::exit(wait(nullptr) < 0) : void(); }},  // NOLINT(*-unsafe)
   };
+  addProcessVerbs(verbs, word);
   while (*++word != nullptr) verbs.at (*word)();
 }

@@ -74,7 +74,9 @@ def test_mpirun_without_the_tool(mpirun):
         (["-o", "out.%q{{RANK}}.pftrace"], "out.{}.pftrace"),
         (["-o", "out_%r"], "out_{}"),
         (["-o", "out.%q{{WORLD_SIZE}}.pftrace"], "out.2.rank{}.pftrace"),
-        (["-o", "by_hand_{}.pftrace"], "by_hand_{}.pftrace"),
+        (["-o", "by_hand.rank{}.pftrace"], "by_hand.rank{}.pftrace"),
+        (["-o", "gpt-1.pftrace"], "gpt-1.rank{}.pftrace"),
+        (["-o", "lora_rank1.pftrace"], "lora_rank1.rank{}.pftrace"),
     ],
 )
 def test_names_under_torchrun(output, name):

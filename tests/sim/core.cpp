@@ -64,6 +64,7 @@ CUresult call(const std::function<void()>& body, Needs needs, const char* name) 
   if (const CUresult planned = admit(name); planned != CUDA_SUCCESS) return planned;
   if (needs == Needs::kInit && state().hasShutDown) return CUDA_ERROR_DEINITIALIZED;
   if (needs == Needs::kInit && !state().initialised) return CUDA_ERROR_NOT_INITIALIZED;
+  state().faulted |= state().faultsAt != INT64_MAX && now() >= state().faultsAt;
   if (state().faulted && usesGpu(name)) return CUDA_ERROR_ILLEGAL_ADDRESS;
   CUresult result = CUDA_SUCCESS;
   try {
@@ -94,11 +95,14 @@ int64_t gpuTime(int64_t hostTime) {
 
 void waitUntil(int64_t time) {
   constexpr int64_t kSleepOvershoot = 200'000;
+  const bool faults = state().faultsAt < time;
+  time = std::min(time, state().faultsAt);
   state().mutex.unlock();
   std::this_thread::sleep_for(std::chrono::nanoseconds(time - now() - kSleepOvershoot));
   while (now() < time) {
   }
   state().mutex.lock();
+  require(!faults, CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
 }  // namespace sim

@@ -12,6 +12,8 @@ namespace sim {
 namespace {
 
 constexpr int64_t kShortKernel = 2000;
+constexpr int64_t kFaultLatency = 50'000'000;
+constexpr int64_t kNever = 3'600'000'000'000;
 constexpr int64_t kHostFunctionTime = 100'000;
 // CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT, which toolkits before 12.3 lack.
 constexpr int kLaunchCompletionEvent = 12;
@@ -28,7 +30,7 @@ struct Arguments {
   }
 
   void** given = nullptr;
-  std::array<uint64_t, 4> values{};
+  std::array<uint64_t, 5> values{};
   std::vector<void*> pointers;
 };
 
@@ -56,6 +58,14 @@ CUgraphNode_st incrementNode(Arguments& arguments) {
             state().faulted |= data.data() == nullptr;
             for (uint32_t& value : data.first(state().faulted ? 0 : data.size())) ++value;
             return start + kShortKernel + static_cast<int64_t>(data.size() / 100);
+          }};
+}
+
+// It never ends, and what is behind it never starts.
+CUgraphNode_st faultNode() {
+  return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) {
+            state().faultsAt = std::min(state().faultsAt, start + kFaultLatency);
+            return start + kNever;
           }};
 }
 
@@ -93,7 +103,8 @@ CUgraphNode_st countDownNode(Arguments& arguments) {
 
 CUgraphNode_st graphKernelNode(const std::string& name, Arguments& arguments) {
   const GraphKernelArguments given{arguments.next<uint64_t*>(), arguments.next<uint64_t>(),
-                                   arguments.next<uint64_t*>(), arguments.next<uint64_t*>()};
+                                   arguments.next<uint64_t*>(), arguments.next<uint64_t*>(),
+                                   arguments.next<uint64_t*>()};
   return {CU_GRAPH_NODE_TYPE_KERNEL, [=](int64_t start) {
             runGraphKernel(name, given, start);
             return start;
@@ -107,6 +118,7 @@ CUgraphNode_st behaviourOf(const std::string& name, Arguments& arguments, unsign
   if (name == "count_down") return countDownNode(arguments);
   if (name.starts_with("tracecup_footprint_")) return stampNode(arguments);
   if (name.starts_with("tracecup_")) return graphKernelNode(name, arguments);
+  if (name == "fault") return faultNode();
   if (name == "increment") return incrementNode(arguments);
   return {CU_GRAPH_NODE_TYPE_KERNEL, [](int64_t start) { return start + kShortKernel; }};
 }

@@ -244,6 +244,8 @@ struct State {
   bool hasShutDown = false;
   // A kernel has written through a null pointer.
   bool faulted = false;
+  // When the host learns that a running kernel has.
+  int64_t faultsAt = INT64_MAX;
   uint64_t lastContextId = 0;
   uint64_t lastStreamId = 0;
   int64_t gpuClockOffset = 0;
@@ -330,6 +332,7 @@ struct GraphKernelArguments {
   uint64_t number;
   uint64_t* counter;
   uint64_t* destination;
+  uint64_t* mirror;
 };
 void runGraphKernel(const std::string& name, const GraphKernelArguments& given, int64_t time);
 // Does the slow part of storeStamp, for a launch that has yet to read the clock.

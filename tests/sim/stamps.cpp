@@ -48,8 +48,9 @@ void storeStamp(uint64_t* word, int64_t time) {
 
 void runGraphKernel(const std::string& name, const GraphKernelArguments& given, int64_t time) {
   constexpr uint64_t kLogEntries = 1U << 20U;
-  const auto [word, number, counter, destination] = given;
+  const auto [word, number, counter, destination, mirror] = given;
   if (word == nullptr) return;
+  if (mirror != nullptr) storeStamp(mirror, time);
   if (name == "tracecup_publish") {
     std::copy_n(word, number, destination);
     if (counter != nullptr) destination[number] = *counter;

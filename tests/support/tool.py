@@ -12,10 +12,11 @@ from support.build import BUILD, PROGRAMS, ROOT, TRACECUP, inherited_environment
 
 OUT = "out.pftrace"
 ANNOTATED = PROGRAMS / "annotated"
-# Both are of format 2. Release 0.1.0 wrote the first, which lacks the fields that came later.
+# Release 0.1.0 (86271d0) wrote the first, which lacks the fields that came later in format 2.
 SAMPLES = {
     "release": ROOT / "tests/trace/format_2.trace",
     "current": ROOT / "tests/trace/format_2_current.trace",
+    "compressed": ROOT / "tests/trace/format_3.trace",
 }
 # How the frame before each chunk begins.
 FRAME = b"\x0a\x2f\xa2\x02\x10\x82\x47\x7a\x76"
@@ -34,17 +35,38 @@ def record(script, *options, **variables):
 
 
 @contextmanager
-def recording(script, *options):
-    """The tool, once the script has reached its `pause`. A line on its input lets it go on."""
-    command = [TRACECUP, "run", "-o", OUT, *options, "--", *annotated(script)]
+def started(command, variables=None, **options):
+    """A command on the simulated driver, with pipes. It is ended if the block raises an error."""
     environment = inherited_environment() | {"LD_LIBRARY_PATH": str(BUILD / "sim")}
     # A tool that is killed leaves its temporary file.
     environment["TMPDIR"] = os.getcwd()
     environment.pop("CUDA_VISIBLE_DEVICES", None)
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, env=environment, text=True, **pipes) as tool:
+    environment |= {name: str(value) for name, value in (variables or {}).items()}
+    options |= dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*map(str, command)], env=environment, text=True, **options) as process:
+        try:
+            yield process
+        except BaseException:
+            process.terminate()
+            raise
+
+
+@contextmanager
+def recording(script, *options, **variables):
+    """The tool, once the script has reached its `pause`. A line on its input lets it go on."""
+    command = [TRACECUP, "run", "-o", OUT, *options, "--", *annotated(script)]
+    with started(command, variables) as tool:
         assert tool.stdout.readline() == "paused\n"
         yield tool
+
+
+def eventually(condition):
+    """Waits until it returns something true, and returns that."""
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
 
 
 def stats(*traces):
@@ -62,12 +84,8 @@ def diagnostics(report):
 
 def await_in_file(*texts):
     """Waits until the trace that is being written holds these names."""
-    deadline = time.monotonic() + 60
-    while not all(
-        text in run([TRACECUP, "export", "-t", "chrome", "-o", "-", OUT]).stdout for text in texts
-    ):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    command = [TRACECUP, "export", "-t", "chrome", "-o", "-", OUT]
+    eventually(lambda: all(text in run(command).stdout for text in texts))
 
 
 def grids(trace):

@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,13 +35,22 @@ def value_of(annotation, strings):
     return strings[VALUES][value] if kind == "string_value_iid" else value
 
 
+def packets_in(data):
+    """As Perfetto does, it reads compressed packets in the place of the one that holds them."""
+    for packet in schema.Trace.FromString(data).packet:
+        if packet.compressed_packets:
+            yield from packets_in(zlib.decompress(packet.compressed_packets))
+        else:
+            yield packet
+
+
 class Trace:
     def __init__(self, path, *, killed=False):
         self.events = []
         self.tracks = {}
         strings = {}
         edges = []
-        for packet in schema.Trace.FromString(Path(path).read_bytes()).packet:
+        for packet in packets_in(Path(path).read_bytes()):
             sequence = packet.trusted_packet_sequence_id
             if packet.sequence_flags & schema.TracePacket.SEQ_INCREMENTAL_STATE_CLEARED:
                 strings[sequence] = defaultdict(dict)

@@ -1,5 +1,6 @@
 """Stored formats, and what is kept after a crash, a full disk or damage to a file."""
 
+import fcntl
 import json
 import os
 import random
@@ -24,7 +25,7 @@ from support.tool import (
     recording,
     stats,
 )
-from support.traces import Trace, chunk_of, write_trace
+from support.traces import Trace, chunk_of, packets_in, write_trace
 
 CATEGORIES = ("kernel", "copy", "memset", "runtime", "driver", "nvtx", "overhead", "diagnostic")
 FORMAT_1 = ("tracecup", "trace began", 0, None, {"format_version": 1})
@@ -44,7 +45,9 @@ def contents(path, without=()):
 @pytest.mark.parametrize("writer", SAMPLES)
 def test_each_sample_opens_whole(writer):
     sample = SAMPLES[writer]
-    assert Trace(sample).of("tracecup")[0].arguments["format_version"] == 2
+    assert Trace(sample).of("tracecup")[0].arguments["format_version"] == (
+        3 if writer == "compressed" else 2
+    )
     assert succeed([TRACECUP, "export", "-o", OUT, sample]).stderr == f"Wrote {OUT}\n"
     added = MIGRATED if writer == "release" else ()
     assert contents(OUT, without=added) == contents(sample)
@@ -53,7 +56,7 @@ def test_each_sample_opens_whole(writer):
 
 def test_the_current_format_has_a_sample():
     record("init")
-    header = Trace(SAMPLES["current"]).of("tracecup")[0].arguments
+    header = Trace(SAMPLES["compressed"]).of("tracecup")[0].arguments
     assert Trace(OUT).of("tracecup")[0].arguments == header
 
 
@@ -144,7 +147,7 @@ def kernels_in_damaged(data):
     return kernels
 
 
-def test_a_changed_bit_is_noticed_anywhere_and_costs_one_chunk(chunks):
+def test_a_changed_bit_is_noticed_anywhere_and_costs_one_series(chunks):
     whole = b"".join(chunks)
     in_a_frame = [*range(0, FRAME_SIZE, 4), *range(len(chunks[0]), len(chunks[0]) + FRAME_SIZE, 4)]
     for place in [*in_a_frame, *random.Random(1).sample(range(len(whole)), 15)]:
@@ -154,15 +157,37 @@ def test_a_changed_bit_is_noticed_anywhere_and_costs_one_chunk(chunks):
 
 
 def test_a_torn_write_costs_only_itself(chunks):
-    torn = [chunk[:-9] if b"spin" in chunk else chunk for chunk in chunks[: len(chunks) // 2]]
+    torn = [chunk[:-9] for chunk in chunks[: len(chunks) // 2]]
     assert 20 <= kernels_in_damaged(b"".join(torn + chunks[len(torn) :])) < 50
 
 
 def test_a_file_that_is_cut_short_keeps_all_before_the_cut(chunks):
     whole = b"".join(chunks)
-    assert kernels_in_damaged(whole[: whole.rindex(b"recording ended")]) == 50
+    assert kernels_in_damaged(whole + chunks[-1][:-30]) == 50
     sample = SAMPLES["current"].read_bytes()
     assert kernels_in_damaged(sample[: sample.rindex(b"recording ended")]) == 40
+
+
+@pytest.mark.parametrize("kept", [1, FRAME_SIZE - 1, FRAME_SIZE, FRAME_SIZE + 9, -1])
+def test_a_chunk_that_a_kill_has_torn_is_cut_off_before_the_next_is_written(chunks, kept):
+    with recording("launch 1 sync pause launch 2 sync") as tool:
+        await_in_file("spin")
+        with open(OUT, "ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.write(chunks[-1][:kept])
+        assert "damaged" not in tool.communicate("\n")[1]
+
+    assert len(Trace(OUT).of("kernel")) == 2
+
+
+def test_a_chunk_whose_series_has_lost_an_earlier_one_is_not_read_with_the_wrong_names():
+    record("mark first sleep 300 mark second sleep 300 mark third sleep 300 mark second")
+    pieces = [FRAME + each for each in Path(OUT).read_bytes().split(FRAME)[1:]]
+    texts = [b"".join(each.SerializeToString() for each in packets_in(piece)) for piece in pieces]
+    kept = [piece for piece, text in zip(pieces, texts, strict=True) if b"second" not in text]
+
+    assert len(kept) == len(pieces) - 1 and kernels_in_damaged(b"".join(kept)) == 0
+    assert Trace("repaired.pftrace").names("nvtx") == ["first"]
 
 
 def test_a_later_format_is_refused_by_name():
@@ -170,10 +195,10 @@ def test_a_later_format_is_refused_by_name():
     data = bytearray(Path(OUT).read_bytes())
     # The checksum's seed is the sum of these two, so it still holds.
     version, size, run_id = struct.unpack_from("<IIQ", data, 25)
-    struct.pack_into("<IIQ", data, 25, version + 1, size, run_id - 1)
+    struct.pack_into("<IIQ", data, 25, version + 2, size, run_id - 2)
     Path(OUT).write_bytes(data)
     result = run([TRACECUP, "stats", OUT])
-    assert result.returncode == 125 and "format 3, which needs a later version" in result.stderr
+    assert result.returncode == 125 and "format 4, which needs a later version" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from support.nsys import find_nsys, nsys_report
 from support.tool import SAMPLES, stats
 from support.traces import Trace
 
-BOTH = list(SAMPLES.values())
+BOTH = [SAMPLES["release"], SAMPLES["current"]]
 OTHER_REPORTS = [
     "cuda_api_gpu_sum",
     "cuda_api_trace",

@@ -24,7 +24,7 @@ install(TARGETS tracecup DESTINATION bin COMPONENT runtime)
 install(FILES LICENSE README.md DESTINATION share/doc/tracecup COMPONENT runtime)
 install(DIRECTORY docs DESTINATION share/doc/tracecup COMPONENT runtime)
 # The notices of the libraries that are linked in, where the system has them.
-foreach(name capstone cli11 fmt lz4 protozero rapidjson spdlog sqlite3 utfcpp xxhash zstd)
+foreach(name capstone cli11 deflate fmt lz4 protozero rapidjson spdlog sqlite3 utfcpp xxhash zstd)
   set(notice /usr/share/doc/lib${name}-dev/copyright)
   if(NOT EXISTS ${notice})
     set(notice /usr/share/doc/${name}-dev/copyright)

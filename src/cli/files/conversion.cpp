@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/text/printable.h"
 #include "cli/files/output_file.h"
 #include "cli/files/traces.h"
 #include "export/exporter.h"
@@ -54,7 +55,7 @@ int convert(const ConvertOptions& options, ExportFormat format,
   exporter->finish();
   exporter.reset();
   file.commit();
-  if (options.output != "-") std::fprintf(stderr, "Wrote %s\n", options.output.c_str());
+  if (options.output != "-") std::fprintf(stderr, "Wrote %s\n", printable(options.output).c_str());
   return reportProblems(problems);
 }
 

@@ -1,6 +1,9 @@
 #include "cli/files/output_file.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -10,6 +13,7 @@
 #include <utility>
 
 #include "base/text/format.h"
+#include "trace/format.h"
 
 namespace tracecup::cli {
 namespace {
@@ -20,6 +24,22 @@ void removeAndEnd(int signal) {
   if (const char* path = removedIfInterrupted) unlink(path);
   std::signal(signal, SIG_DFL);
   std::raise(signal);
+}
+
+// Nobody may gain access by the replacement. What cannot be copied is left at the owner alone.
+void copyAccess(const std::string& path, const struct stat& status, int file) {
+  constexpr const char* kList = "system.posix_acl_access";
+  constexpr auto kSameOwner = static_cast<uid_t>(-1);
+  if (fchown(file, status.st_uid, status.st_gid) != 0 &&
+      fchown(file, kSameOwner, status.st_gid) != 0)
+    return;
+  std::string list(XATTR_SIZE_MAX, '\0');
+  if (const ssize_t size = getxattr(path.c_str(), kList, list.data(), list.size()); size > 0) {
+    fsetxattr(file, kList, list.data(), size, 0);  // This sets the mode too.
+  } else {
+    fremovexattr(file, kList);  // It may have inherited one from the folder.
+    fchmod(file, status.st_mode & ACCESSPERMS);
+  }
 }
 
 }  // namespace
@@ -40,10 +60,14 @@ OutputFile::OutputFile(std::string path, bool overwrite)
   checkReplaceable(path_, overwrite);
   // Replace a link's target, as a plain write would, and not the link.
   if (std::filesystem::is_symlink(path_)) path_ = std::filesystem::weakly_canonical(path_);
-  const std::string partial =
-      std::filesystem::absolute(formatted("{}.{}.partial", path_, getpid()));
-  file_ = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  // Not made from the file's own name, which may be as long as a name can be.
+  const std::string partial = std::filesystem::absolute(path_).replace_filename(
+      formatted("tracecup.{}.{}.partial", getpid(), trace::now()));
+  struct stat replaced {};
+  const bool replaces = stat(path_.c_str(), &replaced) == 0;
+  file_ = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
   if (file_ < 0) fail();
+  if (replaces) copyAccess(path_, replaced, file_);
   partial_ = partial;
   removedIfInterrupted = partial_.c_str();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {

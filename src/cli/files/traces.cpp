@@ -91,7 +91,7 @@ int statusAfter(const std::vector<trace::ReadProblem>& problems) {
 
 int reportProblems(const std::vector<trace::ReadProblem>& problems) {
   for (const trace::ReadProblem& each : problems) {
-    const std::string text = analysis::printable(analysis::withCount(each.message, each.count));
+    const std::string text = printable(analysis::withCount(each.message, each.count));
     std::fputs(formatted("tracecup: {}: {}\n", trace::wordFor(each.level), text).c_str(), stderr);
   }
   return statusAfter(problems);

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/text/printable.h"
 #include "cli/program/command.h"
 #include "trace/format.h"
 
@@ -41,7 +42,7 @@ int spawn(const std::vector<std::string>& command, const sigset_t& mask, pid_t& 
 }
 
 int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions options) {
-  constexpr uint64_t kSecond = 1'000'000'000;
+  using trace::kSecond;
   for (;;) {
     int status = 0;
     // Any other process that has ended is an orphan which this one adopted.
@@ -83,11 +84,13 @@ ChildResult runChild(const std::vector<std::string>& command, const ChildOptions
   if (const int error = spawn(command, original, child); error != 0) {
     return {false, reportCannotRun(command[0], error)};
   }
+  // A closed pipe must not replace the program's status.
+  std::signal(SIGPIPE, SIG_IGN);
   const int status = waitForwardingSignals(child, watched, options);
   if (options.waitsForAll) waitForOrphans(watched);
   pthread_sigmask(SIG_SETMASK, &original, nullptr);
   if (WIFEXITED(status)) return {true, WEXITSTATUS(status)};
-  std::fprintf(stderr, "tracecup: %s was ended by signal %d (%s)\n", command[0].c_str(),
+  std::fprintf(stderr, "tracecup: %s was ended by signal %d (%s)\n", printable(command[0]).c_str(),
                WTERMSIG(status), strsignal(WTERMSIG(status)));  // NOLINT(concurrency-mt-unsafe)
   return {true, kKilledBase + WTERMSIG(status)};
 }

@@ -11,6 +11,8 @@
 #include <sstream>
 #include <system_error>
 
+#include "base/text/printable.h"
+
 namespace tracecup::cli {
 namespace {
 
@@ -35,7 +37,7 @@ std::vector<char*> argumentVector(const std::vector<std::string>& command) {
 }
 
 int reportCannotRun(const std::string& program, int error) {
-  std::fprintf(stderr, "tracecup: error: cannot run %s: %s\n", program.c_str(),
+  std::fprintf(stderr, "tracecup: error: cannot run %s: %s\n", printable(program).c_str(),
                std::generic_category().message(error).c_str());
   return error == ENOENT ? kNotFound : kCannotExecute;
 }

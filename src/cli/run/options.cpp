@@ -7,11 +7,10 @@
 
 #include "base/text/format.h"
 #include "trace/diagnostics.h"
+#include "trace/format.h"
 
 namespace tracecup::cli {
 namespace {
-
-constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
 
 // Of nsys's sources, these are libraries whose GPU work is traced all the same.
 constexpr std::array<std::string_view, 13> kLibrarySources{
@@ -67,13 +66,6 @@ void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Fin
   }
 }
 
-uint64_t nanosecondsOf(double seconds, std::string_view option) {
-  constexpr double kLongest = 1e9;
-  if (seconds >= 0 && seconds <= kLongest)
-    return static_cast<uint64_t>(seconds * kNanosecondsPerSecond);
-  throw std::runtime_error(formatted("{} takes a number of seconds that is not negative", option));
-}
-
 uint64_t rangeCount(std::string_view end, analysis::Findings& findings) {
   const std::string_view word = end.substr(0, end.find(':'));
   const bool hasCount = word != end;
@@ -112,9 +104,16 @@ int signalNamed(const std::string& name) {
 
 }  // namespace
 
+uint64_t nanosecondsOf(double seconds, std::string_view option) {
+  constexpr double kLongest = 1e9;
+  if (seconds >= 0 && seconds <= kLongest) return static_cast<uint64_t>(seconds * trace::kSecond);
+  throw std::runtime_error(formatted("{} takes a number of seconds that is not negative", option));
+}
+
 void applyOptions(const RunOptions& options, trace::RunSettings& run,
                   analysis::Findings& findings) {
   run.replacesFiles = options.overwrite;
+  run.listsAllCalls |= options.listsAllCalls;
   chooseSources(options.sources, run, findings);
   chooseTrigger(options, run, findings);
   const uint64_t from = run.began + nanosecondsOf(options.delay, "--delay");
@@ -131,7 +130,7 @@ ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& r
   const int signal = signalNamed(options.kill);
   if (signal != 0 && run.until == UINT64_MAX) throw std::runtime_error("--kill needs --duration");
   // The processes need a moment to write their last records.
-  return {options.wait == "all", signal, run.until + kNanosecondsPerSecond};
+  return {options.wait == "all", signal, run.until + trace::kSecond};
 }
 
 }  // namespace tracecup::cli

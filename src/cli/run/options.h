@@ -15,6 +15,7 @@ struct RunOptions {
   std::string output;
   bool overwrite = false;
   std::string sources = "cuda,nvtx";
+  bool listsAllCalls = false;
   double delay = 0;
   double duration = 0;
   std::string captureRange = "none";
@@ -27,6 +28,9 @@ struct RunOptions {
   std::vector<std::string> ignored;
   std::vector<std::string> command;
 };
+
+// Throws, with the name of the option, for a bad value.
+uint64_t nanosecondsOf(double seconds, std::string_view option);
 
 // Sets what is recorded and when, and adds a note for each option that has no effect. Throws for a
 // bad value.

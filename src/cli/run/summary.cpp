@@ -20,7 +20,11 @@ using trace::StatusFile;
 bool gatherInto(const std::string& ownFile, const std::vector<std::string>& others,
                 const trace::RunSettings& run, analysis::Findings& findings) try {
   const auto exporter = exporting::perfettoExporter(
-      [&](std::string_view bytes) { trace::appendToFile(ownFile, bytes); }, run.id);
+      [&](std::string_view bytes) {
+        if (!trace::appendChunks(ownFile, run.id, bytes))
+          throw std::runtime_error(ownFile + " has been replaced");
+      },
+      run.id);
   readTraces(others,
              [&](const auto& process, const auto& event) { exporter->add(process, event); });
   exporter->finish();
@@ -29,6 +33,29 @@ bool gatherInto(const std::string& ownFile, const std::vector<std::string>& othe
   findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kMergeFailed,
                     formatted("the ranks' files were not merged: {}", error.what()));
   return false;
+}
+
+// Whether the file is this run's. It also cuts off what a killed process has left half written.
+bool tidy(const std::string& path, const trace::RunSettings& run,
+          analysis::Findings& findings) try {
+  if (trace::appendChunks(path, run.id, {})) return true;
+  findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
+                    path + " has been replaced during the run, so the records in it are lost");
+  return false;
+} catch (const std::system_error&) {
+  return true;  // It may still be readable, and to read it says why not.
+}
+
+// Replaces an earlier trace, if no process has yet. A run that failed without a record leaves it.
+bool takeOver(const SummaryOptions& options, bool hasRecords, const trace::RunSettings& run,
+              analysis::Findings& findings) try {
+  if (options.hasSucceeded || hasRecords) return trace::claimFile(options.ownFile, run);
+  if (trace::appendChunks(options.ownFile, run.id, {})) return true;
+  findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kFileKept,
+                    options.ownFile + " was not replaced, as the program failed without a record");
+  return false;
+} catch (const std::system_error&) {
+  return true;
 }
 
 std::string whyNothingWasRecorded(const trace::RunSettings& run,
@@ -54,26 +81,49 @@ std::string listed(const std::vector<std::string>& files) {
   constexpr size_t kMostListed = 8;
   std::string text;
   for (size_t at = 0; at < std::min(files.size(), kMostListed); ++at)
-    text += "  " + analysis::printable(files[at]) + "\n";
+    text += "  " + printable(files[at]) + "\n";
   if (files.size() > kMostListed) text += formatted("  and {} more\n", files.size() - kMostListed);
   return text;
 }
 
+}  // namespace
+
 std::string whereItIs(const std::vector<std::string>& files) {
   if (files.empty()) return "No trace was written.\n";
   if (files.size() > 1) return "Traces, which tracecup merge can join:\n" + listed(files);
-  return formatted("Trace: {} (open it at https://ui.perfetto.dev)\n", files[0]);
+  return formatted("Trace: {} (open it at https://ui.perfetto.dev)\n", printable(files[0]));
 }
 
-}  // namespace
+std::string reportOn(const std::vector<std::string>& files, bool withTables,
+                     analysis::Findings& findings) {
+  analysis::LastStates states;
+  analysis::Statistics statistics;
+  try {
+    readTraces(files, [&](const trace::Process& process, const trace::Event& event) {
+      findings.add(process, event);
+      states.add(process, event);
+      if (withTables) statistics.add(process, event);
+    });
+  } catch (const std::runtime_error& error) {
+    findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
+                      error.what());
+  }
+  const std::optional<analysis::Verdict> verdict = analysis::Verdict::of(states.list());
+  return (verdict ? verdict->text(true) : "") + analysis::tablesAsText(statistics.tables(), true);
+}
 
-std::string summarise(const trace::RunSettings& run, const std::string& ownFile, bool withTables,
+std::string summarise(const trace::RunSettings& run, SummaryOptions options,
                       analysis::Findings findings) {
   const StatusFile status(run.statusFile);
   for (const std::string& failure : status.read(StatusFile::Entry::kWriteFailure))
     findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kWriteFailed, failure);
   std::vector<std::string> files = status.read(StatusFile::Entry::kTracePath);
-  std::erase(files, ownFile);
+  std::string& ownFile = options.ownFile;
+  const bool isClaimed = std::find(files.begin(), files.end(), ownFile) != files.end();
+  if (!ownFile.empty() && !isClaimed && !takeOver(options, !files.empty(), run, findings))
+    ownFile.clear();
+  std::erase_if(files, [&](const std::string& path) { return !tidy(path, run, findings); });
+  if (std::erase(files, ownFile) == 0 && isClaimed) ownFile.clear();
   std::sort(files.begin(), files.end());
   std::string ranks;
   if (!ownFile.empty() && !files.empty() && gatherInto(ownFile, files, run, findings)) {
@@ -82,21 +132,11 @@ std::string summarise(const trace::RunSettings& run, const std::string& ownFile,
   }
   if (!ownFile.empty()) files.push_back(ownFile);
 
-  analysis::Statistics statistics;
-  try {
-    readTraces(files, [&](const trace::Process& process, const trace::Event& event) {
-      findings.add(process, event);
-      if (withTables) statistics.add(process, event);
-    });
-  } catch (const std::runtime_error& error) {
-    findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
-                      error.what());
-  }
+  const std::string report = reportOn(files, options.withTables, findings);
   if (!findings.hasRecords() && !findings.hasError())
     findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kTraceEmpty,
                       "the trace is empty: " + whyNothingWasRecorded(run, findings));
-  return analysis::tablesAsText(statistics.tables(), true) + findings.text() + "\n" +
-         whereItIs(files) + ranks;
+  return report + findings.text() + "\n" + whereItIs(files) + ranks;
 }
 
 }  // namespace tracecup::cli

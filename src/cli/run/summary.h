@@ -8,9 +8,21 @@
 
 namespace tracecup::cli {
 
-// What a run ends with: tables, diagnostics, and where the trace is. `ownFile` is the one that the
-// tool made, if it made one; the files of ranks are added to it. Failures become diagnostics.
-std::string summarise(const trace::RunSettings& run, const std::string& ownFile, bool withTables,
+struct SummaryOptions {
+  // The file that the tool prepared, if any. The files of ranks are added to it.
+  std::string ownFile;
+  bool hasSucceeded = false;
+  bool withTables = false;
+};
+
+// The verdict, if there is one, and the start of each table. It adds what it reads to the findings.
+std::string reportOn(const std::vector<std::string>& files, bool withTables,
+                     analysis::Findings& findings);
+std::string whereItIs(const std::vector<std::string>& files);
+
+// What a run ends with: the verdict, tables, diagnostics, and where the trace is. Failures become
+// diagnostics.
+std::string summarise(const trace::RunSettings& run, SummaryOptions options,
                       analysis::Findings findings);
 
 }  // namespace tracecup::cli

@@ -35,8 +35,13 @@ timing::Estimate beginOf(const timing::Operation& launch, Nanoseconds span) {
 }  // namespace
 
 Run::Run(timing::ContextTimer& timer, std::shared_ptr<const Plan> plan, timing::Arena& pinned,
-         std::shared_ptr<timing::Arena::Block> words, const TurnLog* log)
-    : timer_(timer), plan_(std::move(plan)), words_(std::move(words)), log_(log) {
+         std::shared_ptr<timing::Arena::Block> words, std::shared_ptr<timing::Arena::Block> mirror,
+         const TurnLog* log)
+    : timer_(timer),
+      plan_(std::move(plan)),
+      words_(std::move(words)),
+      mirror_(std::move(mirror)),
+      log_(log) {
   published_.emplace(pinned, plan_->stamps.size() + 2);
 }
 
@@ -57,6 +62,17 @@ Run::~Run() {
   if (!mayBeRunning_ || !published_) return;
   published_->abandon();
   words_->abandon();
+  if (mirror_) mirror_->abandon();
+}
+
+Progress Run::progress() const {
+  const auto held = timer_.holdPhase();
+  // The memory goes with the context.
+  if (!mirror_ || timer_.phase() != timing::ContextState::Phase::kOpen) return {};
+  std::vector<uint64_t> times(plan_->stamps.size());
+  for (size_t stamp = 0; stamp < times.size(); ++stamp)
+    times[stamp] = std::atomic_ref(mirror_->words()[stamp]).load();
+  return Progress::of(*plan_, times);
 }
 
 // For the stamps outside conditional bodies.

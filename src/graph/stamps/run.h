@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/stamps/node_times.h"
+#include "graph/stamps/progress.h"
 #include "timing/context_timer.h"
 
 namespace tracecup::graph {
@@ -19,7 +20,8 @@ class Run {
 
   // These throw driver::Error. The timer's context must be current.
   Run(timing::ContextTimer& timer, std::shared_ptr<const Plan> plan, timing::Arena& pinned,
-      std::shared_ptr<timing::Arena::Block> words, const timing::TurnLog* log);
+      std::shared_ptr<timing::Arena::Block> words, std::shared_ptr<timing::Arena::Block> mirror,
+      const timing::TurnLog* log);
   Run(timing::ContextTimer& timer, std::shared_ptr<const Plan> plan);
   ~Run();
   Run(const Run&) = delete;
@@ -33,6 +35,8 @@ class Run {
 
   void noteLaunch() { mayBeRunning_ = true; }
 
+  // Before it has finished. Empty if it cannot be told.
+  Progress progress() const;
   // Once the launch has finished. `work` is by place in the plan. Nothing, with a diagnostic, if
   // the marks cannot be read.
   std::optional<Times> read(const timing::Operation& launch, std::span<const NodeWork> work);
@@ -45,6 +49,7 @@ class Run {
   timing::ContextTimer& timer_;
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<timing::Arena::Block> words_;
+  std::shared_ptr<timing::Arena::Block> mirror_;
   const timing::TurnLog* log_ = nullptr;
   std::optional<timing::Arena::Block> published_;
   std::vector<CUevent> events_;

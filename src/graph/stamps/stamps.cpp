@@ -78,27 +78,33 @@ Stamps::Stamps(timing::ContextTimer& timer, std::shared_ptr<const Plan> plan)
       kernels_(kernelsOf(timer)),
       plan_(std::move(plan)),
       log_(plan_->hasConditionals() ? &kernels_.turnLog() : nullptr),
-      words_(std::make_shared<timing::Arena::Block>(kernels_.deviceMemory,
-                                                    plan_->stamps.size() + 1)) {}
+      words_(
+          std::make_shared<timing::Arena::Block>(kernels_.deviceMemory, plan_->stamps.size() + 1)) {
+  if (!progressIsWanted()) return;
+  mirror_ = std::make_shared<timing::Arena::Block>(kernels_.pinnedMemory, plan_->stamps.size());
+  std::fill_n(mirror_->words(), plan_->stamps.size(), 0);
+}
 
 StampParams Stamps::paramsOf(uint32_t stamp, const timing::Footprint& shape) const {
   const Plan::Stamp& own = plan_->stamps[stamp];
   const uint64_t word = addressOf(words_->words() + stamp);
   const uint64_t counter = log_ != nullptr ? addressOf(log_->counter.words()) : 0;
+  const uint64_t mirror = mirror_ ? addressOf(mirror_->words() + stamp) : 0;
   const uint64_t count = plan_->stamps.size();
   const timing::GraphKernels& kernels = kernels_.forGraphs;
   if (own.role == Role::kPublish) return publishTo(nullptr);
   if (own.role == Role::kBegin) {
     return {kernels.begin,
             log_ != nullptr ? oneThreadForEachOf(count + 1) : timing::Footprint{1, 1},
-            {word, count, counter}};
+            {word, count, counter, 0, mirror}};
   }
   if (own.scope != 0)
-    return {kernels.stamp, shape, {word, 0, counter, addressOf(log_->ring.words())}};
+    return {kernels.stamp, shape, {word, 0, counter, addressOf(log_->ring.words()), mirror}};
   CUfunction fitting =
       own.role == Role::kFootprint ? kernels_.footprintStampFor(shape.registers) : nullptr;
-  return {
-      fitting != nullptr ? fitting : kernels.stamp, shape, {word, own.followsClosely ? 1U : 0U}};
+  return {fitting != nullptr ? fitting : kernels.stamp,
+          shape,
+          {word, own.followsClosely ? 1U : 0U, 0, 0, mirror}};
 }
 
 StampParams Stamps::publishTo(uint64_t* destination) const {
@@ -138,7 +144,7 @@ void Stamps::fitTo(size_t index, const NodeParams& params) const {
 }
 
 std::unique_ptr<Run> Stamps::launch(CUstream stream) const {
-  auto run = std::make_unique<Run>(timer_, plan_, kernels_.pinnedMemory, words_, log_);
+  auto run = std::make_unique<Run>(timer_, plan_, kernels_.pinnedMemory, words_, mirror_, log_);
   set(plan_->publish, publishTo(run->published()));
   check(driver::cuGraphLaunch(executable_, stream));
   run->noteLaunch();

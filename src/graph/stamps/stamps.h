@@ -10,7 +10,7 @@ namespace tracecup::graph {
 // The parameters of a kernel node of ours, with its arguments.
 class StampParams {
  public:
-  using Arguments = std::array<uint64_t, 4>;
+  using Arguments = std::array<uint64_t, 5>;
 
   StampParams(CUfunction function, const timing::Footprint& shape, const Arguments& arguments);
   StampParams(const StampParams&) = delete;
@@ -20,7 +20,7 @@ class StampParams {
 
  private:
   Arguments arguments_;
-  std::array<void*, 4> pointers_{};
+  std::array<void*, 5> pointers_{};
   CUDA_KERNEL_NODE_PARAMS params_;
 };
 
@@ -56,6 +56,8 @@ class Stamps {
   const timing::TurnLog* log_;
   // One for each stamp, and one for the log's counter.
   std::shared_ptr<timing::Arena::Block> words_;
+  // See progress.h. Null if that was not wanted.
+  std::shared_ptr<timing::Arena::Block> mirror_;
   CUgraphExec executable_ = nullptr;
   Nodes nodes_;
 };

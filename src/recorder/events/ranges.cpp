@@ -1,4 +1,4 @@
-#include "recorder/ranges.h"
+#include "recorder/events/ranges.h"
 
 #include <utility>
 #include <vector>
@@ -64,7 +64,10 @@ void Ranges::writeMark() {
   lastMark_.reset();
 }
 
-void Ranges::begin(uint32_t id, Range range) { open_[id] = {std::move(range)}; }
+void Ranges::begin(uint32_t id, Range range) {
+  open_[id] = {std::move(range)};
+  newest_.push_back(id);
+}
 
 void Ranges::addData(uint32_t id, std::string_view json) {
   Range* range = find(id);
@@ -93,6 +96,7 @@ trace::Event Ranges::endOf(uint32_t id, Open& open, uint64_t time) {
   if (open.isWritten) {
     event.part = trace::Part::kEnd;
     event.numbers.set(Number::kRange, id);
+    event.numbers.set(Number::kElapsed, event.end - event.start);
   }
   return event;
 }
@@ -110,6 +114,7 @@ void Ranges::end(uint32_t id, uint64_t time, uint32_t thread) {
   if (thread != found->second.range.thread) event.numbers.set(Number::kEndThread, thread);
   writer_.add(event);
   open_.erase(found);
+  if (!newest_.empty() && newest_.back() == id) newest_.pop_back();
 }
 
 void Ranges::settleEarlyEnds() {
@@ -126,8 +131,20 @@ void Ranges::settleEarlyEnds() {
 void Ranges::writeLasting() {
   writeMark();
   settleEarlyEnds();
-  for (auto& [id, open] : open_) {
-    if (!std::exchange(open.hasLasted, true) || std::exchange(open.isWritten, true)) continue;
+  writeBeginnings(std::exchange(lasting_, std::exchange(newest_, {})));
+}
+
+void Ranges::writeOpen() {
+  writeMark();
+  writeBeginnings(std::exchange(lasting_, {}));
+  writeBeginnings(std::exchange(newest_, {}));
+}
+
+void Ranges::writeBeginnings(const std::vector<uint32_t>& ids) {
+  for (const uint32_t id : ids) {
+    const auto found = open_.find(id);
+    if (found == open_.end() || std::exchange(found->second.isWritten, true)) continue;
+    Open& open = found->second;
     learnStyle(id, open.range);
     trace::Event event = sliceOf(open.range);
     event.part = trace::Part::kBeginning;

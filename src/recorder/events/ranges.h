@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
 #include "trace/writer.h"
 
@@ -43,14 +44,15 @@ class Ranges {
 
   // Writes the beginning of each range that has stayed open since the previous call.
   void writeLasting();
+  // The same for every open range.
+  void writeOpen();
   // Ends every open range, and marks it as unfinished.
   void endAll(uint64_t time);
 
  private:
   struct Open {
     Range range;
-    // Whether writeLasting has seen it, and whether that has written its beginning.
-    bool hasLasted = false;
+    // Whether its beginning is.
     bool isWritten = false;
   };
 
@@ -62,12 +64,16 @@ class Ranges {
   };
 
   void writeMark();
+  void writeBeginnings(const std::vector<uint32_t>& ids);
   void settleEarlyEnds();
   void learnStyle(uint32_t id, Range& range);
   trace::Event endOf(uint32_t id, Open& open, uint64_t time);
 
   trace::Writer& writer_;
   std::map<uint32_t, Open> open_;
+  // The ranges that began since the last writeLasting, and in the time before that.
+  std::vector<uint32_t> newest_;
+  std::vector<uint32_t> lasting_;
   std::map<uint32_t, EarlyEnd> earlyEnds_;
   std::map<uint32_t, std::string> earlyData_;
   // A mark is held back, because its attributes, if it has any, are in the next record.

@@ -1,4 +1,4 @@
-#include "recorder/record_text.h"
+#include "recorder/events/record_text.h"
 
 namespace tracecup::recorder {
 

@@ -1,16 +1,12 @@
-#include "recorder/translator.h"
+#include "recorder/events/translator.h"
 
 #include <tracecup/tracecup.h>
 
 #include <fstream>
 
-#include "base/text/demangle.h"
-#include "recorder/record_text.h"
+#include "recorder/events/record_access.h"
+#include "recorder/events/record_text.h"
 #include "tables/effects.h"
-#include "trace/names.h"
-
-// NVIDIA's library lacks it.
-#pragma weak tracecupGetErrorBound
 
 namespace tracecup::recorder {
 namespace {
@@ -19,18 +15,7 @@ using trace::Category;
 using trace::Event;
 using trace::Number;
 
-template <typename Record>
-const Record& as(const CUpti_Activity& record) {
-  return reinterpret_cast<const Record&>(record);
-}
-
-const char* orEmpty(const char* text) { return text != nullptr ? text : ""; }
-
-// The trace's enums have the values of CUPTI's. A value from a newer library becomes kUnknown.
-template <typename Enum>
-Enum fromCupti(size_t value) {
-  return value < trace::kWords<Enum>.size() ? static_cast<Enum>(value) : Enum::kUnknown;
-}
+constexpr uint64_t kShortestBufferRequest = 50'000;
 
 std::optional<trace::Payload> payloadOf(const CUpti_ActivityMarkerData& record) {
   const CUpti_MetricValue& value = record.payload;
@@ -48,14 +33,6 @@ void addAttributes(const CUpti_ActivityMarkerData& record, Range* range) {
   range->payload = payloadOf(record);
 }
 
-void addErrorBound(const void* record, Event& event) {
-  TracecupErrorBound bound{};
-  if (tracecupGetErrorBound == nullptr || tracecupGetErrorBound(record, &bound) != CUPTI_SUCCESS)
-    return;
-  event.numbers.set(Number::kErrorBound, bound.nanoseconds);
-  if (bound.doubt != TRACECUP_DOUBT_NONE) event.doubt = fromCupti<trace::DoubtKind>(bound.doubt);
-}
-
 }  // namespace
 
 void Translator::add(const CUpti_Activity& record) {
@@ -64,14 +41,6 @@ void Translator::add(const CUpti_Activity& record) {
     return ranges_.addData(payloads.markerId, reinterpret_cast<const char*>(&payloads + 1));
   }
   switch (record.kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-      return addKernel(as<CUpti_ActivityKernel9>(record));
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return addCopy(as<CUpti_ActivityMemcpy5>(record));
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-      return addCopy(as<CUpti_ActivityMemcpyPtoP4>(record));
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-      return addMemset(as<CUpti_ActivityMemset4>(record));
     case CUPTI_ACTIVITY_KIND_DRIVER:
     case CUPTI_ACTIVITY_KIND_RUNTIME:
       return addCall(as<CUpti_ActivityAPI>(record));
@@ -95,70 +64,27 @@ void Translator::add(const CUpti_Activity& record) {
       return addAttributes(as<CUpti_ActivityMarkerData>(record),
                            ranges_.find(as<CUpti_ActivityMarkerData>(record).id));
     default:
-      return;
+      if (std::optional<Event> work = gpuEvents_.of(record)) addGpuWork(*work);
   }
 }
 
-template <typename Record>
-void Translator::addGpuWork(const Record& record, Event& event) {
-  event.start = record.end != 0 ? record.start : latestCall_;
-  event.end = record.end;
-  event.numbers.set(Number::kCorrelation, record.correlationId);
-  event.numbers.set(Number::kDevice, record.deviceId);
-  event.numbers.set(Number::kContext, record.contextId);
-  event.numbers.set(Number::kStream, record.streamId);
-  if (record.graphId != 0) {
-    event.numbers.set(Number::kGraph, record.graphId);
-    event.numbers.set(Number::kGraphNode, record.graphNodeId);
+void Translator::addGpuWork(Event& event) {
+  if (event.end != 0) {
+    progress_.noteFinished(event);
+  } else {
+    event.start = latestCall_;
   }
-  addErrorBound(&record, event);
   writer_.add(event);
-}
-
-void Translator::addKernel(const CUpti_ActivityKernel9& record) {
-  const std::string_view symbol = orEmpty(record.name);
-  const auto dynamic = static_cast<uint64_t>(record.dynamicSharedMemory);
-  Event event{Category::kKernel, demangled(symbol)};
-  event.grid = {record.gridX, record.gridY, record.gridZ};
-  event.block = {record.blockX, record.blockY, record.blockZ};
-  if (event.name != symbol) event.symbol = symbol;
-  event.numbers.set(Number::kRegisters, record.registersPerThread);
-  event.numbers.set(Number::kSharedBytes, record.staticSharedMemory + dynamic);
-  if (dynamic != 0) event.numbers.set(Number::kDynamicSharedBytes, dynamic);
-  addGpuWork(record, event);
-}
-
-template <typename Record>
-void Translator::addCopy(const Record& record) {
-  Event event{Category::kCopy};
-  event.direction = fromCupti<trace::CopyDirection>(record.copyKind);
-  event.sourceMemory = fromCupti<trace::MemoryKind>(record.srcKind);
-  event.destinationMemory = fromCupti<trace::MemoryKind>(record.dstKind);
-  const std::string name =
-      trace::copyName(*event.direction, *event.sourceMemory, *event.destinationMemory);
-  event.name = name;
-  event.numbers.set(Number::kBytes, record.bytes);
-  if constexpr (requires { record.srcDeviceId; }) {
-    event.numbers.set(Number::kSourceDevice, record.srcDeviceId);
-    event.numbers.set(Number::kDestinationDevice, record.dstDeviceId);
-  }
-  addGpuWork(record, event);
-}
-
-void Translator::addMemset(const CUpti_ActivityMemset4& record) {
-  Event event{Category::kMemset};
-  event.destinationMemory = fromCupti<trace::MemoryKind>(record.memoryKind);
-  const std::string name = trace::memsetName(*event.destinationMemory);
-  event.name = name;
-  event.numbers.set(Number::kBytes, record.bytes);
-  event.numbers.set(Number::kValue, record.value);
-  addGpuWork(record, event);
 }
 
 void Translator::addCall(const CUpti_ActivityAPI& record) {
   nameThreadOnce(record.threadId);
   latestCall_ = record.end;
   const CalledFunction& function = functionOf(record);
+  if (function.isCounted && counted_.count(function.name, record)) {
+    waits_.erase(record.correlationId);
+    return;
+  }
   Event event{record.kind == CUPTI_ACTIVITY_KIND_DRIVER ? Category::kDriver : Category::kRuntime,
               function.name, record.start, record.end};
   event.submitsWork = function.submitsWork;
@@ -176,7 +102,8 @@ const Translator::CalledFunction& Translator::functionOf(const CUpti_ActivityAPI
     const std::string_view name = callName(record);
     // Its calls get an arrow. The work's own records come too late to tell.
     const std::optional<tables::Effects> effects = tables::findEffects(name);
-    entry->second = {name, effects && effects->has(tables::Effect::kSubmits)};
+    entry->second = {name, effects && effects->has(tables::Effect::kSubmits),
+                     !listsAllCalls_ && onlyQueriesState(name)};
   }
   return entry->second;
 }
@@ -195,6 +122,10 @@ void Translator::addWait(Event& call) {
 }
 
 void Translator::addOverhead(const CUpti_ActivityOverhead& record) {
+  // There is one after each flush.
+  if (record.overheadKind == CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST &&
+      record.end - record.start < kShortestBufferRequest)
+    return;
   Event event{Category::kOverhead, overheadName(record.overheadKind), record.start, record.end};
   if (record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD) {
     nameThreadOnce(record.objectId.pt.threadId);
@@ -247,11 +178,6 @@ void Translator::addMarker(const CUpti_ActivityMarker2& record) {
   if ((record.flags & CUPTI_ACTIVITY_FLAG_MARKER_START) != 0)
     return ranges_.begin(record.id, std::move(range));
   ranges_.mark(record.id, std::move(range));
-}
-
-const std::string& Translator::demangled(std::string_view symbol) {
-  if (const auto found = demangled_.find(symbol); found != demangled_.end()) return found->second;
-  return demangled_.emplace(symbol, demangle(std::string(symbol))).first->second;
 }
 
 }  // namespace tracecup::recorder

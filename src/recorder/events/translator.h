@@ -6,31 +6,35 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "recorder/ranges.h"
+#include "recorder/events/counted_calls.h"
+#include "recorder/events/progress.h"
+#include "recorder/events/ranges.h"
 #include "trace/writer.h"
 
 namespace tracecup::recorder {
 
-// Turns activity records into the events of a trace. Newer layouts of a record only add fields at
-// the end, so the layouts used here fit any library since CUDA 12.
+// Turns activity records into the events of a trace.
 class Translator {
  public:
-  Translator(trace::Writer& writer, Ranges& ranges) : writer_(writer), ranges_(ranges) {}
+  Translator(trace::Writer& writer, Ranges& ranges, GpuEvents& gpuEvents, Progress& progress,
+             bool listsAllCalls)
+      : writer_(writer),
+        ranges_(ranges),
+        gpuEvents_(gpuEvents),
+        progress_(progress),
+        listsAllCalls_(listsAllCalls) {}
 
   void add(const CUpti_Activity& record);
+  void writeCounts() { counted_.writeTo(writer_); }
 
  private:
   struct CalledFunction {
     std::string_view name;
     bool submitsWork;
+    bool isCounted;
   };
 
-  template <typename Record>
-  void addGpuWork(const Record& record, trace::Event& event);
-  template <typename Record>
-  void addCopy(const Record& record);
-  void addKernel(const CUpti_ActivityKernel9& record);
-  void addMemset(const CUpti_ActivityMemset4& record);
+  void addGpuWork(trace::Event& event);
   void addCall(const CUpti_ActivityAPI& record);
   const CalledFunction& functionOf(const CUpti_ActivityAPI& record);
   void addWait(trace::Event& call);
@@ -39,11 +43,13 @@ class Translator {
   void addName(const CUpti_ActivityName& record);
   void addMarker(const CUpti_ActivityMarker2& record);
   void nameThreadOnce(uint32_t threadId);
-  const std::string& demangled(std::string_view symbol);
 
   trace::Writer& writer_;
   Ranges& ranges_;
-  std::unordered_map<std::string, std::string, trace::TextHash, std::equal_to<>> demangled_;
+  GpuEvents& gpuEvents_;
+  Progress& progress_;
+  bool listsAllCalls_;
+  CountedCalls counted_;
   // By the record's kind and callback id.
   std::unordered_map<uint64_t, CalledFunction> functions_;
   std::unordered_set<uint32_t> namedThreads_;

@@ -8,12 +8,14 @@
 #include "delivery/worker.h"
 #include "dispatch/gates.h"
 #include "graph/copied_executable.h"
+#include "graph/stamps/progress.h"
 #include "model/event.h"
 #include "sources/cuda/reports/environment.h"
 #include "sources/cuda/reports/resource_callbacks.h"
 #include "sources/cuda/work/gpu_tracing.h"
 #include "sources/cuda/work/graph_building.h"
 #include "timing/device_timer.h"
+#include "timing/polling/laziness.h"
 
 namespace tracecup::cuda {
 namespace {
@@ -44,6 +46,13 @@ bool wantsEventTimes(const Client& client) {
          client.activity.has(client::Attribute::kEventTimes);
 }
 
+bool wantsExactTimes(const Client& client) {
+  return !client.activity.allowsLazyPolling &&
+         (wantsNodes(client) || client.activity.wants(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) ||
+          wantsEventTimes(client));
+}
+
+bool wantsGraphProgress(const Client& client) { return client.activity.wantsGraphProgress; }
 bool wantsRawTimes(const Client& client) { return client.activity.wantsRawTimes; }
 
 bool anyGraphCallbackIsWatched() {
@@ -57,11 +66,15 @@ bool anyGraphCallbackIsWatched() {
 }
 
 void followGpuWork() {
+  graph::requestProgress(std::ranges::any_of(Client::all(), wantsGraphProgress));
   const bool nodes = std::ranges::any_of(Client::all(), wantsNodes);
   if (!nodes && graph::nodesAreTraced()) stopTracingNodes();
   setGpuWorkTraced(isWanted(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
                    isWanted(CUPTI_ACTIVITY_KIND_MEMCPY2) || isWanted(CUPTI_ACTIVITY_KIND_MEMSET) ||
                    isWanted(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) || nodes || interests.eventTimes);
+  // Work that is still running when the last client stops is timed as it was submitted.
+  if (gpuWorkIsTraced())
+    timing::setLazyPolling(std::ranges::none_of(Client::all(), wantsExactTimes));
   if (nodes) graph::beginNodeTracing();
   timing::requestGpuClock(std::ranges::any_of(Client::all(), wantsRawTimes));
 }

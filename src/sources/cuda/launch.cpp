@@ -2,6 +2,8 @@
 #include <deque>
 #include <vector>
 
+#include "base/settings.h"
+#include "delivery/unfinished.h"
 #include "dispatch/gates.h"
 #include "records/kernel_record.h"
 #include "sources/cuda/handlers.h"
@@ -12,6 +14,21 @@
 
 namespace tracecup::cuda {
 namespace {
+
+// The kernel may hang or fault before the call returns.
+[[gnu::cold, gnu::noinline]] bool proceedBlocking(ApiCall& call, Submission& submission,
+                                                  const records::Launch& launch) {
+  if (model::findFunction(launch.function, submission.context()) == nullptr)
+    return proceedWithRoom(call);
+  // Without the attributes, which the driver has not checked yet.
+  records::GpuRecord record = records::kernelRecord(
+      {launch.function, launch.grid, launch.block, launch.sharedBytes}, submission.context());
+  submission.addIds(record);
+  const delivery::BlockingLaunch blocking(record);
+  if (proceedWithRoom(call)) return true;
+  blocking.noteFailure(static_cast<CUresult>(call.status()));
+  return false;
+}
 
 // Inlined, because each frame above the driver costs a mispredicted return.
 [[gnu::always_inline]] inline void submitLaunch(ApiCall& call, CUstream stream,
@@ -29,7 +46,8 @@ namespace {
     // If our launch has failed, the program's own call is made, to give the error that it would
     // get.
     if (attribute) submission.timer().withdrawAttribute();
-    if (!proceedWithRoom(call)) return;
+    const bool blocks = submission.timer().isOpen() && launchesBlock();
+    if (!(blocks ? proceedBlocking(call, submission, launch) : proceedWithRoom(call))) return;
   }
   if (!submission.finish()) return;
   launch.priority = submission.timer().stream().priority;

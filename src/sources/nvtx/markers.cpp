@@ -9,6 +9,7 @@
 #include "base/thread_identity.h"
 #include "client/client.h"
 #include "dispatch/recipients.h"
+#include "records/open_ranges.h"
 #include "sources/nvtx/payloads.h"
 #include "sources/nvtx/text.h"
 
@@ -19,6 +20,8 @@ constinit std::atomic<uint64_t> lastId = 0;
 
 constexpr uint64_t kUnsettled = UINT64_MAX;
 constexpr size_t kMostNestedRanges = size_t{1} << 20U;
+// A pop searches them.
+constexpr size_t kMostNamedRanges = 64;
 
 struct Stack {
   std::vector<nvtxRangeId_t> ids;
@@ -27,7 +30,20 @@ struct Stack {
 };
 
 struct Stacks {
+  struct Named {
+    nvtxRangeId_t id;
+    const char* name;
+  };
+
+  void publish() const {
+    records::OpenRanges::ofThisThread() =
+        named.empty() ? records::OpenRanges()
+                      : records::OpenRanges{named[0].name, named.back().name};
+  }
+
   std::unordered_map<nvtxDomainHandle_t, Stack> byDomain;
+  // The recorded ranges of all domains, outermost first.
+  std::vector<Named> named;
 };
 
 // The start and the end of a range ask the same question, so a client gets both or neither.
@@ -92,21 +108,24 @@ void reportMarker(const dispatch::Recipients& recipients, CUpti_ActivityFlag mom
   });
 }
 
-uint64_t begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain, const Annotation& annotation) {
+// The name is null if nobody records it.
+Stacks::Named begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain,
+                    const Annotation& annotation) {
   const uint64_t id = ++lastId;
+  const char* name = nullptr;
   if (const dispatch::Recipients recipients = recipientsOf(id)) {
     const auto blobs = blobsIn(annotation.attributes());
     const payload::Decoded payloads =
         !blobs.empty() ? decodePayloads(domain, blobs) : payload::Decoded();
-    const char* name = payloads.message.empty() ? messageOf(annotation.attributes())
-                                                : keep(payloads.message.c_str());
+    name = payloads.message.empty() ? messageOf(annotation.attributes())
+                                    : keep(payloads.message.c_str());
     reportMarker(recipients, moment, id, domainOf(domain), name);
     reportPayloads(id, payloads.json);
   }
   if (annotation.hasData() && dispatch::isWanted(CUPTI_ACTIVITY_KIND_MARKER_DATA)) {
     reportData(id, domainOf(domain), annotation.attributes());
   }
-  return id;
+  return {id, name};
 }
 
 }  // namespace
@@ -133,7 +152,7 @@ void mark(nvtxDomainHandle_t domain, const Annotation& annotation) {
 }
 
 nvtxRangeId_t startRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
-  return begin(CUPTI_ACTIVITY_FLAG_MARKER_START, domain, annotation);
+  return begin(CUPTI_ACTIVITY_FLAG_MARKER_START, domain, annotation).id;
 }
 
 void endRange(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
@@ -141,9 +160,14 @@ void endRange(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
 }
 
 int pushRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
-  auto& [ids, excess] = PerThread<Stacks>::get().byDomain[domain];
+  Stacks& stacks = PerThread<Stacks>::get();
+  auto& [ids, excess] = stacks.byDomain[domain];
   if (ids.size() < kMostNestedRanges) {
-    ids.push_back(startRange(domain, annotation));
+    const Stacks::Named range = begin(CUPTI_ACTIVITY_FLAG_MARKER_START, domain, annotation);
+    ids.push_back(range.id);
+    if (range.name != nullptr && stacks.named.size() < kMostNamedRanges)
+      stacks.named.push_back(range);
+    stacks.publish();
   } else {
     ++excess;
     if (dispatch::isWanted(CUPTI_ACTIVITY_KIND_MARKER))
@@ -155,11 +179,14 @@ int pushRange(nvtxDomainHandle_t domain, const Annotation& annotation) {
 }
 
 int popRange(nvtxDomainHandle_t domain) {
-  auto& [ids, excess] = PerThread<Stacks>::get().byDomain[domain];
+  Stacks& stacks = PerThread<Stacks>::get();
+  auto& [ids, excess] = stacks.byDomain[domain];
   if (ids.empty()) return -1;
   if (excess != 0) return static_cast<int>(ids.size() + --excess);
   const nvtxRangeId_t id = ids.back();
   ids.pop_back();
+  std::erase_if(stacks.named, [&](const Stacks::Named& each) { return each.id == id; });
+  stacks.publish();
   const auto depth = static_cast<int>(ids.size());
   endRange(domain, id);
   return depth;

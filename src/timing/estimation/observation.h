@@ -36,6 +36,8 @@ struct Seen {
   bool wasLikelyHeld = false;
   // Anything else means that it has no times.
   CUresult status = CUDA_SUCCESS;
+  // At the last look before that failure, it had not started.
+  bool wasWaitingAtFailure = false;
 
   bool hasStarted() const { return start.latest != 0; }
   bool hasEnded() const { return end.latest != 0; }

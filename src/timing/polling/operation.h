@@ -32,6 +32,8 @@ struct Operation {
   Submitted submitted;
   Seen seen;
 
+  // When it was seen to start, or 0. The collector reads this at any time.
+  std::atomic<Nanoseconds> runningSince = 0;
   bool isSettled = false;
   // Nothing if it has no times.
   std::optional<Interval> interval;

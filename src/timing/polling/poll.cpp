@@ -1,6 +1,7 @@
 #include "timing/polling/poll.h"
 
 #include "driver/driver.h"
+#include "driver/error.h"
 
 namespace tracecup::timing {
 namespace {
@@ -49,9 +50,13 @@ bool pollEnd(Operation& operation) {
 
 bool pollStart(Operation& operation) {
   Seen& seen = operation.seen;
-  const bool hasStarted = isStamp(operation.submitted.signal)
-                              ? pollStamp(operation)
-                              : query(operation.startEvent, seen.start) != CUDA_ERROR_NOT_READY;
+  const bool hasStamp = isStamp(operation.submitted.signal);
+  const CUresult status = hasStamp ? CUDA_SUCCESS : query(operation.startEvent, seen.start);
+  const bool hasStarted = hasStamp ? pollStamp(operation) : status != CUDA_ERROR_NOT_READY;
+  if (driver::isDeviceFault(status)) {
+    seen.status = status;
+    seen.end.latest = seen.start.latest;
+  }
   if (!hasStarted) seen.end.earliest = std::max(seen.end.earliest, seen.start.earliest);
   return hasStarted;
 }

@@ -9,6 +9,7 @@
 #include "base/text/format.h"
 #include "driver/scopes.h"
 #include "patch/own_thread.h"
+#include "timing/polling/laziness.h"
 #include "timing/polling/poll.h"
 
 namespace tracecup::timing {
@@ -16,6 +17,7 @@ namespace {
 
 // Waking it costs a launch 5 us and takes 30, so it stays up through the short pauses of a loop.
 constexpr Nanoseconds kLinger = 200 * kMicrosecond;
+constexpr Nanoseconds kLazyLinger = 20 * kMillisecond;
 constexpr Nanoseconds kShortestNap = 40 * kMicrosecond;
 // It counts as watching for this long after a pass.
 constexpr Nanoseconds kHeartbeat = 60 * kMicrosecond;
@@ -82,6 +84,18 @@ void Poller::pollNow() {
   watchlist_.poll();
 }
 
+void Poller::catchUp(Nanoseconds patience) {
+  if (isAsleep() || hasNoThread_) return;
+  const Nanoseconds deadline = hostNow() + patience;
+  hasUnseenWork_ = true;
+  wake();
+  while (hasUnseenWork_ && hostNow() < deadline)
+    std::this_thread::sleep_for(std::chrono::nanoseconds(kShortestNap));
+  ++interruptions_;
+  if (polling_.tryLockFor(deadline - hostNow())) polling_.unlock();
+  --interruptions_;
+}
+
 void Poller::awaitPass() {
   if (interrupt()) polling_.unlock();
 }
@@ -101,7 +115,7 @@ void Poller::rest(State state, Nanoseconds duration) {
   watchesUntil_ = state == State::kNapping ? hostNow() + duration + kHeartbeat : 0;
   const auto isWanted = [&] { return state_ == State::kAwake || stopping_; };
   // Looked at after the state is set, as submit() looks at the state after it has pushed.
-  if (submitted_.isEmpty() && !hasUnseenWork_) {
+  if ((state == State::kDozing || submitted_.isEmpty()) && !hasUnseenWork_) {
     if (state == State::kAsleep) woken_.wait(lock, isWanted);
     woken_.wait_for(lock, std::chrono::nanoseconds(duration), isWanted);
   }
@@ -109,14 +123,14 @@ void Poller::rest(State state, Nanoseconds duration) {
 }
 
 bool Poller::pass() try {
-  if (hasUnseenWork_) hasUnseenWork_ = false;
+  const bool wasAsked = hasUnseenWork_ && hasUnseenWork_.exchange(false);
   const bool hadSubmissions = !submitted_.isEmpty();
   takeSubmitted();
   // Asked only now, or work that came in between would be forgotten with its stream.
   const bool isBusy = hadSubmissions || !watchlist_.isEmpty();
   // For good, so that its queries never end a capture.
   if (isBusy && !isRelaxed_) isRelaxed_ = driver::relaxCaptureMode();
-  if (!watchlist_.shouldGiveWay(hostNow())) watchlist_.poll();
+  if (wasAsked || !watchlist_.shouldGiveWay(hostNow())) watchlist_.poll();
   return isBusy;
 } catch (const std::bad_alloc&) {
   warn(diagnostic::kOutOfMemory, "some GPU work has no records, because memory ran out");
@@ -135,12 +149,14 @@ void Poller::run() {
     const bool isBusy = pass();
     const Nanoseconds now = hostNow();
     if (isBusy) lastBusy = now;
-    const bool maySleep = now - lastBusy > kLinger;
+    const bool maySleep = now - lastBusy > (pollsLazily() ? kLazyLinger : kLinger);
     if (maySleep) watchlist_.forgetStreams();
     const Nanoseconds quiet = watchlist_.isEmpty() ? 0 : watchlist_.quietFor(now);
     lock.unlock();
 
-    if (maySleep || quiet >= kShortestNap) {
+    if (!maySleep && isLazyAt(now)) {
+      rest(State::kDozing, std::max(quiet, kLazyNap));
+    } else if (maySleep || quiet >= kShortestNap) {
       rest(maySleep ? State::kAsleep : State::kNapping, quiet);
       lastBusy = hostNow();
     } else if (launchingCore_.load(std::memory_order_relaxed) == sched_getcpu()) {

@@ -4,6 +4,8 @@
 //   kAsleep --------------------> kAwake ---------------------------------> kNapping
 //           <--------------------        <---------------------------------
 //            no work for kLinger          time is up, or submit() on an idle stream
+//
+// With lazy polling it is kDozing between passes, and submit() does not end that.
 #pragma once
 
 #include <atomic>
@@ -34,6 +36,8 @@ class Poller {
 
   // Polls once on the calling thread.
   void pollNow();
+  // Has its own thread poll once, for a caller that must not be held up in the driver.
+  void catchUp(Nanoseconds patience);
   // True if only pollNow() polls.
   bool hasNoThread() const { return hasNoThread_; }
   // Returns once a pass that was under way has ended.
@@ -42,7 +46,7 @@ class Poller {
   void stop();
 
  private:
-  enum class State : uint8_t { kAsleep, kAwake, kNapping };
+  enum class State : uint8_t { kAsleep, kAwake, kNapping, kDozing };
 
   void start();
   void run();

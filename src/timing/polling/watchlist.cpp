@@ -175,6 +175,9 @@ void Watchlist::noteHandover(Stream& stream, Operation& operation) {
   const Window when = handoverOf(stream, operation);
   stream.head.isHandedOver = true;
   stream.head.since = std::max(stream.head.since, operation.seen.start.earliest);
+  // Relaxed: it stands alone, and a reader may as well have come a moment sooner.
+  if (operation.seen.status == CUDA_SUCCESS)
+    operation.runningSince.store(stream.head.since, std::memory_order_relaxed);
   if (stream.contention->noteHandover(operation, when)) stream.shared->noteCrowd(when.latest);
 }
 
@@ -188,6 +191,8 @@ void Watchlist::finish(Stream& stream, Operation& operation) {
   if (!operation.submitted.work.overlaps)
     seen.end.earliest = std::max(seen.end.earliest, stream.previousEnd.earliest);
   seen.end.latest = std::max(seen.end.latest, seen.end.earliest);
+  seen.wasWaitingAtFailure = std::exchange(stream.hasFailed, seen.status != CUDA_SUCCESS) ||
+                             seen.start.earliest > operation.submitted.callReturn;
   stream.contention->noteEnd(operation);
   stream.previousEnd = seen.end;
   stream.head = {};

@@ -50,6 +50,8 @@ class Watchlist {
     Head head;
     Window previousEnd;
     bool isActive = false;
+    // Its previous operation has no times.
+    bool hasFailed = false;
   };
 
   void poll(Stream& stream);

@@ -11,6 +11,7 @@ constexpr const char* kStamp = R"(
   mov.u32 %low, %tid.x;
   setp.ne.u32 %done, %low, 0;
   @%done ret;
+  @%mirrors st.global.u64 [%mirror], %now;
   @%counts bra log;
   st.global.u64 [%word], %now;
   bra written;
@@ -44,6 +45,8 @@ static_assert(GraphKernels::kThreads == 256);
 constexpr const char* kBegin = R"(
   setp.eq.u64 %done, %index, 0;
   @%done st.global.u64 [%word], %now;
+  and.pred %mirrors, %mirrors, %done;
+  @%mirrors st.global.u64 [%mirror], %now;
   @%done ret;
   @!%counts ret;
   mov.u64 %value, 0;
@@ -62,15 +65,17 @@ constexpr const char* kPublish = R"(
 std::string kernel(const char* name, const std::string& body) {
   return formatted(R"(
 .visible .entry {}(.param .u64 word, .param .u64 number, .param .u64 counter,
-                   .param .u64 destination) {{
-  .reg .u64 %word, %number, %counter, %destination, %now, %index, %address, %value;
+                   .param .u64 destination, .param .u64 mirror) {{
+  .reg .u64 %word, %number, %counter, %destination, %mirror, %now, %index, %address, %value;
   .reg .u32 %low, %high;
-  .reg .pred %counts, %done, %isCounter;
+  .reg .pred %counts, %mirrors, %done, %isCounter;
   mov.u64 %now, %globaltimer;
   ld.param.u64 %word, [word];
   ld.param.u64 %number, [number];
   ld.param.u64 %counter, [counter];
   ld.param.u64 %destination, [destination];
+  ld.param.u64 %mirror, [mirror];
+  setp.ne.u64 %mirrors, %mirror, 0;
   setp.ne.u64 %counts, %counter, 0;
   setp.eq.u64 %done, %word, 0;
   @%done ret;{}

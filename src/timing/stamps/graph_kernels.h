@@ -29,8 +29,9 @@ struct TurnLog {
   Arena::Block ring;
 };
 
-// All take (uint64_t* word, uint64_t number, uint64_t* counter, void* destination). The counter is
-// a TurnLog's, and is null in a graph without conditional nodes.
+// All take (uint64_t* word, uint64_t number, uint64_t* counter, void* destination, uint64_t*
+// mirror). The counter is a TurnLog's, and is null in a graph without conditional nodes. The first
+// two also write their time to the mirror, unless that is null.
 struct GraphKernels {
   // For the two that have a thread for each word.
   static constexpr unsigned kThreads = 256;

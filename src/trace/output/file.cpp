@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <system_error>
 
+#include "trace/chunk_decoder.h"
 #include "trace/format.h"
 #include "trace/writer.h"
 
@@ -33,24 +33,31 @@ class LockedFile {
   LockedFile(const LockedFile&) = delete;
   LockedFile& operator=(const LockedFile&) = delete;
 
-  // 0 for a device or a pipe.
-  off_t size() const {
+  // Nothing for a device or a pipe.
+  std::optional<off_t> size() const {
     struct stat status {};
-    return fstat(file_, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+    const bool isRegular = fstat(file_, &status) == 0 && S_ISREG(status.st_mode);
+    return isRegular ? std::optional(status.st_size) : std::nullopt;
   }
 
-  std::optional<Frame> firstFrame() const {
-    std::array<char, Frame::kSize> bytes{};
-    const ssize_t count = pread(file_, bytes.data(), bytes.size(), 0);
-    return Frame::parse({bytes.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))});
+  std::string read(off_t from, size_t size) const {
+    std::string bytes(size, '\0');
+    bytes.resize(std::max<ssize_t>(pread(file_, bytes.data(), size, from), 0));
+    return bytes;
   }
 
-  void clear() const {
-    if (ftruncate(file_, 0) != 0) fail(errno);
+  // A run has no id if TRACECUP_OUTPUT_STARTED alone was passed on.
+  bool isOfRun(uint64_t run) const {
+    const std::optional<Frame> frame = Frame::parse(read(0, Frame::kSize));
+    return run == 0 || (frame && frame->run == run);
+  }
+
+  void cutTo(off_t size) const {
+    if (ftruncate(file_, size) != 0) fail(errno);
   }
 
   void append(std::string_view bytes) const {
-    const off_t before = size();
+    const off_t before = size().value_or(0);
     // A write beyond `ulimit -f` would end the program with SIGXFSZ.
     rlimit limit{};
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && before + bytes.size() > limit.rlim_cur) fail(EFBIG);
@@ -74,20 +81,64 @@ class LockedFile {
   int file_;
 };
 
+// SIGKILL can end a write between two pages. Perfetto would read nothing after such a chunk.
+void cutTornChunk(const LockedFile& file, off_t size) {
+  constexpr off_t kLongestSearch = 4 << 20;
+  const auto tail = [&](off_t bytes) {
+    return file.read(size - std::min(bytes, size), std::min(bytes, size));
+  };
+  if (tail(Trailer::kEnd.size()) == Trailer::kEnd) return;
+  const std::string bytes = tail(kLongestSearch);
+  size_t end = bytes.rfind(Frame::kStart);
+  if (end == std::string::npos) return;
+  const std::optional<Frame> last = Frame::parse(std::string_view(bytes).substr(end));
+  if (last && end + Frame::kSize + last->size <= bytes.size()) {
+    end += Frame::kSize + last->size;
+    // Anything but the start of a frame is somebody else's, and is reported as damage.
+    if (!Frame::kStart.starts_with(std::string_view(bytes).substr(end))) return;
+  }
+  file.cutTo(size - static_cast<off_t>(bytes.size() - end));
+}
+
+std::optional<uint32_t> userOf(const LockedFile& file) try {
+  constexpr size_t kLongestHeader = 4096;
+  const std::string start = file.read(0, kLongestHeader);
+  const std::optional<Frame> frame = Frame::parse(start);
+  if (!frame || frame->run == 0) return std::nullopt;
+  ChunkDecoder header;
+  header.begin(frame->version, std::string_view(start).substr(Frame::kSize, frame->size));
+  header.next();
+  const Process& creator = header.packets().process();
+  const bool isInUse = creator.pid != static_cast<uint32_t>(getpid()) && isRunning(creator);
+  return isInUse ? std::optional(creator.pid) : std::nullopt;
+} catch (const ReadError&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 void appendToFile(const std::string& path, std::string_view bytes) {
   LockedFile(path, O_WRONLY).append(bytes);
 }
 
+bool appendChunks(const std::string& path, uint64_t run, std::string_view chunks) {
+  const LockedFile file(path, O_RDWR);
+  if (const std::optional<off_t> size = file.size()) {
+    if (!file.isOfRun(run)) return false;
+    cutTornChunk(file, *size);
+  }
+  file.append(chunks);
+  return true;
+}
+
+std::optional<uint32_t> userOf(const std::string& path) { return userOf(LockedFile(path, O_RDWR)); }
+
 bool claimFile(const std::string& path, const RunSettings& run) {
   const LockedFile file(path, O_RDWR | O_CREAT);
-  if (file.size() != 0) {
-    const std::optional<Frame> frame = file.firstFrame();
-    // A run has no id if TRACECUP_OUTPUT_STARTED alone was passed on.
-    if (run.id == 0 || (frame && frame->run == run.id)) return true;
-    if (!run.replacesFiles) return false;
-    file.clear();
+  if (file.size().value_or(0) != 0) {
+    if (file.isOfRun(run.id)) return true;
+    if (!run.replacesFiles || userOf(file)) return false;
+    file.cutTo(0);
   }
   file.append(traceHeader(run.id, run.began));
   return true;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <stdexcept>
 
@@ -24,19 +23,6 @@ size_t expandVariable(std::string_view rest, FileName& name) {
   name.path += value != nullptr ? value : "unset";
   name.variesByRank |= variable.ends_with("RANK") || variable.ends_with("PROCID");
   return close + 1;
-}
-
-bool hasNumber(const std::string& path, uint32_t number) {
-  const std::string name = std::filesystem::path(path).filename();
-  constexpr const char* kDigits = "0123456789";
-  for (size_t at = name.find_first_of(kDigits); at != name.npos;
-       at = name.find_first_of(kDigits, name.find_first_not_of(kDigits, at))) {
-    const std::string_view before = std::string_view(name).substr(0, at);
-    const bool standsAlone = at == 0 || std::strchr("._-", before.back()) != nullptr;
-    if ((standsAlone || before.ends_with("rank")) && std::strtoul(&name[at], nullptr, 10) == number)
-      return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -93,7 +79,12 @@ std::string patternForRanks(const std::string& pattern) {
 
 std::string patternForRun(const std::string& pattern) {
   const std::optional<Rank> rank = rankInEnvironment();
-  return !rank || hasNumber(pattern, rank->index) ? pattern : patternForRanks(pattern);
+  if (!rank) return pattern;
+  // Any other number in a name may be the same for all ranks, as in gpt-2.
+  const std::string suffix = ".rank" + std::to_string(rank->index);
+  const bool hasSuffix =
+      pattern.ends_with(suffix) || std::filesystem::path(pattern).stem().extension() == suffix;
+  return hasSuffix ? pattern : patternForRanks(pattern);
 }
 
 }  // namespace tracecup::trace

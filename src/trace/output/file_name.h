@@ -32,7 +32,7 @@ std::string withSuffix(std::string path, std::string_view suffix);
 std::string patternForRanks(const std::string& pattern);
 
 // The pattern for the process that begins a run. A rank gets patternForRanks, unless the name has
-// the rank's number in it already.
+// that rank's suffix already.
 std::string patternForRun(const std::string& pattern);
 
 }  // namespace tracecup::trace

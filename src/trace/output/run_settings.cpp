@@ -13,6 +13,7 @@ constexpr const char* kStartedVariable = "TRACECUP_OUTPUT_STARTED";
 constexpr const char* kNumbersVariable = "TRACECUP_RUN";
 constexpr const char* kStatusFileVariable = "TRACECUP_RUN_NEWS";
 constexpr const char* kTriggerVariable = "TRACECUP_RUN_NVTX";
+constexpr const char* kKeeperVariable = "TRACECUP_RUN_KEEPER";
 
 std::string textInVariable(const char* name) {
   const char* value = secure_getenv(name);
@@ -22,9 +23,9 @@ std::string textInVariable(const char* name) {
 // The numbers in TRACECUP_RUN, in their order. Writing and reading share this list.
 template <typename Settings, typename Visit>
 void forEachNumber(Settings& run, Visit visit) {
-  [&](auto&... each) { (visit(each), ...); }(run.id, run.began, run.rank, run.replacesFiles,
-                                             run.tracesCuda, run.tracesNvtx, run.from, run.until,
-                                             run.trigger, run.ranges);
+  [&](auto&... each) { (visit(each), ...); }(
+      run.id, run.began, run.rank, run.replacesFiles, run.tracesCuda, run.tracesNvtx, run.from,
+      run.until, run.trigger, run.ranges, run.listsAllCalls, run.history, run.hang);
 }
 
 int64_t rankIndex() {
@@ -39,7 +40,8 @@ RunSettings RunSettings::begin(const std::string& pattern) {
   return {.pattern = absolutePattern(patternForRun(pattern)),
           .id = (TextHash()(self.host + std::to_string(self.pid)) + self.began) | 1U,
           .began = self.began,
-          .rank = rankIndex()};
+          .rank = rankIndex(),
+          .listsAllCalls = textInVariable("TRACECUP_ALL_APIS") == "1"};
 }
 
 std::optional<RunSettings> RunSettings::inherited(std::string_view output) {
@@ -54,6 +56,7 @@ std::optional<RunSettings> RunSettings::inherited(std::string_view output) {
   RunSettings run{
       .pattern = started, .began = now(), .statusFile = textInVariable(kStatusFileVariable)};
   run.nvtxTrigger = textInVariable(kTriggerVariable);
+  run.keeper = textInVariable(kKeeperVariable);
   std::string numbers = textInVariable(kNumbersVariable);
   char* rest = numbers.data();
   forEachNumber(run, [&]<typename T>(T& number) {
@@ -72,6 +75,7 @@ void RunSettings::exportToEnvironment() const {
   setenv(kNumbersVariable, numbers.c_str(), 1);
   setenv(kStatusFileVariable, statusFile.c_str(), 1);
   setenv(kTriggerVariable, nvtxTrigger.c_str(), 1);
+  setenv(kKeeperVariable, keeper.c_str(), 1);
   // NOLINTEND(concurrency-mt-unsafe)
 }
 

@@ -41,6 +41,14 @@ struct RunSettings {
   std::string nvtxTrigger;
   // How many ranges are captured. 0 means one, whose end is ignored.
   uint64_t ranges = 1;
+  // Otherwise those that only query state are counted.
+  bool listsAllCalls = false;
+
+  // Under `tracecup watch`: the socket that takes the place of the file, and two options in
+  // nanoseconds.
+  std::string keeper;
+  uint64_t history = 0;
+  uint64_t hang = 0;
 };
 
 }  // namespace tracecup::trace

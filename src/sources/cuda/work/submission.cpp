@@ -73,17 +73,22 @@ bool Submission::finish() {
   return true;
 }
 
-void Submission::report(const records::GpuRecord& record, records::Share share,
-                        std::unique_ptr<records::GraphNodes> nodes) {
-  records::GpuWork work(operation_, record);
-  work.share = share;
-  work.nodes = nodes.release();
-  work.record.visit([&](auto& typed) {
+void Submission::addIds(records::GpuRecord& record) const {
+  record.visit([&](auto& typed) {
     typed.deviceId = static_cast<uint32_t>(context().device);
     typed.contextId = context().id;
     typed.streamId = static_cast<uint32_t>(timer_.stream().id);
     typed.correlationId = call_.correlationId();
   });
+}
+
+void Submission::report(const records::GpuRecord& record, records::Share share,
+                        std::unique_ptr<records::GraphNodes> nodes) {
+  records::GpuWork work(operation_, record);
+  work.share = share;
+  work.nodes = nodes.release();
+  work.ranges = records::OpenRanges::ofThisThread();
+  addIds(work.record);
   for (const ClientSlot slot : dispatch::clientsWithRecords()) {
     const client::ActivityState& activity = client::Client::at(slot).activity;
     const records::Choice choice = activity.choiceIn(context().id);

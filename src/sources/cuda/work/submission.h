@@ -36,6 +36,7 @@ class Submission {
   timing::OperationTimer& timer() { return timer_; }
   const model::Context& context() const { return *timer_.stream().context; }
 
+  void addIds(records::GpuRecord& record) const;
   // Fills in the ids. A call that submits several operations reports each with its share.
   void report(const records::GpuRecord& record, records::Share share = {},
               std::unique_ptr<records::GraphNodes> nodes = nullptr);

@@ -59,15 +59,6 @@ uint64_t unsignedIn(Bytes bytes) {
   return value;
 }
 
-std::string validText(std::string_view text) {
-  // The library refuses a sequence that the end cuts short, so something follows it meanwhile.
-  const std::string padded = std::string(text) + ' ';
-  std::string valid;
-  utf8::replace_invalid(padded.begin(), padded.end(), std::back_inserter(valid));
-  valid.pop_back();
-  return valid;
-}
-
 std::string textIn(Bytes bytes, size_t unitSize) try {
   std::u32string units;
   for (; bytes.size() >= unitSize; bytes = bytes.subspan(unitSize)) {

@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "base/text/printable.h"
 #include "sources/nvtx/payload/types.h"
 
 namespace tracecup::nvtx::payload {
@@ -17,7 +18,6 @@ uint64_t unsignedIn(Bytes bytes);
 
 // In valid UTF-8. It ends at the first zero.
 std::string textIn(Bytes bytes, size_t unitSize);
-std::string validText(std::string_view text);
 
 void writeText(Json& json, const std::string& text);
 void writeAddress(Json& json, uint64_t address);

@@ -1,0 +1,55 @@
+// What each process and its GPUs were doing when last heard of.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "trace/event.h"
+#include "trace/process.h"
+
+namespace tracecup::analysis {
+
+// The first operation on a stream, or one of the running nodes of a graph. Times are in
+// nanoseconds.
+struct UnfinishedWork {
+  std::string name;
+  trace::WorkState state = trace::WorkState::kUnknown;
+  // The device, the stream, the graph and node, the times, and how much is behind it.
+  trace::Numbers numbers;
+  // Outermost first.
+  std::vector<std::string> ranges;
+  std::string error;
+  // The first few of those behind it.
+  std::vector<std::string> queued;
+};
+
+struct LastState {
+  trace::Process process;
+  // Nothing if it was killed, or is still running.
+  std::optional<trace::Ending> ending;
+  int signal = 0;
+  // Of its last report. 0 if it has none.
+  uint64_t time = 0;
+  bool isGpuTraced = false;
+  // Those that have finished.
+  uint64_t operations = 0;
+  // Those that have started.
+  uint64_t collectives = 0;
+  std::vector<UnfinishedWork> work;
+};
+
+class LastStates {
+ public:
+  void add(const trace::Process& process, const trace::Event& event) {
+    if (event.category >= trace::Category::kProgress) addChange(process, event);
+  }
+  // By rank, host and pid.
+  std::vector<LastState> list() const;
+
+ private:
+  void addChange(const trace::Process& process, const trace::Event& event);
+
+  std::map<uint32_t, LastState> byId_;
+};
+
+}  // namespace tracecup::analysis

@@ -1,0 +1,121 @@
+#include "cli/inspect.h"
+
+#include <filesystem>
+
+#include "analysis/last_state.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
+#include "cli/files/traces.h"
+#include "cli/run/options.h"
+#include "cli/run/summary.h"
+#include "cli/watch/excerpt.h"
+
+namespace tracecup::cli {
+namespace {
+
+using trace::Number;
+using watch::Request;
+
+constexpr size_t kLongestListedName = 70;
+
+std::string listLine(std::string_view process, std::string_view stream, std::string_view rest) {
+  return formatted("{} {:<11} {}\n", process, stream, rest);
+}
+
+std::string processCells(std::string_view pid, std::string_view rank, std::string_view program) {
+  return formatted("{:>7} {:>4}  {:<16}", pid, rank, printable(program));
+}
+
+std::string workCells(const analysis::UnfinishedWork& work) {
+  const trace::Numbers& numbers = work.numbers;
+  const bool isNode = numbers.has(Number::kNodeElapsed);
+  std::string name = analysis::shortened(printable(work.name), kLongestListedName);
+  if (isNode) name += formatted(", in graph {}", numbers[Number::kGraph]);
+  if (!work.ranges.empty())
+    name +=
+        formatted(" [{}]", analysis::shortened(printable(work.ranges.back()), kLongestListedName));
+  return formatted(
+      "{:<8} {:>10} {:>7}  {}", trace::wordFor(work.state),
+      analysis::durationText(numbers[isNode ? Number::kNodeElapsed : Number::kElapsed]),
+      numbers[Number::kBehind], name);
+}
+
+std::string linesOf(const analysis::LastState& state) {
+  const trace::Process& process = state.process;
+  const std::string cells =
+      processCells(std::to_string(process.pid),
+                   process.rank ? std::to_string(process.rank->index) : "-", process.name);
+  if (state.work.empty())
+    return listLine(cells, "-", state.isGpuTraced ? "idle" : "not traced until it is asked");
+  std::string lines;
+  for (const analysis::UnfinishedWork& work : state.work) {
+    lines += listLine(
+        cells, formatted("{}/{}", work.numbers[Number::kDevice], work.numbers[Number::kStream]),
+        workCells(work));
+  }
+  return lines;
+}
+
+int takeTrace(const InspectOptions& options, Request request, std::string_view word) {
+  if (options.output == "-") throw std::runtime_error("-o takes the name of a file");
+  const std::vector<KeeperName> keepers = keepersOf(options.pid);
+  const auto defaultName = [&](int number) {
+    return formatted("{}.{}.{}.pftrace", word, options.pid, number);
+  };
+  // Before the capture, so that a file which cannot be written costs no wait.
+  std::optional<OutputFile> file;
+  file.emplace(options.output.empty() ? defaultName(0) : options.output,
+               options.overwrite || options.output.empty());
+  const Answers answers(keepers, request);
+  std::string path = options.output;
+  if (path.empty() && !answers.paths().empty()) file.emplace(path = reserveName(defaultName), true);
+  writeExcerpt(answers, request.kind, *file);
+  analysis::Findings findings;
+  const std::string report = reportOn({path}, request.kind == Request::kCapture, findings);
+  std::fputs((report + findings.text() + "\n" + whereItIs({path})).c_str(), stderr);
+  return findings.hasError() ? 1 : 0;
+}
+
+}  // namespace
+
+int listWatched() {
+  const Answers answers(KeeperName::all(), {Request::kStatus});
+  std::string lines;
+  std::string warnings;
+  for (const Answers::Answer& answer : answers.all()) {
+    if (answer.path.empty()) {
+      lines +=
+          listLine(processCells(std::to_string(answer.keeper.tool), "-", "tracecup watch"), "-",
+                   answer.failure.empty() ? "no process uses CUDA" : printable(answer.failure));
+      continue;
+    }
+    analysis::LastStates states;
+    readTraces({answer.path}, [&](const trace::Process& process, const trace::Event& event) {
+      states.add(process, event);
+      if (event.level) warnings += formatted("tracecup: warning: {}\n", printable(event.name));
+    });
+    for (const analysis::LastState& state : states.list()) lines += linesOf(state);
+  }
+  if (lines.empty()) {
+    std::fputs("No program is being watched. Start one with: tracecup watch -- PROGRAM\n", stderr);
+    return 0;
+  }
+  const std::string head = listLine(
+      processCells("PID", "RANK", "PROGRAM"), "GPU/STREAM",
+      formatted("{:<8} {:>10} {:>7}  {}", "STATE", "FOR", "QUEUED", "OPERATION [NVTX RANGE]"));
+  std::fputs((head + lines).c_str(), stdout);
+  std::fputs(warnings.c_str(), stderr);
+  return 0;
+}
+
+int takeSnapshot(const InspectOptions& options) {
+  return takeTrace(options, {Request::kSnapshot}, "snapshot");
+}
+
+int takeCapture(const InspectOptions& options) {
+  const uint64_t duration = nanosecondsOf(options.duration, "--duration");
+  if (duration == 0) throw std::runtime_error("--duration takes a number of seconds above 0");
+  return takeTrace(options, {Request::kCapture, duration}, "capture");
+}
+
+}  // namespace tracecup::cli

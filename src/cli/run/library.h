@@ -1,0 +1,13 @@
+#pragma once
+
+#include "analysis/findings.h"
+#include "trace/output/run_settings.h"
+
+namespace tracecup::cli {
+
+// Applies the settings of `tracecup exec`, without that for nsys, and with that for NVTX only if
+// the run needs it.
+void pointAtLibrary(const std::vector<std::string>& command, const trace::RunSettings& run,
+                    analysis::Findings& findings);
+
+}  // namespace tracecup::cli

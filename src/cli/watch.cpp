@@ -1,0 +1,132 @@
+#include "cli/watch.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "analysis/verdict.h"
+#include "base/text/format.h"
+#include "base/text/printable.h"
+#include "cli/files/traces.h"
+#include "cli/run/library.h"
+#include "cli/run/summary.h"
+#include "cli/watch/excerpt.h"
+#include "cli/watch/keeper.h"
+#include "trace/output/file_name.h"
+
+namespace tracecup::cli {
+namespace {
+
+using watch::Request;
+
+std::optional<std::filesystem::file_time_type> changeTimeOf(const std::string& path) {
+  std::error_code isMissing;
+  const auto time = std::filesystem::last_write_time(path, isMissing);
+  return isMissing ? std::nullopt : std::optional(time);
+}
+
+// Writes the history whenever the keeper's alarm says so.
+class HistoryWriter {
+ public:
+  // Throws unless a trace could be written now.
+  HistoryWriter(const RunOptions& options, KeeperName keeper)
+      : keeper_(std::move(keeper)),
+        program_(std::filesystem::path(options.command[0]).filename()),
+        folder_(trace::absolutePattern(".")) {
+    if (!options.output.empty()) {
+      path_ = trace::expandPattern(trace::RunSettings::begin(options.output).pattern).path;
+      checkReplaceable(path_, options.overwrite);
+      earlier_ = changeTimeOf(path_);
+    }
+    const std::string folder = std::filesystem::path(nameFor(1)).parent_path();
+    if (access(folder.c_str(), W_OK | X_OK) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot write in " + folder);
+  }
+
+  void operator()(const Alarm::Cause& cause) const try {
+    const Answers own({keeper_}, {Request::kSnapshot});
+    const std::vector<KeeperName> ranks =
+        cause.concernsRanks ? otherRanksOf(keeper_) : std::vector<KeeperName>();
+    const Answers others(ranks, {Request::kStatus});
+    const Answers requests(ranks, {Request::kWrite});
+
+    const std::string path =
+        mayReplace() ? path_ : reserveName([&](int number) { return nameFor(number); });
+    OutputFile file(path, true);
+    writeExcerpt(own, Request::kSnapshot, file);
+
+    std::vector<std::string> traces = others.paths();
+    traces.push_back(path);
+    analysis::LastStates states;
+    readTraces(traces, [&](const auto& process, const auto& event) { states.add(process, event); });
+    const auto verdict = cause.concernsRanks ? analysis::Verdict::of(states.list()) : std::nullopt;
+    std::fprintf(stderr, "\n%stracecup: %s\n%s", verdict ? verdict->text(true).c_str() : "",
+                 cause.text.c_str(), whereItIs({path}).c_str());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tracecup: error: %s, but %s\n", cause.text.c_str(),
+                 printable(error.what()).c_str());
+  }
+
+ private:
+  // --force replaces an earlier run's trace, and never one of this watch.
+  bool mayReplace() const { return earlier_ && changeTimeOf(path_) == earlier_; }
+
+  std::string nameFor(int number) const {
+    if (!path_.empty())
+      return number == 1 ? path_ : trace::withSuffix(path_, formatted(".{}", number - 1));
+    const std::string pattern =
+        formatted("{}/{}.{}.pftrace", folder_, trace::asPattern(program_), number);
+    return std::filesystem::path(trace::expandPattern(trace::patternForRun(pattern)).path)
+        .lexically_normal();
+  }
+
+  KeeperName keeper_;
+  std::string program_;
+  std::string folder_;
+  // Empty without -o.
+  std::string path_;
+  // Of the file that was there at the start.
+  std::optional<std::filesystem::file_time_type> earlier_;
+};
+
+// Returns when the keeper has written what it is going to.
+void reportEnd(const watch::Socket& keeper, bool hasFailed) {
+  constexpr int kLongestWaitInMilliseconds = 120'000;
+  keeper.send(std::string(1, hasFailed ? 1 : 0));
+  for (std::string answer;
+       keeper.await(POLLIN, kLongestWaitInMilliseconds) && keeper.receive(answer);) {
+  }
+}
+
+}  // namespace
+
+int watchProgram(const WatchOptions& options) {
+  trace::RunSettings run = trace::RunSettings::begin(".");
+  analysis::Findings findings;
+  applyOptions(options.run, run, findings);
+  run.history = nanosecondsOf(options.history, "--history");
+  run.hang = nanosecondsOf(options.hang, "--hang");
+  if (run.hang < trace::kShortestStall)
+    throw std::runtime_error("--hang takes at least 0.1 seconds");
+  const KeeperName name = KeeperName::forNewWatch();
+  run.keeper = name.socket;
+  KeeperOptions keeper{run.history, run.hang};
+  if (run.history != 0) keeper.writeHistory = HistoryWriter(options.run, name);
+  pointAtLibrary(options.run.command, run, findings);
+  for (const analysis::Finding& finding : findings.list())
+    std::fputs(
+        formatted("tracecup: {}: {}\n", trace::wordFor(finding.level), finding.message).c_str(),
+        stderr);
+
+  // Connected first, so that the keeper learns of it if this process is killed at any time.
+  watch::Socket listener = watch::Socket::listenAt(name.socket);
+  const watch::Socket link = watch::Socket::connectTo(name.socket, {Request::kTool});
+  startKeeper(std::move(listener), keeper);
+  run.exportToEnvironment();
+  const ChildResult child = runChild(options.run.command);
+  reportEnd(link, child.status != 0);
+  return child.status;
+}
+
+}  // namespace tracecup::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/files/output_file.h"
+#include "cli/watch/answers.h"
+
+namespace tracecup::cli {
+
+// Writes the answers to a snapshot or a capture as one trace. Keepers send whole series, so it
+// leaves out what is older than the history, or lies outside the capture. Throws std::runtime_error
+// if there is nothing to write.
+void writeExcerpt(const Answers& answers, watch::Request::Kind kind, OutputFile& file);
+
+// Creates an empty file with the first name that is free, and returns that. `name` gives them in
+// turn.
+std::string reserveName(const std::function<std::string(int)>& name);
+
+}  // namespace tracecup::cli

@@ -1,0 +1,40 @@
+#include "graph/stamps/progress.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace tracecup::graph {
+namespace {
+
+constinit std::atomic<bool> isProgressRequested = false;
+
+}  // namespace
+
+bool progressIsWanted() { return isProgressRequested; }
+void requestProgress(bool isWanted) { isProgressRequested = isWanted; }
+
+// A time before the first stamp's is left from an earlier launch.
+Progress Progress::of(const Plan& plan, std::span<const uint64_t> mirror) {
+  Progress progress;
+  const uint64_t begin = mirror[Plan::kBegin];
+  for (uint32_t place = 0; begin != 0 && place < plan.work.size(); ++place) {
+    const Layout::Marks& marks = plan.work[place].marks;
+    uint64_t earliest = marks.before.empty() ? begin : UINT64_MAX;
+    uint64_t latest = begin;
+    for (const uint32_t stamp : marks.before) {
+      earliest = std::min(earliest, mirror[stamp]);
+      latest = std::max(latest, mirror[stamp]);
+    }
+    // In a loop, an end before the node's dependencies' is that of an earlier turn.
+    const bool repeats = plan.stamps[marks.end].scope != 0;
+    if (mirror[marks.end] >= (repeats ? earliest : begin)) continue;
+    if (earliest >= begin) {
+      progress.running.push_back({place, static_cast<Nanoseconds>(latest - begin)});
+    } else if (!repeats) {
+      progress.queued.push_back(place);
+    }
+  }
+  return progress;
+}
+
+}  // namespace tracecup::graph

@@ -1,0 +1,42 @@
+#include "recorder/trace_file.h"
+
+#include <utility>
+
+#include "trace/diagnostics.h"
+#include "trace/output/file.h"
+#include "trace/output/status_file.h"
+
+namespace tracecup::recorder {
+
+TraceFile::TraceFile(trace::RunSettings run)
+    : run_(std::move(run)), name_(trace::expandPattern(run_.patternOfThisProcess())) {}
+
+// If the name is taken, a number is added to it. It is too late to refuse: the program is running.
+void TraceFile::prepare(trace::Writer& writer) {
+  if (!path_.empty()) return;
+  std::string path = name_.path;
+  for (int number = 1; !trace::claimFile(path, run_); ++number)
+    path = trace::withSuffix(name_.path, "." + std::to_string(number));
+  path_ = path;
+  trace::StatusFile(run_.statusFile).append(trace::StatusFile::Entry::kTracePath, path_);
+
+  const auto note = [&](std::string_view id, const std::string& message) {
+    writer.add(trace::diagnosticEvent(trace::DiagnosticLevel::kNote, id, message, trace::now()));
+  };
+  for (const std::string& variable : name_.unsetVariables) {
+    note(trace::diagnostic_id::kUnsetVariable,
+         variable + " is not set, so a file's name has \"unset\" for it");
+  }
+  if (path_ == name_.path) return;
+  note(trace::diagnostic_id::kFileExists,
+       name_.path + " exists, so " + path_ + " was written; " +
+           (run_.replacesFiles ? "another run is using it" : "add --force to replace files"));
+}
+
+void TraceFile::write(std::string_view chunks) {
+  if (trace::appendChunks(path_, run_.id, chunks)) return;
+  run_.replacesFiles = false;
+  throw std::runtime_error(std::exchange(path_, {}) + " has been replaced during the run");
+}
+
+}  // namespace tracecup::recorder

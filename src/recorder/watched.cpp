@@ -1,0 +1,97 @@
+#include "recorder/watched.h"
+
+#include <thread>
+
+namespace tracecup::recorder {
+namespace {
+
+// For the poller to wake from its lazy nap.
+constexpr std::chrono::milliseconds kTimeToWake(1);
+
+}  // namespace
+
+void Watched::setRecording(bool on) const {
+  client_.watchNvtx(on);
+  client_.setCapturing(on);
+}
+
+void Watched::enable() const {
+  // The process must connect before it can be asked for anything.
+  if (!keepsHistory_)
+    return client_.enableCallback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  client_.setOption(TRACECUP_OPTION_LAZY_POLLING, true);
+  setRecording(true);
+  client_.describeResources();
+}
+
+void Watched::inheritFrom(Watched& parent) {
+  parent.link_.closeInChild();
+  hasInheritedCapture_ = parent.hasInheritedCapture_ || parent.phase_ != Phase::kWatching;
+}
+
+bool Watched::serve(ProcessTrace& trace) {
+  if (hasQuit_) return false;
+  if (std::exchange(hasInheritedCapture_, false))
+    keepsHistory_ ? client_.setOption(TRACECUP_OPTION_LAZY_POLLING, true) : setRecording(false);
+  for (const char each : link_.exchange()) {
+    const auto command = static_cast<watch::Command>(each);
+    if (command == watch::Command::kReport) {
+      trace.reportProgress(records());
+      trace.markAnswer();
+    }
+    if (command == watch::Command::kBeginCapture) beginCapture(trace);
+    if (command == watch::Command::kEndCapture) endCapture(trace);
+  }
+  if (link_.isBroken()) {
+    endCapture(trace);
+    // To write is to connect again.
+    trace.reportProgress(records());
+  }
+  if (link_.isGone()) {
+    hasQuit_ = true;
+    setRecording(false);
+    return false;
+  }
+  const bool hasWaitedEnough = trace::now() - captureEnded_ > watch::kLongestWaitForWork;
+  if (phase_ == Phase::kAwaitingWork && (hasWaitedEnough || !Progress::hasWorkFrom(captureEnded_)))
+    completeCapture(trace);
+  return phase_ != Phase::kWatching || link_.hasBacklog();
+}
+
+void Watched::beginCapture(ProcessTrace& trace) {
+  if (phase_ == Phase::kCapturing) return;
+  if (phase_ == Phase::kAwaitingWork) completeCapture(trace);
+  if (keepsHistory_) {
+    client_.setOption(TRACECUP_OPTION_LAZY_POLLING, false);
+    std::this_thread::sleep_for(kTimeToWake);
+    trace.addMarkApart(trace::Mark::kCaptureBegan);
+    phase_ = Phase::kCapturing;
+    return;
+  }
+  phase_ = Phase::kCapturing;
+  if (!std::exchange(hasDescribedResources_, true)) client_.describeResources();
+  setRecording(true);
+  // Only from here on has every call its work.
+  trace.addMarkApart(trace::Mark::kCaptureBegan);
+}
+
+void Watched::endCapture(ProcessTrace& trace) {
+  if (phase_ != Phase::kCapturing) return;
+  captureEnded_ = trace.addMarkApart(trace::Mark::kCaptureEnded);
+  // For a call that has begun, and is about to submit its work.
+  std::this_thread::sleep_for(kTimeToWake);
+  client_.flushQuietly();
+  phase_ = Phase::kAwaitingWork;
+}
+
+void Watched::completeCapture(ProcessTrace& trace) {
+  client_.flushQuietly();
+  trace.completeCapture();
+  phase_ = Phase::kWatching;
+  if (keepsHistory_) return client_.setOption(TRACECUP_OPTION_LAZY_POLLING, true);
+  setRecording(false);
+  client_.flushQuietly();
+  trace.endCapture(false);
+}
+
+}  // namespace tracecup::recorder
