@@ -55,9 +55,9 @@ std::vector<Finding> Findings::list() const {
   if (!unfinished_.empty()) {
     // An error, such as a full disk, may be why a last mark is missing, so no kill is suggested.
     all.diagnose(DiagnosticLevel::kWarning, trace::diagnostic_id::kRecordingUnfinished,
-                 hasError()
-                     ? "the end of a process's recording is missing"
-                     : "a process was killed or is still running, so its last records are missing",
+                 hasError() ? "the end of a process's recording is missing"
+                            : "a process was killed, is still running or had no room to write, so "
+                              "its last records are missing",
                  unfinished_.size());
   }
   if (unfinishedRanges_ > 0) {

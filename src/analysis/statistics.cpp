@@ -50,9 +50,13 @@ void Statistics::add(const trace::Process& process, const trace::Event& event) {
 }
 
 void Statistics::addTo(Groups& groups, std::string_view name, const trace::Event& event) {
-  auto found = groups.find(name);
-  if (found == groups.end())
-    found = groups.emplace(name, Group{.grid = event.grid, .block = event.block}).first;
+  auto*& found = groups.recent[reinterpret_cast<uintptr_t>(name.data()) % groups.recent.size()];
+  if (found == nullptr || found->first != name) {
+    auto entry = groups.find(name);
+    if (entry == groups.end())
+      entry = groups.emplace(name, Group{.grid = event.grid, .block = event.block}).first;
+    found = &*entry;
+  }
   Group& group = found->second;
   group.bytes += event.numbers[Number::kBytes];
   group.hasOneShape &= group.grid == event.grid && group.block == event.block;

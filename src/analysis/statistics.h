@@ -70,7 +70,10 @@ class Statistics {
     bool hasOneShape = true;
     std::optional<Accuracy> accuracy;
   };
-  using Groups = std::unordered_map<std::string, Group, trace::TextHash, std::equal_to<>>;
+  struct Groups : std::unordered_map<std::string, Group, trace::TextHash, std::equal_to<>> {
+    // By the address of a name, which the events of a series share. It saves hashing long names.
+    std::array<value_type*, 1021> recent{};
+  };
 
   struct Gpu {
     std::string label;

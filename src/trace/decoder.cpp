@@ -34,6 +34,16 @@ std::string_view textIn(pbf_reader message, uint32_t tag) {
   return message.next(tag, pbf_wire_type::length_delimited) ? textOf(message) : "";
 }
 
+// To assign a new event would take a tenth of the time of reading.
+void clear(Event& event) {
+  event.name = {};
+  event.end = 0;
+  event.part = Part::kWhole;
+  event.submitsWork = false;
+  event.numbers.clear();
+  forEachField(event, []<typename Member>(Field /*field*/, Member& member) { member = Member(); });
+}
+
 template <typename Table>
 const auto& entryOf(const Table& table, uint64_t iid) {
   if (iid == 0 || iid > table.size()) throw ReadError("an event refers to a missing name");
@@ -130,8 +140,7 @@ Event* PacketDecoder::readEvent(pbf_reader message, uint64_t timestamp) {
     return &event_;
   }
 
-  // Reset in place, because assigning a new event would take a tenth of the time of reading.
-  new (&event_) Event;
+  clear(event_);
   const InternedCategory* category = readContents(message);
   if (category == nullptr || !category->category) {
     skipUnknownEvent(category, type);

@@ -27,6 +27,8 @@ inline constexpr std::string_view kNoFlushThread = "no-flush-thread";
 // Reading a trace
 // Damaged bytes were skipped.
 inline constexpr std::string_view kTraceDamaged = "trace-damaged";
+// The file ends where an append was interrupted.
+inline constexpr std::string_view kWriteUnfinished = "write-unfinished";
 // Events of a category that a later version added were skipped. The count is theirs.
 inline constexpr std::string_view kUnknownEvents = "unknown-events";
 // Fields, or values of fields, that a later version added were skipped. The count is theirs.

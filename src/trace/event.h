@@ -78,6 +78,9 @@ class Numbers {
     present_ &= ~(1U << static_cast<size_t>(key));
     values_[static_cast<size_t>(key)] = 0;
   }
+  void clear() {
+    forEach([this](Number key, uint64_t /*value*/) { erase(key); });
+  }
   bool has(Number key) const { return (present_ >> static_cast<size_t>(key) & 1U) != 0; }
   uint64_t operator[](Number key) const { return values_[static_cast<size_t>(key)]; }
 

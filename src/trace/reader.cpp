@@ -59,6 +59,11 @@ std::vector<ReadProblem> Reader::problems() const {
                             std::to_string(skippedBytes_) + " of its " + std::to_string(offset_) +
                             " bytes were skipped; the rest was read"});
   }
+  if (endsInWrite_) {
+    problems.push_back({DiagnosticLevel::kWarning, diagnostic_id::kWriteUnfinished,
+                        name_ + " ends in the middle of a write: a process was killed or is still "
+                                "writing, or this is an incomplete copy"});
+  }
   const auto addUnknown = [&](const UnknownItems& items, std::string_view id, const char* what) {
     if (items.count == 0) return;
     problems.push_back({DiagnosticLevel::kWarning, id,
@@ -86,18 +91,28 @@ void Reader::skipDamage(std::string_view cause) {
   }
 }
 
+// A file grows by a page at a time. So that is where it ends while a chunk is being appended, or if
+// the writer was killed then.
+void Reader::skipCutEnd(size_t size) {
+  constexpr size_t kSmallestPage = 4096;
+  if (!isOfRun_ || (offset_ + size) % kSmallestPage != 0) return skipDamage(kCutShort);
+  consume(size);
+  endsInWrite_ = true;
+}
+
 void Reader::takeChunk(const Frame& frame) {
   if (frame.size > kLargestChunk) return skipDamage("a chunk's length is wrong");
   const std::string_view chunk = peek(Frame::kSize + frame.size).substr(Frame::kSize);
   const bool isCut = chunk.size() < frame.size && chunk.find(Frame::kStart) == chunk.npos &&
                      frame.version <= kFormatVersion;
-  if (isCut && frame.version != kUncompressedFormat) return skipDamage(kCutShort);
+  if (isCut && frame.version != kUncompressedFormat) return skipCutEnd(Frame::kSize + chunk.size());
   // A chunk that was cut short cannot match the checksum, but its plain packets are still read.
   if (!isCut && !frame.matches(chunk)) return skipDamage("a chunk does not match its checksum");
   if (frame.version > kFormatVersion) {
     throw ReadError("cannot read " + name_ + ": it is of format " + std::to_string(frame.version) +
                     ", which needs a later version of tracecup");
   }
+  isOfRun_ = frame.run != 0 && frame.version != kUncompressedFormat;
   if (isCut) noteDamage(kCutShort, offset_ + Frame::kSize + chunk.size(), 0);
   consume(Frame::kSize + chunk.size());
   try {
@@ -114,7 +129,7 @@ bool Reader::nextChunk() {
   if (const std::optional<Frame> frame = Frame::parse(start)) {
     takeChunk(*frame);
   } else {
-    skipDamage(start.size() < Frame::kSize ? kCutShort : "a chunk is expected");
+    start.size() < Frame::kSize ? skipCutEnd(start.size()) : skipDamage("a chunk is expected");
   }
   return true;
 }

@@ -37,6 +37,7 @@ class Reader {
   void consume(size_t size);
   bool nextChunk();
   void takeChunk(const Frame& frame);
+  void skipCutEnd(size_t size);
   void skipDamage(std::string_view cause);
   void noteDamage(std::string_view cause, uint64_t offset, uint64_t size);
   void noteUndecoded(const ReadError& error);
@@ -50,6 +51,9 @@ class Reader {
   // It may point into the buffer.
   ChunkDecoder decoder_;
   bool hasEvents_ = false;
+  // Processes have appended to it. An export is written whole.
+  bool isOfRun_ = false;
+  bool endsInWrite_ = false;
 
   std::string firstDamage_;
   uint64_t skippedBytes_ = 0;

@@ -127,4 +127,4 @@ def test_a_program_that_is_killed_with_the_tool_leaves_a_trace_that_opens():
             time.sleep(moments.uniform(0, 0.02))
             os.killpg(tool.pid, signal.SIGKILL)
 
-        assert "spin" in run([TRACECUP, "stats", OUT]).stdout
+        assert counts(stats()["kernels"])["spin"] > 0

@@ -12,7 +12,7 @@ from support.build import BUILD, PROGRAMS, ROOT, TRACECUP, inherited_environment
 
 OUT = "out.pftrace"
 ANNOTATED = PROGRAMS / "annotated"
-# Release 0.1.0 (86271d0) wrote the first, which lacks the fields that came later in format 2.
+# The first is as release 0.1.0 wrote them, and lacks the fields that came later in format 2.
 SAMPLES = {
     "release": ROOT / "tests/trace/format_2.trace",
     "current": ROOT / "tests/trace/format_2_current.trace",

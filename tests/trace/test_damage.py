@@ -54,6 +54,16 @@ def test_each_sample_opens_whole(writer):
     assert counts(stats(sample)["kernels"])["increment"] == 20
 
 
+def test_a_trace_of_the_last_release_has_the_statistics_that_it_had_there():
+    """Commit 86271d0 wrote both files."""
+    sample = SAMPLES["release"].with_name("format_2_86271d0.trace")
+    then, now = json.loads(sample.with_suffix(".json").read_text()), stats(sample)
+
+    assert now == then and len(then["nvtx"]) == 2
+    succeed([TRACECUP, "export", "-o", OUT, sample])
+    assert contents(OUT) == contents(sample)
+
+
 def test_the_current_format_has_a_sample():
     record("init")
     header = Trace(SAMPLES["compressed"]).of("tracecup")[0].arguments
@@ -114,7 +124,9 @@ def test_when_the_disk_fills_the_program_runs_on_and_the_trace_stays_readable():
     summary = result.stderr[result.stderr.index("Diagnostics") :]
     assert "File too large; the program runs on" in summary and "is incomplete" in summary
     assert 1 <= len(Trace(OUT).of("kernel")) < 2001
-    assert "could not be written" in diagnostics(stats())["write-failed"]
+    # That diagnostic itself may not have fitted.
+    found = diagnostics(stats())
+    assert "write-failed" in found or "no room to write" in found["recording-unfinished"]
 
 
 @pytest.mark.parametrize("name", ["old.pftrace", "old.json", "old.sqlite"])
@@ -178,6 +190,17 @@ def test_a_chunk_that_a_kill_has_torn_is_cut_off_before_the_next_is_written(chun
         assert "damaged" not in tool.communicate("\n")[1]
 
     assert len(Trace(OUT).of("kernel")) == 2
+
+
+def test_a_write_that_a_kill_ended_between_two_pages_is_a_warning_and_no_damage():
+    record("launches 10 sync sleep 300 launches 2000 sync")
+    whole = Path(OUT).read_bytes()
+    size = next(size for size in (4096, 8192) if FRAME not in whole[size : size + len(FRAME) + 1])
+    Path(OUT).write_bytes(whole[:size])
+
+    assert {"write-unfinished", "recording-unfinished"} <= set(diagnostics(stats()))
+    assert counts(stats()["kernels"])["spin"] >= 10
+    assert kernels_in_damaged(whole[: size + 1]) >= 10
 
 
 def test_a_chunk_whose_series_has_lost_an_earlier_one_is_not_read_with_the_wrong_names():

@@ -124,9 +124,9 @@ def test_a_capture_ends_early_with_the_program():
 
 @pytest.mark.parametrize("watches", ["around", "each"])
 def test_a_snapshot_covers_children_and_ranks_but_no_other_job(watches):
-    watch = f"'{TRACECUP}' watch"
+    program = f"'{TRACECUP}' watch " * (watches == "each") + f"'{ANNOTATED}'"
     ranks = [
-        f"{as_rank(rank, 2)} {watch * (watches == 'each')} '{ANNOTATED}' fork launch {rank + 1} sync print-pid pause <&3"
+        f"{as_rank(rank, 2)} {program} fork launch {rank + 1} sync print-pid pause <&3"
         for rank in range(2)
     ]
     launcher = ["sh", "-c", f"exec 3<&0; {' & '.join(ranks)}; wait"]

@@ -5,9 +5,10 @@ import ctypes
 import json
 import os
 import sys
+import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -49,6 +50,30 @@ def launching_on(core: int) -> Iterator[None]:
     yield
     for thread in threads:
         os.sched_setaffinity(thread, cores)
+
+
+class Server:
+    """Answers one request over and over, on a thread of its own."""
+
+    def __init__(self, step: Callable[[], Any]) -> None:
+        self.answer = lambda: step().logits.sum().item()
+        self.outputs = {self.answer()}
+        self.longest = 0.0
+        self.stopping = threading.Event()
+        self.thread = threading.Thread(target=self.serve)
+        self.thread.start()
+
+    def serve(self) -> None:
+        while not self.stopping.is_set():
+            start = time.perf_counter()
+            self.outputs.add(self.answer())
+            self.longest = max(self.longest, time.perf_counter() - start)
+
+    def stop(self) -> tuple[float, int]:
+        """Returns the longest request's seconds, and how many different outputs there were."""
+        self.stopping.set()
+        self.thread.join()
+        return self.longest, len(self.outputs)
 
 
 class Commands:
@@ -141,6 +166,12 @@ class Commands:
     ) -> dict[str, float]:
         with launching_on(core):
             return self.token_loop.time(edits_in_place, takes_snapshots)
+
+    def start_serving(self) -> None:
+        self.server = Server(self.steps["gpt2_forward"])
+
+    def stop_serving(self) -> tuple[float, int]:
+        return self.server.stop()
 
     def load(self, path: str) -> int:
         start = time.perf_counter_ns()

@@ -24,13 +24,14 @@ class Worker:
         environment: dict[str, str],
         workloads: Iterable[str],
         confine: Callable[[], object] | None = None,
+        launcher: Iterable[str] = (),
     ) -> None:
         """`confine` is called in the new process, before it starts Python."""
         self.workloads = list(workloads)
         script = Path(__file__).with_name("torch_steps.py")
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
-            [PYTHON, "-B", str(script), *self.workloads],
+            [*launcher, PYTHON, "-B", str(script), *self.workloads],
             env=environment,
             stdin=pipe,
             stdout=pipe,
@@ -39,7 +40,8 @@ class Worker:
         )
         self.patience = SECONDS_TO_START
         cleanup.callback(self.process.wait)
-        cleanup.callback(self.process.kill)
+        # A launcher passes this on.
+        cleanup.callback(self.process.terminate)
 
     def tell(self, *command: object) -> None:
         self.command = json.dumps(command)

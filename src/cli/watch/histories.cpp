@@ -3,7 +3,9 @@
 namespace tracecup::cli {
 namespace {
 
-constexpr size_t kMostBytes = 64U << 20U;
+// Enough for about 140,000 kernels a second.
+constexpr size_t kBytesForEachSecond = 4U << 20U;
+constexpr size_t kFewestSeconds = 10;
 // So that a trace of its death can still be written.
 constexpr uint64_t kShortestAfterlife = 10 * trace::kSecond;
 
@@ -26,7 +28,8 @@ void Histories::trim() {
   });
   size_t bytes = 0;
   for (const History& history : histories_) bytes += history.bytes();
-  while (bytes > kMostBytes) {
+  const size_t limit = kBytesForEachSecond * std::max(span_ / trace::kSecond, kFewestSeconds);
+  while (bytes > limit) {
     History& oldest = *std::ranges::min_element(
         histories_, {}, [](const History& each) { return each.oldest().value_or(UINT64_MAX); });
     if (!oldest.oldest()) return;

@@ -113,7 +113,8 @@ int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: tracecup_make_trace FILE RECORDS");
   const RunSettings run = RunSettings::begin(argv[1]);
   claimFile(argv[1], run);
-  for (Job job(run, std::stoull(argv[2])); !job.isDone();) appendToFile(argv[1], job.step());
+  for (Job job(run, std::stoull(argv[2])); !job.isDone();)
+    appendChunks(argv[1], run.id, job.step());
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
