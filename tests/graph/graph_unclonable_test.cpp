@@ -2,6 +2,7 @@
 #include <set>
 
 #include "graph/unclonable_fixture.h"
+#include "support/unfinished.h"
 
 #if TRACECUP_HAS(CUgraphEdgeData)
 namespace {
@@ -99,6 +100,20 @@ TEST_F(Conditionals, EachTurnOfALoopHasItsOwnTimes) {
     if (kernel.gridX == 3 || kernel.gridX == 4) expectSpan(kernel, (kernel.gridX - 2) * kNodeSpan);
   }
   EXPECT_EQ(ids.size(), 5);
+}
+
+TEST_F(Conditionals, TheRunningNodeIsFoundInALoopAndAfterOne) {
+  EXPECT_OK(tracecupSetOption(TRACECUP_OPTION_GRAPH_PROGRESS, 1));
+  Made first = add(graph, sim::Conditional::kWhile, 1, 1);
+  countDown(first, {first.bodies[0].spin(kNodeSpan, {}, 2)});
+  Made second = add(graph, sim::Conditional::kIf, 1, 1, {first.node});
+  second.bodies[0].spin(kEndless, {second.bodies[0].kernel(3)}, 4);
+  graph.kernel(5, {second.node});
+  turnsLeft = 3;
+  trace();
+  launch(graph.instantiate());
+
+  expectUnfinished(8, {{4, TRACECUP_WORK_RUNNING, 1}, {5, TRACECUP_WORK_QUEUED}});
 }
 
 TEST_F(Conditionals, OnlyTheBodiesThatRanHaveRecords) {

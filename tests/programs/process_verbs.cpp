@@ -49,7 +49,7 @@ void reuseDescriptors(const char* path) {
 
 }  // namespace
 
-// NOLINTBEGIN(concurrency-mt-unsafe)
+// NOLINTBEGIN(concurrency-mt-unsafe, bugprone-command-processor)
 void addProcessVerbs(Verbs& verbs, char**& word) {
   const auto number = [&word] { return std::stoi(*++word); };
   verbs.merge(Verbs{
@@ -76,4 +76,4 @@ void addProcessVerbs(Verbs& verbs, char**& word) {
       {"reuse-descriptors", [&word] { reuseDescriptors(*++word); }},
   });
 }
-// NOLINTEND(concurrency-mt-unsafe)
+// NOLINTEND(concurrency-mt-unsafe, bugprone-command-processor)

@@ -1,0 +1,96 @@
+// The extensions for flight recording.
+
+#include "support/unfinished.h"
+
+#include "graph/graph_fixture.h"
+
+namespace {
+
+class FlightRecording : public GraphFixture {
+ protected:
+  FlightRecording() { EXPECT_OK(tracecupSetOption(TRACECUP_OPTION_GRAPH_PROGRESS, 1)); }
+
+  void spin(unsigned width, uint64_t nanoseconds) const {
+    CUdeviceptr noSpan = 0;
+    std::array<void*, 2> arguments{&noSpan, &nanoseconds};
+    EXPECT_OK(cuCtxSetCurrent(gpu.context));
+    EXPECT_OK(cuLaunchKernel(gpu.spinKernel, width, 1, 1, 1, 1, 1, 0, gpu.stream, arguments.data(),
+                             nullptr));
+  }
+};
+
+TEST_F(FlightRecording, TheWorkOfAStreamIsInOrderWhicheverThreadSubmittedIt) {
+  trace();
+  spin(1, kSpan);
+  std::thread([&] { spin(2, kEndless); }).join();
+  spin(3, kSpan);
+  std::thread([&] { spin(4, kSpan); }).join();
+  spin(5, kSpan);
+
+  const UnfinishedKernel first{2, TRACECUP_WORK_RUNNING, 3};
+  expectUnfinished(2, {first, {3, TRACECUP_WORK_QUEUED}, {4, TRACECUP_WORK_QUEUED}});
+  EXPECT_EQ(unfinishedKernels(0), UnfinishedKernels{first});
+  EXPECT_EQ(inbox.delivered<Kernel>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL).size(), 1);
+}
+
+TEST_F(FlightRecording, EachRunningBranchOfAGraphIsNamedAndNoFinishedOne) {
+  CUgraphNode root = graph.kernel(1);
+  const Graph child(gpu);
+  child.spin(kEndless, {child.kernel(2)}, 3);
+  graph.kernel(
+      6, {graph.child(child, {root}), graph.spin(kEndless, {root}, 4), graph.kernel(5, {root})});
+  trace();
+  launch(graph.instantiate());
+
+  expectUnfinished(
+      8, {{3, TRACECUP_WORK_RUNNING, 1}, {4, TRACECUP_WORK_RUNNING, 1}, {6, TRACECUP_WORK_QUEUED}});
+}
+
+TEST_F(FlightRecording, WithoutTheOptionAGraphIsNamedAsAWhole) {
+  EXPECT_OK(tracecupSetOption(TRACECUP_OPTION_GRAPH_PROGRESS, 0));
+  graph.spin(kEndless, {graph.kernel(2)}, 3);
+  trace();
+  launch(graph.instantiate());
+
+  expectUnfinished(8, {{1, TRACECUP_WORK_RUNNING, 0}});
+}
+
+TEST_F(FlightRecording, NeitherAQuietFlushNorTheListWaitsForAStuckDriver) {
+  trace();
+  spin(2, kEndless);
+  expectUnfinished(0, {{2, TRACECUP_WORK_RUNNING, 0}});
+  simStallEventQueries(static_cast<int64_t>(kEndless));
+
+  EXPECT_EQ(unfinishedKernels(1).size(), 1);
+  EXPECT_EQ(diagnosticCount("held up"), 0);
+  simStallEventQueries(0);
+}
+
+TEST_F(FlightRecording, PollingIsLazyOnlyWhileNoClientWantsExactTimes) {
+  const auto launchesWithAttribute = [&] {
+    const uint64_t before = simCallCount("cuLaunchKernelEx");
+    for (int each = 0; each < 200; ++each) {
+      spin(1, kSpan);
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    return simCallCount("cuLaunchKernelEx") - before;
+  };
+  EXPECT_OK(tracecupSetOption(TRACECUP_OPTION_LAZY_POLLING, 1));
+  trace();
+  EXPECT_LT(launchesWithAttribute(), 50);
+
+  TracecupClient other = TRACECUP_CLASSIC_CLIENT;
+  ASSERT_OK(tracecupCreateClient(&other));
+  ASSERT_OK(tracecupSetCurrentClient(other, nullptr));
+  const Inbox exact;
+  trace();
+  EXPECT_EQ(launchesWithAttribute(), 200);
+}
+
+TEST_F(FlightRecording, BadArgumentsAreRefused) {
+  EXPECT_EQ(tracecupSetOption(static_cast<TracecupOption>(3), 1), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(tracecupGetUnfinishedWork(0, nullptr, nullptr), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(tracecupStartRecording(nullptr), CUPTI_ERROR_INVALID_PARAMETER);
+}
+
+}  // namespace
