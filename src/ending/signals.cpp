@@ -20,6 +20,7 @@ constexpr Nanoseconds kLongestHold = 20 * kMillisecond;
 constexpr Nanoseconds kTimeToLetGo = 50 * kMicrosecond;
 
 constinit void* originalSigaction = nullptr;
+constinit std::atomic<bool> mayStandIn = true;
 constinit std::atomic<bool> standsIn = false;
 // What the program takes each signal's action to be, while the real one is ours.
 constinit std::array<Action, NSIG> shown{};
@@ -156,9 +157,11 @@ patch::Hook hookForSigaction(const patch::FunctionCode& code) {
           .original = &originalSigaction};
 }
 
+void leaveSignalsAlone() { mayStandIn = false; }
+
 void standInForDefaults() {
   // The kernel spares the first process of a container the default actions.
-  if (originalSigaction == nullptr || getpid() == 1) return;
+  if (originalSigaction == nullptr || !mayStandIn || getpid() == 1) return;
   const int savedErrno = errno;
   standsIn = true;
   for (int signal = 1; signal < NSIG; ++signal) {

@@ -8,8 +8,10 @@
 
 namespace tracecup::ending {
 
+// Before glibc 2.34, libpthread has a second sigaction that does the same.
 patch::Hook hookForSigaction(const patch::FunctionCode& code);
-// Does nothing unless that hook has been installed.
+// For when such a hook was refused.
+void leaveSignalsAlone();
 void standInForDefaults();
 
 }  // namespace tracecup::ending

@@ -39,7 +39,7 @@ void patchLibrary(const patch::SharedObject& module) {
   patch::install(hooks);
   for (size_t i = 0; i < hooks.size(); ++i) {
     if (hooks[i].refusal.empty()) continue;
-    if (hooks[i].original != nullptr) *hooks[i].original = nullptr;
+    if (names[i] == "sigaction") leaveSignalsAlone();
     warn(diagnostic::kCannotPatch,
          formatted("a sudden end may lose the last records, because {} cannot be patched: {}",
                    names[i], hooks[i].refusal));
@@ -54,7 +54,8 @@ void patchEndings() {
   patch::withModulesPinned([](std::span<const patch::SharedObject> modules) {
     if (isPatched) return;
     for (const patch::SharedObject& module : modules) {
-      if (module.soname() == "libc.so.6") patchLibrary(module);
+      if (module.soname() == "libc.so.6" || module.soname() == "libpthread.so.0")
+        patchLibrary(module);
     }
     isPatched = true;
   });

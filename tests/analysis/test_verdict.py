@@ -123,6 +123,13 @@ def test_a_healthy_run_has_no_verdict_even_after_a_long_kernel(end):
     assert "spin" in Trace(OUT).names("unfinished")
 
 
+def test_brief_work_that_has_finished_is_never_the_last_report():
+    record("steps 300 20")
+
+    periodic = [each for each in Trace(OUT).of("unfinished") if "elapsed_ns" in each.arguments]
+    assert Trace(OUT).of("progress") and all(each.arguments["elapsed_ns"] >= 5e6 for each in periodic)
+
+
 def test_work_outside_the_capture_gets_no_verdict():
     script = f"{KERNELS} profiler-start launch 1 sync profiler-stop {HANG} sleep 300 _exit"
 

@@ -75,9 +75,9 @@ class Keeper {
     poll(watched.data(), watched.size(), isBusy ? kBusyMilliseconds : kIdleMilliseconds);
     while (watch::Socket accepted = listener_.accept())
       connections_.emplace_back(std::move(accepted));
-    // All of them, so that a program's last chunks are not overtaken by the news of its end.
+    size_t at = 0;
     for (Connection& each : connections_) {
-      each.receive();
+      if (++at >= watched.size() || watched[at].revents != 0) each.receive();
       hasSeenTool_ |= each.is(Request::kTool);
     }
   }

@@ -31,6 +31,10 @@ bool isUnderWay(const TracecupUnfinishedWork& work) {
   return work.error == nullptr && work.state != TRACECUP_WORK_QUEUED;
 }
 
+bool hasLasted(const TracecupUnfinishedWork& work) {
+  return work.error != nullptr || work.elapsed >= kShortestReported;
+}
+
 const CUpti_Activity& recordOf(const TracecupUnfinishedWork& work) {
   return *static_cast<const CUpti_Activity*>(work.record);
 }
@@ -73,9 +77,9 @@ bool Progress::follow() {
     isBusy |= isUnderWay(work);
     hasFault |= work.error != nullptr;
     if (isUnderWay(work)) longest = std::max(longest, work.elapsed);
-    if (work.error == nullptr && work.elapsed < kShortestReported) return;
+    if (!hasLasted(work) || work.state == TRACECUP_WORK_QUEUED) return;
     if (const auto event = events_.of(recordOf(work)))
-      lasting.emplace_back(event->numbers[Number::kCorrelation], work.state);
+      lasting.emplace(event->numbers[Number::kCorrelation], work.state);
   });
   if (!isKnown) return false;
 
@@ -87,19 +91,14 @@ bool Progress::follow() {
       operations_ != reportedOperations_ && trace::now() - reportedAt_ > kLongestBetweenTotals;
   if (lasting != reported_ || hasGrown || hasHung || hasNewTotals) {
     report(isLong || hasFault ? kQueuedInFull : 1, false);
-    reported_ = std::move(lasting);
     reportedLongest_ = longest;
   }
   return isBusy;
 }
 
-void Progress::reportInFull() {
-  report(kQueuedInFull, true);
-  // It has listed brief work too, so the next one must replace it.
-  reported_ = {{0, TRACECUP_WORK_QUEUED}};
-}
+void Progress::reportInFull() { report(kQueuedInFull, true); }
 
-void Progress::report(size_t depth, bool drawsSlices) {
+void Progress::report(size_t depth, bool isFull) {
   const uint64_t now = trace::now();
   trace::Event totals{trace::Category::kProgress, "progress", now};
   totals.numbers.set(Number::kCount, operations_);
@@ -108,18 +107,24 @@ void Progress::report(size_t depth, bool drawsSlices) {
   const auto addTotalsOnce = [&] {
     if (!std::exchange(hasTotals, true)) writer_.add(totals);
   };
+  decltype(reported_) listed;
+  bool isListed = false;
   const bool isKnown = forEachUnfinished(depth, [&](const TracecupUnfinishedWork& work) {
+    const bool isFirst = work.state != TRACECUP_WORK_QUEUED;
+    if (isFirst) isListed = isFull || hasLasted(work);
     std::optional<trace::Event> event = events_.of(recordOf(work));
-    if (!event) return;
+    if (!event || !isListed) return;
+    if (isFirst) listed.emplace(event->numbers[Number::kCorrelation], work.state);
     addTotalsOnce();
     addFacts(work, *event);
-    const bool isSlice = drawsSlices && isUnderWay(work) && work.elapsed >= trace::kShortestStall;
+    const bool isSlice = isFull && isUnderWay(work) && work.elapsed >= trace::kShortestStall;
     event->start = isSlice ? now - work.elapsed : now;
     event->end = isSlice ? now : 0;
     writer_.add(*event);
   });
   if (!isKnown) return;
   addTotalsOnce();
+  reported_ = std::move(listed);
   reportedOperations_ = operations_;
   reportedAt_ = now;
 }

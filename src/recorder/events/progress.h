@@ -2,7 +2,7 @@
 // that however its process ends. A report replaces the one before it.
 #pragma once
 
-#include <vector>
+#include <set>
 
 #include "recorder/events/extensions.h"
 #include "recorder/events/gpu_events.h"
@@ -19,23 +19,22 @@ class Progress {
   void noteFinished(const trace::Event& work);
   // Call after each flush. Reports if there is news, and returns whether any work is under way.
   bool follow();
-  // For a trace that may end here. Work that has lasted is drawn on its stream.
+  // For a trace that may end here. It lists brief work too, and draws long work on its stream.
   void reportInFull();
 
   // Whether work that was submitted before that time is still under way.
   static bool hasWorkFrom(uint64_t time);
 
  private:
-  void report(size_t depth, bool drawsSlices);
+  void report(size_t depth, bool isFull);
 
   trace::Writer& writer_;
   GpuEvents& events_;
   uint64_t hang_;
   uint64_t operations_ = 0;
   uint64_t collectives_ = 0;
-  // Of the last report: the correlation id and state of each stream's first work, if that had
-  // lasted.
-  std::vector<std::pair<uint64_t, TracecupWorkState>> reported_;
+  // The correlation id and state of each stream's first work in the last report.
+  std::set<std::pair<uint64_t, TracecupWorkState>> reported_;
   uint64_t reportedOperations_ = 0;
   uint64_t reportedAt_ = 0;
   uint64_t reportedLongest_ = 0;
