@@ -39,7 +39,7 @@ std::optional<Verdict::Ranks> compareRanks(const std::vector<LastState>& states)
     counts[state.process.rank->index] += ranks.byCollectives ? state.collectives : state.operations;
     ranks.count = std::max(ranks.count, state.process.rank->count);
   }
-  if (counts.size() < 2) return std::nullopt;
+  if (counts.empty()) return std::nullopt;
   ranks.present = counts.size();
   const auto [least, most] =
       std::ranges::minmax_element(counts, {}, [](const auto& each) { return each.second; });
@@ -145,7 +145,8 @@ std::string ranksText(const Verdict::Ranks& ranks) {
     return ranks.byCollectives ? "started " + counted(count, "collective", "collectives")
                                : "finished " + counted(count, "GPU operation", "GPU operations");
   };
-  std::string out = formatted("  No rank is behind: each has {}.\n", done(ranks.most));
+  std::string out =
+      ranks.present > 1 ? formatted("  No rank is behind: each has {}.\n", done(ranks.most)) : "";
   if (const size_t count = ranks.behind.size(); count != 0) {
     std::string list;
     for (size_t at = 0; at < std::min(count, kMostRanksNamed); ++at)
@@ -156,7 +157,8 @@ std::string ranksText(const Verdict::Ranks& ranks) {
     out += formatted(" {}, and the furthest {}.\n", done(ranks.least), ranks.most);
   }
   if (ranks.present < ranks.count)
-    out += formatted("  Only {} of the job's {} ranks are compared.\n", ranks.present, ranks.count);
+    out +=
+        formatted("  Only {} of the job's {} ranks can be compared.\n", ranks.present, ranks.count);
   return out;
 }
 

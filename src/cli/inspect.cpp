@@ -9,6 +9,7 @@
 #include "cli/run/options.h"
 #include "cli/run/summary.h"
 #include "cli/watch/excerpt.h"
+#include "trace/output/file_name.h"
 
 namespace tracecup::cli {
 namespace {
@@ -59,17 +60,23 @@ std::string linesOf(const analysis::LastState& state) {
 int takeTrace(const InspectOptions& options, Request request, std::string_view word) {
   if (options.output == "-") throw std::runtime_error("-o takes the name of a file");
   const std::vector<KeeperName> keepers = keepersOf(options.pid);
-  const auto defaultName = [&](int number) {
-    return formatted("{}.{}.{}.pftrace", word, options.pid, number);
+  const auto nameFor = [&](int number) {
+    if (options.output.empty()) return formatted("{}.{}.{}.pftrace", word, options.pid, number);
+    return number == 1 ? options.output
+                       : trace::withSuffix(options.output, formatted(".{}", number - 1));
   };
-  // Before the capture, so that a file which cannot be written costs no wait.
-  std::optional<OutputFile> file;
-  file.emplace(options.output.empty() ? defaultName(0) : options.output,
-               options.overwrite || options.output.empty());
+  {
+    // So that a file which cannot be written costs no wait.
+    const OutputFile trial(nameFor(1), options.overwrite || options.output.empty());
+  }
+  const bool replaces =
+      std::filesystem::exists(options.output) || (options.overwrite && !options.output.empty());
   const Answers answers(keepers, request);
-  std::string path = options.output;
-  if (path.empty() && !answers.paths().empty()) file.emplace(path = reserveName(defaultName), true);
-  writeExcerpt(answers, request.kind, *file);
+  checkHasChunks(answers);
+  // The name may have been taken meanwhile.
+  const std::string path = replaces ? options.output : reserveName(nameFor);
+  OutputFile file(path, true);
+  writeExcerpt(answers, request.kind, file);
   analysis::Findings findings;
   const std::string report = reportOn({path}, request.kind == Request::kCapture, findings);
   std::fputs((report + findings.text() + "\n" + whereItIs({path})).c_str(), stderr);

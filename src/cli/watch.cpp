@@ -44,8 +44,18 @@ class HistoryWriter {
       throw std::system_error(errno, std::generic_category(), "cannot write in " + folder);
   }
 
-  void operator()(const Alarm::Cause& cause) const try {
+  void operator()(const Alarm::Cause& cause) const {
+    // The terminal is the program's, and gets no progress bar.
+    const int errors = dup(STDERR_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    dprintf(errors, "%s", write(cause).c_str());
+  }
+
+ private:
+  // Returns what to tell the user.
+  std::string write(const Alarm::Cause& cause) const try {
     const Answers own({keeper_}, {Request::kSnapshot});
+    checkHasChunks(own);
     const std::vector<KeeperName> ranks =
         cause.concernsRanks ? otherRanksOf(keeper_) : std::vector<KeeperName>();
     const Answers others(ranks, {Request::kStatus});
@@ -61,14 +71,12 @@ class HistoryWriter {
     analysis::LastStates states;
     readTraces(traces, [&](const auto& process, const auto& event) { states.add(process, event); });
     const auto verdict = cause.concernsRanks ? analysis::Verdict::of(states.list()) : std::nullopt;
-    std::fprintf(stderr, "\n%stracecup: %s\n%s", verdict ? verdict->text(true).c_str() : "",
-                 cause.text.c_str(), whereItIs({path}).c_str());
+    return formatted("\n{}tracecup: {}\n{}", verdict ? verdict->text(true) : "", cause.text,
+                     whereItIs({path}));
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "tracecup: error: %s, but %s\n", cause.text.c_str(),
-                 printable(error.what()).c_str());
+    return formatted("tracecup: error: {}, but {}\n", cause.text, printable(error.what()));
   }
 
- private:
   // --force replaces an earlier run's trace, and never one of this watch.
   bool mayReplace() const { return earlier_ && changeTimeOf(path_) == earlier_; }
 
@@ -111,7 +119,7 @@ int watchProgram(const WatchOptions& options) {
     throw std::runtime_error("--hang takes at least 0.1 seconds");
   const KeeperName name = KeeperName::forNewWatch();
   run.keeper = name.socket;
-  KeeperOptions keeper{run.history, run.hang};
+  KeeperOptions keeper{name.socket, run.history, run.hang};
   if (run.history != 0) keeper.writeHistory = HistoryWriter(options.run, name);
   pointAtLibrary(options.run.command, run, findings);
   for (const analysis::Finding& finding : findings.list())

@@ -27,12 +27,14 @@ constinit thread_local int turnsOfThread = 0;
 
 class Outbox::Turn {
  public:
-  Turn(Outbox& outbox, bool wait) : outbox_(outbox) {
+  Turn(Outbox& outbox, bool wait, bool awaitsRequests = true) : outbox_(outbox) {
     std::unique_lock lock(outbox.mutex_);
     const auto isFree = [&] { return outbox.turnHolder_ == std::thread::id(); };
     // Two clients that flush in their callbacks would wait for each other.
     if (wait && turnsOfThread == 0) {
-      const auto isQuiet = [&] { return isFree() && outbox.otherThreadsRequesting() == 0; };
+      const auto isQuiet = [&] {
+        return isFree() && (!awaitsRequests || outbox.otherThreadsRequesting() == 0);
+      };
       if (!outbox.changed_.wait_for(lock, kLongestWaitForTurn, isQuiet)) {
         warn(diagnostic::kDeliveryLate,
              "a flush gave up waiting for one of the client's own buffer callbacks, so its records "
@@ -156,11 +158,19 @@ void Outbox::flush(uint64_t began) {
   if (!turn) return;
   writeQueued();
   // Only where it fits, so that flushing never causes a request for another buffer.
-  if (began != 0 && activity_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && current_.writer) {
+  if (activity_.wants(CUPTI_ACTIVITY_KIND_OVERHEAD) && current_.writer) {
     current_.appendIfItFits(records::bytesOf(overheadSince(
                                 activity_, CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, began)),
                             0, 0);
   }
+  giveBackAll();
+}
+
+void Outbox::flushQuietly() {
+  const ExitBarrier::Flush flush(activity_.slot());
+  const Turn turn(*this, true, false);
+  if (!turn) return;
+  writeQueued();
   giveBackAll();
 }
 

@@ -63,9 +63,12 @@ class Outbox {
   void deliver();
 
   // The same, but waits for its turn and returns the last buffer too. `began` is when the flush
-  // did, on the client's clock, or 0 for no OVERHEAD record. Inside this client's own buffer
+  // did, on the client's clock. Inside this client's own buffer
   // callbacks it does nothing, and inside another's it does not wait.
   void flush(uint64_t began);
+  // The same, with no OVERHEAD record. Nor does it wait for a thread that is asking for a buffer,
+  // which a signal may have stopped there.
+  void flushQuietly();
   bool isDeliveringOnThisThread();
 
   // Whether queued records are to wait for the end of the client's period. For the worker alone.

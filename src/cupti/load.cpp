@@ -8,6 +8,7 @@
 #include "base/settings.h"
 #include "base/text/format.h"
 #include "cupti/recorder.h"
+#include "ending/main_thread.h"
 #include "ending/watch.h"
 #include "loader/attach.h"
 #include "patch/install.h"
@@ -57,6 +58,7 @@ void onLoad() {
   try {
     if (yieldToEarlierCopy()) return;
     loader::attach();
+    ending::watchMainThread();
     if (outputPattern().empty()) return;
     ending::patchEndings();
     loadRecorder();

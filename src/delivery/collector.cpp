@@ -82,10 +82,12 @@ void Collector::collectWhile(const PendingWork::Filter& awaited, Nanoseconds pat
   }
 }
 
-void Collector::collectQuietly() {
+void Collector::collectQuietly(Nanoseconds drainedBy) {
   const auto lock = lockBriefly();
   if (!lock) return;
   collectLocked(PendingWork::Order::kQuietly);
+  pending_.sendDrained(drainedBy);
+  commitAll();
   // A few milliseconds are too small a sample to judge.
   const Nanoseconds now = hostNow();
   if (now - lastQuietReport_ < kDoubtReportInterval) return;

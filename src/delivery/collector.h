@@ -28,8 +28,8 @@ class Collector {
     collectWhile([](const records::GpuWork& /*work*/) { return false; }, 0);
   }
 
-  // The same, with only what the pollers have seen.
-  void collectQuietly();
+  // The same, with only what the pollers have seen, and what the program had waited for by a time.
+  void collectQuietly(Nanoseconds drainedBy);
   // Nothing if the collector stayed busy for too long.
   std::optional<std::vector<Unfinished>> unfinished(size_t depth);
   // For exit: what is unfinished cannot be looked into once the driver has shut down.

@@ -12,6 +12,8 @@ using Phase = timing::ContextState::Phase;
 
 // A kernel may never end, and a reset does not wait for it.
 constexpr Nanoseconds kPatienceAtTeardown = kSecond;
+// What it sees gives better times than a wait of the program's does.
+constexpr Nanoseconds kPatienceWithPoller = 2 * kMillisecond;
 }  // namespace
 
 void flush(ClientSlot client, bool forced) {
@@ -26,8 +28,8 @@ void flush(ClientSlot client, bool forced) {
 
 void flushQuietly(ClientSlot client) {
   Producer::publishThisThread();
-  Collector::instance().collectQuietly();
-  client::Client::at(client).outbox().flush(0);
+  Collector::instance().collectQuietly(hostNow() - kPatienceWithPoller);
+  client::Client::at(client).outbox().flushQuietly();
 }
 
 void awaitWorkOf(const model::Context& context) {

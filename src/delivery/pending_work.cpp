@@ -79,7 +79,7 @@ void PendingWork::sendFinished(Order order) {
     const std::optional<timing::Interval> interval = intervalOf(work);
     if (submitted > earliestUnfinished && interval && now - interval->end < kLongestWaitForEarlier)
       break;
-    send(work);
+    send(work, work.operation);
     --count_;
   }
 }
@@ -97,11 +97,48 @@ void PendingWork::takeFinished(Queue& queue) {
   }
 }
 
-void PendingWork::send(records::GpuWork& work) {
+void PendingWork::sendDrained(Nanoseconds time) {
+  for (auto& [key, queue] : queues_) sendDrained(queue, time);
+  std::erase_if(queues_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+void PendingWork::sendDrained(Queue& queue, Nanoseconds time) {
+  const auto isCandidate = [&](const records::GpuWork& work) {
+    return work.operation != nullptr && work.operation->submitted.callReturn < time;
+  };
+  if (!isCandidate(queue.front())) return;
+  timing::ContextState& context = *queue.front().operation->context;
+  if (context.phase() != timing::ContextState::Phase::kOpen) return;
+  timing::Resolver& resolver = timing::DeviceTimer::of(context.context().device).resolver;
+  // Nearly always there is none, and the queue may be long.
+  if (resolver.estimateDrained({{queue.front().operation}}, time).empty()) return;
+  std::vector<const timing::Operation*> run;
+  for (auto work = queue.begin(); work != queue.end() && isCandidate(*work); ++work) {
+    // The records of a batch share one.
+    if (run.empty() || run.back() != work->operation) run.push_back(work->operation);
+  }
+  const std::vector<timing::Interval> intervals = resolver.estimateDrained(run, time);
+  for (size_t at = 0; at < intervals.size(); ++at) {
+    const timing::Interval& interval = intervals[at];
+    const timing::Operation standIn{
+        .submitted = run[at]->submitted,
+        .seen = {.end = {interval.end - interval.error, interval.end + interval.error}},
+        .interval = interval,
+        .context = &context};
+    for (; !queue.empty() && queue.front().operation == run[at]; queue.pop_front(), --count_) {
+      if (queue.front().nodes != nullptr) queue.front().nodes->read(standIn);
+      send(queue.front(), &standIn);
+    }
+    queue.previousEnd = interval.end;
+  }
+}
+
+void PendingWork::send(records::GpuWork& work, const timing::Operation* timed) {
   const std::unique_ptr<records::GraphNodes> nodes(work.nodes);
   const std::unique_ptr<records::GpuWork::Many> recipients(work.manyRecipients);
   std::optional<WorkTimes> times;
-  if (const std::optional<timing::Interval> whole = intervalOf(work)) {
+  if (const std::optional<timing::Interval> whole =
+          timed != nullptr ? timed->interval : std::nullopt) {
     times = {partOf(*whole, work.share), &work.operation->context->gpuClock()};
     // Only the end of what came before an event is known.
     if (work.record.common.kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT)

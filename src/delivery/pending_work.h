@@ -31,6 +31,9 @@ class PendingWork {
   // Sends the records of finished work to their clients' outboxes.
   void sendFinished(Order order);
 
+  // Sends the work that a wait of the program's had shown to be finished by `time`, though the
+  // poller has not seen that: it may have no core, or be held up in the driver.
+  void sendDrained(Nanoseconds time);
   // Sends one client its records of unfinished work, with no times.
   void sendUnfinished(ClientSlot client);
 
@@ -56,7 +59,9 @@ class PendingWork {
 
   void settle(Order order) const;
   void takeFinished(Queue& queue);
-  void send(records::GpuWork& work);
+  void sendDrained(Queue& queue, Nanoseconds time);
+  // `timed` is its operation, or stands in for that.
+  void send(records::GpuWork& work, const timing::Operation* timed);
 
   // By stream and thread.
   std::map<std::pair<uint32_t, const void*>, Queue> queues_;

@@ -11,6 +11,7 @@
 #include "base/per_process.h"
 #include "client/client.h"
 #include "client/current.h"
+#include "delivery/collector.h"
 #include "patch/own_thread.h"
 #include "timing/device_timer.h"
 
@@ -18,7 +19,7 @@ namespace tracecup::ending {
 namespace {
 
 // It may need the driver's lock, which the ending thread may hold.
-constexpr Nanoseconds kLongestWaitForPoller = 200 * kMillisecond;
+constexpr Nanoseconds kLongestWaitForPoller = 50 * kMillisecond;
 constexpr timespec kNap{0, 100 * kMicrosecond};
 
 struct Cause {
@@ -44,6 +45,7 @@ constinit PerProcess<Notice> notices;
 void tellClients(Cause cause) try {
   for (timing::DeviceTimer* device : timing::DeviceTimer::all())
     device->poller.catchUp(kLongestWaitForPoller);
+  delivery::Collector::instance().collectQuietly(hostNow());
   for (const client::Client& client : client::Client::all()) {
     const client::ActingAs acting(client.slot());
     if (const TracecupEndCallback callback = client.activity.endCallback)

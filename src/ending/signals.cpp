@@ -21,6 +21,11 @@ constexpr Nanoseconds kTimeToLetGo = 50 * kMicrosecond;
 
 constinit void* originalSigaction = nullptr;
 constinit std::atomic<bool> mayStandIn = true;
+struct FatalSignal {
+  pid_t process;
+  int signal;
+};
+constinit std::atomic<FatalSignal> fatalSignal;
 constinit std::atomic<bool> standsIn = false;
 // What the program takes each signal's action to be, while the real one is ours.
 constinit std::array<Action, NSIG> shown{};
@@ -86,6 +91,7 @@ bool giveNoticeOrLetGo(int signal, const siginfo_t& info, const ucontext_t& inte
 // The signal is sent again, and arrives on return. So a core dump shows the original place and
 // cause.
 void onFatalSignal(int signal, siginfo_t* info, void* interrupted) {
+  fatalSignal = {getpid(), signal};
   auto& context = *static_cast<ucontext_t*>(interrupted);
   if (giveNoticeOrLetGo(signal, *info, context)) return;
   const Action byDefault{};
@@ -94,10 +100,11 @@ void onFatalSignal(int signal, siginfo_t* info, void* interrupted) {
   if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal, info) != 0) std::raise(signal);
 }
 
-Action standIn() {
+Action standIn(int signal) {
   Action action{};
   action.sa_sigaction = onFatalSignal;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  // Only a stack overflow needs the alternate stack, which may be too small for a signal's frame.
+  action.sa_flags = SA_SIGINFO | SA_RESTART | (signal == SIGSEGV ? SA_ONSTACK : 0);
   sigfillset(&action.sa_mask);
   return action;
 }
@@ -106,7 +113,7 @@ Action standIn() {
 void onSignalOnce(int signal, siginfo_t* info, void* interrupted) {
   const Action programs = shown[signal];
   if (noticeIsPrepared()) {
-    const Action ours = standIn();
+    const Action ours = standIn(signal);
     shown[signal].sa_handler = SIG_DFL;
     setAction(signal, &ours, nullptr);
   }
@@ -121,8 +128,8 @@ bool isOurs(const Action& action) {
 }
 
 // What is really installed for one of the program's actions.
-Action realActionFor(Action action) {
-  if (action.sa_handler == SIG_DFL) return standIn();
+Action realActionFor(int signal, Action action) {
+  if (action.sa_handler == SIG_DFL) return standIn(signal);
   if (action.sa_handler != SIG_IGN && (action.sa_flags & SA_RESETHAND) != 0 && !isOurs(action)) {
     action.sa_sigaction = onSignalOnce;
     action.sa_flags |= SA_SIGINFO;
@@ -135,7 +142,7 @@ int onSigaction(patch::Tag /*unused*/, int signal, const Action* action, Action*
   const Action shownBefore = shown[signal];
   Action real{};
   if (action != nullptr && !isOurs(*action) && noticeIsPrepared()) {
-    real = realActionFor(*action);
+    real = realActionFor(signal, *action);
     if (isOurs(real)) shown[signal] = *action;
     action = &real;
   }
@@ -157,6 +164,21 @@ patch::Hook hookForSigaction(const patch::FunctionCode& code) {
           .original = &originalSigaction};
 }
 
+void yieldToFatalSignal() {
+  const auto [process, signal] = fatalSignal.load();
+  if (process != getpid()) return;
+  // That thread ends the process, unless it is this one and has been let go.
+  giveNotice(TRACECUP_ENDING_SIGNAL, signal);
+  const timespec moment{0, kLongestHold};
+  syscall(SYS_nanosleep, &moment, nullptr);
+  const Action byDefault{};
+  setAction(signal, &byDefault, nullptr);
+  sigset_t only{};
+  sigaddset(&only, signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(signal);
+}
+
 void leaveSignalsAlone() { mayStandIn = false; }
 
 void standInForDefaults() {
@@ -167,7 +189,7 @@ void standInForDefaults() {
   for (int signal = 1; signal < NSIG; ++signal) {
     Action present{};
     if (!endsProcessByDefault(signal) || setAction(signal, nullptr, &present) != 0) continue;
-    const Action real = realActionFor(present);
+    const Action real = realActionFor(signal, present);
     if (isOurs(present) || !isOurs(real)) continue;
     shown[signal] = present;
     Action replaced{};

@@ -13,5 +13,7 @@ patch::Hook hookForSigaction(const patch::FunctionCode& code);
 // For when such a hook was refused.
 void leaveSignalsAlone();
 void standInForDefaults();
+// For _exit and exec. It does not return if another thread is giving notice of a fatal signal.
+void yieldToFatalSignal();
 
 }  // namespace tracecup::ending

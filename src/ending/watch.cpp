@@ -16,14 +16,19 @@ namespace {
 constexpr std::array<std::string_view, 5> kEndingFunctions{"_exit", "execve", "execveat", "fexecve",
                                                            "sigaction"};
 
-void beforeImmediateExit() { giveNotice(TRACECUP_ENDING_EXIT); }
-void beforeExec() { giveNotice(TRACECUP_ENDING_EXEC); }
+template <TracecupEnding How>
+void before() {
+  yieldToFatalSignal();
+  giveNotice(How);
+  yieldToFatalSignal();
+}
 
 patch::Hook hookFor(std::string_view name, const patch::FunctionCode& code) {
   if (name == "sigaction") return hookForSigaction(code);
   return {.kind = patch::HookKind::kPrecede,
           .target = code,
-          .handler = reinterpret_cast<void*>(name == "_exit" ? &beforeImmediateExit : &beforeExec)};
+          .handler = reinterpret_cast<void*>(name == "_exit" ? &before<TRACECUP_ENDING_EXIT>
+                                                             : &before<TRACECUP_ENDING_EXEC>)};
 }
 
 void patchLibrary(const patch::SharedObject& module) {

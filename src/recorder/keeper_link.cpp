@@ -1,7 +1,6 @@
 #include "recorder/keeper_link.h"
 
 #include <poll.h>
-#include <sys/stat.h>
 
 #include <system_error>
 
@@ -9,17 +8,13 @@ namespace tracecup::recorder {
 namespace {
 
 constexpr size_t kMostBacklog = 16U << 20U;
+constexpr int kMillisecondsToGreet = 100;
 constexpr int kMillisecondsToFinish = 1000;
-
-ino_t inodeOf(const watch::Socket& socket) {
-  struct stat status {};
-  return fstat(socket.descriptor(), &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
 
 }  // namespace
 
 bool KeeperLink::isConnected() {
-  if (socket_ && inodeOf(socket_) != inode_) {
+  if (socket_ && !identity_.holds()) {
     socket_.release();
     hasLostConnection_ = true;
   }
@@ -44,10 +39,11 @@ void KeeperLink::prepare(trace::Writer& /*writer*/) try {
   const std::lock_guard lock(mutex_);
   if (isConnected()) return;
   backlog_.clear();
-  socket_ = watch::Socket::connectTo(name_, {watch::Request::kRecorder});
-  inode_ = inodeOf(socket_);
+  // The next attempt then begins a series.
   if (std::exchange(hasLostConnection_, false))
     throw std::runtime_error("the connection to tracecup watch was closed");
+  socket_ = watch::Socket::connectTo(name_, {watch::Request::kRecorder});
+  identity_ = DescriptorIdentity(socket_.descriptor());
 } catch (const std::system_error& error) {
   isGone_ = error.code().value() == ECONNREFUSED || error.code().value() == EACCES;
   throw;
@@ -74,6 +70,11 @@ void KeeperLink::finishWriting() {
   const std::lock_guard lock(mutex_);
   while (!backlog_.empty() && isConnected() && socket_.await(POLLOUT, kMillisecondsToFinish))
     sendBacklog();
+}
+
+void KeeperLink::awaitGreeting() {
+  const std::lock_guard lock(mutex_);
+  if (isConnected()) socket_.await(POLLIN, kMillisecondsToGreet);
 }
 
 std::string KeeperLink::exchange() {

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <mutex>
 
+#include "recorder/descriptor_identity.h"
 #include "recorder/destination.h"
 #include "watch/socket.h"
 
 namespace tracecup::recorder {
 
-// The connection of a watched process to the keeper of its history. Safe from any thread. Only
-// finishWriting() ever waits for the keeper.
+// The connection of a watched process to the keeper of its history. Safe from any thread. It waits
+// for the keeper only at the process's start and end.
 class KeeperLink : public Destination {
  public:
   explicit KeeperLink(std::string socketName) : name_(std::move(socketName)) {}
@@ -22,6 +21,8 @@ class KeeperLink : public Destination {
 
   // Sends what is left over, and returns the commands that have come.
   std::string exchange();
+  // Waits a moment for the keeper to answer a new connection.
+  void awaitGreeting();
   // True if the next write would have to connect first.
   bool isBroken();
   bool hasBacklog();
@@ -31,14 +32,13 @@ class KeeperLink : public Destination {
   void closeInChild();
 
  private:
-  // The program may close any descriptor, and reuse its number.
   bool isConnected();
   void sendBacklog();
 
   std::string name_;
   std::mutex mutex_;
   watch::Socket socket_;
-  ino_t inode_ = 0;
+  DescriptorIdentity identity_;
   std::string backlog_;
   // Chunks may have been lost with a connection.
   bool hasLostConnection_ = false;

@@ -85,10 +85,12 @@ void ProcessTrace::completeCapture() {
   write();
 }
 
-uint64_t ProcessTrace::addMarkApart(Mark mark) {
+uint64_t ProcessTrace::addMarkApart(Mark mark, std::optional<uint64_t> time) {
   const std::lock_guard lock(mutex_);
+  // So that a capture counts only its own.
+  addLibraryDiagnostics(true);
   write(true);
-  const uint64_t now = trace::now();
+  const uint64_t now = time.value_or(trace::now());
   writer_.add(trace::markEvent(mark, now));
   write();
   return now;

@@ -27,7 +27,7 @@ class ProcessTrace {
   // Call once the capture's work has been flushed, or will not be waited for.
   void completeCapture();
   // For a capture between whose ends the process is recorded too. Each begins a series.
-  uint64_t addMarkApart(trace::Mark mark);
+  uint64_t addMarkApart(trace::Mark mark, std::optional<uint64_t> time = std::nullopt);
 
   // Call after each flush. Writes what would otherwise be known only at the end, and returns
   // whether the next call should come soon.

@@ -30,6 +30,7 @@ Session::Session(const trace::RunSettings& run, const OwnClient& client, Session
     : Session(run, client) {
   captures_ = parent.captures_;
   isCapturing_ = parent.isCapturing_.load();
+  if (parent.file_) parent.file_->closeSpare();
   if (watched_) watched_->inheritFrom(*parent.watched_);
 }
 
@@ -64,6 +65,7 @@ void Session::wake() {
   ProcessTrace& opened = processTrace();
   if (isCapturing_ && (run_.from != 0 || run_.until != UINT64_MAX))
     opened.beginCapture(std::nullopt);
+  if (watched_) watched_->join(opened);
   client_.watchEnd(true);
   try {
     ticker_.start(std::min(followClock(), kFlushInterval), [this] {

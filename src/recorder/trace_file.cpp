@@ -1,5 +1,9 @@
 #include "recorder/trace_file.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <system_error>
 #include <utility>
 
 #include "trace/diagnostics.h"
@@ -18,6 +22,11 @@ void TraceFile::prepare(trace::Writer& writer) {
   for (int number = 1; !trace::claimFile(path, run_); ++number)
     path = trace::withSuffix(name_.path, "." + std::to_string(number));
   path_ = path;
+  closeSpare();
+  // It must not take the place of a standard stream that the program has closed.
+  const int opened = open(path_.c_str(), O_RDWR | O_APPEND | O_CLOEXEC);
+  spare_ = DescriptorIdentity(fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (opened >= 0) close(opened);
   trace::StatusFile(run_.statusFile).append(trace::StatusFile::Entry::kTracePath, path_);
 
   const auto note = [&](std::string_view id, const std::string& message) {
@@ -33,8 +42,21 @@ void TraceFile::prepare(trace::Writer& writer) {
            (run_.replacesFiles ? "another run is using it" : "add --force to replace files"));
 }
 
+void TraceFile::closeSpare() {
+  if (spare_.holds()) close(spare_.descriptor());
+  spare_ = {};
+}
+
+bool TraceFile::append(std::string_view chunks) const try {
+  return trace::appendChunks(path_, run_.id, chunks);
+} catch (const std::system_error& error) {
+  const int cause = error.code().value();
+  if ((cause != EMFILE && cause != ENFILE && cause != EACCES) || !spare_.holds()) throw;
+  return trace::appendChunks(path_, run_.id, chunks, spare_.descriptor());
+}
+
 void TraceFile::write(std::string_view chunks) {
-  if (trace::appendChunks(path_, run_.id, chunks)) return;
+  if (append(chunks)) return;
   run_.replacesFiles = false;
   throw std::runtime_error(std::exchange(path_, {}) + " has been replaced during the run");
 }

@@ -1,5 +1,7 @@
 #include "recorder/watched.h"
 
+#include <unistd.h>
+
 #include <thread>
 
 namespace tracecup::recorder {
@@ -29,8 +31,14 @@ void Watched::inheritFrom(Watched& parent) {
   hasInheritedCapture_ = parent.hasInheritedCapture_ || parent.phase_ != Phase::kWatching;
 }
 
-bool Watched::serve(ProcessTrace& trace) {
-  if (hasQuit_) return false;
+void Watched::join(ProcessTrace& trace) {
+  const OwnClient::Scope scope(client_);
+  link_.awaitGreeting();
+  const std::optional<trace::ProcessStatus> status = trace::statusOf(getpid());
+  obey(trace, status ? std::optional(status->started) : std::nullopt);
+}
+
+void Watched::obey(ProcessTrace& trace, std::optional<uint64_t> captureTime) {
   if (std::exchange(hasInheritedCapture_, false))
     keepsHistory_ ? client_.setOption(TRACECUP_OPTION_LAZY_POLLING, true) : setRecording(false);
   for (const char each : link_.exchange()) {
@@ -39,9 +47,14 @@ bool Watched::serve(ProcessTrace& trace) {
       trace.reportProgress(records());
       trace.markAnswer();
     }
-    if (command == watch::Command::kBeginCapture) beginCapture(trace);
+    if (command == watch::Command::kBeginCapture) beginCapture(trace, captureTime);
     if (command == watch::Command::kEndCapture) endCapture(trace);
   }
+}
+
+bool Watched::serve(ProcessTrace& trace) {
+  if (hasQuit_) return false;
+  obey(trace, std::nullopt);
   if (link_.isBroken()) {
     endCapture(trace);
     // To write is to connect again.
@@ -53,18 +66,20 @@ bool Watched::serve(ProcessTrace& trace) {
     return false;
   }
   const bool hasWaitedEnough = trace::now() - captureEnded_ > watch::kLongestWaitForWork;
-  if (phase_ == Phase::kAwaitingWork && (hasWaitedEnough || !Progress::hasWorkFrom(captureEnded_)))
-    completeCapture(trace);
+  if (phase_ == Phase::kAwaitingWork) {
+    client_.flushQuietly();
+    if (hasWaitedEnough || !Progress::hasWorkFrom(captureEnded_)) completeCapture(trace);
+  }
   return phase_ != Phase::kWatching || link_.hasBacklog();
 }
 
-void Watched::beginCapture(ProcessTrace& trace) {
+void Watched::beginCapture(ProcessTrace& trace, std::optional<uint64_t> time) {
   if (phase_ == Phase::kCapturing) return;
   if (phase_ == Phase::kAwaitingWork) completeCapture(trace);
   if (keepsHistory_) {
     client_.setOption(TRACECUP_OPTION_LAZY_POLLING, false);
     std::this_thread::sleep_for(kTimeToWake);
-    trace.addMarkApart(trace::Mark::kCaptureBegan);
+    trace.addMarkApart(trace::Mark::kCaptureBegan, time);
     phase_ = Phase::kCapturing;
     return;
   }
@@ -72,7 +87,7 @@ void Watched::beginCapture(ProcessTrace& trace) {
   if (!std::exchange(hasDescribedResources_, true)) client_.describeResources();
   setRecording(true);
   // Only from here on has every call its work.
-  trace.addMarkApart(trace::Mark::kCaptureBegan);
+  trace.addMarkApart(trace::Mark::kCaptureBegan, time);
 }
 
 void Watched::endCapture(ProcessTrace& trace) {
@@ -80,7 +95,6 @@ void Watched::endCapture(ProcessTrace& trace) {
   captureEnded_ = trace.addMarkApart(trace::Mark::kCaptureEnded);
   // For a call that has begun, and is about to submit its work.
   std::this_thread::sleep_for(kTimeToWake);
-  client_.flushQuietly();
   phase_ = Phase::kAwaitingWork;
 }
 

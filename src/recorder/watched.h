@@ -24,13 +24,17 @@ class Watched {
   void enable() const;
   // For a forked child, which takes no part in its parent's capture unless it is told to.
   void inheritFrom(Watched& parent);
+  // Call once the trace has connected. A capture that is under way then has all of this process.
+  void join(ProcessTrace& trace);
   // For one thread at a time. Returns whether the next call should come soon.
   bool serve(ProcessTrace& trace);
 
  private:
   enum class Phase : uint8_t { kWatching, kCapturing, kAwaitingWork };
 
-  void beginCapture(ProcessTrace& trace);
+  // With `time`, it counts from then.
+  void beginCapture(ProcessTrace& trace, std::optional<uint64_t> time = std::nullopt);
+  void obey(ProcessTrace& trace, std::optional<uint64_t> captureTime);
   void endCapture(ProcessTrace& trace);
   void completeCapture(ProcessTrace& trace);
   void setRecording(bool on) const;

@@ -9,7 +9,13 @@
 
 namespace tracecup::watch {
 
-enum class Command : char { kReport = '?', kBeginCapture = '+', kEndCapture = '-' };
+// A new recorder is greeted, after it has been told of any capture that is under way.
+enum class Command : char {
+  kGreeting = '!',
+  kReport = '?',
+  kBeginCapture = '+',
+  kEndCapture = '-'
+};
 
 // The first bytes of every connection.
 struct Request {

@@ -127,7 +127,9 @@ def test_brief_work_that_has_finished_is_never_the_last_report():
     record("steps 300 20")
 
     periodic = [each for each in Trace(OUT).of("unfinished") if "elapsed_ns" in each.arguments]
-    assert Trace(OUT).of("progress") and all(each.arguments["elapsed_ns"] >= 5e6 for each in periodic)
+    assert Trace(OUT).of("progress") and all(
+        each.arguments["elapsed_ns"] >= 5e6 for each in periodic
+    )
 
 
 def test_work_outside_the_capture_gets_no_verdict():

@@ -66,6 +66,25 @@ TEST_F(FlightRecording, NeitherAQuietFlushNorTheListWaitsForAStuckDriver) {
   simStallEventQueries(0);
 }
 
+TEST_F(FlightRecording, WorkThatWasWaitedForIsDeliveredOnceThoughThePollerIsStuck) {
+  trace();
+  // A launching thread then asks nothing itself.
+  EXPECT_OK(tracecupSetOption(TRACECUP_OPTION_LAZY_POLLING, 1));
+  spin(1, kSpan);
+  simStallEventQueries(static_cast<int64_t>(kEndless));
+  for (int each = 0; each < 20; ++each) spin(2, kSpan);
+  EXPECT_OK(cuStreamSynchronize(gpu.stream));
+  std::this_thread::sleep_for(std::chrono::milliseconds(3));
+
+  EXPECT_EQ(unfinishedKernels(1), UnfinishedKernels());
+  const auto kernels = inbox.delivered<Kernel>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  EXPECT_EQ(kernels.size(), 21);
+  for (const Kernel& kernel : kernels)
+    EXPECT_NEAR(kernel.end - kernel.start, kSpan + sim::kDispatch, boundOf(kernel).nanoseconds);
+  simStallEventQueries(0);
+  EXPECT_EQ(inbox.kernels().size(), 21);
+}
+
 TEST_F(FlightRecording, PollingIsLazyOnlyWhileNoClientWantsExactTimes) {
   const auto launchesWithAttribute = [&] {
     const uint64_t before = simCallCount("cuLaunchKernelEx");

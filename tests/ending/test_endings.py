@@ -35,6 +35,9 @@ def ending_of(trace):
         ("exec true", "exec", 0),
         ("abort", "signal", signal.SIGABRT),
         ("handle 6 abort", "signal", signal.SIGABRT),
+        ("use-up-descriptors abort", "signal", signal.SIGABRT),
+        ("tiny-alternate-stack kill 15", "signal", signal.SIGTERM),
+        ("end-main-thread", "exit", 0),
         ("segfault", "signal", signal.SIGSEGV),
         ("handle-once 11 segfault", "signal", signal.SIGSEGV),
         ("handle 15 default 15 kill 15", "signal", signal.SIGTERM),
@@ -103,17 +106,25 @@ def test_python_still_turns_sigint_into_an_exception():
     assert counts(stats()["kernels"]) == {"work": 200}
 
 
-def test_a_fatal_signal_ends_a_busy_program_at_any_moment_and_loses_no_finished_step():
+def test_another_threads_exit_does_not_overtake_a_fatal_signal():
+    """Untraced it can, but seldom does."""
+    command = [*RUN, *annotated("launches 3000 sync kill-beside-exit 15")]
+
+    assert [run(command).returncode for _ in range(10)].count(128 + signal.SIGTERM) >= 8
+
+
+@pytest.mark.parametrize(("handler", "status"), [("", 128 + signal.SIGTERM), ("exit-on 15", 0)])
+def test_a_signal_ends_a_busy_program_at_any_moment_and_loses_no_finished_step(handler, status):
     moments = random.Random(1)
     for _ in range(10):
-        with started([*RUN, *annotated("print-pid steps 100000 20")]) as tool:
+        with started([*RUN, *annotated(f"{handler} print-pid steps 100000 20")]) as tool:
             pid = int(tool.stdout.readline())
             tool.stdout.readline()
             time.sleep(moments.uniform(0, 0.03))
             os.kill(pid, signal.SIGTERM)
             steps = 1 + len(tool.stdout.readlines())
 
-        assert tool.returncode == 128 + signal.SIGTERM
+        assert tool.returncode == status
         assert counts(stats()["kernels"])["spin"] >= 20 * steps
 
 

@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 namespace {
 
@@ -21,6 +24,29 @@ void handle(int signal, int flags) {
   action.sa_handler = sayHandled;
   action.sa_flags = flags;
   sigaction(signal, &action, nullptr);
+}
+
+void exitOn(int signal) {
+  std::signal(signal, [](int /*signal*/) { _exit(0); });
+}
+
+// Another thread exits a moment after the signal has come.
+void killBesideExit(int signal) {
+  std::thread([] { usleep(200), _exit(0); }).detach();
+  std::raise(signal);
+}
+
+void useTinyAlternateStack() {
+  static std::array<char, 2048> memory;
+  const stack_t stack{memory.data(), 0, memory.size()};
+  sigaltstack(&stack, nullptr);
+}
+
+void useUpDescriptors() {
+  const rlimit few{64, 64};
+  setrlimit(RLIMIT_NOFILE, &few);
+  while (dup(STDIN_FILENO) >= 0) {
+  }
 }
 
 void printActions() {
@@ -70,6 +96,11 @@ void addProcessVerbs(Verbs& verbs, char**& word) {
       {"system", [&word] { std::system(*++word) != 0 ? std::abort() : void(); }},
       {"handle", [=] { handle(number(), 0); }},
       {"handle-once", [=] { handle(number(), SA_RESETHAND); }},
+      {"exit-on", [=] { exitOn(number()); }},
+      {"kill-beside-exit", [=] { killBesideExit(number()); }},
+      {"end-main-thread", [] { std::thread(usleep, 200'000).detach(), pthread_exit(nullptr); }},
+      {"tiny-alternate-stack", useTinyAlternateStack},
+      {"use-up-descriptors", useUpDescriptors},
       {"ignore", [=] { std::signal(number(), SIG_IGN); }},
       {"default", [=] { std::signal(number(), SIG_DFL); }},
       {"print-actions", printActions},

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -98,6 +99,30 @@ def test_captures_are_complete_and_the_program_returns_to_being_watched(history)
             assert sum(each.arguments["error_ns"] < 50_000 for each in trace.of("kernel")) > 100
         assert (listed(tool.program)[0][4] == "not") == (history == "0")
         tool.terminate()
+
+
+@pytest.mark.parametrize("history", ["10", "0"])
+def test_a_capture_has_all_of_a_process_that_starts_and_ends_within_it(history):
+    workers = f"read go; for each in 1 2 3; do '{ANNOTATED}' launches 100 sync _exit; done"
+    with started([*WATCH, "--history", history, "sh", "-c", f"echo; {workers}"]) as tool:
+        tool.stdout.readline()
+        with started([TRACECUP, "capture", tool.pid, "-d", 1000, "-o", OUT]) as caller:
+            time.sleep(0.5)
+            Path(OUT).write_text("precious")
+            tool.communicate("\n")
+            caller.communicate()
+
+    assert counts(stats("out.1.pftrace")["kernels"]) == {"spin": 300}
+    assert Path(OUT).read_text() == "precious"
+
+
+def test_a_capture_has_no_diagnostic_from_before_it():
+    with watching("launch 1 sync sleep 50 reuse-descriptors mine sleep 500 pause") as tool:
+        capture(tool.pid)
+        assert "write-failed" not in diagnostics(stats())
+        run([TRACECUP, "snapshot", tool.pid, "-f", "-o", OUT])
+
+    assert "write-failed" in diagnostics(stats())
 
 
 def test_a_capture_works_while_the_program_is_stuck_in_cuda():

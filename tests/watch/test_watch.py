@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.build import TRACECUP, run, succeed
-from support.hangs import FAULT, HANG, HANG_IN_GRAPH, KERNELS, as_rank, only_work
+from support.hangs import FAULT, HANG, HANG_IN_GRAPH, KERNELS, as_rank, only_work, work_of
 from support.tool import (
     ANNOTATED,
     OUT,
@@ -88,6 +88,31 @@ def test_a_hang_is_written_once_while_the_program_is_stuck_in_cuda(script):
     assert (work["name"], work["ranges"], work["behind"]) == ("hung_spin", ["step"], 5)
     assert work["elapsed_ns"] >= 0.3e9 and files() == [FIRST]
     assert "unfinished for over 300.00 ms" in tool.errors
+
+
+def test_a_second_hang_is_written_too():
+    second = "sleep 1200 kernel never_spin nanoseconds 3000000000000 launch-aside 1"
+    with watching(f"{KERNELS} {HANG} {second} pause", "--hang", "0.2"):
+        await_file("annotated.2.pftrace")
+
+    assert [work["name"] for work in work_of(stats("annotated.2.pftrace"))] == [
+        "hung_spin",
+        "never_spin",
+    ]
+
+
+def test_a_server_that_its_launcher_leaves_behind_is_watched():
+    succeed([*WATCH, "sh", "-c", f"(sleep 0.5; '{ANNOTATED}' launch 7 sync abort) >&- 2>&- &"])
+
+    await_file("sh.1.pftrace")
+    assert grids(Trace("sh.1.pftrace")) == [7]
+
+
+def test_a_later_trace_gets_a_number_even_if_its_name_is_as_long_as_can_be():
+    crash = f"'{ANNOTATED}' launch 7 sync abort"
+    run([*WATCH, "-o", "\u00e9" * 123 + "x.pftrace", "sh", "-c", f"{crash}; sleep 1; {crash}"])
+
+    assert files() == ["\u00e9" * 122 + ".1.pftrace", "\u00e9" * 123 + "x.pftrace"]
 
 
 def test_what_led_to_a_hang_is_kept_beyond_the_history():

@@ -53,7 +53,7 @@ void checkReplaceable(const std::string& path, bool overwrite) {
 }
 
 OutputFile::OutputFile(std::string path, bool overwrite)
-    : path_(std::move(path)), file_(STDOUT_FILENO) {
+    : path_(std::move(path)), overwrite_(overwrite), file_(STDOUT_FILENO) {
   // So that a write beyond `ulimit -f` fails with a message.
   std::signal(SIGXFSZ, SIG_IGN);
   if (path_ == "-") return;
@@ -100,6 +100,8 @@ void OutputFile::write(std::string_view bytes) {
 
 void OutputFile::commit() {
   if (partial_.empty()) return;
+  // A file may have come in the meantime.
+  checkReplaceable(path_, overwrite_);
   // A network file system may report a full disk only at close.
   if (close(std::exchange(file_, -1)) != 0 || rename(partial_.c_str(), path_.c_str()) != 0) fail();
   removedIfInterrupted = nullptr;

@@ -26,6 +26,7 @@ class OutputFile {
 
   std::string path_;
   std::string partial_;
+  bool overwrite_;
   int file_;
   size_t cached_ = 0;
 };

@@ -63,7 +63,7 @@ std::map<Alarm::Incident, std::string> Alarm::incidents() const {
 uint64_t Alarm::measureOfContents() const {
   uint64_t measure = 0;
   for (const History& history : histories_.all()) {
-    measure += history.process().began + history.operations();
+    measure += history.process().began + history.activity();
     measure += known_.contains({history.process().pid, history.process().began, kFault}) ? 1 : 0;
   }
   return measure;

@@ -46,6 +46,7 @@ class Connection {
   // For a recorder: when each report that it owes was asked for, and its part in the capture.
   enum class Capture : uint8_t { kNone, kAsked, kForwarded };
   std::deque<uint64_t> owedReports;
+  bool isGreeted = false;
   Capture capture = Capture::kNone;
   // For a caller: when the recorders were asked to report for it.
   uint64_t reportsAsked = 0;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <random>
 #include <set>
@@ -32,15 +33,6 @@ bool isAtOrBelow(uint32_t pid, uint32_t ancestor) {
   while (pid != 0 && pid != ancestor)
     pid = trace::statusOf(pid).value_or(trace::ProcessStatus()).parent;
   return pid != 0;
-}
-
-// The tool may have ended, or the process may have left its family.
-bool hasInEnvironment(uint32_t pid, const KeeperName& keeper) {
-  std::ifstream environment(formatted("/proc/{}/environ", pid));
-  for (std::string entry; std::getline(environment, entry, '\0');) {
-    if (entry.ends_with("=" + keeper.socket)) return true;
-  }
-  return false;
 }
 
 bool areOfOneJob(const KeeperName& a, const KeeperName& b) {
@@ -79,11 +71,29 @@ std::vector<KeeperName> KeeperName::all() {
   return found;
 }
 
+bool isWatchedBy(uint32_t pid, const std::string& socket) {
+  std::ifstream environment(formatted("/proc/{}/environ", pid));
+  for (std::string entry; std::getline(environment, entry, '\0');) {
+    if (entry.ends_with("=" + socket)) return true;
+  }
+  return false;
+}
+
+uint32_t anyWatchedBy(const std::string& socket) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    const auto pid =
+        static_cast<uint32_t>(std::strtoul(entry.path().filename().c_str(), nullptr, 10));
+    if (pid != 0 && isWatchedBy(pid, socket)) return pid;
+  }
+  return 0;
+}
+
 std::vector<KeeperName> keepersOf(uint32_t pid) {
   std::vector<KeeperName> all = KeeperName::all();
   std::vector<KeeperName> near;
   std::ranges::copy_if(all, std::back_inserter(near), [&](const KeeperName& keeper) {
-    return isAtOrBelow(keeper.tool, pid) || hasInEnvironment(pid, keeper) ||
+    return isAtOrBelow(keeper.tool, pid) || isWatchedBy(pid, keeper.socket) ||
            isAtOrBelow(pid, keeper.tool);
   });
   if (near.empty()) {

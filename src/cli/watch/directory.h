@@ -24,6 +24,10 @@ struct KeeperName {
 // Those that watch the process, its descendants or the other ranks of its job. Throws
 // std::runtime_error if there is none.
 std::vector<KeeperName> keepersOf(uint32_t pid);
+// Whether the process has been started under that watch. It may have left the tool's family since.
+bool isWatchedBy(uint32_t pid, const std::string& socket);
+// Some process of which that is so, or 0.
+uint32_t anyWatchedBy(const std::string& socket);
 std::vector<KeeperName> otherRanksOf(const KeeperName& keeper);
 
 }  // namespace tracecup::cli

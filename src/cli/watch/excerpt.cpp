@@ -57,19 +57,21 @@ class Window {
 };
 
 std::string failureText(const Answers::Answer& answer) {
-  return formatted("cannot get the trace of process {}: {}", answer.keeper.tool, answer.failure);
+  return formatted("no trace from the tracecup watch in process {}: {}", answer.keeper.tool,
+                   answer.failure);
 }
 
 }  // namespace
 
-void writeExcerpt(const Answers& answers, watch::Request::Kind kind, OutputFile& file) {
-  std::vector<std::string> failures;
+void checkHasChunks(const Answers& answers) {
+  if (!answers.paths().empty()) return;
   for (const Answers::Answer& answer : answers.all()) {
-    if (!answer.failure.empty()) failures.push_back(failureText(answer));
+    if (!answer.failure.empty()) throw std::runtime_error(failureText(answer));
   }
-  if (answers.paths().empty())
-    throw std::runtime_error(failures.empty() ? "the program has not used CUDA yet" : failures[0]);
+  throw std::runtime_error("the program has not used CUDA yet");
+}
 
+void writeExcerpt(const Answers& answers, watch::Request::Kind kind, OutputFile& file) {
   const bool isCapture = kind == watch::Request::kCapture;
   std::map<uint32_t, Window> windows;
   trace::Process earliest{.began = UINT64_MAX};
@@ -86,8 +88,11 @@ void writeExcerpt(const Answers& answers, watch::Request::Kind kind, OutputFile&
                             std::string_view message) {
     exporter->add(earliest, trace::diagnosticEvent(level, id, message, trace::now()));
   };
-  for (const std::string& failure : failures)
-    diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kNoAnswer, failure);
+  for (const Answers::Answer& answer : answers.all()) {
+    if (!answer.failure.empty())
+      diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kNoAnswer,
+               failureText(answer));
+  }
   if (!isCapture) {
     diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kCoarseTimes,
              "GPU times in a history are coarse, as each record's error bound says; "

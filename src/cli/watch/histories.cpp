@@ -22,9 +22,12 @@ History& Histories::of(const trace::Process& process) {
 void Histories::trim() {
   // A process that has ended may be why another hangs, which shows only later.
   const uint64_t afterlife = areKept() ? std::max(span_ + hang_, kShortestAfterlife) : 0;
-  const uint64_t now = trace::now();
+  // Counted from the latest news of any, so that the last processes are never forgotten.
+  uint64_t now = 0;
+  for (const History& history : histories_) now = std::max(now, history.lastHeard());
   histories_.remove_if([&](const History& history) {
-    return history.connections == 0 && (!history.oldest() || now > history.lastHeard() + afterlife);
+    return history.connections == 0 &&
+           (!history.oldest() || now >= history.lastHeard() + afterlife);
   });
   size_t bytes = 0;
   for (const History& history : histories_) bytes += history.bytes();

@@ -65,7 +65,10 @@ History::News History::add(std::string_view chunk, const trace::Event& first,
 }
 
 void History::learn(const trace::Event& event, News& news) {
-  operations_ += event.isGpuWork() ? 1 : 0;
+  const bool isWholeAnnotation =
+      event.category == Category::kNvtx && event.part == trace::Part::kWhole;
+  activity_ +=
+      (event.isGpuWork() && event.end != 0) || event.submitsWork || isWholeAnnotation ? 1 : 0;
   if (event.part == trace::Part::kBeginning) {
     openRanges_.insert_or_assign(event.numbers[Number::kRange], trace::OwnedEvent(event));
     if (openRanges_.size() > kMostKept) openRanges_.erase(openRanges_.begin());
@@ -124,9 +127,11 @@ void History::dropOldest() {
   series_.pop_front();
 }
 
-trace::Writer History::writerWithContext() const {
+trace::Writer History::writerWithContext(bool withDiagnostics) const {
   trace::Writer writer(process_, 0);
-  for (const auto& [key, each] : context_) writer.add(each.event);
+  for (const auto& [key, each] : context_) {
+    if (withDiagnostics || !each.event.level) writer.add(each.event);
+  }
   for (const auto& [id, each] : openRanges_) writer.add(each.event);
   return writer;
 }
@@ -145,15 +150,17 @@ Piece History::status() const {
 }
 
 Piece History::contextForCapture() const {
-  trace::Writer writer = writerWithContext();
+  trace::Writer writer = writerWithContext(false);
   for (size_t at = 0; at + 1 < series_.size(); ++at) {
-    for (const trace::OwnedEvent& each : series_[at].context) writer.add(each.event);
+    for (const trace::OwnedEvent& each : series_[at].context) {
+      if (!each.event.level) writer.add(each.event);
+    }
   }
   return Piece::of(writer.take());
 }
 
 std::vector<Piece> History::all() const {
-  trace::Writer writer = writerWithContext();
+  trace::Writer writer = writerWithContext(true);
   if (horizon_ > process_.began) writer.add(trace::markEvent(Mark::kHistoryBegan, horizon_));
   std::vector<Piece> pieces{Piece::of(writer.take())};
   for (const Series& series : series_) pieces.push_back({series.chunks, 0, series.chunks->size()});

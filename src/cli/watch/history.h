@@ -48,8 +48,8 @@ class History {
   const std::vector<trace::OwnedEvent>& report() const { return report_; }
   std::optional<trace::Ending> ending() const { return ending_; }
   int signal() const { return signal_; }
-  // How many operations have been recorded, ever.
-  uint64_t operations() const { return operations_; }
+  // Counts its submissions, finished work, marks and ranges.
+  uint64_t activity() const { return activity_; }
   uint64_t lastHeard() const { return lastHeard_; }
 
   size_t bytes() const { return bytes_; }
@@ -76,7 +76,7 @@ class History {
 
   void learn(const trace::Event& event, News& news);
   bool isStalled() const;
-  trace::Writer writerWithContext() const;
+  trace::Writer writerWithContext(bool withDiagnostics) const;
 
   trace::Process process_;
   uint64_t span_;
@@ -92,7 +92,7 @@ class History {
   std::vector<trace::OwnedEvent> report_;
   std::optional<trace::Ending> ending_;
   int signal_ = 0;
-  uint64_t operations_ = 0;
+  uint64_t activity_ = 0;
   uint64_t lastHeard_ = 0;
 };
 

@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "cli/watch/capture.h"
+#include "cli/watch/directory.h"
 #include "trace/diagnostics.h"
 #include "trace/names.h"
 
@@ -38,7 +39,7 @@ class Keeper {
         histories_(options.history, options.hang) {}
 
   void run() {
-    while (!isAbandoned() || !connections_.empty() || alarm_.isPending() || writers_ != 0) {
+    while (!isAbandoned_ || !connections_.empty() || alarm_.isPending() || writers_ != 0) {
       awaitAndReceive();
       for (Connection& each : connections_) {
         if (each.is(Request::kRecorder)) takeChunks(each);
@@ -47,9 +48,14 @@ class Keeper {
       for (Connection& each : connections_) {
         if (each.isOpen() && each.request() && !each.isFinished()) serve(each);
       }
-      if (!hasEnded_ && hasSeenTool_ && isAbandoned()) noteEnd(std::nullopt);
+      noteWhoIsLeft();
+      if (!hasEnded_ && isAbandoned_) noteEnd(std::nullopt);
       followAlarm();
-      if (capture_ && capture_->advance(connections_, isAbandoned())) capture_.reset();
+      if (capture_ && capture_->advance(connections_, isAbandoned_)) capture_.reset();
+      for (Connection& each : connections_) {
+        if (each.is(Request::kRecorder) && !std::exchange(each.isGreeted, true))
+          each.send(watch::Command::kGreeting);
+      }
       connections_.remove_if([](const Connection& each) { return !each.isOpen(); });
       histories_.trim();
     }
@@ -59,8 +65,20 @@ class Keeper {
   bool has(Request::Kind kind) const {
     return std::ranges::any_of(connections_, [&](const Connection& each) { return each.is(kind); });
   }
-  bool isAbandoned() const {
-    return hasSeenTool_ && !has(Request::kTool) && !has(Request::kRecorder);
+
+  // A process that the program has left behind may begin to use CUDA later.
+  void noteWhoIsLeft() {
+    isAbandoned_ = false;
+    if (!hasSeenTool_ || has(Request::kTool) || has(Request::kRecorder) ||
+        isWatchedBy(leftBehind_, options_.socket))
+      return;
+    // Twice, since a process shows no environment in the middle of exec.
+    leftBehind_ = anyWatchedBy(options_.socket);
+    if (leftBehind_ == 0) {
+      poll(nullptr, 0, kBusyMilliseconds);
+      leftBehind_ = anyWatchedBy(options_.socket);
+    }
+    isAbandoned_ = leftBehind_ == 0;
   }
 
   void awaitAndReceive() {
@@ -198,6 +216,8 @@ class Keeper {
   int writers_ = 0;
   bool hasSeenTool_ = false;
   bool hasEnded_ = false;
+  bool isAbandoned_ = false;
+  uint32_t leftBehind_ = 0;
 };
 
 // A signal to the whole job must leave it to write, and it must keep no pipe of the launcher's

@@ -10,13 +10,14 @@
 namespace tracecup::cli {
 
 struct KeeperOptions {
+  std::string socket;
   uint64_t history = 0;
   uint64_t hang = 0;
   // Runs in a child process, where it can ask for a snapshot as any caller does.
   std::function<void(const Alarm::Cause&)> writeHistory;
 };
 
-// Starts it, and returns at once. It ends when the tool's connection and all recorders' have.
+// Starts it, and returns at once. It ends after the tool and all processes under it.
 // Throws std::system_error.
 void startKeeper(watch::Socket listener, const KeeperOptions& options);
 

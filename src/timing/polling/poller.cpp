@@ -87,8 +87,8 @@ void Poller::pollNow() {
 void Poller::catchUp(Nanoseconds patience) {
   if (isAsleep() || hasNoThread_) return;
   const Nanoseconds deadline = hostNow() + patience;
+  // No nap is long, and to wake it takes a lock.
   hasUnseenWork_ = true;
-  wake();
   while (hasUnseenWork_ && hostNow() < deadline)
     std::this_thread::sleep_for(std::chrono::nanoseconds(kShortestNap));
   ++interruptions_;

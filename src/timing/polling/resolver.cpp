@@ -47,19 +47,50 @@ void Resolver::noteDrain(const Drain& drain) {
   drains_.push_back(drain);
 }
 
-void Resolver::applyDrains(Operation& operation) {
+Nanoseconds Resolver::drainOf(const Operation& operation, Window window) {
   const Submitted& submitted = operation.submitted;
-  Window& end = operation.seen.end;
   const std::lock_guard lock(drainsMutex_);
   auto drain = std::partition_point(drains_.begin(), drains_.end(), [&](const Drain& each) {
-    return each.call.latest < end.earliest;
+    return each.call.latest < window.earliest;
   });
-  for (; drain != drains_.end() && drain->call.latest < end.latest; ++drain) {
+  for (; drain != drains_.end() && drain->call.latest < window.latest; ++drain) {
     const bool covers =
         drain->context == operation.context && drain->call.earliest >= submitted.callReturn &&
         (drain->streamId == Drain::kEveryStream || drain->streamId == submitted.streamId);
-    if (covers) end.latest = end.nearestTo(drain->call.latest);
+    if (covers) return drain->call.latest;
   }
+  return 0;
+}
+
+void Resolver::applyDrains(Operation& operation) {
+  Window& end = operation.seen.end;
+  if (const Nanoseconds drained = drainOf(operation, end)) end.latest = end.nearestTo(drained);
+}
+
+std::vector<Interval> Resolver::estimateDrained(std::span<const Operation* const> run,
+                                                Nanoseconds time) {
+  std::deque<Submitted> calls;
+  std::deque<Seen> windows;
+  steps_.clear();
+  for (const Operation* operation : run) {
+    Submitted& call = calls.emplace_back(operation->submitted);
+    const bool hasBlocked = call.work.progress == Progress::kFinished;
+    const Nanoseconds drained =
+        hasBlocked ? call.callReturn : drainOf(*operation, {call.callReturn, time});
+    if (drained == 0 || drained > time) break;
+    call.signal = StartSignal::kNone;
+    windows.push_back({.start = {call.callStart}, .end = {call.callStart, drained}});
+    steps_.push_back({&call, &windows.back(), history_.find(call.work.key)});
+  }
+  if (steps_.empty()) return {};
+  estimate(steps_, {}, platform_);
+  std::vector<Interval> intervals;
+  for (const Step& step : steps_) {
+    Interval& interval = intervals.emplace_back(step.timing.interval());
+    // What else the stream has waited for is not known here.
+    interval.setError(std::max(interval.error, step.seen->end.width()), Doubt::kUnwatched);
+  }
+  return intervals;
 }
 
 void Resolver::add(Operation& operation) {

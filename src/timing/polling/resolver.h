@@ -29,6 +29,10 @@ class Resolver {
   // For any thread. The rest is for one at a time.
   void noteDrain(const Drain& drain);
 
+  // For operations of one stream that the poller has not passed on, and so without looking at what
+  // it has seen. Gives times for the first ones, as far as a wait that returned by `time` covers
+  // them.
+  std::vector<Interval> estimateDrained(std::span<const Operation* const> run, Nanoseconds time);
   // Operations of a blind spell wait a while for a later end that is seen well, unless `atOnce`.
   void settle(OperationQueue& finished, bool atOnce);
 
@@ -40,6 +44,8 @@ class Resolver {
   };
 
   void add(Operation& operation);
+  // When the first wait that covers it returned, among those that did so within the window. Else 0.
+  Nanoseconds drainOf(const Operation& operation, Window window);
   void applyDrains(Operation& operation);
   void settleRuns(Stream& stream, bool all);
   void settleRun(Stream& stream, std::span<Operation* const> run);

@@ -20,15 +20,17 @@ namespace {
 // so that cutting off a failed write takes no other process's bytes.
 class LockedFile {
  public:
-  LockedFile(const std::string& path, int flags)
-      : path_(path), file_(open(path.c_str(), O_APPEND | O_CLOEXEC | flags, 0666)) {
+  LockedFile(const std::string& path, int flags, int borrowed = -1)
+      : path_(path),
+        file_(borrowed >= 0 ? borrowed : open(path.c_str(), O_APPEND | O_CLOEXEC | flags, 0666)),
+        isBorrowed_(borrowed >= 0) {
     if (file_ < 0) fail(errno);
     while (flock(file_, LOCK_EX) != 0 && errno == EINTR) {
     }
   }
   ~LockedFile() {
     flock(file_, LOCK_UN);  // A child forked meanwhile would otherwise keep the lock.
-    close(file_);
+    if (!isBorrowed_) close(file_);
   }
   LockedFile(const LockedFile&) = delete;
   LockedFile& operator=(const LockedFile&) = delete;
@@ -79,6 +81,7 @@ class LockedFile {
 
   const std::string& path_;
   int file_;
+  bool isBorrowed_;
 };
 
 // SIGKILL can end a write between two pages. Perfetto would read nothing after such a chunk.
@@ -121,8 +124,8 @@ void appendToFile(const std::string& path, std::string_view bytes) {
   LockedFile(path, O_WRONLY).append(bytes);
 }
 
-bool appendChunks(const std::string& path, uint64_t run, std::string_view chunks) {
-  const LockedFile file(path, O_RDWR);
+bool appendChunks(const std::string& path, uint64_t run, std::string_view chunks, int descriptor) {
+  const LockedFile file(path, O_RDWR, descriptor);
   if (const std::optional<off_t> size = file.size()) {
     if (!file.isOfRun(run)) return false;
     cutTornChunk(file, *size);

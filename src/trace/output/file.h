@@ -13,8 +13,10 @@ namespace tracecup::trace {
 void appendToFile(const std::string& path, std::string_view bytes);
 
 // Appends chunks in the same way. Returns false, and writes nothing, if the file is no longer a
-// trace of the run. First it cuts off a chunk that a process was killed in the middle of.
-bool appendChunks(const std::string& path, uint64_t run, std::string_view chunks);
+// trace of the run. First it cuts off a chunk that a process was killed in the middle of. It opens
+// the file, unless it is given a descriptor for reading and appending.
+bool appendChunks(const std::string& path, uint64_t run, std::string_view chunks,
+                  int descriptor = -1);
 
 // Makes the file a trace of this run, unless it is one already. Returns false if it holds something
 // else and the run may not replace files, or if it is in use.

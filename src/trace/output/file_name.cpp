@@ -1,5 +1,6 @@
 #include "trace/output/file_name.h"
 
+#include <linux/limits.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -70,7 +71,15 @@ std::string absolutePattern(const std::string& pattern) {
 
 std::string withSuffix(std::string path, std::string_view suffix) {
   const std::string extension = std::filesystem::path(path).extension();
-  return path.insert(path.size() - extension.size(), suffix);
+  size_t at = path.size() - extension.size();
+  // A name that would be too long gives up the end of its stem, between two characters.
+  const size_t name = path.rfind('/') + 1;
+  const auto isInCharacter = [&] { return (static_cast<uint8_t>(path[at]) & 0xC0U) == 0x80; };
+  const size_t end = at;
+  while (at > name &&
+         (path.size() - name - (end - at) + suffix.size() > NAME_MAX || isInCharacter()))
+    --at;
+  return path.replace(at, end - at, suffix);
 }
 
 std::string patternForRanks(const std::string& pattern) {
