@@ -27,14 +27,12 @@ constinit thread_local int turnsOfThread = 0;
 
 class Outbox::Turn {
  public:
-  Turn(Outbox& outbox, bool wait, bool awaitsRequests = true) : outbox_(outbox) {
+  Turn(Outbox& outbox, bool wait) : outbox_(outbox) {
     std::unique_lock lock(outbox.mutex_);
     const auto isFree = [&] { return outbox.turnHolder_ == std::thread::id(); };
     // Two clients that flush in their callbacks would wait for each other.
     if (wait && turnsOfThread == 0) {
-      const auto isQuiet = [&] {
-        return isFree() && (!awaitsRequests || outbox.otherThreadsRequesting() == 0);
-      };
+      const auto isQuiet = [&] { return isFree() && outbox.otherThreadsRequesting() == 0; };
       if (!outbox.changed_.wait_for(lock, kLongestWaitForTurn, isQuiet)) {
         warn(diagnostic::kDeliveryLate,
              "a flush gave up waiting for one of the client's own buffer callbacks, so its records "
@@ -168,18 +166,18 @@ void Outbox::flush(uint64_t began) {
 
 void Outbox::flushQuietly() {
   const ExitBarrier::Flush flush(activity_.slot());
-  const Turn turn(*this, true, false);
+  const Turn turn(*this, true);
   if (!turn) return;
   writeQueued();
-  giveBackAll();
+  giveBackAll(false);
 }
 
-void Outbox::giveBackAll() {
+void Outbox::giveBackAll(bool threadsAskAgain) {
   std::vector<ActivityBuffer> unused;
   {
     const std::lock_guard lock(mutex_);
     unused.swap(spares_);
-    requested_ = false;
+    if (threadsAskAgain) requested_ = false;
     flushIsOwed_ = false;
   }
   current_.giveBack();

@@ -66,8 +66,8 @@ class Outbox {
   // did, on the client's clock. Inside this client's own buffer
   // callbacks it does nothing, and inside another's it does not wait.
   void flush(uint64_t began);
-  // The same, with no OVERHEAD record. Nor does it wait for a thread that is asking for a buffer,
-  // which a signal may have stopped there.
+  // The same, with no OVERHEAD record. It leaves the next request for a buffer to the worker, so
+  // that the program's threads take no lock, which a signal could stop them with.
   void flushQuietly();
   bool isDeliveringOnThisThread();
 
@@ -92,7 +92,7 @@ class Outbox {
 
   [[gnu::cold, gnu::noinline]] void requestSpareBuffer();
   int otherThreadsRequesting() const;
-  void giveBackAll();
+  void giveBackAll(bool threadsAskAgain = true);
   bool nextBuffer();
   void writeQueued();
   void writeEntries(std::span<const std::byte> entries);

@@ -175,7 +175,7 @@ void ProcessTrace::write(bool endsSeries) {
                                          "buffers of records could not be written", trace::now(),
                                          lostWrites_));
     }
-    destination_.write(endsSeries ? writer_.take() : writer_.takePart());
+    destination_.write(writer_.takePart(endsSeries));
     lostWrites_ = 0;
   } catch (const std::runtime_error& error) {
     writer_.startAfresh();

@@ -49,6 +49,7 @@ void Writer::addPacket(Fill fill) {
 }
 
 [[gnu::noinline]] void Writer::beginSeries() {
+  interned_ = {};
   addPacket([&](Message& packet) {
     Message origin(packet, kOrigin);
     origin.add_uint32(kOriginPid, process_.pid);
@@ -73,19 +74,19 @@ void Writer::addPacket(Fill fill) {
   if (!endsSeries) return;
   trailer_.place = 0;
   seriesSize_ = 0;
-  interned_ = {};
 }
 
 std::string Writer::take() {
   seal(true);
   // An export has a writer for each of thousands of processes.
   packer_ = {};
+  interned_ = {};
   chunk_.shrink_to_fit();
   return std::exchange(sealed_, {});
 }
 
-std::string Writer::takePart() {
-  seal(seriesSize_ + chunk_.size() >= kSeriesSize);
+std::string Writer::takePart(bool endsSeries) {
+  seal(endsSeries || seriesSize_ + chunk_.size() >= kSeriesSize);
   return std::exchange(sealed_, {});
 }
 

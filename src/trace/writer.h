@@ -26,8 +26,8 @@ class Writer {
   size_t size() const { return sealed_.size() + chunk_.size(); }
   // Returns everything added since the last call, as whole chunks, and ends the series.
   std::string take();
-  // The same, but later chunks may rely on these.
-  std::string takePart();
+  // The same, but it frees nothing. Unless it ends the series, later chunks may rely on these.
+  std::string takePart(bool endsSeries);
   // Call it if the chunks could not be stored. It drops what has not been taken, and later chunks
   // rely on nothing earlier.
   void startAfresh();

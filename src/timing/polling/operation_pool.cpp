@@ -15,6 +15,7 @@ void Operation::release() {
 
 void OperationPool::takeInto(std::vector<Operation*>& stock, size_t count) {
   std::unique_lock lock(mutex_);
+  if (spare_.empty()) deferred_.drain([&](Operation& each) { spare_.push_back(&each); });
   if (spare_.empty()) {
     lock.unlock();
     return createInto(stock, count);
@@ -33,17 +34,17 @@ void OperationPool::prime() {
 }
 
 void OperationPool::giveBack(Operation* operation) {
-  const std::lock_guard lock(mutex_);
-  if (isAbandoned_) {
-    delete operation;
-  } else {
-    spare_.push_back(operation);
-  }
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return deferred_.push(*operation);
+  const auto keep = [&](Operation& each) { isAbandoned_ ? delete &each : spare_.push_back(&each); };
+  keep(*operation);
+  deferred_.drain(keep);
 }
 
 void OperationPool::abandon() {
   const std::lock_guard lock(mutex_);
   isAbandoned_ = true;
+  deferred_.drain([](Operation& each) { delete &each; });
   for (const Operation* operation : spare_) delete operation;
   spare_ = std::vector<Operation*>();
 }

@@ -31,6 +31,9 @@ class OperationPool {
   CUcontext handle_;
   std::mutex mutex_;
   std::vector<Operation*> spare_;
+  // Given back while the lock was held. The collector does not wait for that, since a signal may
+  // have stopped the holder.
+  OperationQueue deferred_;
   std::atomic<size_t> created_ = 0;
   bool isAbandoned_ = false;
 };

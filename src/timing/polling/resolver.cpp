@@ -14,6 +14,7 @@ constexpr Nanoseconds kIdleStreamLifetime = 100 * kMillisecond;
 // Beside other streams' work, an end can take this much longer to show.
 constexpr Nanoseconds kSlowestCompletion = 2 * kMicrosecond;
 constexpr size_t kMostDrains = 4096;
+constexpr Nanoseconds kLongestWaitForDrains = 5 * kMillisecond;
 // A duration counts as measured if both windows together are no wider than this and a tenth of it.
 constexpr Nanoseconds kWidestMeasured = 5 * kMicrosecond;
 constexpr Nanoseconds kWidestLatencySample = 1500;
@@ -42,14 +43,23 @@ uint64_t keyOfPair(uint64_t previousKey, const Work& work) {
 }  // namespace
 
 void Resolver::noteDrain(const Drain& drain) {
-  const std::lock_guard lock(drainsMutex_);
-  if (drains_.size() == kMostDrains) drains_.pop_front();
-  drains_.push_back(drain);
+  if (!newDrainsLock_.tryLockFor(kLongestWaitForDrains)) return;
+  const std::lock_guard lock(newDrainsLock_, std::adopt_lock);
+  if (newDrains_.size() == kMostDrains)
+    newDrains_.erase(newDrains_.begin(), newDrains_.begin() + kMostDrains / 2);
+  newDrains_.push_back(drain);
+}
+
+void Resolver::takeNewDrains() {
+  if (!newDrainsLock_.tryLockFor(kLongestWaitForDrains)) return;
+  const std::lock_guard lock(newDrainsLock_, std::adopt_lock);
+  drains_.insert(drains_.end(), newDrains_.begin(), newDrains_.end());
+  newDrains_.clear();
+  while (drains_.size() > kMostDrains) drains_.pop_front();
 }
 
 Nanoseconds Resolver::drainOf(const Operation& operation, Window window) {
   const Submitted& submitted = operation.submitted;
-  const std::lock_guard lock(drainsMutex_);
   auto drain = std::partition_point(drains_.begin(), drains_.end(), [&](const Drain& each) {
     return each.call.latest < window.earliest;
   });
@@ -113,6 +123,7 @@ void Resolver::add(Operation& operation) {
 }
 
 void Resolver::settle(OperationQueue& finished, bool atOnce) {
+  takeNewDrains();
   finished.drain([&](Operation& operation) { add(operation); });
   const Nanoseconds now = hostNow();
   // First what was seen well, so that every stream's blind spells can go by it.

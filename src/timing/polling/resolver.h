@@ -9,6 +9,7 @@
 #include "timing/estimation/clock_sync.h"
 #include "timing/estimation/estimate.h"
 #include "timing/polling/operation.h"
+#include "timing/polling/spin_lock.h"
 
 namespace tracecup::timing {
 
@@ -46,6 +47,7 @@ class Resolver {
   void add(Operation& operation);
   // When the first wait that covers it returned, among those that did so within the window. Else 0.
   Nanoseconds drainOf(const Operation& operation, Window window);
+  void takeNewDrains();
   void applyDrains(Operation& operation);
   void settleRuns(Stream& stream, bool all);
   void settleRun(Stream& stream, std::span<Operation* const> run);
@@ -59,7 +61,9 @@ class Resolver {
   std::unordered_map<uint64_t, Stream> streams_;
   std::vector<Step> steps_;
 
-  std::mutex drainsMutex_;
+  // A signal may stop a thread that holds it, so the collector does not wait for long.
+  SpinLock newDrainsLock_;
+  std::vector<Drain> newDrains_;
   std::deque<Drain> drains_;
 };
 
