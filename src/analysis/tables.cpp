@@ -6,6 +6,7 @@
 #include <span>
 
 #include "analysis/json.h"
+#include "analysis/kernel_names.h"
 #include "analysis/text.h"
 #include "analysis/verdict_json.h"
 #include "base/text/format.h"
@@ -62,6 +63,11 @@ std::string tableAsText(const Table& table, bool brief) {
     if (showsEstimates) text += formatted(" {:>10} {:>11}", cells[7], cells[8]);
     return text + formatted("  {:<{}}{}\n", detail, width == 0 ? 0 : width + 2, name);
   };
+  std::vector<std::string_view> names;
+  for (const Row& row : table.rows) names.push_back(row.name);
+  const bool hasBriefKernels = brief && table.id == kTableIds[0];
+  const auto kernels = hasBriefKernels ? briefKernelNames(names, rows.size(), kBriefName)
+                                       : std::vector<std::string>();
   std::string out = std::string(table.title) + "\n";
   out += line({"Time", "Share", "Count", "Mean", "Median", "Min", "Max", "Estimates", "Max error"},
               table.detailTitle, "Name");
@@ -70,12 +76,12 @@ std::string tableAsText(const Table& table, bool brief) {
       return row.count > row.untimed ? durationText(value) : "-";
     };
     const auto spread = [&](uint64_t value) { return row.hasCountedCalls ? "-" : time(value); };
-    const std::string name = printable(row.name);
+    const std::string name = hasBriefKernels ? kernels[&row - rows.data()] : printable(row.name);
     out += line({durationText(row.total), formatted("{:.1f}%", row.percent),
                  std::to_string(row.count), time(row.mean), spread(row.median), spread(row.least),
                  spread(row.most), hasEstimates(row) ? std::to_string(row.accuracy->estimates) : "",
                  hasEstimates(row) ? durationText(row.accuracy->largestBound) : ""},
-                detailOf(row), brief ? shortened(name, kBriefName) : name);
+                detailOf(row), brief && !hasBriefKernels ? shortened(name, kBriefName) : name);
   }
   if (rows.size() < table.rows.size())
     out += formatted("  and {} more; see tracecup stats\n", table.rows.size() - rows.size());

@@ -12,6 +12,7 @@
 #include "cli/merge.h"
 #include "cli/probe.h"
 #include "cli/run.h"
+#include "cli/run/nsys_options.h"
 #include "cli/stats.h"
 #include "cli/support.h"
 #include "cli/watch.h"
@@ -58,26 +59,11 @@ void addForce(CLI::App& command, bool& overwrite) {
   command.add_flag("-f,--force,--force-overwrite", overwrite, "Replace the file if it exists");
 }
 
-// Accepts and ignores the options that scripts for nsys commonly have. A value that asks for a
-// missing feature is added to `ignored`, so that the summary can say so.
-void acceptOptionsOfNsys(CLI::App& command, Words& ignored) {
-  const auto accept = [&](const std::string& names, const std::string& harmless) {
-    const auto note = [&ignored, names, harmless](const std::string& value) {
-      if (value != harmless) ignored.push_back(names.substr(names.find("--")) + "=" + value);
-    };
-    command.add_option_function<std::string>(names, note)->group("");
-  };
-  for (const char* names : {"-s,--sample", "--cpuctxsw", "-b,--backtrace", "--cudabacktrace",
-                            "--gpu-metrics-devices"}) {
-    accept(names, "none");
-  }
-  for (const char* names : {"--cuda-memory-usage", "--python-sampling"}) accept(names, "false");
-  for (const char* names : {"-w,--show-output", "--trace-fork-before-exec"}) accept(names, "true");
-  accept("--cuda-graph-trace", "node");
-}
-
 void addSources(CLI::App& command, RunOptions& options) {
-  command.add_option("-t,--trace", options.sources, "What to trace (default: cuda,nvtx)")
+  command
+      .add_option(
+          "-t,--trace", options.sources,
+          "Any of cuda, nvtx, cudnn, cublas, cusparse, cusolver and nccl (default: cuda,nvtx)")
       ->type_name("LIST");
   command
       .add_option("--cuda-trace-all-apis", options.listsAllCalls,
@@ -85,33 +71,70 @@ void addSources(CLI::App& command, RunOptions& options) {
       ->type_name("true|false");
 }
 
+// NsysCommandLine has already taken the program, and the options that have no effect.
 CLI::App* addRun(CLI::App& app, RunOptions& options) {
-  CLI::App& run = *app.add_subcommand(
-      "run", "Run a program, write a trace for Perfetto and print a summary to standard error");
+  const bool isProfile = options.isProfile;
+  CLI::App& run =
+      isProfile
+          ? *app.add_subcommand("profile",
+                                "The same as run, with the defaults and file names of nsys profile")
+          : *app.add_subcommand(
+                "run",
+                "Run a program, write a trace for Perfetto and print a summary to standard error");
   const auto add = [&](const char* names, auto& value, const char* type, const char* help) {
     return run.add_option(names, value, help)->type_name(type);
   };
   add("-o,--output", options.output, "FILE",
-      "The trace (default: PROGRAM.N.pftrace), with %p, %h, %r and %q{VARIABLE}");
+      isProfile
+          ? "The trace, without .pftrace (default: report%n), with %n, %p, %h, %r and %q{VARIABLE}"
+          : "The trace (default: PROGRAM.%n.pftrace), with %n, %p, %h, %r and %q{VARIABLE}");
   addForce(run, options.overwrite);
   addSources(run, options);
   add("-y,--delay", options.delay, "SECONDS", "Begin to record this long after the start");
   add("-d,--duration", options.duration, "SECONDS", "Record for this long");
-  add("--kill", options.kill, "SIGNAL", "After --duration, send sigterm, sigkill or a number");
+  add("--kill", options.kill, "SIGNAL",
+      "After --duration or a shutdown, send none, sigterm, sigkill or a number");
   add("-c,--capture-range", options.captureRange, "WHAT", "What begins and ends recording")
-      ->transform(CLI::IsMember({"none", "cudaProfilerApi", "nvtx"}, CLI::ignore_case));
+      ->transform(CLI::IsMember({"none", "cudaProfilerApi", "nvtx", "hotkey"}, CLI::ignore_case));
   add("-p,--nvtx-capture", options.nvtxCapture, "NAME[@DOMAIN]", "The NVTX range to capture");
   add("--capture-range-end", options.captureRangeEnd, "WHAT",
-      "stop (the default), repeat, repeat:N or none");
+      "stop, stop-shutdown, repeat, repeat:N, repeat-shutdown:N or none");
+  run.add_option_function<bool>("--stop-on-range-end",
+                                [&options](bool on) { options.captureRangeEnd = on ? "" : "none"; })
+      ->group("");
+  add("--nvtx-domain-include", options.includedDomains, "LIST", "Record only these NVTX domains");
+  add("--nvtx-domain-exclude", options.excludedDomains, "LIST",
+      "Record all NVTX domains but these");
+  add("-e,--env-var", options.variables, "A=B,C=D", "Set variables for the program")
+      ->allow_extra_args(false);
+  add("--export", options.exports, "sqlite", "Also write that beside the trace")
+      ->allow_extra_args(false)
+      ->delimiter(',');
   add("--wait", options.wait, "WHICH", "With all, also wait for processes that it leaves behind")
       ->check(CLI::IsMember({"primary", "all"}));
   run.add_option_function<bool>(
          "--stats", [&options](bool on) { options.printsTables = on; },
          "Print tables before the diagnostics (default: true, but for ranks after the first)")
       ->type_name("true|false");
-  acceptOptionsOfNsys(run, options.ignored);
-  run.footer("Put the program and its arguments last: tracecup run [OPTIONS] [--] PROGRAM...");
-  return run.prefix_command();
+  run.footer(
+      "--command-file FILE reads more options. Any other option of nsys profile gets a note.\n"
+      "Put the program and its arguments last: tracecup " +
+      run.get_name() + " [OPTIONS] [--] PROGRAM...");
+  return &run;
+}
+
+// Returns the words for the parser, in reverse.
+Words takeNsysCommandLine(std::span<char*> given, RunOptions& options) {
+  NsysCommandLine line = NsysCommandLine::of(given.subspan(1));
+  options.ignored = std::move(line.ignored);
+  options.command = std::move(line.command);
+  const auto isHelp = [](const std::string& word) { return word.starts_with("--help"); };
+  if (std::ranges::any_of(line.options, isHelp)) return {"--help", given[0]};
+  if (options.command.empty())
+    throw std::runtime_error(std::string("no program was given; use: tracecup ") + given[0] +
+                             " [OPTIONS] -- PROGRAM [ARGUMENT...]");
+  line.options.insert(line.options.begin(), given[0]);
+  return {line.options.rbegin(), line.options.rend()};
 }
 
 CLI::App* addWatch(CLI::App& app, WatchOptions& options) {
@@ -190,7 +213,9 @@ int main(int argc, char** argv) try {
 
   RunOptions runOptions;
   ConvertOptions convert;
-  const CLI::App* runCommand = addRun(app, runOptions);
+  RunOptions profileOptions = RunOptions::forProfile();
+  addRun(app, runOptions);
+  addRun(app, profileOptions);
   WatchOptions watchOptions;
   InspectOptions inspect;
   const CLI::App* watchCommand = addWatch(app, watchOptions);
@@ -230,11 +255,15 @@ int main(int argc, char** argv) try {
 
   // The program's own arguments are split off here, so that the parser cannot reinterpret them.
   char** const end = argv + argc;
-  const bool runsProgram =
-      argc > 1 && std::set<std::string>{"run", "watch", "doctor", "exec", "env"}.contains(argv[1]);
+  const std::string first = argc > 1 ? argv[1] : "";
+  RunOptions* const asNsys = first == "run"       ? &runOptions
+                             : first == "profile" ? &profileOptions
+                                                  : nullptr;
+  const bool runsProgram = std::set<std::string>{"watch", "doctor", "exec", "env"}.contains(first);
   char** const separator = runsProgram ? std::find(argv, end, std::string("--")) : end;
   try {
-    app.parse(wordsToParse({argv + 1, separator}));
+    app.parse(asNsys != nullptr ? takeNsysCommandLine({argv + 1, end}, *asNsys)
+                                : wordsToParse({argv + 1, separator}));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
@@ -242,10 +271,7 @@ int main(int argc, char** argv) try {
   }
   const std::span rest(separator, end);
 
-  if (runCommand->parsed()) {
-    runOptions.command = trailingCommand(*runCommand, rest, "tracecup run [OPTIONS]");
-    return run(runOptions);
-  }
+  if (asNsys != nullptr) return run(*asNsys);
   if (watchCommand->parsed()) {
     watchOptions.run.command = trailingCommand(*watchCommand, rest, "tracecup watch [OPTIONS]");
     return watchProgram(watchOptions);

@@ -50,7 +50,12 @@ class ProcessTrace {
   Ranges ranges_{writer_};
   GpuEvents gpuEvents_;
   Progress progress_{writer_, gpuEvents_, run_.hang};
-  Translator translator_{writer_, ranges_, gpuEvents_, progress_, run_.listsAllCalls};
+  Translator translator_{writer_,
+                         ranges_,
+                         gpuEvents_,
+                         progress_,
+                         run_.listsAllCalls,
+                         {run_.nvtxDomains, run_.includesDomains}};
   // For each of the library's diagnostics, how many occurrences are in the trace.
   std::vector<uint64_t> diagnosticCounts_;
   // The writes that have failed since the last one that succeeded.

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "trace/diagnostics.h"
+#include "trace/output/status_file.h"
 
 namespace tracecup::recorder {
 namespace {
@@ -89,8 +90,10 @@ Ticker::Pause Session::tick() {
   bool isBusy = processTrace().catchUp(followsGpu());
   if (isWorkDone && !isBusy) {
     const std::lock_guard lock(captureMutex_);
-    if (captureEnded_.compare_exchange_strong(ended, 0) && !isCapturing_ && !mayCapture())
+    if (captureEnded_.compare_exchange_strong(ended, 0) && !isCapturing_ && !mayCapture()) {
       processTrace().completeCapture();
+      trace::StatusFile(run_.statusFile).append(trace::StatusFile::Entry::kCapturesComplete, "");
+    }
   }
   if (watched_) isBusy |= watched_->serve(processTrace());
   const Ticker::Pause idle = watched_ ? kCommandInterval : followClock();

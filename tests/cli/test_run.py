@@ -77,11 +77,11 @@ def test_a_damaged_trace_keeps_what_is_good():
 
 
 def test_the_summary_says_what_was_traced_and_what_was_not():
-    summary = record("push step launch 1 sync pop", "-t", "cuda,nvtx,osrt,cudnn", "--sample=cpu")
+    summary = record("push step launch 1 sync pop", "-t", "cuda,nvtx,osrt,openacc", "--sample=cpu")
     calls = len(Trace(OUT).of("driver"))
     assert f"traced: 1 kernel, {calls} API calls, 1 NVTX event, in 1 process" in summary
     assert "note: osrt is not traced" in summary
-    assert "note: cudnn is not traced, because tracecup has no such source; -t cuda has" in summary
+    assert "openacc is not traced, because tracecup has no such source; -t cuda has" in summary
     assert "note: --sample=cpu has no effect" in summary
 
 
@@ -170,11 +170,12 @@ def test_files_are_replaced_only_on_request():
         (["--delay=-1", "true"], 125, "--delay takes a number of seconds"),
         (["--duration=nan", "true"], 125, "--duration takes a number of seconds"),
         (["--duration=soon", "true"], 125, "--duration"),
-        (["--kill=sigterm", "true"], 125, "--kill needs --duration"),
         (["-d", "1", "--kill=999", "true"], 125, "--kill takes"),
-        (["-c", "hotkey", "true"], 125, "cudaProfilerApi"),
+        (["-c", "hot", "true"], 125, "cudaProfilerApi"),
         (["-c", "nvtx", "true"], 125, "--nvtx-capture NAME"),
-        (["--capture-range-end=repeat", "true"], 125, "needs --capture-range"),
+        (["-e", "NAME", "true"], 125, "-e takes NAME=VALUE"),
+        (["--command-file=missing", "true"], 125, "cannot read missing"),
+        (["-o"], 125, "-o needs a value"),
         (["-c", "cudaProfilerApi", "--capture-range-end=repeat:0", "true"], 125, "repeat:N"),
         (["--", "./missing"], 127, "cannot run ./missing"),
     ],

@@ -8,6 +8,8 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
+#include <set>
 #include <utility>
 
 #include "base/text/printable.h"
@@ -41,7 +43,7 @@ int spawn(const std::vector<std::string>& command, const sigset_t& mask, pid_t& 
   return error;
 }
 
-int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions options) {
+int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions& options) {
   using trace::kSecond;
   for (;;) {
     int status = 0;
@@ -50,9 +52,10 @@ int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions opt
     if (ended == child || ended < 0) return status;
     if (ended > 0) continue;
     const uint64_t now = trace::now();
-    if (options.signal != 0 && now >= options.signalTime)
+    if (options.signal != 0 &&
+        (now >= options.signalTime || (options.isSignalDue && options.isSignalDue())))
       kill(child, std::exchange(options.signal, 0));
-    const uint64_t left = options.signalTime - now;
+    const uint64_t left = std::min(options.signalTime - now, kSecond / 10);
     const timespec timeout{static_cast<time_t>(left / kSecond), static_cast<long>(left % kSecond)};
     siginfo_t info{};
     const int signal = sigtimedwait(&watched, &info, options.signal != 0 ? &timeout : nullptr);
@@ -61,9 +64,15 @@ int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions opt
   }
 }
 
-// Any signal but SIGCHLD ends the wait, and leaves the orphans running.
-void waitForOrphans(const sigset_t& watched) {
+// Any signal but SIGCHLD ends the wait, and leaves the orphans running. Each gets `sent`, if the
+// program has.
+void waitForOrphans(const sigset_t& watched, int sent) {
+  std::set<pid_t> signalled;
   for (pid_t ended = 0; ended >= 0;) {
+    std::ifstream orphans("/proc/thread-self/children");
+    for (pid_t orphan = 0; sent != 0 && orphans >> orphan;) {
+      if (signalled.insert(orphan).second) kill(orphan, sent);
+    }
     ended = waitpid(-1, nullptr, WNOHANG);
     const int signal = ended == 0 ? sigwaitinfo(&watched, nullptr) : 0;
     if (signal > 0 && signal != SIGCHLD) return;
@@ -86,8 +95,9 @@ ChildResult runChild(const std::vector<std::string>& command, const ChildOptions
   }
   // A closed pipe must not replace the program's status.
   std::signal(SIGPIPE, SIG_IGN);
-  const int status = waitForwardingSignals(child, watched, options);
-  if (options.waitsForAll) waitForOrphans(watched);
+  ChildOptions left = options;
+  const int status = waitForwardingSignals(child, watched, left);
+  if (options.waitsForAll) waitForOrphans(watched, left.signal == 0 ? options.signal : 0);
   pthread_sigmask(SIG_SETMASK, &original, nullptr);
   if (WIFEXITED(status)) return {true, WEXITSTATUS(status)};
   std::fprintf(stderr, "tracecup: %s was ended by signal %d (%s)\n", printable(command[0]).c_str(),

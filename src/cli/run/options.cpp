@@ -6,36 +6,41 @@
 #include <stdexcept>
 
 #include "base/text/format.h"
+#include "cli/run/sources.h"
 #include "trace/diagnostics.h"
 #include "trace/format.h"
 
 namespace tracecup::cli {
 namespace {
 
-// Of nsys's sources, these are libraries whose GPU work is traced all the same.
-constexpr std::array<std::string_view, 13> kLibrarySources{
-    "cublas",   "cublas-verbose",   "cudnn",  "cusolver", "cusolver-verbose",
-    "cusparse", "cusparse-verbose", "nccl",   "openacc",  "openmp",
-    "cudla",    "cudla-verbose",    "nvvideo"};
-constexpr std::array<std::string_view, 15> kHostSources{"osrt",
-                                                        "mpi",
-                                                        "oshmem",
-                                                        "ucx",
-                                                        "syscall",
-                                                        "python-gil",
-                                                        "gds",
-                                                        "s3",
-                                                        "opengl",
-                                                        "vulkan",
-                                                        "openxr",
-                                                        "nvmedia",
-                                                        "opengl-annotations",
-                                                        "vulkan-annotations",
-                                                        "openxr-annotations"};
+void note(analysis::Findings& findings, const std::string& message) {
+  findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored, message);
+}
 
-template <size_t Size>
-bool isAmong(const std::array<std::string_view, Size>& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
+void noteMissing(analysis::Findings& findings, const std::string& option) {
+  note(findings, option + " has no effect, because tracecup has no such feature");
+}
+
+bool startsSetting(std::string_view text) {
+  const auto* end =
+      std::ranges::find_if(text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; });
+  return end != text.begin() && end != text.end() && *end == '=';
+}
+
+// A comma parts two variables only before NAME=, so that a value can be a list.
+void setVariables(const std::string& list) {
+  for (size_t at = 0; at < list.size(); ++at) {
+    const size_t from = at;
+    while (at < list.size() &&
+           !(list[at] == ',' && startsSetting(std::string_view(list).substr(at + 1))))
+      ++at;
+    const std::string setting = list.substr(from, at - from);
+    const size_t equals = setting.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw std::runtime_error(formatted("-e takes NAME=VALUE, and not \"{}\"", setting));
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread.
+    setenv(setting.substr(0, equals).c_str(), &setting[equals + 1], 1);
+  }
 }
 
 // 0 unless the whole text is a positive number.
@@ -44,36 +49,10 @@ uint64_t positiveNumber(std::string_view text) {
   return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : 0;
 }
 
-void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Findings& findings) {
-  run.tracesCuda = run.tracesNvtx = false;
-  for (size_t at = 0; at <= list.size();) {
-    const std::string_view source = list.substr(at, list.find(',', at) - at);
-    at += source.size() + 1;
-    if (source == "cuda" || source == "cuda-sw" || source == "cuda-hw") {
-      run.tracesCuda = true;
-    } else if (source == "nvtx") {
-      run.tracesNvtx = true;
-    } else if (isAmong(kLibrarySources, source) || isAmong(kHostSources, source)) {
-      findings.diagnose(
-          trace::DiagnosticLevel::kNote, trace::diagnostic_id::kSourceNotTraced,
-          formatted(
-              "{} is not traced, because tracecup has no such source{}", source,
-              isAmong(kHostSources, source) ? "" : "; -t cuda has its CUDA calls and kernels"));
-    } else if (source != "none") {
-      throw std::runtime_error(
-          formatted("-t has the unknown source \"{}\"; use cuda,nvtx", source));
-    }
-  }
-}
-
-uint64_t rangeCount(std::string_view end, analysis::Findings& findings) {
+uint64_t rangeCount(std::string_view end) {
   const std::string_view word = end.substr(0, end.find(':'));
   const bool hasCount = word != end;
   const uint64_t count = hasCount ? positiveNumber(end.substr(word.size() + 1)) : UINT64_MAX;
-  if (word.ends_with("-shutdown")) {
-    findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored,
-                      "the program ran on after the capture: only --kill ends it");
-  }
   if (end == "none") return 0;
   if (end.empty() || end == "stop" || end == "stop-shutdown") return 1;
   if ((word == "repeat" || word == "repeat-shutdown") && count != 0) return count;
@@ -85,12 +64,15 @@ void chooseTrigger(const RunOptions& options, trace::RunSettings& run,
                    analysis::Findings& findings) {
   if (options.captureRange == "cudaProfilerApi") run.trigger = trace::Trigger::kProfilerApi;
   if (options.captureRange == "nvtx") run.trigger = trace::Trigger::kNvtx;
-  if ((run.trigger == trace::Trigger::kNvtx) == options.nvtxCapture.empty())
-    throw std::runtime_error("--capture-range nvtx and --nvtx-capture NAME go together");
+  if (options.captureRange == "hotkey") return noteMissing(findings, "--capture-range=hotkey");
+  if (run.trigger == trace::Trigger::kNvtx && options.nvtxCapture.empty())
+    throw std::runtime_error("--capture-range nvtx needs --nvtx-capture NAME");
+  if (run.trigger != trace::Trigger::kNvtx && !options.nvtxCapture.empty())
+    note(findings, "--nvtx-capture has no effect without --capture-range nvtx");
   if (run.trigger == trace::Trigger::kNone && !options.captureRangeEnd.empty())
-    throw std::runtime_error("--capture-range-end needs --capture-range");
+    return note(findings, "--capture-range-end has no effect without --capture-range");
   run.nvtxTrigger = options.nvtxCapture;
-  run.ranges = rangeCount(options.captureRangeEnd, findings);
+  run.ranges = rangeCount(options.captureRangeEnd);
 }
 
 int signalNamed(const std::string& name) {
@@ -114,23 +96,45 @@ void applyOptions(const RunOptions& options, trace::RunSettings& run,
                   analysis::Findings& findings) {
   run.replacesFiles = options.overwrite;
   run.listsAllCalls |= options.listsAllCalls;
+  for (const std::string& list : options.variables) setVariables(list);
+  if (!options.includedDomains.empty() && !options.excludedDomains.empty())
+    throw std::runtime_error("give --nvtx-domain-include or --nvtx-domain-exclude, but not both");
+  run.includesDomains = !options.includedDomains.empty();
+  run.nvtxDomains = options.includedDomains + options.excludedDomains;
   chooseSources(options.sources, run, findings);
   chooseTrigger(options, run, findings);
   const uint64_t from = run.began + nanosecondsOf(options.delay, "--delay");
   const uint64_t duration = nanosecondsOf(options.duration, "--duration");
   if (from != run.began) run.from = from;
   if (options.duration != 0) run.until = from + duration;
-  for (const std::string& option : options.ignored) {
-    findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored,
-                      option + " has no effect, because tracecup has no such feature");
+  for (const std::string& option : options.ignored) noteMissing(findings, option);
+  for (const std::string& format : options.exports) {
+    if (format != "sqlite" && format != "none") noteMissing(findings, "--export=" + format);
   }
 }
 
-ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& run) {
+bool RunOptions::shutsDownAfterCaptures() const {
+  const bool hasRange = captureRange == "nvtx" || captureRange == "cudaProfilerApi";
+  return hasRange &&
+         (captureRangeEnd.empty() ? isProfile
+                                  : captureRangeEnd.find("-shutdown") != std::string::npos);
+}
+
+// nsys makes its statistics from that.
+bool RunOptions::exportsSqlite() const {
+  return std::ranges::count(exports, "sqlite") != 0 || (isProfile && printsTables == true);
+}
+
+ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& run,
+                          analysis::Findings& findings) {
   const int signal = signalNamed(options.kill);
-  if (signal != 0 && run.until == UINT64_MAX) throw std::runtime_error("--kill needs --duration");
+  const bool hasDuration = run.until != UINT64_MAX;
+  if (!options.isProfile && signal != 0 && !hasDuration && !options.shutsDownAfterCaptures())
+    note(findings, "--kill has no effect without --duration, or a capture range that shuts down");
+  if (!options.isProfile && signal == 0 && options.shutsDownAfterCaptures())
+    note(findings, "the program ran on after the capture: only --kill ends it");
   // The processes need a moment to write their last records.
-  return {options.wait == "all", signal, run.until + trace::kSecond};
+  return {options.wait == "all", signal, hasDuration ? run.until + trace::kSecond : UINT64_MAX};
 }
 
 }  // namespace tracecup::cli

@@ -112,8 +112,8 @@ std::string reportOn(const std::vector<std::string>& files, bool withTables,
   return (verdict ? verdict->text(true) : "") + analysis::tablesAsText(statistics.tables(), true);
 }
 
-std::string summarise(const trace::RunSettings& run, SummaryOptions options,
-                      analysis::Findings findings) {
+Summary summarise(const trace::RunSettings& run, SummaryOptions options,
+                  analysis::Findings findings) {
   const StatusFile status(run.statusFile);
   for (const std::string& failure : status.read(StatusFile::Entry::kWriteFailure))
     findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kWriteFailed, failure);
@@ -136,7 +136,7 @@ std::string summarise(const trace::RunSettings& run, SummaryOptions options,
   if (!findings.hasRecords() && !findings.hasError())
     findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kTraceEmpty,
                       "the trace is empty: " + whyNothingWasRecorded(run, findings));
-  return report + findings.text() + "\n" + whereItIs(files) + ranks;
+  return {report + findings.text() + "\n" + whereItIs(files) + ranks, files};
 }
 
 }  // namespace tracecup::cli

@@ -20,9 +20,15 @@ std::string reportOn(const std::vector<std::string>& files, bool withTables,
                      analysis::Findings& findings);
 std::string whereItIs(const std::vector<std::string>& files);
 
+struct Summary {
+  std::string text;
+  // The traces, without those that have been merged into one of them.
+  std::vector<std::string> files;
+};
+
 // What a run ends with: the verdict, tables, diagnostics, and where the trace is. Failures become
 // diagnostics.
-std::string summarise(const trace::RunSettings& run, SummaryOptions options,
-                      analysis::Findings findings);
+Summary summarise(const trace::RunSettings& run, SummaryOptions options,
+                  analysis::Findings findings);
 
 }  // namespace tracecup::cli

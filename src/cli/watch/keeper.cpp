@@ -95,7 +95,8 @@ class Keeper {
       connections_.emplace_back(std::move(accepted));
     size_t at = 0;
     for (Connection& each : connections_) {
-      if (++at >= watched.size() || watched[at].revents != 0) each.receive();
+      ++at;
+      if (at >= watched.size() || watched[at].revents != 0) each.receive();
       hasSeenTool_ |= each.is(Request::kTool);
     }
   }

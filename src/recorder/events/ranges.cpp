@@ -117,6 +117,12 @@ void Ranges::end(uint32_t id, uint64_t time, uint32_t thread) {
   if (!newest_.empty() && newest_.back() == id) newest_.pop_back();
 }
 
+void Ranges::forget(uint32_t id) {
+  earlyData_.erase(id);
+  const std::lock_guard lock(startEndMutex_);
+  startEndIds_.erase(id);
+}
+
 void Ranges::settleEarlyEnds() {
   for (auto next = earlyEnds_.begin(); next != earlyEnds_.end();) {
     auto& [id, early] = *next;

@@ -42,6 +42,8 @@ class Ranges {
   void addData(uint32_t id, std::string_view json);
   void end(uint32_t id, uint64_t time, uint32_t thread);
 
+  // Of one that is not recorded.
+  void forget(uint32_t id);
   // Writes the beginning of each range that has stayed open since the previous call.
   void writeLasting();
   // The same for every open range.

@@ -170,6 +170,7 @@ void Translator::nameThreadOnce(uint32_t threadId) {
 }
 
 void Translator::addMarker(const CUpti_ActivityMarker2& record) {
+  if (!domains_.admits(orEmpty(record.domain))) return ranges_.forget(record.id);
   const uint32_t thread = record.objectId.pt.threadId;
   nameThreadOnce(thread);
   if ((record.flags & CUPTI_ACTIVITY_FLAG_MARKER_END) != 0)

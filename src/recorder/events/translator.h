@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "recorder/events/counted_calls.h"
+#include "recorder/events/domain_filter.h"
 #include "recorder/events/progress.h"
 #include "recorder/events/ranges.h"
 #include "trace/writer.h"
@@ -17,12 +18,13 @@ namespace tracecup::recorder {
 class Translator {
  public:
   Translator(trace::Writer& writer, Ranges& ranges, GpuEvents& gpuEvents, Progress& progress,
-             bool listsAllCalls)
+             bool listsAllCalls, DomainFilter domains)
       : writer_(writer),
         ranges_(ranges),
         gpuEvents_(gpuEvents),
         progress_(progress),
-        listsAllCalls_(listsAllCalls) {}
+        listsAllCalls_(listsAllCalls),
+        domains_(std::move(domains)) {}
 
   void add(const CUpti_Activity& record);
   void writeCounts() { counted_.writeTo(writer_); }
@@ -49,6 +51,7 @@ class Translator {
   GpuEvents& gpuEvents_;
   Progress& progress_;
   bool listsAllCalls_;
+  DomainFilter domains_;
   CountedCalls counted_;
   // By the record's kind and callback id.
   std::unordered_map<uint64_t, CalledFunction> functions_;

@@ -13,6 +13,7 @@ constexpr const char* kStartedVariable = "TRACECUP_OUTPUT_STARTED";
 constexpr const char* kNumbersVariable = "TRACECUP_RUN";
 constexpr const char* kStatusFileVariable = "TRACECUP_RUN_NEWS";
 constexpr const char* kTriggerVariable = "TRACECUP_RUN_NVTX";
+constexpr const char* kDomainsVariable = "TRACECUP_RUN_DOMAINS";
 constexpr const char* kKeeperVariable = "TRACECUP_RUN_KEEPER";
 
 std::string textInVariable(const char* name) {
@@ -23,9 +24,10 @@ std::string textInVariable(const char* name) {
 // The numbers in TRACECUP_RUN, in their order. Writing and reading share this list.
 template <typename Settings, typename Visit>
 void forEachNumber(Settings& run, Visit visit) {
-  [&](auto&... each) { (visit(each), ...); }(
-      run.id, run.began, run.rank, run.replacesFiles, run.tracesCuda, run.tracesNvtx, run.from,
-      run.until, run.trigger, run.ranges, run.listsAllCalls, run.history, run.hang);
+  [&](auto&... each) { (visit(each), ...); }(run.id, run.began, run.rank, run.replacesFiles,
+                                             run.tracesCuda, run.tracesNvtx, run.from, run.until,
+                                             run.trigger, run.ranges, run.listsAllCalls,
+                                             run.history, run.hang, run.includesDomains);
 }
 
 int64_t rankIndex() {
@@ -56,6 +58,7 @@ std::optional<RunSettings> RunSettings::inherited(std::string_view output) {
   RunSettings run{
       .pattern = started, .began = now(), .statusFile = textInVariable(kStatusFileVariable)};
   run.nvtxTrigger = textInVariable(kTriggerVariable);
+  run.nvtxDomains = textInVariable(kDomainsVariable);
   run.keeper = textInVariable(kKeeperVariable);
   std::string numbers = textInVariable(kNumbersVariable);
   char* rest = numbers.data();
@@ -75,6 +78,7 @@ void RunSettings::exportToEnvironment() const {
   setenv(kNumbersVariable, numbers.c_str(), 1);
   setenv(kStatusFileVariable, statusFile.c_str(), 1);
   setenv(kTriggerVariable, nvtxTrigger.c_str(), 1);
+  setenv(kDomainsVariable, nvtxDomains.c_str(), 1);
   setenv(kKeeperVariable, keeper.c_str(), 1);
   // NOLINTEND(concurrency-mt-unsafe)
 }

@@ -41,6 +41,9 @@ struct RunSettings {
   std::string nvtxTrigger;
   // How many ranges are captured. 0 means one, whose end is ignored.
   uint64_t ranges = 1;
+  // A list for DomainFilter, of those that are recorded or else of those that are not.
+  std::string nvtxDomains;
+  bool includesDomains = false;
   // Otherwise those that only query state are counted.
   bool listsAllCalls = false;
 

@@ -15,6 +15,8 @@ class StatusFile {
     kTracePath = 'F',
     // The message of a failure to write one.
     kWriteFailure = 'E',
+    // A process has written the last capture that the run allows. It has no text.
+    kCapturesComplete = 'C',
   };
 
   // With an empty path, as in a run without the tool, nothing is stored.

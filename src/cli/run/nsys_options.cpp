@@ -1,0 +1,239 @@
+#include "cli/run/nsys_options.h"
+
+#include <getopt.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <iomanip>
+#include <system_error>
+
+#include "base/text/format.h"
+#include "cli/program/command.h"
+
+namespace tracecup::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+enum class Use : uint8_t { kActedOn, kRepeatable, kIgnored };
+
+struct NsysOption {
+  const char* name;
+  char letter = 0;
+  Use use = Use::kIgnored;
+  // Of an ignored one: the value that asks for nothing more than tracecup does.
+  const char* harmless = nullptr;
+  // Its value if it is given none. Null if it needs one.
+  const char* implied = nullptr;
+};
+
+constexpr NsysOption actedOn(const char* name, char letter = 0, const char* implied = nullptr) {
+  return {name, letter, Use::kActedOn, nullptr, implied};
+}
+constexpr NsysOption unless(const char* harmless, const char* name, char letter = 0) {
+  return {name, letter, Use::kIgnored, harmless};
+}
+
+// Those of Nsight Systems 2025.3, and some that older scripts have.
+constexpr auto kNsysOptions = std::to_array<NsysOption>({
+    actedOn("capture-range", 'c'),
+    actedOn("capture-range-end"),
+    actedOn("command-file"),
+    actedOn("cuda-trace-all-apis"),
+    actedOn("delay", 'y'),
+    actedOn("duration", 'd'),
+    {"env-var", 'e', Use::kRepeatable},
+    {"export", 0, Use::kRepeatable},
+    actedOn("force-overwrite", 'f', "true"),
+    actedOn("force", 0, "true"),
+    actedOn("help", 'h', ""),
+    actedOn("kill"),
+    actedOn("nvtx-capture", 'p'),
+    actedOn("nvtx-domain-exclude"),
+    actedOn("nvtx-domain-include"),
+    actedOn("output", 'o'),
+    actedOn("stats"),
+    actedOn("stop-on-range-end"),
+    actedOn("trace", 't'),
+    actedOn("wait"),
+
+    unless("none", "backtrace", 'b'),
+    unless("none", "cpuctxsw"),
+    unless("false", "cuda-event-trace"),
+    unless("node", "cuda-graph-trace"),
+    unless("false", "cuda-memory-usage"),
+    unless("false", "cuda-um-cpu-page-faults"),
+    unless("false", "cuda-um-gpu-page-faults"),
+    unless("none", "cudabacktrace"),
+    unless("none", "dask"),
+    unless("none", "event-sample"),
+    unless("true", "flush-on-cudaprofilerstop"),
+    unless("false", "ftrace-keep-user-config"),
+    unless("none", "gpu-metrics-device"),
+    unless("none", "gpu-metrics-devices"),
+    unless("none", "gpu-video-device"),
+    unless("false", "gpuctxsw"),
+    unless("true", "inherit-environment", 'n'),
+    unless("false", "nic-metrics"),
+    unless("false", "opengl-gpu-workload"),
+    unless("false", "osrt-file-access"),
+    {"python-backtrace", 0, Use::kIgnored, "none", "cuda"},
+    unless("false", "python-sampling"),
+    unless("none", "pytorch"),
+    unless("false", "resolve-symbols"),
+    unless("none", "sample", 's'),
+    unless("true", "show-output", 'w'),
+    unless("false", "start-later", 'Y'),
+    unless("true", "stop-on-exit", 'x'),
+    unless("none", "syscall"),
+    unless("true", "trace-fork-before-exec"),
+    unless("none", "vulkan-gpu-workload"),
+    {"storage-metrics", 0, Use::kIgnored, "false", "true"},
+
+    {"cpu-cluster-events"},
+    {"cpu-core-events"},
+    {"cpu-core-metrics"},
+    {"cpu-socket-events"},
+    {"cpu-socket-metrics"},
+    {"cuda-flush-interval"},
+    {"debug-symbols"},
+    {"duration-frames"},
+    {"enable"},
+    {"event-sampling-frequency"},
+    {"event-sampling-interval"},
+    {"ftrace"},
+    {"gpu-metrics-frequency"},
+    {"gpu-metrics-set"},
+    {"hotkey-capture"},
+    {"ib-net-info-devices"},
+    {"ib-net-info-files"},
+    {"ib-net-info-output"},
+    {"ib-switch-congestion-device"},
+    {"ib-switch-congestion-nic-device"},
+    {"ib-switch-congestion-percent"},
+    {"ib-switch-congestion-threshold-high"},
+    {"ib-switch-metrics-device"},
+    {"ib-switch-metrics-nic-device"},
+    {"mpi-impl"},
+    {"os-events"},
+    {"osrt-backtrace-depth"},
+    {"osrt-backtrace-stack-size"},
+    {"osrt-backtrace-threshold"},
+    {"osrt-threshold"},
+    {"python-functions-trace"},
+    {"python-sampling-frequency"},
+    {"run-as"},
+    {"samples-per-backtrace"},
+    {"sampling-frequency"},
+    {"sampling-period"},
+    {"session-new"},
+    {"start-frame-index"},
+});
+
+// Above any letter.
+constexpr int kFirstCode = 256;
+
+// The tables that getopt_long takes.
+struct Syntax {
+  Syntax() {
+    for (const NsysOption& each : kNsysOptions) {
+      const int argument = each.implied != nullptr ? optional_argument : required_argument;
+      names.push_back({each.name, argument, nullptr, kFirstCode + static_cast<int>(names.size())});
+      if (each.letter != 0)
+        letters += each.letter + std::string(each.implied != nullptr ? "::" : ":");
+    }
+    names.emplace_back();
+  }
+
+  static const NsysOption& optionOf(int code) {
+    if (code >= kFirstCode) return kNsysOptions.at(code - kFirstCode);
+    return *std::ranges::find(kNsysOptions, code, &NsysOption::letter);
+  }
+
+  std::string letters = "+:";
+  std::vector<option> names;
+};
+
+struct Given {
+  const NsysOption* option;
+  std::string value;
+};
+
+// Returns the words after the options.
+Words scan(const Words& words, std::vector<Given>& given) {
+  Words all{"tracecup"};
+  all.insert(all.end(), words.begin(), words.end());
+  const std::vector<char*> arguments = argumentVector(all);
+  const auto count = static_cast<int>(all.size());
+  const Syntax syntax;
+  std::string unknown;
+  optind = 0;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread.
+  for (int at = 1, code = 0; (code = getopt_long(count, arguments.data(), syntax.letters.c_str(),
+                                                 syntax.names.data(), nullptr)) != -1;
+       at = optind) {
+    const std::string next = optind < count ? all[optind] : "-";
+    if (code == ':') throw std::runtime_error(all[at] + " needs a value; see --help");
+    if (code == '?') {
+      if (!unknown.ends_with(all[at])) unknown += (unknown.empty() ? "" : ", ") + all[at];
+      // It may be that option's value, with more options behind it.
+      if (optind > at && !next.starts_with('-') && programNamed(next).empty()) ++optind;
+      continue;
+    }
+    const NsysOption& option = Syntax::optionOf(code);
+    const bool takesNext = optarg == nullptr && option.implied == std::string_view("true") &&
+                           (next == "true" || next == "false");
+    given.push_back({&option, optarg != nullptr ? optarg
+                              : takesNext       ? all[optind++]
+                                                : option.implied});
+  }
+  if (!unknown.empty()) throw std::runtime_error(formatted("unexpected {}; see --help", unknown));
+  return {all.begin() + optind, all.end()};
+}
+
+// Words in double quotes may have spaces.
+Words wordsInFile(const std::string& path) {
+  std::ifstream file(path);
+  if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
+  Words words;
+  for (std::string word; file >> std::quoted(word);) words.push_back(word);
+  return words;
+}
+
+std::string_view nameOf(const Given& given) {
+  const std::string_view name = given.option->name;
+  return name == "force" ? "force-overwrite" : name;
+}
+
+}  // namespace
+
+NsysCommandLine NsysCommandLine::of(std::span<char* const> words) {
+  std::vector<Given> typed;
+  NsysCommandLine line{.command = scan({words.begin(), words.end()}, typed)};
+  std::vector<Given> all;
+  for (const Given& each : typed) {
+    if (nameOf(each) != "command-file") continue;
+    if (const Words rest = scan(wordsInFile(each.value), all); !rest.empty())
+      throw std::runtime_error(
+          formatted("unexpected {} in {}, which takes only options", rest[0], each.value));
+  }
+  all.insert(all.end(), typed.begin(), typed.end());
+
+  for (auto each = all.begin(); each != all.end(); ++each) {
+    const NsysOption& option = *each->option;
+    const auto isSame = [&](const Given& later) { return nameOf(later) == nameOf(*each); };
+    if (nameOf(*each) == "command-file" ||
+        (option.use != Use::kRepeatable && std::any_of(each + 1, all.end(), isSame)))
+      continue;
+    const std::string word = formatted("--{}={}", nameOf(*each), each->value);
+    if (option.use != Use::kIgnored) {
+      if (!each->value.empty() || option.implied != nullptr) line.options.push_back(word);
+    } else if (option.harmless == nullptr || each->value != option.harmless) {
+      line.ignored.push_back(word);
+    }
+  }
+  return line;
+}
+
+}  // namespace tracecup::cli
