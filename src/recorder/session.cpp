@@ -12,7 +12,7 @@ namespace {
 using std::chrono::milliseconds;
 
 // Bounds what a process loses to SIGKILL.
-constexpr Ticker::Pause kFlushInterval = milliseconds(4);
+constexpr Ticker::Pause kFlushInterval = milliseconds(3);
 // While nothing happens, and always on NVIDIA's library, where a flush slows the next launch.
 constexpr Ticker::Pause kIdleInterval = milliseconds(250);
 // How long the keeper's commands may wait.
