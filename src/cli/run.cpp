@@ -10,10 +10,36 @@
 #include "cli/run/output.h"
 #include "cli/run/summary.h"
 #include "trace/diagnostics.h"
+#include "trace/format.h"
 #include "trace/output/file.h"
 #include "trace/output/status_file.h"
 
 namespace tracecup::cli {
+
+namespace {
+
+// Tells when some process has written its last capture, and no other has had one open for a second.
+class ShutdownWatch {
+ public:
+  explicit ShutdownWatch(const std::string& statusFile) : status_(statusFile) {}
+
+  bool operator()() {
+    using Entry = trace::StatusFile::Entry;
+    const std::vector<std::string> complete = status_.read(Entry::kCapturesComplete);
+    const auto isOpen = [&](const std::string& pid) {
+      return std::ranges::count(complete, pid) == 0 && trace::statusOf(std::stoul(pid));
+    };
+    if (complete.empty() || std::ranges::any_of(status_.read(Entry::kCaptureBegan), isOpen))
+      lastOpen_ = trace::now();
+    return trace::now() - lastOpen_ > trace::kSecond;
+  }
+
+ private:
+  trace::StatusFile status_;
+  uint64_t lastOpen_ = trace::now();
+};
+
+}  // namespace
 
 int run(const RunOptions& options) {
   trace::RunSettings run = trace::RunSettings::begin(".");
@@ -31,9 +57,7 @@ int run(const RunOptions& options) {
   }
   run.exportToEnvironment();
   if (options.shutsDownAfterCaptures()) {
-    waiting.isSignalDue = [status = trace::StatusFile(run.statusFile)] {
-      return !status.read(trace::StatusFile::Entry::kCapturesComplete).empty();
-    };
+    waiting.isSignalDue = ShutdownWatch(run.statusFile);
   }
   const ChildResult child = runChild(options.command, waiting);
   if (!child.started) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <system_error>
@@ -36,9 +37,12 @@ bool areAllThreadsOurs() {
 }
 
 void onMainThreadEnd(void* /*unused*/) try {
-  patch::startOwnThread("tracecup-last", [] {
+  sigset_t mask{};
+  pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+  patch::startOwnThread("tracecup-last", [mask] {
     for (int looks = 0; looks < 2; looks = areAllThreadsOurs() ? looks + 1 : 0)
       std::this_thread::sleep_for(kLookInterval);
+    pthread_sigmask(SIG_SETMASK, &mask, nullptr);
     std::exit(0);  // NOLINT(concurrency-mt-unsafe): as the last thread would have.
   });
 } catch (const std::system_error&) {
@@ -48,9 +52,12 @@ void onMainThreadEnd(void* /*unused*/) try {
 }  // namespace
 
 void watchMainThread() {
-  pthread_key_t key{};
-  if (gettid() == getpid() && pthread_key_create(&key, onMainThreadEnd) == 0)
-    pthread_setspecific(key, &kLookInterval);
+  static constinit pthread_key_t key{};
+  if (pthread_key_create(&key, onMainThreadEnd) != 0) return;
+  const auto mark = [] { pthread_setspecific(key, &kLookInterval); };
+  if (gettid() == getpid()) mark();
+  // Whichever thread forks is the child's main thread.
+  pthread_atfork(nullptr, nullptr, mark);
 }
 
 }  // namespace tracecup::ending

@@ -151,6 +151,24 @@ int onSigaction(patch::Tag /*unused*/, int signal, const Action* action, Action*
   return result;
 }
 
+// One that has been sent, and that the chosen thread has yet to take. 0 if there is none.
+int pendingFatalSignal() {
+  sigset_t all{};
+  sigset_t blocked{};
+  sigset_t pending{};
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &blocked);
+  sigpending(&pending);  // It tells only of those that are blocked.
+  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
+  for (int signal = 1; standsIn && signal < NSIG; ++signal) {
+    Action real{};
+    if (sigismember(&pending, signal) == 1 && sigismember(&blocked, signal) == 0 &&
+        setAction(signal, nullptr, &real) == 0 && real.sa_sigaction == onFatalSignal)
+      return signal;
+  }
+  return 0;
+}
+
 bool isSame(const Action& a, const Action& b) {
   return a.sa_handler == b.sa_handler && a.sa_flags == b.sa_flags;
 }
@@ -165,8 +183,10 @@ patch::Hook hookForSigaction(const patch::FunctionCode& code) {
 }
 
 void yieldToFatalSignal() {
-  const auto [process, signal] = fatalSignal.load();
-  if (process != getpid()) return;
+  if (!noticeIsPrepared()) return;
+  const FatalSignal taken = fatalSignal;
+  const int signal = taken.process == getpid() ? taken.signal : pendingFatalSignal();
+  if (signal == 0) return;
   // That thread ends the process, unless it is this one and has been let go.
   giveNotice(TRACECUP_ENDING_SIGNAL, signal);
   const timespec moment{0, kLongestHold};

@@ -1,5 +1,7 @@
 #include "recorder/session.h"
 
+#include <unistd.h>
+
 #include <stdexcept>
 #include <system_error>
 
@@ -92,7 +94,8 @@ Ticker::Pause Session::tick() {
     const std::lock_guard lock(captureMutex_);
     if (captureEnded_.compare_exchange_strong(ended, 0) && !isCapturing_ && !mayCapture()) {
       processTrace().completeCapture();
-      trace::StatusFile(run_.statusFile).append(trace::StatusFile::Entry::kCapturesComplete, "");
+      trace::StatusFile(run_.statusFile)
+          .append(trace::StatusFile::Entry::kCapturesComplete, std::to_string(getpid()));
     }
   }
   if (watched_) isBusy |= watched_->serve(processTrace());
@@ -129,6 +132,9 @@ bool Session::beginCapture(std::optional<Range> trigger) {
   const std::lock_guard lock(captureMutex_);
   if (isCapturing_ || !mayCapture()) return false;
   processTrace().beginCapture(run_.tracesNvtx ? std::move(trigger) : std::nullopt);
+  if (captures_ == 0)
+    trace::StatusFile(run_.statusFile)
+        .append(trace::StatusFile::Entry::kCaptureBegan, std::to_string(getpid()));
   setCapturing(true);
   return true;
 }

@@ -117,8 +117,15 @@ def test_variables_are_set_for_the_program_and_a_value_may_be_a_list():
     assert re.fullmatch(r".*libcupti[^:]*:libm\.so\.6", variables["LD_PRELOAD"])
 
 
-def test_the_command_line_overrides_a_command_file():
-    Path("options").write_text('-o "first name"\r\n-t nvtx\r\n')
+@pytest.mark.parametrize(
+    "text",
+    [
+        '-o "first name"\r\n-t nvtx\r\n',
+        "\ufeff# It's mine\n--output='first name' \\\r\n\t--trace=nvtx",
+    ],
+)
+def test_the_command_line_overrides_a_command_file(text):
+    Path("options").write_text(text, newline="")
 
     profile("-t cuda --command-file options")
 
@@ -145,10 +152,47 @@ def test_it_can_run_on_instead(option):
     assert profile(f"-c cudaProfilerApi {option}", f"{CAPTURE} sleep 400").returncode == 0
 
 
-def test_a_duration_ends_the_program_and_what_it_leaves_behind():
-    script = f"'{ANNOTATED}' launch 1 sync sleep 100000; true"
+@pytest.mark.parametrize(
+    ("wrapper", "status"), [("{}; true", 143), ("{} &", 0), ("trap : TERM; {}; true", 0)]
+)
+def test_a_duration_ends_the_programs_descendants_too(wrapper, status):
+    script = wrapper.format(f"'{ANNOTATED}' launch 1 sync sleep 100000")
 
-    assert run([*PROFILE, "-d", "0.1", "sh", "-c", script]).returncode == 128 + signal.SIGTERM
+    assert run([*PROFILE, "-d", "0.1", "sh", "-c", script]).returncode == status
+
+
+def test_a_shutdown_waits_for_the_captures_that_are_open():
+    slow = "profiler-start launch 3 sleep 1500 launch 4 profiler-stop"
+    ranks = " & ".join(f"'{ANNOTATED}' {each} sleep 100000" for each in (slow, CAPTURE))
+
+    run([*PROFILE, "-c", "cudaProfilerApi", "-o", "a", "sh", "-c", ranks])
+
+    assert sorted(grids(Trace("a.pftrace"))) == [2, 3, 4]
+
+
+@pytest.mark.parametrize("pattern", ["%q{RANK}", "%r", "%p"])
+def test_a_number_is_taken_by_the_file_of_any_process(pattern):
+    for _ in range(2):
+        succeed(
+            [*PROFILE, "-fo", f"[%n]{pattern}", "env", "RANK=1", "WORLD_SIZE=2", *annotated("init")]
+        )
+
+    assert sorted(name[:3] for name in os.listdir()) == ["[1]", "[2]"]
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ("-o a".encode("utf-16"), "not text in UTF-8"),
+        (b"-o 'a", "not closed"),
+        (b"--command-file options", "cannot name another"),
+        (None, "Is a directory"),
+    ],
+)
+def test_a_bad_command_file_gets_a_clear_error(contents, message):
+    Path("options").write_bytes(contents) if contents else Path("options").mkdir()
+
+    assert message in profile("--command-file options").stderr
 
 
 @pytest.mark.parametrize(

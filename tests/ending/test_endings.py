@@ -56,6 +56,12 @@ def test_nothing_that_was_synchronised_is_lost(start, script, ending, number):
     assert "recording-unfinished" not in diagnostics(stats())
 
 
+def test_the_child_of_another_thread_ends_with_that_thread():
+    succeed([*RUN, *annotated("in-thread fork launch 7 sync")])
+
+    assert grids(Trace(OUT)) == [7]
+
+
 def test_a_failed_exec_and_a_child_process_do_not_end_the_recording():
     script = "push a launch 1 sync exec no-such-program system true launch 2 sync pop"
 

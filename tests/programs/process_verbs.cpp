@@ -99,6 +99,12 @@ void addProcessVerbs(Verbs& verbs, char**& word) {
       {"exit-on", [=] { exitOn(number()); }},
       {"kill-beside-exit", [=] { killBesideExit(number()); }},
       {"end-main-thread", [] { std::thread(usleep, 200'000).detach(), pthread_exit(nullptr); }},
+      {"in-thread",
+       [&verbs, &word] {
+         std::thread([&] {
+           while (word[1] != nullptr) verbs.at (*++word)();
+         }).join();
+       }},
       {"tiny-alternate-stack", useTinyAlternateStack},
       {"use-up-descriptors", useUpDescriptors},
       {"ignore", [=] { std::signal(number(), SIG_IGN); }},

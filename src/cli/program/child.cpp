@@ -8,10 +8,11 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
-#include <set>
 #include <utility>
 
+#include "base/text/format.h"
 #include "base/text/printable.h"
 #include "cli/program/command.h"
 #include "trace/format.h"
@@ -43,39 +44,57 @@ int spawn(const std::vector<std::string>& command, const sigset_t& mask, pid_t& 
   return error;
 }
 
+void addDescendants(pid_t parent, std::vector<pid_t>& all) {
+  std::error_code hasEnded;
+  for (const auto& thread :
+       std::filesystem::directory_iterator(formatted("/proc/{}/task", parent), hasEnded)) {
+    std::ifstream children(thread.path() / "children");
+    for (pid_t child = 0; children >> child;) {
+      all.push_back(child);
+      addDescendants(child, all);
+    }
+  }
+}
+
+// Sends the options' signal if it is due, and waits for one of the watched signals or a moment.
+// `child` is 0 once it has ended.
+siginfo_t awaitSignal(pid_t child, const sigset_t& watched, ChildOptions& options) {
+  const uint64_t now = trace::now();
+  if (options.signal != 0 &&
+      (now >= options.signalTime || (options.isSignalDue && options.isSignalDue()))) {
+    std::vector<pid_t> recipients;
+    if (options.signalsAll || child == 0) addDescendants(getpid(), recipients);
+    if (recipients.empty() && child != 0) recipients.push_back(child);
+    for (const pid_t each : recipients) kill(each, options.signal);
+    options.signal = 0;
+  }
+  const timespec moment{0,
+                        static_cast<long>(std::min(options.signalTime - now, trace::kSecond / 10))};
+  siginfo_t info{};
+  sigtimedwait(&watched, &info, options.signal != 0 ? &moment : nullptr);
+  return info;
+}
+
+bool asksToStop(const siginfo_t& info) { return info.si_signo != 0 && info.si_signo != SIGCHLD; }
+
 int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions& options) {
-  using trace::kSecond;
   for (;;) {
     int status = 0;
     // Any other process that has ended is an orphan which this one adopted.
     const pid_t ended = waitpid(options.waitsForAll ? -1 : child, &status, WNOHANG);
     if (ended == child || ended < 0) return status;
     if (ended > 0) continue;
-    const uint64_t now = trace::now();
-    if (options.signal != 0 &&
-        (now >= options.signalTime || (options.isSignalDue && options.isSignalDue())))
-      kill(child, std::exchange(options.signal, 0));
-    const uint64_t left = std::min(options.signalTime - now, kSecond / 10);
-    const timespec timeout{static_cast<time_t>(left / kSecond), static_cast<long>(left % kSecond)};
-    siginfo_t info{};
-    const int signal = sigtimedwait(&watched, &info, options.signal != 0 ? &timeout : nullptr);
+    const siginfo_t info = awaitSignal(child, watched, options);
     // The terminal signals the whole process group, so the child has those already.
-    if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL) kill(child, signal);
+    if (asksToStop(info) && info.si_code != SI_KERNEL) kill(child, info.si_signo);
   }
 }
 
-// Any signal but SIGCHLD ends the wait, and leaves the orphans running. Each gets `sent`, if the
-// program has.
-void waitForOrphans(const sigset_t& watched, int sent) {
-  std::set<pid_t> signalled;
+// Any signal but SIGCHLD ends the wait, and leaves the orphans running.
+void waitForOrphans(const sigset_t& watched, ChildOptions& options) {
   for (pid_t ended = 0; ended >= 0;) {
-    std::ifstream orphans("/proc/thread-self/children");
-    for (pid_t orphan = 0; sent != 0 && orphans >> orphan;) {
-      if (signalled.insert(orphan).second) kill(orphan, sent);
-    }
     ended = waitpid(-1, nullptr, WNOHANG);
-    const int signal = ended == 0 ? sigwaitinfo(&watched, nullptr) : 0;
-    if (signal > 0 && signal != SIGCHLD) return;
+    if (ended == 0 && asksToStop(awaitSignal(0, watched, options))) return;
   }
 }
 
@@ -97,7 +116,7 @@ ChildResult runChild(const std::vector<std::string>& command, const ChildOptions
   std::signal(SIGPIPE, SIG_IGN);
   ChildOptions left = options;
   const int status = waitForwardingSignals(child, watched, left);
-  if (options.waitsForAll) waitForOrphans(watched, left.signal == 0 ? options.signal : 0);
+  if (options.waitsForAll) waitForOrphans(watched, left);
   pthread_sigmask(SIG_SETMASK, &original, nullptr);
   if (WIFEXITED(status)) return {true, WEXITSTATUS(status)};
   std::fprintf(stderr, "tracecup: %s was ended by signal %d (%s)\n", printable(command[0]).c_str(),

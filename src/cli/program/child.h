@@ -13,6 +13,8 @@ struct ChildOptions {
   // Unless it is 0, this signal is sent at that time of the wall clock.
   int signal = 0;
   uint64_t signalTime = 0;
+  // It goes to the program's descendants too.
+  bool signalsAll = false;
   // If it is set, it is asked now and then whether to send the signal sooner.
   std::function<bool()> isSignalDue;
 };

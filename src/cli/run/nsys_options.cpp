@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <iomanip>
 #include <system_error>
+#include <utility>
 
 #include "base/text/format.h"
 #include "cli/program/command.h"
@@ -164,7 +164,7 @@ struct Given {
 Words scan(const Words& words, std::vector<Given>& given) {
   Words all{"tracecup"};
   all.insert(all.end(), words.begin(), words.end());
-  const std::vector<char*> arguments = argumentVector(all);
+  std::vector<char*> arguments = argumentVector(all);
   const auto count = static_cast<int>(all.size());
   const Syntax syntax;
   std::string unknown;
@@ -182,22 +182,54 @@ Words scan(const Words& words, std::vector<Given>& given) {
       continue;
     }
     const NsysOption& option = Syntax::optionOf(code);
+    const std::string_view attached = optarg != nullptr ? optarg : "true";
+    if (code == 'f' && std::isalpha(static_cast<uint8_t>(attached.front())) != 0 &&
+        attached != "true" && attached != "false") {
+      // More letters follow, as in -fo.
+      all[--optind].erase(1, 1);
+      arguments = argumentVector(all);
+      given.push_back({&option, "true"});
+      continue;
+    }
     const bool takesNext = optarg == nullptr && option.implied == std::string_view("true") &&
                            (next == "true" || next == "false");
     given.push_back({&option, optarg != nullptr ? optarg
                               : takesNext       ? all[optind++]
                                                 : option.implied});
   }
-  if (!unknown.empty()) throw std::runtime_error(formatted("unexpected {}; see --help", unknown));
+  if (!unknown.empty())
+    throw std::runtime_error(
+        formatted("unexpected {}; each is unknown or ambiguous, see --help", unknown));
   return {all.begin() + optind, all.end()};
 }
 
-// Words in double quotes may have spaces.
+// With a shell's quotes, comments and continued lines, and nothing else of a shell.
 Words wordsInFile(const std::string& path) {
   std::ifstream file(path);
-  if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
+  std::string text;
+  if (file) std::getline(file, text, '\0');
+  if (!file.is_open() || file.bad())
+    throw std::system_error(errno, std::generic_category(), "cannot read " + path);
+  if (!file.eof()) throw std::runtime_error(path + " is not text in UTF-8; save it as that");
   Words words;
-  for (std::string word; file >> std::quoted(word);) words.push_back(word);
+  bool isInWord = false;
+  for (size_t at = text.starts_with("\uFEFF") ? 3 : 0; at < text.size(); ++at) {
+    const auto isSpace = [&](size_t place) {
+      return std::isspace(static_cast<uint8_t>(text[place])) != 0;
+    };
+    if (!isInWord && text[at] == '#') {
+      at = std::min(text.find('\n', at), text.size());
+    } else if (isSpace(at) || (text[at] == '\\' && isSpace(at + 1))) {
+      isInWord = false;
+    } else {
+      if (!std::exchange(isInWord, true)) words.emplace_back();
+      const bool isQuote = text[at] == '"' || text[at] == '\'';
+      const size_t end = isQuote ? text.find(text[at], at + 1) : at;
+      if (end == std::string::npos) throw std::runtime_error("a quote is not closed in " + path);
+      words.back() += isQuote ? text.substr(at + 1, end - at - 1) : text.substr(at, 1);
+      at = end;
+    }
+  }
   return words;
 }
 
@@ -218,6 +250,8 @@ NsysCommandLine NsysCommandLine::of(std::span<char* const> words) {
       throw std::runtime_error(
           formatted("unexpected {} in {}, which takes only options", rest[0], each.value));
   }
+  if (std::ranges::count(all, "command-file", nameOf) != 0)
+    throw std::runtime_error("a command file cannot name another");
   all.insert(all.end(), typed.begin(), typed.end());
 
   for (auto each = all.begin(); each != all.end(); ++each) {

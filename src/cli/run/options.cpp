@@ -134,7 +134,8 @@ ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& r
   if (!options.isProfile && signal == 0 && options.shutsDownAfterCaptures())
     note(findings, "the program ran on after the capture: only --kill ends it");
   // The processes need a moment to write their last records.
-  return {options.wait == "all", signal, hasDuration ? run.until + trace::kSecond : UINT64_MAX};
+  return {options.wait == "all", signal, hasDuration ? run.until + trace::kSecond : UINT64_MAX,
+          options.isProfile};
 }
 
 }  // namespace tracecup::cli

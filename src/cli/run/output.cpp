@@ -1,7 +1,9 @@
 #include "cli/run/output.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/text/format.h"
@@ -56,6 +58,35 @@ std::string withNumber(std::string_view pattern, int number) {
   return out;
 }
 
+std::string sqlitePathOf(const std::string& trace) {
+  return trace.substr(0, trace.ends_with(".pftrace") ? trace.rfind('.') : trace.size()) + ".sqlite";
+}
+
+// What only the program's processes know may be anything in a file's name.
+bool anyFileMatches(const std::string& pattern) {
+  const fs::path path = pattern;
+  const std::string name = path.filename();
+  std::string wildcards;
+  for (size_t at = 0, size = 1; at < name.size(); at += size) {
+    size = name[at] != '%' ? 1 : name[at + 1] == 'q' ? name.find('}', at) + 1 - at : 2;
+    const std::string part = name.substr(at, size);
+    const trace::FileName known = trace::expandPattern(part);
+    if (known.hasPid || !known.unsetVariables.empty() ||
+        (part == "%r" && !trace::rankInEnvironment())) {
+      wildcards += '*';
+    } else {
+      for (const char each : known.path) wildcards.append({'\\', each});
+    }
+  }
+  if (fs::exists(trace::expandPattern(pattern).path)) return true;
+  std::error_code isMissing;
+  const fs::directory_iterator files(trace::expandPattern(path.parent_path().string()).path,
+                                     isMissing);
+  return std::any_of(begin(files), end(files), [&](const fs::directory_entry& file) {
+    return fnmatch(wildcards.c_str(), file.path().filename().c_str(), 0) == 0;
+  });
+}
+
 // As nsys does, `profile` adds the extension.
 std::string patternOf(const RunOptions& options) {
   if (!options.isProfile) {
@@ -63,7 +94,7 @@ std::string patternOf(const RunOptions& options) {
     return options.output.empty() ? trace::asPattern(program) + ".%n.pftrace" : options.output;
   }
   fs::path name = options.output;
-  if (!name.has_filename()) name /= "report%n";
+  if (!name.has_filename() || name.filename() == ".") name /= "report%n";
   const std::string extension = name.extension();
   if (extension == ".nsys-rep" || extension == ".qdrep" || extension == ".pftrace")
     name.replace_extension();
@@ -85,8 +116,9 @@ std::string prepareOutput(const RunOptions& options, trace::RunSettings& run) {
   for (int number = 1;; ++number) {
     run.pattern = patternWith(number);
     const trace::FileName name = trace::expandPattern(run.pattern);
-    if (fs::exists(name.path) ||
-        fs::exists(trace::expandPattern(trace::patternForRanks(run.pattern)).path))
+    const std::string database = sqlitePathOf(run.pattern);
+    if (anyFileMatches(run.pattern) || anyFileMatches(trace::patternForRanks(run.pattern)) ||
+        (options.exportsSqlite() && anyFileMatches(database)))
       continue;
     if (name.variesByRank || !name.unsetVariables.empty()) return prepareNamed(run);
     if (trace::claimFile(name.path, withoutForce(run))) return name.path;
@@ -95,10 +127,8 @@ std::string prepareOutput(const RunOptions& options, trace::RunSettings& run) {
 
 void exportToSqlite(const std::vector<std::string>& traces, bool overwrite) {
   for (const std::string& trace : traces) {
-    const std::string stem =
-        trace.substr(0, trace.ends_with(".pftrace") ? trace.rfind('.') : trace.size());
     try {
-      convert({{trace}, stem + ".sqlite", overwrite}, ExportFormat::kSqlite);
+      convert({{trace}, sqlitePathOf(trace), overwrite}, ExportFormat::kSqlite);
     } catch (const std::runtime_error& error) {
       std::fprintf(stderr, "tracecup: error: %s\n", printable(error.what()).c_str());
     }

@@ -15,7 +15,9 @@ class StatusFile {
     kTracePath = 'F',
     // The message of a failure to write one.
     kWriteFailure = 'E',
-    // A process has written the last capture that the run allows. It has no text.
+    // The pid of a process that has begun to capture, and of one that has written the last capture
+    // that the run allows.
+    kCaptureBegan = 'B',
     kCapturesComplete = 'C',
   };
 
