@@ -48,6 +48,18 @@ std::string detailOf(const Row& row) {
   return row.bytes != 0 ? sizeText(row.bytes) : printable(row.shape);
 }
 
+// Of the table's first rows.
+std::vector<std::string> shownNames(const Table& table, size_t count, bool brief) {
+  std::vector<std::string_view> names(table.rows.size());
+  std::ranges::transform(table.rows, names.begin(), &Row::name);
+  if (brief && table.id == kTableIds[0]) return briefKernelNames(names, count, kBriefName);
+  std::vector<std::string> shown(count);
+  std::ranges::transform(std::span(names).first(count), shown.begin(), [&](std::string_view name) {
+    return brief ? shortened(printable(name), kBriefName) : printable(name);
+  });
+  return shown;
+}
+
 std::string tableAsText(const Table& table, bool brief) {
   const std::span<const Row> rows(table.rows.data(),
                                   std::min(table.rows.size(), brief ? kBriefRows : SIZE_MAX));
@@ -63,11 +75,7 @@ std::string tableAsText(const Table& table, bool brief) {
     if (showsEstimates) text += formatted(" {:>10} {:>11}", cells[7], cells[8]);
     return text + formatted("  {:<{}}{}\n", detail, width == 0 ? 0 : width + 2, name);
   };
-  std::vector<std::string_view> names;
-  for (const Row& row : table.rows) names.push_back(row.name);
-  const bool hasBriefKernels = brief && table.id == kTableIds[0];
-  const auto kernels = hasBriefKernels ? briefKernelNames(names, rows.size(), kBriefName)
-                                       : std::vector<std::string>();
+  const std::vector<std::string> names = shownNames(table, rows.size(), brief);
   std::string out = std::string(table.title) + "\n";
   out += line({"Time", "Share", "Count", "Mean", "Median", "Min", "Max", "Estimates", "Max error"},
               table.detailTitle, "Name");
@@ -76,12 +84,11 @@ std::string tableAsText(const Table& table, bool brief) {
       return row.count > row.untimed ? durationText(value) : "-";
     };
     const auto spread = [&](uint64_t value) { return row.hasCountedCalls ? "-" : time(value); };
-    const std::string name = hasBriefKernels ? kernels[&row - rows.data()] : printable(row.name);
     out += line({durationText(row.total), formatted("{:.1f}%", row.percent),
                  std::to_string(row.count), time(row.mean), spread(row.median), spread(row.least),
                  spread(row.most), hasEstimates(row) ? std::to_string(row.accuracy->estimates) : "",
                  hasEstimates(row) ? durationText(row.accuracy->largestBound) : ""},
-                detailOf(row), brief && !hasBriefKernels ? shortened(name, kBriefName) : name);
+                detailOf(row), names[&row - rows.data()]);
   }
   if (rows.size() < table.rows.size())
     out += formatted("  and {} more; see tracecup stats\n", table.rows.size() - rows.size());

@@ -160,6 +160,13 @@ struct Given {
   std::string value;
 };
 
+bool isBoolean(std::string_view word) { return word == "true" || word == "false"; }
+
+// As the o in -fo, which getopt takes for the value of -f.
+bool isMoreLetters(const char* value) {
+  return value != nullptr && std::isalpha(static_cast<uint8_t>(*value)) != 0 && !isBoolean(value);
+}
+
 // Returns the words after the options.
 Words scan(const Words& words, std::vector<Given>& given) {
   Words all{"tracecup"};
@@ -176,59 +183,63 @@ Words scan(const Words& words, std::vector<Given>& given) {
     const std::string next = optind < count ? all[optind] : "-";
     if (code == ':') throw std::runtime_error(all[at] + " needs a value; see --help");
     if (code == '?') {
-      if (!unknown.ends_with(all[at])) unknown += (unknown.empty() ? "" : ", ") + all[at];
+      if (!unknown.ends_with(all[at])) unknown += ", " + all[at];
       // It may be that option's value, with more options behind it.
       if (optind > at && !next.starts_with('-') && programNamed(next).empty()) ++optind;
       continue;
     }
     const NsysOption& option = Syntax::optionOf(code);
-    const std::string_view attached = optarg != nullptr ? optarg : "true";
-    if (code == 'f' && std::isalpha(static_cast<uint8_t>(attached.front())) != 0 &&
-        attached != "true" && attached != "false") {
-      // More letters follow, as in -fo.
+    if (code == 'f' && isMoreLetters(optarg)) {
       all[--optind].erase(1, 1);
       arguments = argumentVector(all);
       given.push_back({&option, "true"});
       continue;
     }
-    const bool takesNext = optarg == nullptr && option.implied == std::string_view("true") &&
-                           (next == "true" || next == "false");
-    given.push_back({&option, optarg != nullptr ? optarg
-                              : takesNext       ? all[optind++]
-                                                : option.implied});
+    const char* value = optarg != nullptr ? optarg : option.implied;
+    const bool takesNext =
+        optarg == nullptr && isBoolean(next) && value == std::string_view("true");
+    given.push_back({&option, takesNext ? all[optind++] : value});
   }
   if (!unknown.empty())
     throw std::runtime_error(
-        formatted("unexpected {}; each is unknown or ambiguous, see --help", unknown));
+        formatted("unexpected {}; each is unknown or ambiguous, see --help", unknown.substr(2)));
   return {all.begin() + optind, all.end()};
 }
 
-// With a shell's quotes, comments and continued lines, and nothing else of a shell.
-Words wordsInFile(const std::string& path) {
+std::string textInFile(const std::string& path) {
   std::ifstream file(path);
   std::string text;
   if (file) std::getline(file, text, '\0');
   if (!file.is_open() || file.bad())
     throw std::system_error(errno, std::generic_category(), "cannot read " + path);
   if (!file.eof()) throw std::runtime_error(path + " is not text in UTF-8; save it as that");
+  return text;
+}
+
+// With a shell's quotes, comments and continued lines, and nothing else of a shell.
+Words wordsInFile(const std::string& path) {
+  const std::string text = textInFile(path);
+  const auto isSpace = [&](size_t at) { return std::isspace(static_cast<uint8_t>(text[at])) != 0; };
   Words words;
   bool isInWord = false;
   for (size_t at = text.starts_with("\uFEFF") ? 3 : 0; at < text.size(); ++at) {
-    const auto isSpace = [&](size_t place) {
-      return std::isspace(static_cast<uint8_t>(text[place])) != 0;
-    };
     if (!isInWord && text[at] == '#') {
       at = std::min(text.find('\n', at), text.size());
-    } else if (isSpace(at) || (text[at] == '\\' && isSpace(at + 1))) {
-      isInWord = false;
-    } else {
-      if (!std::exchange(isInWord, true)) words.emplace_back();
-      const bool isQuote = text[at] == '"' || text[at] == '\'';
-      const size_t end = isQuote ? text.find(text[at], at + 1) : at;
-      if (end == std::string::npos) throw std::runtime_error("a quote is not closed in " + path);
-      words.back() += isQuote ? text.substr(at + 1, end - at - 1) : text.substr(at, 1);
-      at = end;
+      continue;
     }
+    if (isSpace(at) || (text[at] == '\\' && isSpace(at + 1))) {
+      isInWord = false;
+      continue;
+    }
+    if (!std::exchange(isInWord, true)) words.emplace_back();
+    if (text[at] != '"' && text[at] != '\'') {
+      words.back() += text[at];
+      continue;
+    }
+    const size_t end = text.find(text[at], at + 1);
+    if (end == std::string::npos) throw std::runtime_error("a quote is not closed in " + path);
+    words.back() += text.substr(at + 1, end - at - 1);
+    at = end;
   }
   return words;
 }

@@ -32,7 +32,7 @@ void setVariables(const std::string& list) {
   for (size_t at = 0; at < list.size(); ++at) {
     const size_t from = at;
     while (at < list.size() &&
-           !(list[at] == ',' && startsSetting(std::string_view(list).substr(at + 1))))
+           (list[at] != ',' || !startsSetting(std::string_view(list).substr(at + 1))))
       ++at;
     const std::string setting = list.substr(from, at - from);
     const size_t equals = setting.find('=');

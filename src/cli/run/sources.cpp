@@ -44,8 +44,8 @@ bool askLibraryForRanges(std::string_view source) {
   bool isLibrary = source == "nccl";
   for (const auto& [library, variable] : kLibraryVariables) {
     if (library != source) continue;
-    setenv(variable, isVerbose ? "2" : "1",
-           isVerbose ? 1 : 0);  // NOLINT(concurrency-mt-unsafe): one thread.
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread.
+    setenv(variable, isVerbose ? "2" : "1", isVerbose ? 1 : 0);
     isLibrary = true;
   }
   return isLibrary;
