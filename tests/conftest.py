@@ -1,4 +1,5 @@
 import functools
+import signal
 
 import pytest
 
@@ -8,6 +9,13 @@ from support.build import DEMO, run
 @functools.cache
 def has_gpu():
     return run([DEMO, "--device"], simulated=False).returncode == 0
+
+
+def pytest_sessionstart():
+    # Under nohup these are ignored. Programs inherit that, but not a handler.
+    for each in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(each) == signal.SIG_IGN:
+            signal.signal(each, lambda *_: None)
 
 
 def pytest_runtest_setup(item):

@@ -24,7 +24,8 @@ RUN = [TRACECUP, "run", "-o", OUT, "--"]
 )
 def test_a_hung_kernel_is_named_with_its_ranges_and_what_is_behind_it(end, ending, words):
     script = f"{KERNELS} push train push forward {HANG} pop push later sleep 600 {end}"
-    summary = run([*RUN, *annotated(script)]).stderr
+    # The last records are written after static objects' destructors, so freed memory is spoiled.
+    summary = run([*RUN, *annotated(script)], MALLOC_PERTURB_=165).stderr
 
     (process,) = stats()["verdict"]["processes"]
     (work,) = process["work"]

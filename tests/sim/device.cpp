@@ -93,10 +93,12 @@ CUresult cuDriverGetVersion(int* version) { return answerDriverVersion(version);
 #endif
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
-  static const std::map<CUresult, const char*> kNames{
+  // Never destroyed: the real driver still names errors after it has shut down.
+  static const auto& kNames = *new std::map<CUresult, const char*>{
       {CUDA_SUCCESS, "CUDA_SUCCESS"},
       {CUDA_ERROR_INVALID_VALUE, "CUDA_ERROR_INVALID_VALUE"},
       {CUDA_ERROR_OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY"},
+      {CUDA_ERROR_DEINITIALIZED, "CUDA_ERROR_DEINITIALIZED"},
       {CUDA_ERROR_NO_DEVICE, "CUDA_ERROR_NO_DEVICE"},
       {CUDA_ERROR_NOT_FOUND, "CUDA_ERROR_NOT_FOUND"},
       {CUDA_ERROR_ILLEGAL_ADDRESS, "CUDA_ERROR_ILLEGAL_ADDRESS"},
