@@ -12,6 +12,12 @@ namespace tracecup::analysis {
 // The first operation on a stream, or one of the running nodes of a graph. Times are in
 // nanoseconds.
 struct UnfinishedWork {
+  bool isNode() const { return numbers.has(trace::Number::kNodeElapsed); }
+  // A node's own time, and not its graph's.
+  uint64_t elapsed() const {
+    return numbers[isNode() ? trace::Number::kNodeElapsed : trace::Number::kElapsed];
+  }
+
   std::string name;
   trace::WorkState state = trace::WorkState::kUnknown;
   // The device, the stream, the graph and node, the times, and how much is behind it.

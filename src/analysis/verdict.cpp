@@ -70,9 +70,7 @@ std::string endingText(const LastState& state) {
 }
 
 std::string stateText(const UnfinishedWork& work) {
-  const bool isNode = work.numbers.has(Number::kNodeElapsed);
-  const std::string time =
-      durationText(work.numbers[isNode ? Number::kNodeElapsed : Number::kElapsed]);
+  const std::string time = durationText(work.elapsed());
   switch (work.state) {
     case WorkState::kRunning:
       return "had been running for " + time;
@@ -95,7 +93,7 @@ class WorkPrinter {
     const trace::Numbers& numbers = work.numbers;
     std::string out = formatted("    GPU {} stream {}: {} {}\n", numbers[Number::kDevice],
                                 numbers[Number::kStream], shown(work.name), stateText(work));
-    if (numbers.has(Number::kNodeElapsed)) {
+    if (work.isNode()) {
       out += formatted("      node {} of graph {}, which had been running for {}\n",
                        static_cast<uint32_t>(numbers[Number::kGraphNode]), numbers[Number::kGraph],
                        durationText(numbers[Number::kElapsed]));

@@ -29,16 +29,13 @@ std::string processCells(std::string_view pid, std::string_view rank, std::strin
 
 std::string workCells(const analysis::UnfinishedWork& work) {
   const trace::Numbers& numbers = work.numbers;
-  const bool isNode = numbers.has(Number::kNodeElapsed);
   std::string name = analysis::shortened(printable(work.name), kLongestListedName);
-  if (isNode) name += formatted(", in graph {}", numbers[Number::kGraph]);
+  if (work.isNode()) name += formatted(", in graph {}", numbers[Number::kGraph]);
   if (!work.ranges.empty())
     name +=
         formatted(" [{}]", analysis::shortened(printable(work.ranges.back()), kLongestListedName));
-  return formatted(
-      "{:<8} {:>10} {:>7}  {}", trace::wordFor(work.state),
-      analysis::durationText(numbers[isNode ? Number::kNodeElapsed : Number::kElapsed]),
-      numbers[Number::kBehind], name);
+  return formatted("{:<8} {:>10} {:>7}  {}", trace::wordFor(work.state),
+                   analysis::durationText(work.elapsed()), numbers[Number::kBehind], name);
 }
 
 std::string linesOf(const analysis::LastState& state) {
@@ -62,8 +59,7 @@ int takeTrace(const InspectOptions& options, Request request, std::string_view w
   const std::vector<KeeperName> keepers = keepersOf(options.pid);
   const auto nameFor = [&](int number) {
     if (options.output.empty()) return formatted("{}.{}.{}.pftrace", word, options.pid, number);
-    return number == 1 ? options.output
-                       : trace::withSuffix(options.output, formatted(".{}", number - 1));
+    return trace::alternativeName(options.output, number);
   };
   {
     // So that a file which cannot be written costs no wait.

@@ -39,9 +39,7 @@ class HistoryWriter {
       checkReplaceable(path_, options.overwrite);
       earlier_ = changeTimeOf(path_);
     }
-    const std::string folder = std::filesystem::path(nameFor(1)).parent_path();
-    if (access(folder.c_str(), W_OK | X_OK) != 0)
-      throw std::system_error(errno, std::generic_category(), "cannot write in " + folder);
+    checkCanWriteIn(std::filesystem::path(nameFor(1)).parent_path());
   }
 
   void operator()(const Alarm::Cause& cause) const {
@@ -81,8 +79,7 @@ class HistoryWriter {
   bool mayReplace() const { return earlier_ && changeTimeOf(path_) == earlier_; }
 
   std::string nameFor(int number) const {
-    if (!path_.empty())
-      return number == 1 ? path_ : trace::withSuffix(path_, formatted(".{}", number - 1));
+    if (!path_.empty()) return trace::alternativeName(path_, number);
     const std::string pattern =
         formatted("{}/{}.{}.pftrace", folder_, trace::asPattern(program_), number);
     return std::filesystem::path(trace::expandPattern(trace::patternForRun(pattern)).path)

@@ -19,8 +19,8 @@ TraceFile::TraceFile(trace::RunSettings run)
 void TraceFile::prepare(trace::Writer& writer) {
   if (!path_.empty()) return;
   std::string path = name_.path;
-  for (int number = 1; !trace::claimFile(path, run_); ++number)
-    path = trace::withSuffix(name_.path, "." + std::to_string(number));
+  for (int number = 2; !trace::claimFile(path, run_); ++number)
+    path = trace::alternativeName(name_.path, number);
   path_ = path;
   closeSpare();
   // It must not take the place of a standard stream that the program has closed.

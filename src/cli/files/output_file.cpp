@@ -52,6 +52,11 @@ void checkReplaceable(const std::string& path, bool overwrite) {
     throw std::runtime_error(formatted("{} exists; add --force to replace it", path));
 }
 
+void checkCanWriteIn(const std::string& folder) {
+  if (access(folder.c_str(), W_OK | X_OK) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write in " + folder);
+}
+
 OutputFile::OutputFile(std::string path, bool overwrite)
     : path_(std::move(path)), overwrite_(overwrite), file_(STDOUT_FILENO) {
   // So that a write beyond `ulimit -f` fails with a message.

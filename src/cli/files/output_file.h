@@ -6,6 +6,8 @@ namespace tracecup::cli {
 
 // Throws unless the path is free, or is a regular file that is empty or may be replaced.
 void checkReplaceable(const std::string& path, bool overwrite);
+// Throws std::system_error.
+void checkCanWriteIn(const std::string& folder);
 
 // A file that takes its name only once it is whole. "-" is standard output.
 class OutputFile {

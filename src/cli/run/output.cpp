@@ -43,8 +43,7 @@ std::string prepareNamed(const trace::RunSettings& run) {
   const trace::FileName folderName = trace::expandPattern(folderPattern);
   if (!folderName.unsetVariables.empty() && !folderName.variesByRank)
     throw std::runtime_error(folderName.unsetVariables[0] + " is not set, and -o needs it");
-  if (!folderName.variesByRank && access(folder.c_str(), W_OK | X_OK) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot write in " + folder.string());
+  if (!folderName.variesByRank) checkCanWriteIn(folder);
   return "";
 }
 

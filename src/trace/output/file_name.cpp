@@ -82,6 +82,10 @@ std::string withSuffix(std::string path, std::string_view suffix) {
   return path.replace(at, end - at, suffix);
 }
 
+std::string alternativeName(const std::string& path, int attempt) {
+  return attempt == 1 ? path : withSuffix(path, "." + std::to_string(attempt - 1));
+}
+
 std::string patternForRanks(const std::string& pattern) {
   return expandPattern(pattern).variesByRank ? pattern : withSuffix(pattern, ".rank%r");
 }

@@ -27,6 +27,8 @@ std::string absolutePattern(const std::string& pattern);
 
 // "a/b.pftrace" with ".1" becomes "a/b.1.pftrace".
 std::string withSuffix(std::string path, std::string_view suffix);
+// The name to try at that attempt, from 1: the path itself, then with ".1", ".2" and so on.
+std::string alternativeName(const std::string& path, int attempt);
 
 // The pattern with ".rank%r", unless it varies by rank already.
 std::string patternForRanks(const std::string& pattern);
