@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <set>
 #include <stdexcept>
 #include <tuple>
 #include <utility>
@@ -92,6 +93,14 @@ uint32_t firstIdAfter(const std::vector<const CUpti_Activity*>& records, uint64_
   return first;
 }
 
+// So that an account does not depend on how many GPUs there are.
+bool isOfOtherDevice(const CUpti_Activity& record) {
+  if (record.kind == CUPTI_ACTIVITY_KIND_ENVIRONMENT)
+    return reinterpret_cast<const CUpti_ActivityEnvironment&>(record).deviceId != 0;
+  return record.kind == CUPTI_ACTIVITY_KIND_DEVICE &&
+         reinterpret_cast<const CUpti_ActivityDevice5&>(record).id != 0;
+}
+
 // By call, kind and node: the order of delivery is not part of CUPTI's contract.
 void describeRecords(uint64_t start, uint64_t returned, bool print) {
   std::vector<const CUpti_Activity*> records;
@@ -102,13 +111,17 @@ void describeRecords(uint64_t start, uint64_t returned, bool print) {
     return std::tuple(correlationIdOf(*a), a->kind, nodeIdOf(*a)) <
            std::tuple(correlationIdOf(*b), b->kind, nodeIdOf(*b));
   });
+  std::set<std::string> samples;
   for (const CUpti_Activity* record : records) {
-    // So that the account does not depend on how many GPUs there are.
-    const bool isOtherDevice = record->kind == CUPTI_ACTIVITY_KIND_DEVICE &&
-                               reinterpret_cast<const CUpti_ActivityDevice5*>(record)->id != 0;
-    if (!print || isOtherDevice || correlationIdOf(*record) >= cutoff) continue;
-    lines.push_back(describeRecord(*record, {start, timestamp()}));
+    if (!print || isOfOtherDevice(*record) || correlationIdOf(*record) >= cutoff) continue;
+    const std::string line = describeRecord(*record, {start, timestamp()});
+    if (isSample(*record)) {
+      samples.insert(line);
+    } else {
+      lines.push_back(line);
+    }
   }
+  lines.insert(lines.end(), samples.begin(), samples.end());
   for (const Buffer& buffer : taken) std::free(buffer.bytes);
 }
 

@@ -19,6 +19,16 @@ std::string place(const Record& r, const Window& window) {
               describeNode(r.graphId, r.graphNodeId), times(r.start, r.end, window));
 }
 
+std::string newerFields(const CUpti_ActivityKernel10& r) {
+#if TRACECUP_HAS_NEWEST_CUPTI
+  if (describesPriority)
+    return text(" priority={}", reinterpret_cast<const CUpti_ActivityKernel11&>(r).priority);
+#endif
+  return describesLimits ? text(" clusters={}/{}", TRACECUP_FIELD_OR(r, maxPotentialClusterSize, 0),
+                                TRACECUP_FIELD_OR(r, maxActiveClusters, 0))
+                         : "";
+}
+
 std::string kernel(const CUpti_ActivityKernel10& r, const Window& window) {
   return text(
              "kernel(kind {}) {} {} grid={}x{}x{} block={}x{}x{} registers={} shared={}+{} "
@@ -31,7 +41,8 @@ std::string kernel(const CUpti_ActivityKernel10& r, const Window& window) {
              r.shmemLimitConfig, r.cacheConfig.config.requested,
              r.completed == r.end ? "end" : "other", r.graphId != 0 ? 1 : 0) +
          text(" partitioned={}/{} channel={} queued={}", r.partitionedGlobalCacheRequested,
-              r.partitionedGlobalCacheExecuted, r.channelType, r.queued);
+              r.partitionedGlobalCacheExecuted, r.channelType, r.queued) +
+         newerFields(r);
 }
 
 std::string copy(const CUpti_ActivityMemcpy6& r, const Window& window) {
@@ -108,6 +119,8 @@ uint32_t correlationIdOf(const CUpti_Activity& record) {
       return as<CUpti_ActivityMemoryPool3>(record).correlationId;
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
       return as<CUpti_ActivityGraphTrace2>(record).correlationId;
+    case CUPTI_ACTIVITY_KIND_JIT:
+      return as<CUpti_ActivityJit>(record).correlationId;
     default:
       return 0;
   }
@@ -158,7 +171,7 @@ std::string describeRecord(const CUpti_Activity& record, const Window& window) {
     case CUPTI_ACTIVITY_KIND_NAME:
       return describeName(as<CUpti_ActivityName>(record));
     default:
-      return text("record of kind {}", record.kind);
+      return describeRare(record, window);
   }
 }
 

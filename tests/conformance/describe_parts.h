@@ -46,6 +46,8 @@ std::string describePool(const CUpti_ActivityMemoryPool3& record, const Window& 
 std::string describeResource(CUpti_CallbackId id, const CUpti_ResourceData& data);
 std::string describeSynchronized(CUpti_CallbackId id, const CUpti_SynchronizeData& data);
 
+std::string describeRare(const CUpti_Activity& record, const Window& window);
+
 std::string describeGraphData(const CUpti_GraphData& data);
 // Empty for work that is in no graph.
 std::string describeNode(uint32_t graphId, uint64_t nodeId);

@@ -52,7 +52,7 @@ std::string describeEvent(const CUpti_ActivityCudaEvent2& r) {
               TRACECUP_FIELD_OR(r, deviceId, 0), label("context", r.contextId),
               label("stream", r.streamId), label("event", r.eventId),
               label("recording", TRACECUP_FIELD_OR(r, cudaEventSyncId, 0)),
-              TRACECUP_FIELD_OR(r, deviceTimestamp, 0));
+              TRACECUP_FIELD_OR(r, deviceTimestamp, 0) != 0 ? "set" : "0");
 }
 
 std::string describeMemory(const CUpti_ActivityMemory4& r, const Window& window) {

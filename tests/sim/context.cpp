@@ -78,6 +78,19 @@ CUresult cuGreenCtxCreate(CUgreenCtx* green, CUdevResourceDesc description, CUde
   });
 }
 
+CUresult cuDeviceGetDevResource(CUdevice /*device*/, CUdevResource* whole, CUdevResourceType type) {
+  return answer(whole, [&] { return CUdevResource{.type = type, .sm{132}}; });
+}
+
+CUresult cuDevSmResourceSplitByCount(CUdevResource* share, unsigned* groups,
+                                     const CUdevResource* whole, CUdevResource* /*rest*/,
+                                     unsigned /*flags*/, unsigned count) {
+  return answer(share, [&] {
+    require(*groups == 1 && count <= whole->sm.smCount);
+    return CUdevResource{.type = whole->type, .sm{count}};
+  });
+}
+
 CUresult cuDevResourceGenerateDesc(CUdevResourceDesc* description, CUdevResource* resources,
                                    unsigned count) {
   return answer(description, [&] {
