@@ -12,8 +12,9 @@ namespace tracecup::delivery {
 namespace {
 
 // After a fault every query fails, also one about work that had finished. So work is blamed only if
-// it was seen to run this shortly before, which is less than a fault takes to reach the host.
-constexpr Nanoseconds kLongestGapBeforeFault = 2 * kMillisecond;
+// it was seen to run this shortly before, which is less than the 2 ms that a fault takes to reach
+// the host.
+constexpr Nanoseconds kLongestGapBeforeFault = 1500 * kMicrosecond;
 
 struct BlockingLaunches {
   std::mutex mutex;

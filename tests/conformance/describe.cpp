@@ -24,9 +24,10 @@ std::string newerFields(const CUpti_ActivityKernel10& r) {
   if (describesPriority)
     return text(" priority={}", reinterpret_cast<const CUpti_ActivityKernel11&>(r).priority);
 #endif
-  return describesLimits ? text(" clusters={}/{}", TRACECUP_FIELD_OR(r, maxPotentialClusterSize, 0),
-                                TRACECUP_FIELD_OR(r, maxActiveClusters, 0))
-                         : "";
+  if (!describesLimits) return "";
+  const uint32_t active = TRACECUP_FIELD_OR(r, maxActiveClusters, 0);
+  return text(" clusters={}/{}", TRACECUP_FIELD_OR(r, maxPotentialClusterSize, 0),
+              active != 0 && active == subject ? "subject" : std::to_string(active));
 }
 
 std::string kernel(const CUpti_ActivityKernel10& r, const Window& window) {

@@ -27,6 +27,10 @@ def _adding(title, *lines):
     return _edit(re.escape(title), r"\Z", "".join(f"  {line}\n" for line in lines))
 
 
+def _adding_first(title, line):
+    return _edit(re.escape(title), r"\A(.*\n)", rf"\1  {line}\n")
+
+
 def _merging_child_graph(step):
     """The executable is graph6 and has three nodes of its own. Its child is graph7."""
     if "outer.instantiate" not in step:
@@ -108,6 +112,30 @@ CORRECTED = {
         _edit(r"markWith\(NVTX_PAYLOAD_TYPE_FLOAT", "1:0x0", "0:0x4004000000000000"),
     ],
     "One name is one NVTX domain": [_edit("nvtxDomainCreateA.* == ", "domain = 0", "domain = 1")],
+    "Kinds and fields that NVIDIA leaves empty are served": [
+        _edit(".*KIND_MODULE", "= 21", "= 0"),
+        _adding("cuModuleLoadData(&w.module", "loaded module1 context1"),
+        _adding(
+            "cuptiActivityEnableAndDump(CUPTI_ACTIVITY_KIND_DEVICE_ATTRIBUTE",
+            "attribute flags=1 as the driver says",
+        ),
+        _adding_first(
+            "cuLaunchHostFunc(w.stream, doNothing",
+            "host function #1 device=0 context1 stream1 process=this",
+        ),
+        _adding_first(
+            "cuGraphLaunch(ofHostNode",
+            "host node #1 device=0 context1 in=graph1 node=graph1.0 process=this",
+        ),
+        _edit(r"w.spin\(0, urgent", "priority=0", "priority=-2"),
+    ],
+    "A function is reported at its first launch": [
+        _edit(r"cuModuleLoadData\(&w.module", r"  function.*\n"),
+        _adding_first("firstLaunch", "function1 spin context1 module1"),
+    ],
+    "The stream-attribute callback has its context": [
+        _edit("cuStreamSetAttribute", "context=none", "context=set")
+    ],
     "Checkpoints follow the header": [
         _edit(r"restores\(SIZE_MAX|library.save\(&current", r" = \d+\n", " = 0\n"),
         _edit(r"incrementFromCheckpoint\(\) = 12", r"(?s)= 12(.*)  999", r"= 11\1  0"),

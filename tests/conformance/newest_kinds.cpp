@@ -18,12 +18,12 @@ void hostFunctions() {
   STEP(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_HOST_NODE));
   STEP(cuLaunchHostFunc(w.stream, doNothing, nullptr));
   CUgraph graph = nullptr;
-  CUgraphExec executable = nullptr;
+  CUgraphExec ofHostNode = nullptr;
   REQUIRE(cuStreamBeginCapture(w.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   REQUIRE(cuLaunchHostFunc(w.stream, doNothing, nullptr));
   REQUIRE(cuStreamEndCapture(w.stream, &graph));
-  REQUIRE(cuGraphInstantiateWithFlags(&executable, graph, 0));
-  STEP(cuGraphLaunch(executable, w.stream));
+  REQUIRE(cuGraphInstantiateWithFlags(&ofHostNode, graph, 0));
+  STEP(cuGraphLaunch(ofHostNode, w.stream));
 }
 
 void greenShares() {

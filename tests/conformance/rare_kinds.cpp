@@ -28,7 +28,8 @@ void functions() {
   STEP(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MODULE));
   STEP(cuModuleLoadData(&w.module, tracecup::demo::kKernels));
   STEP(cuModuleGetFunction(&w.spinKernel, w.module, "spin"));
-  STEP(w.spin(0));
+  const auto firstLaunch = [&] { return w.spin(0); };
+  STEP(firstLaunch());
   STEP(w.spin(0));
 }
 
@@ -66,6 +67,9 @@ void kernelLimits() {
     CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                               .value{.clusterDim{width, 1, 1}}};
     const CUlaunchConfig config{4, 1, 1, 1, 1, 1, 0, w.stream, &cluster, 1};
+    int active = 0;
+    REQUIRE(cuOccupancyMaxActiveClusters(&active, w.incrementKernel, &config));
+    subject = active;
     return cuLaunchKernelEx(&config, w.incrementKernel, w.arguments(), nullptr);
   };
   STEP(w.spin(0));

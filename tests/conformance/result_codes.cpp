@@ -16,8 +16,10 @@ void callbackCodes() {
   STEP(cuptiSubscribe(&handle, nullptr, nullptr));
   STEP(cuptiSubscribe(&second, nullptr, nullptr));
   std::array<char, CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN> holder{};
-  CUpti_SubscriberParams params{CUpti_SubscriberParams_STRUCT_SIZE, "me", holder.data(),
-                                holder.size()};
+  // As CUDA 13.0's header has it, so that its library takes it.
+  CUpti_SubscriberParams params{
+      offsetof(CUpti_SubscriberParams, oldSubscriberSize) + sizeof(size_t), "me", holder.data(),
+      holder.size()};
   STEP(cuptiSubscribe_v2(&second, nullptr, nullptr, &params));
   STEP((note(holder.data()), 0));
   STEP(cuptiSupportedDomains(&count, nullptr));

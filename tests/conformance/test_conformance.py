@@ -1,4 +1,7 @@
-"""The files in expected/ are NVIDIA's accounts. RECORD_EXPECTED=FOLDER writes new ones there."""
+"""The files in expected/ are NVIDIA's accounts. RECORD_EXPECTED=FOLDER writes new ones there.
+
+They are CUPTI 13.0's, and in expected/newest 13.5's, on driver 580.
+"""
 
 import os
 from pathlib import Path
@@ -7,8 +10,9 @@ import pytest
 
 from conformance.differences import CORRECTED, IGNORED, comparable, expected_of_tracecup
 from conformance.other_toolkits import within_toolkit
-from support.build import LIBRARY, NOT_BUILT, NVIDIA_LIBRARY, PROGRAMS, ROOT, succeed
+from support.build import LIBRARY, NOT_BUILT, NVIDIA_LIBRARY, PROGRAMS, ROOT, TOOLKIT, succeed
 
+NEWEST_LIBRARY = os.environ.get("NEWEST_CUPTI", TOOLKIT["cupti_of_headers"])
 EXPECTED = {path.stem: path for path in Path(__file__).with_name("expected").rglob("*.txt")}
 
 
@@ -47,7 +51,8 @@ def test_on_a_gpu(program, scenario):
 @pytest.mark.gpu
 @pytest.mark.parametrize(("program", "scenario"), ALL_SCENARIOS)
 def test_expected_files_are_nvidias(program, scenario):
-    result = succeed([program, "nvidia", scenario], simulated=False, LD_PRELOAD=NVIDIA_LIBRARY)
+    library = NEWEST_LIBRARY if EXPECTED[scenario].parent.name == "newest" else NVIDIA_LIBRARY
+    result = succeed([program, "nvidia", scenario], simulated=False, LD_PRELOAD=library)
     if folder := os.environ.get("RECORD_EXPECTED"):
         Path(folder, f"{scenario}.txt").write_text(result.stdout)
     assert result.stdout == EXPECTED[scenario].read_text()

@@ -64,7 +64,11 @@ CUresult call(const std::function<void()>& body, Needs needs, const char* name) 
   if (const CUresult planned = admit(name); planned != CUDA_SUCCESS) return planned;
   if (needs == Needs::kInit && state().hasShutDown) return CUDA_ERROR_DEINITIALIZED;
   if (needs == Needs::kInit && !state().initialised) return CUDA_ERROR_NOT_INITIALIZED;
-  state().faulted |= state().faultsAt != INT64_MAX && now() >= state().faultsAt;
+  if (!state().faulted && state().faultsAt != INT64_MAX && now() >= state().faultsAt) {
+    // The first call to meet a fault is held up while the driver cleans up.
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    state().faulted = true;
+  }
   if (state().faulted && usesGpu(name)) return CUDA_ERROR_ILLEGAL_ADDRESS;
   CUresult result = CUDA_SUCCESS;
   try {

@@ -132,6 +132,7 @@ CUresult cuStreamGetPriority(CUstream stream, int* priority) {
 // Only the access policy window is kept.
 CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID id, const CUstreamAttrValue* value) {
   return call([&] {
+    if (id == CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY) return;
     require(id == CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW);
     streamOf(stream).accessWindow = *value;
   });

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <stdexcept>
@@ -24,7 +25,9 @@ inline void check(CUresult result, int line = __builtin_LINE(),
 template <typename Function>
 Function* perThreadVariant(const char* name, Function* /*signature*/) {
   void* address = nullptr;
-  check(cuGetProcAddress(name, &address, CUDA_VERSION,
+  int drivers = 0;
+  check(cuDriverGetVersion(&drivers));
+  check(cuGetProcAddress(name, &address, std::min(drivers, CUDA_VERSION),
                          CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, nullptr));
   return reinterpret_cast<Function*>(address);
 }

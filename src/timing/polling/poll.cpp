@@ -1,5 +1,7 @@
 #include "timing/polling/poll.h"
 
+#include <sys/resource.h>
+
 #include "driver/driver.h"
 #include "driver/error.h"
 
@@ -14,11 +16,37 @@ constexpr Nanoseconds kTimeToTidy = 2 * kMicrosecond;
 constexpr Nanoseconds kStepOfMedian = 100;
 constinit thread_local Nanoseconds timeOfYes = 0;
 
+// Tells a wait in the driver from a wait for a core.
+class Preemptions {
+ public:
+  void countAt(Nanoseconds now) {
+    if (now - countedAt_ < kMillisecond) return;
+    countedAt_ = now;
+    count_ = current();
+  }
+  bool anySinceCounted() const { return current() != count_; }
+
+ private:
+  static int64_t current() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+  }
+
+  Nanoseconds countedAt_ = 0;
+  int64_t count_ = -1;
+};
+constinit thread_local Preemptions preemptions;
+
 CUresult query(CUevent event, Window& window) {
   const Nanoseconds asked = hostNow();
   const CUresult status = driver::cuEventQuery(event);
   if (status == CUDA_ERROR_NOT_READY) {
     window.earliest = asked;
+    preemptions.countAt(asked);
+  } else if (driver::isDeviceFault(status) && !preemptions.anySinceCounted()) {
+    // The driver takes 20 ms to answer that, but knew it when it was asked.
+    window.latest = asked + kTimeToRead;
   } else {
     const Nanoseconds took = hostNow() - asked;
     window.latest = asked + std::max(kTimeToRead, took - kTimeToTidy);
