@@ -3,7 +3,7 @@
 target_include_directories(src_trace SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(src_trace PRIVATE ${DEFLATE_ARCHIVE})
 # These are linked into the recorder as well.
-foreach(target src_trace src_trace_output src_watch)
+foreach(target src_trace src_trace_output src_watch src_demangle)
   target_compile_options(${target} PRIVATE -fvisibility=hidden -ffunction-sections)
 endforeach()
 
@@ -12,10 +12,19 @@ target_link_libraries(src_recorder_events PUBLIC cupti Threads::Threads)
 tracecup_add_shared_object(tracecup_recorder src_recorder
                            ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
 
+# The recorder has only the header of sources/os, whose code is a library of its own.
+target_include_directories(src_recorder_events PUBLIC
+                           $<TARGET_PROPERTY:src_sources_os,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(src_sources_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+tracecup_add_shared_object(tracecup_osrt src_sources_os ${CMAKE_CURRENT_SOURCE_DIR}/sources/os/exports.map)
+configure_file(sources/pytorch/sitecustomize.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pytorch/sitecustomize.py COPYONLY)
+
 target_include_directories(src_analysis SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
 target_include_directories(src_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${SQLITE_INCLUDE_DIR})
 target_link_libraries(src_export PRIVATE ${SQLITE_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(src_export PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(src_symbols PRIVATE ${DW_ARCHIVES} ${ZSTD_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(src_demangle PRIVATE ${IBERTY_ARCHIVE} Threads::Threads)
 target_link_libraries(src_cli PRIVATE cuda_headers)
 
 # Most of the tool's build time would go to optimising the parser. It is linked last, because the
@@ -28,6 +37,6 @@ target_compile_options(cli_parser PRIVATE -O0)
 
 add_executable(tracecup $<TARGET_OBJECTS:src_cli>)
 target_link_libraries(tracecup PRIVATE src_cli src_cli_run src_cli_doctor src_cli_watch src_cli_files
-                      src_cli_program src_export src_analysis src_trace_output src_trace src_watch
-                      src_base_text cli_parser)
-add_dependencies(tracecup tracecup_recorder)
+                      src_cli_program src_export src_analysis src_symbols src_trace_output src_trace src_watch
+                      src_base_text src_demangle cli_parser)
+add_dependencies(tracecup tracecup_recorder tracecup_osrt)

@@ -38,7 +38,7 @@ test_aarch64() {
   install_test_tools
   install_packages g++-aarch64-linux-gnu
   unpack_packages arm64 "$root" libdeflate-dev libgtest-dev liblz4-dev librapidcheck-dev \
-    libsqlite3-dev libzstd-dev
+    libsqlite3-dev libzstd-dev libbz2-dev libdw-dev libelf-dev libiberty-dev liblzma-dev zlib1g-dev
   # Static, so that it ignores an LD_PRELOAD that is meant for the program.
   unpack_packages "$(dpkg --print-architecture)" "$root" qemu-user-static
   toolkit=$(download_headers "${newest_cuda:?}" aarch64)

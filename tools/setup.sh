@@ -24,7 +24,8 @@ install_packages() {
 install_build_tools() {
   install_packages g++ cmake ninja-build python3 python3-venv ca-certificates libcapstone-dev \
     libcli11-dev libdeflate-dev libfmt-dev libgtest-dev liblz4-dev libprotozero-dev libspdlog-dev \
-    libzstd-dev libsqlite3-dev libutfcpp-dev libxxhash-dev rapidjson-dev librapidcheck-dev relacy-dev
+    libzstd-dev libsqlite3-dev libutfcpp-dev libxxhash-dev rapidjson-dev librapidcheck-dev relacy-dev \
+    libbz2-dev libdw-dev libiberty-dev liblzma-dev zlib1g-dev
 }
 
 # Installs a requirements file, unless the copy from last time says that it has not changed.
@@ -81,6 +82,17 @@ install_readers() {
   install_packages chromium-headless-shell golang-1.19-src
   [[ -n ${NSYS:-} || -e $build/nsight/bin/ncu ]] ||
     install_from_conda_forge "$build/nsight" --no-deps nsight-compute=2025.3.1.4
+}
+
+# The versions whose stacks are read, and two that must be refused.
+install_pythons() {
+  local version
+  for version in 3.{9..14} 3.14t; do
+    local package=python=$version
+    [[ $version != *t ]] || package=python-freethreading=${version%t}
+    [[ -x $build/pythons/$version/bin/python ]] ||
+      install_from_conda_forge "$build/pythons/$version" "$package"
+  done
 }
 
 is_usable_toolkit() {

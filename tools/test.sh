@@ -59,6 +59,7 @@ build_strictly() {
 install_all_test_tools() {
   install_test_tools
   install_readers
+  install_pythons
 }
 
 # They make builds of their own, and judge no times.

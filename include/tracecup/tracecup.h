@@ -82,6 +82,65 @@ typedef struct {
 /* CUPTI_ERROR_NOT_COMPATIBLE for a client with user-defined records. */
 CUptiResult tracecupEnableNvtxPayloads(uint8_t enable);
 
+/* Call stacks
+ *
+ * A stack is named by a number that lasts as long as the process, and 0 is none. */
+
+typedef enum {
+  /* For each call that submits, orders, waits or allocates, and for its GPU work. */
+  TRACECUP_STACKS_OF_CALLS = 1,
+  /* A graph's node keeps the stack that added it, also while nothing is traced. */
+  TRACECUP_STACKS_OF_NODES = 2,
+  /* Native frames too. Otherwise only a thread that runs no Python has them. */
+  TRACECUP_STACKS_NATIVE = 4
+} TracecupStacks;
+
+#define TRACECUP_ACTIVITY_KIND_CALL_STACK 0x7402
+#define TRACECUP_ACTIVITY_KIND_WORK_STACK 0x7403
+#define TRACECUP_ACTIVITY_KIND_STACK_SAMPLE 0x7404
+
+/* A call's comes before all records of that call. That of GPU work comes just before its record. */
+typedef struct {
+  uint32_t kind;
+  uint32_t size;
+  uint32_t correlationId;
+  uint32_t stack;
+} TracecupStackRecord;
+
+/* Every sample of a thread showed this stack, for a time on a clock that counts nanoseconds. */
+typedef struct {
+  uint32_t kind;
+  uint32_t size;
+  uint32_t threadId; /* The system's. */
+  uint32_t stack;
+  uint64_t start;
+  uint64_t end;
+} TracecupStackSample;
+
+/* `flags` are TracecupStacks. Threads that have called CUDA from Python are sampled every
+ * `samplePeriod` nanoseconds, from 100 us to 1 s, or never if it is 0. `problem` may be null, and
+ * gets null or why this process's Python cannot be read. CUPTI_ERROR_NOT_COMPATIBLE for a client
+ * with user-defined records. */
+CUptiResult tracecupSetStacks(unsigned flags, uint64_t samplePeriod, const char** problem);
+
+typedef enum {
+  TRACECUP_FRAME_PYTHON = 0,
+  TRACECUP_FRAME_NATIVE = 1, /* It has no function. */
+  TRACECUP_FRAME_LIBRARY = 2 /* The call of cuDNN, or the like, that is under way. */
+} TracecupFrameKind;
+
+/* The texts are valid for the life of the process. */
+typedef struct {
+  uint32_t caller; /* The rest of the stack. */
+  TracecupFrameKind kind;
+  const char* function;
+  const char* file; /* The source, the ELF file, or the library's name. */
+  uint64_t place;   /* The line, or the address as that file has it. */
+} TracecupFrame;
+
+/* Gives a stack's innermost frame. */
+CUptiResult tracecupGetFrame(uint32_t stack, TracecupFrame* frame);
+
 /* Recording from code */
 
 /* Begins a trace of this process, as `tracecup run` writes them. The path takes the same patterns,
@@ -101,7 +160,9 @@ typedef enum {
   /* GPU times may be coarse, and cost less. It holds while all who trace GPU work have set it. */
   TRACECUP_OPTION_LAZY_POLLING = 1,
   /* Graphs show which node is running. Set it before kernels are enabled. */
-  TRACECUP_OPTION_GRAPH_PROGRESS = 2
+  TRACECUP_OPTION_GRAPH_PROGRESS = 2,
+  /* MEMORY2 has what the program allocates: mapped memory too, and no variables of modules. */
+  TRACECUP_OPTION_ALLOCATIONS = 3
 } TracecupOption;
 
 CUptiResult tracecupSetOption(TracecupOption option, uint8_t enable);

@@ -21,8 +21,12 @@ const char* conclusionFor(DiagnosticLevel worst) {
 }  // namespace
 
 void Findings::add(const trace::Process& process, const trace::Event& event) {
-  counts_[static_cast<size_t>(event.category)] +=
-      event.category == Category::kCountedCalls ? event.numbers[trace::Number::kCount] : 1;
+  if (!event.library.empty()) {
+    ++libraryCalls_[std::string(event.library)];
+  } else {
+    counts_[static_cast<size_t>(event.category)] +=
+        event.category == Category::kCountedCalls ? event.numbers[trace::Number::kCount] : 1;
+  }
   unfinishedRanges_ += event.numbers.has(trace::Number::kUnfinished) ? 1 : 0;
   if (event.category == Category::kDiagnostic) {
     diagnose(event.level.value_or(DiagnosticLevel::kError), event.diagnosticId, event.name,
@@ -84,7 +88,10 @@ std::string Findings::tracedText() const {
   add(countOf(Category::kMemset), "memset", "memsets");
   add(countOf(Category::kRuntime) + countOf(Category::kDriver) + countOf(Category::kCountedCalls),
       "API call", "API calls");
+  for (const auto& [library, count] : libraryCalls_)
+    add(count, library + " call", library + " calls");
   add(countOf(Category::kNvtx), "NVTX event", "NVTX events");
+  add(countOf(Category::kOsCall), "osrt call", "osrt calls");
   return text;
 }
 

@@ -30,6 +30,10 @@ class Findings {
   bool hasProcesses() const { return !processes_.empty(); }
   bool hasRecords() const;
   bool hasError() const;
+  // Takes one of kLibraries.
+  bool hasCallsOf(std::string_view library) const { return libraryCalls_.contains(library); }
+  // Whether some process may still be writing.
+  bool hasUnfinishedProcess() const { return !unfinished_.empty(); }
   uint64_t captures() const { return captures_; }
 
   // Errors first.
@@ -43,6 +47,7 @@ class Findings {
   std::string tracedText() const;
 
   std::array<uint64_t, trace::kCategoryCount> counts_{};
+  std::map<std::string, uint64_t, std::less<>> libraryCalls_;
   uint64_t captures_ = 0;
   uint64_t unfinishedRanges_ = 0;
   std::set<uint32_t> processes_;

@@ -14,16 +14,23 @@ namespace {
 using trace::Category;
 using trace::Number;
 
-void setPercents(std::vector<Row>& rows) {
-  double whole = 0;
-  for (const Row& row : rows) whole += static_cast<double>(row.total);
-  for (Row& row : rows) row.percent = 100 * static_cast<double>(row.total) / std::max(whole, 1.0);
-}
-
 std::string shapeText(const trace::Dimensions& grid, const trace::Dimensions& block) {
   trace::TextBuffer gridText;
   trace::TextBuffer blockText;
   return formatted("{} / {}", storedText(grid, gridText), storedText(block, blockText));
+}
+
+void joinOverlaps(std::deque<Interval>& times) {
+  if (!std::ranges::is_sorted(times)) std::ranges::sort(times);
+  size_t count = 0;
+  for (const Interval& time : times) {
+    if (count != 0 && time.first <= times[count - 1].second) {
+      times[count - 1].second = std::max(times[count - 1].second, time.second);
+    } else {
+      times[count++] = time;
+    }
+  }
+  times.resize(count);
 }
 
 void addBound(std::optional<Accuracy>& accuracy, const trace::Event& event) {
@@ -36,6 +43,7 @@ void addBound(std::optional<Accuracy>& accuracy, const trace::Event& event) {
 }  // namespace
 
 void Statistics::add(const trace::Process& process, const trace::Event& event) {
+  sites_.add(process, event);
   if (event.isGpuWork()) {
     addTo(event.category == Category::kKernel ? kernels_ : copies_, event.name, event);
     if (event.end != 0) gpuOf(process, event).work.emplace_back(event.start, event.end);
@@ -46,20 +54,19 @@ void Statistics::add(const trace::Process& process, const trace::Event& event) {
     addTo(ranges_, domain.empty() ? event.name : formatted("{}:{}", domain, event.name), event);
   } else if (event.category == Category::kDevice) {
     gpuOf(process, event);
+  } else if (event.category == Category::kOsCall) {
+    addTo(osCalls_, event.name, event);
+  } else {
+    gauges_.add(process, event);
   }
 }
 
 void Statistics::addTo(Groups& groups, std::string_view name, const trace::Event& event) {
-  auto*& found = groups.recent[reinterpret_cast<uintptr_t>(name.data()) % groups.recent.size()];
-  if (found == nullptr || found->first != name) {
-    auto entry = groups.find(name);
-    if (entry == groups.end())
-      entry = groups.emplace(name, Group{.grid = event.grid, .block = event.block}).first;
-    found = &*entry;
-  }
-  Group& group = found->second;
+  Group& group = groups[name];
+  if (!group.grid) std::tie(group.grid, group.block) = std::tie(event.grid, event.block);
   group.bytes += event.numbers[Number::kBytes];
   group.hasOneShape &= group.grid == event.grid && group.block == event.block;
+  group.isOfLibrary = !event.library.empty();
   addBound(group.accuracy, event);
   if (event.end != 0) {
     group.durations.push_back(event.end - event.start);
@@ -73,7 +80,8 @@ void Statistics::addTo(Groups& groups, std::string_view name, const trace::Event
 
 Statistics::Gpu& Statistics::gpuOf(const trace::Process& process, const trace::Event& event) {
   const uint64_t ordinal = event.numbers[Number::kDevice];
-  Gpu*& gpu = gpuByOrdinal_[{process.id, ordinal}];
+  auto& [gpu, hasWork] = gpuByOrdinal_[{process.id, ordinal}];
+  hasWork |= event.isGpuWork();
   if (gpu != nullptr) return *gpu;
   const bool isDescribed = event.category == Category::kDevice;
   const std::string_view uuid = event.uuid;
@@ -90,14 +98,15 @@ Row Statistics::rowOf(const std::string& name, Group& group) {
   std::vector<uint64_t> durations = std::move(group.durations);
   const uint64_t timed = durations.size() + group.countedCalls;
   Row row{name, timed + group.untimed, group.untimed};
-  row.hasCountedCalls = group.countedCalls != 0;
+  row.hasOnlyTotal = group.countedCalls != 0;
   row.bytes = group.bytes;
+  row.isOfLibrary = group.isOfLibrary;
   row.accuracy = group.accuracy;
   if (group.grid && group.block)
     row.shape = group.hasOneShape ? shapeText(*group.grid, *group.block) : "various";
   row.total = std::accumulate(durations.begin(), durations.end(), group.countedTime);
   if (timed != 0) row.mean = (row.total + timed / 2) / timed;
-  if (durations.empty() || row.hasCountedCalls) return row;
+  if (durations.empty() || row.hasOnlyTotal) return row;
 
   const auto count = static_cast<double>(durations.size());
   const auto [least, most] = std::minmax_element(durations.begin(), durations.end());
@@ -120,11 +129,7 @@ Row Statistics::rowOf(const std::string& name, Group& group) {
 std::vector<Row> Statistics::rowsOf(Groups& groups) {
   std::vector<Row> rows;
   for (auto& [name, group] : groups) rows.push_back(rowOf(name, group));
-  std::sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
-    return std::tie(b.total, a.name) < std::tie(a.total, b.name);
-  });
-  setPercents(rows);
-  return rows;
+  return ranked(std::move(rows));
 }
 
 // A GPU is busy while any of its streams is, and idle in the gaps between its first and last work.
@@ -133,20 +138,13 @@ std::vector<Row> Statistics::gpuRows() {
   for (auto& [key, gpu] : gpus_) {
     auto& work = gpu.work;
     if (work.empty()) continue;
-    if (!std::is_sorted(work.begin(), work.end())) std::sort(work.begin(), work.end());
     Group busy;
     Group idle;
-    auto [from, until] = work.front();
-    for (; !work.empty(); work.pop_front()) {
-      const auto [start, end] = work.front();
-      if (start > until) {
-        busy.durations.push_back(until - from);
-        idle.durations.push_back(start - until);
-        from = start;
-      }
-      until = std::max(until, end);
+    joinOverlaps(work);
+    for (size_t at = 0; at < work.size(); ++at) {
+      busy.durations.push_back(work[at].second - work[at].first);
+      if (at != 0) idle.durations.push_back(work[at].first - work[at - 1].second);
     }
-    busy.durations.push_back(until - from);
     const bool hasOneHost = gpus_.begin()->second.host == gpus_.rbegin()->second.host;
     const std::string label = hasOneHost ? gpu.label : gpu.label + " on " + gpu.host;
     std::vector<Row> pair{rowOf(label + " busy", busy), rowOf(label + " idle", idle)};
@@ -156,13 +154,31 @@ std::vector<Row> Statistics::gpuRows() {
   return rows;
 }
 
-std::vector<Table> Statistics::tables() {
-  std::vector<Table> tables;
-  tables.push_back({kTableIds[0], "Kernels", "Grid / block", rowsOf(kernels_)});
-  tables.push_back({kTableIds[1], "Copies and memsets", "Size", rowsOf(copies_)});
-  tables.push_back({kTableIds[2], "API calls", "", rowsOf(calls_)});
-  tables.push_back({kTableIds[3], "NVTX ranges", "", rowsOf(ranges_)});
-  tables.push_back({kTableIds[4], "GPU busy and idle", "", gpuRows()});
+std::vector<Interval> Statistics::idleTimesOf(uint32_t process) const {
+  std::deque<Interval> busy;
+  for (auto each = gpuByOrdinal_.lower_bound({process, 0});
+       each != gpuByOrdinal_.end() && each->first.first == process; ++each) {
+    if (each->second.hasWork)
+      busy.insert(busy.end(), each->second.gpu->work.begin(), each->second.gpu->work.end());
+  }
+  joinOverlaps(busy);
+  std::vector<Interval> idle;
+  for (size_t at = 1; at < busy.size(); ++at)
+    idle.emplace_back(busy[at - 1].second, busy[at].first);
+  return idle;
+}
+
+std::vector<Table> Statistics::tables(bool withStacks) {
+  std::vector<Table> tables{{Report::kKernels, rowsOf(kernels_)},
+                            {Report::kCopies, rowsOf(copies_)},
+                            {Report::kApi, rowsOf(calls_)},
+                            {Report::kNvtx, rowsOf(ranges_)},
+                            {Report::kGpu, gpuRows()},
+                            {Report::kOsrt, rowsOf(osCalls_)}};
+  std::ranges::move(
+      sites_.tables([&](uint32_t process) { return idleTimesOf(process); }, withStacks),
+      std::back_inserter(tables));
+  std::ranges::sort(tables, {}, &Table::report);
   return tables;
 }
 

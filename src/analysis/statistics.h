@@ -7,55 +7,21 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/gauges.h"
+#include "analysis/sites.h"
 #include "trace/event.h"
 #include "trace/format.h"
 #include "trace/process.h"
 
 namespace tracecup::analysis {
 
-struct Accuracy {
-  // How many records are marked with a doubt.
-  uint64_t estimates = 0;
-  uint64_t largestBound = 0;
-};
-
-// Times are in nanoseconds. Events without times count only in `count`, `untimed` and `bytes`.
-struct Row {
-  std::string name;
-  uint64_t count = 0;
-  uint64_t untimed = 0;
-  uint64_t total = 0;
-  double percent = 0;
-  uint64_t mean = 0;
-  uint64_t median = 0;
-  uint64_t least = 0;
-  uint64_t most = 0;
-  uint64_t deviation = 0;
-  uint64_t bytes = 0;
-  // A kernel's grid and block.
-  std::string shape;
-  // If any of the records has an error bound.
-  std::optional<Accuracy> accuracy;
-  // Then the median, the extremes and the deviation are not known.
-  bool hasCountedCalls = false;
-};
-
-struct Table {
-  std::string_view id;
-  std::string_view title;
-  std::string_view detailTitle;
-  std::vector<Row> rows;
-};
-
-inline constexpr std::array<std::string_view, 5> kTableIds{"kernels", "copies", "api", "nvtx",
-                                                           "gpu"};
-
 // Medians and idle time are exact, which costs 8 bytes an event and 16 more for GPU work.
 class Statistics {
  public:
   void add(const trace::Process& process, const trace::Event& event);
-  // In the order of kTableIds. Call it once.
-  std::vector<Table> tables();
+  // In the order of Report. Call it once.
+  std::vector<Table> tables(bool withStacks = false);
+  std::vector<Gauge> gauges() const { return gauges_.list(); }
 
  private:
   struct Group {
@@ -68,17 +34,16 @@ class Statistics {
     std::optional<trace::Dimensions> grid;
     std::optional<trace::Dimensions> block;
     bool hasOneShape = true;
+    bool isOfLibrary = false;
     std::optional<Accuracy> accuracy;
   };
-  struct Groups : std::unordered_map<std::string, Group, trace::TextHash, std::equal_to<>> {
-    // By the address of a name, which the events of a series share. It saves hashing long names.
-    std::array<value_type*, 1021> recent{};
-  };
+  using Groups = ByName<Group>;
 
   struct Gpu {
     std::string label;
     std::string host;
-    std::deque<std::pair<uint64_t, uint64_t>> work;
+    // gpuRows() joins those that overlap.
+    std::deque<Interval> work;
   };
 
   static void addTo(Groups& groups, std::string_view name, const trace::Event& event);
@@ -86,14 +51,22 @@ class Statistics {
   static std::vector<Row> rowsOf(Groups& groups);
   Gpu& gpuOf(const trace::Process& process, const trace::Event& event);
   std::vector<Row> gpuRows();
+  std::vector<Interval> idleTimesOf(uint32_t process) const;
 
   Groups kernels_;
   Groups copies_;
   Groups calls_;
   Groups ranges_;
+  Groups osCalls_;
+  SiteTotals sites_;
+  Gauges gauges_;
   // By host and UUID, since each process numbers the GPUs in its own way.
   std::map<std::pair<std::string, std::string>, Gpu> gpus_;
-  std::map<std::pair<uint32_t, uint64_t>, Gpu*> gpuByOrdinal_;
+  struct Use {
+    Gpu* gpu = nullptr;
+    bool hasWork = false;
+  };
+  std::map<std::pair<uint32_t, uint64_t>, Use> gpuByOrdinal_;
 };
 
 }  // namespace tracecup::analysis

@@ -11,12 +11,12 @@
 namespace tracecup::analysis {
 
 // With `brief`, a table has only its first rows, fewer columns, and the start of each name.
-std::string tablesAsText(const std::vector<Table>& tables, bool brief);
+std::string tablesAsText(std::vector<Table> tables, bool brief);
 
 // One table, with a column that says which report a row belongs to.
 std::string tablesAsCsv(const std::vector<Table>& tables);
 
 std::string tablesAsJson(const std::optional<Verdict>& verdict, const std::vector<Table>& tables,
-                         const std::vector<Finding>& findings);
+                         const std::vector<Gauge>& gauges, const std::vector<Finding>& findings);
 
 }  // namespace tracecup::analysis

@@ -51,6 +51,10 @@ inline constexpr DiagnosticId kVariablesMissing{"variables-missing"};
 inline constexpr DiagnosticId kNameLost{"name-lost"};
 // An NVTX range or name is left out.
 inline constexpr DiagnosticId kAnnotationLost{"annotation-lost"};
+// XLA's annotations go to NVTX, and not to JAX's own profile.
+inline constexpr DiagnosticId kAnnotationsDiverted{"annotations-diverted"};
+// Some call stacks or samples are left out.
+inline constexpr DiagnosticId kStackLost{"stack-lost"};
 // A checkpoint leaves some memory out.
 inline constexpr DiagnosticId kCheckpointIncomplete{"checkpoint-incomplete"};
 // A checkpoint restores more than it needs to.

@@ -35,13 +35,18 @@ struct Log {
 
 spdlog::level::level_enum levelOf(Severity severity) {
   if (severity == Severity::kError) return spdlog::level::err;
-  return severity == Severity::kWarning ? spdlog::level::warn : spdlog::level::debug;
+  return severity == Severity::kDebug ? spdlog::level::debug : spdlog::level::warn;
 }
 
 }  // namespace
 
 void log(Severity severity, std::string_view message) {
-  perProcess<Log>().logger.log(levelOf(severity), "{}", printable(message));
+  spdlog::logger& logger = perProcess<Log>().logger;
+  if (severity == Severity::kUrgentWarning && logger.level() == spdlog::level::err) {
+    const std::string text = printable(message);
+    return logger.sinks()[0]->log({logger.name(), spdlog::level::warn, text});
+  }
+  logger.log(levelOf(severity), "{}", printable(message));
 }
 
 }  // namespace tracecup

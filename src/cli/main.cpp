@@ -61,14 +61,39 @@ void addForce(CLI::App& command, bool& overwrite) {
 
 void addSources(CLI::App& command, RunOptions& options) {
   command
-      .add_option(
-          "-t,--trace", options.sources,
-          "Any of cuda, nvtx, cudnn, cublas, cusparse, cusolver and nccl (default: cuda,nvtx)")
+      .add_option("-t,--trace", options.sources,
+                  "Any of cuda, nvtx, osrt, cudnn, cublas, cusparse, cusolver and nccl")
       ->type_name("LIST");
   command
       .add_option("--cuda-trace-all-apis", options.listsAllCalls,
                   "List calls that only query state, which are otherwise counted")
       ->type_name("true|false");
+}
+
+void addDetails(CLI::App& run, DetailOptions& options) {
+  const auto add = [&](const char* names, auto& value, const char* type, const char* help) {
+    return run.add_option(names, value, help)->type_name(type);
+  };
+  add("--python-backtrace", options.pythonBacktrace, "cuda|none",
+      "Read call stacks (default: cuda)")
+      ->transform(CLI::IsMember({"cuda", "none"}, CLI::ignore_case).description(""));
+  add("--cudabacktrace", options.nativeBacktrace, "all|none",
+      "Read native stacks under Python's too");
+  add("-s,--sample", options.sample, "none", "Take no samples of Python stacks");
+  run.add_option_function<bool>(
+         "--python-sampling", [&options](bool on) { options.samplesPython = on; },
+         "Sample them 1,000 times a second, or never (default: 200)")
+      ->type_name("true|false");
+  add("--python-sampling-frequency", options.sampleRate, "HZ", "Sample them this often")
+      ->check(CLI::Range(1, 2000).description(""));
+  add("--osrt-threshold", options.osCallThreshold, "NANOSECONDS",
+      "The shortest osrt call to keep (default: 1000)");
+  add("--cuda-memory-usage", options.tracesMemory, "true|false",
+      "Record allocations (default: true)");
+  add("--pytorch", options.pytorch, "LIST", "NVTX ranges for operators or modules")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::IsMember({"autograd-nvtx", "autograd-shapes-nvtx", "functions-trace", "none"}));
 }
 
 // NsysCommandLine has already taken the program, and the options that have no effect.
@@ -90,6 +115,7 @@ CLI::App* addRun(CLI::App& app, RunOptions& options) {
           : "The trace (default: PROGRAM.%n.pftrace), with %n, %p, %h, %r and %q{VARIABLE}");
   addForce(run, options.overwrite);
   addSources(run, options);
+  addDetails(run, options.details);
   add("-y,--delay", options.delay, "SECONDS", "Begin to record this long after the start");
   add("-d,--duration", options.duration, "SECONDS", "Record for this long");
   add("--kill", options.kill, "SIGNAL",
@@ -183,15 +209,17 @@ CLI::App* addConverter(CLI::App& app, const char* name, const char* help, const 
 }
 
 CLI::App* addStats(CLI::App& app, ConvertOptions& options) {
-  CLI::App* stats = addConverter(app, "stats", "Print time by kernel, copy, call and NVTX range",
-                                 "The default is standard output", options);
+  CLI::App* stats =
+      addConverter(app, "stats", "Print time by kernel, copy, call, NVTX range and call site",
+                   "The default is standard output", options);
   stats->add_option("--format", options.format, "The default is text, or the output's extension")
       ->check(CLI::IsMember({"text", "csv", "json"}));
-  const auto& ids = tracecup::analysis::kTableIds;
-  stats->add_option("-r,--report", options.reports, "The tables to print (default: all)")
+  Words ids{"counters"};
+  for (const auto& heading : tracecup::analysis::kHeadings) ids.emplace_back(heading.id);
+  stats->add_option("-r,--report", options.reports, "The tables to print (default: all but stacks)")
       ->allow_extra_args(false)
       ->delimiter(',')
-      ->check(CLI::IsMember(Words(ids.begin(), ids.end())));
+      ->check(CLI::IsMember(ids));
   return stats;
 }
 

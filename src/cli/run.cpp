@@ -66,8 +66,8 @@ int run(const RunOptions& options) {
     return child.status;
   }
   const bool withTables = options.printsTables.value_or(run.rank <= 0);
-  const Summary summary =
-      summarise(run, {ownFile, child.status == 0, withTables}, std::move(findings));
+  const Summary summary = summarise(run, {ownFile, child.status == 0, withTables, options.sources},
+                                    std::move(findings));
   std::fprintf(stderr, "\n%s", summary.text.c_str());
   if (options.exportsSqlite()) exportToSqlite(summary.files, options.overwrite);
   return child.status;

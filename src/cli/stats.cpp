@@ -21,20 +21,25 @@ int printStats(const ConvertOptions& options) {
   });
   const std::optional<analysis::Verdict> verdict = analysis::Verdict::of(states.list());
   const std::string verdictText = verdict ? verdict->text(false) : "";
-  std::vector<analysis::Table> tables = statistics.tables();
-  const std::vector<std::string>& wanted = options.reports;
+  const auto isWanted = [&](std::string_view id) {
+    return std::ranges::count(options.reports, id) != 0;
+  };
+  std::vector<analysis::Table> tables = statistics.tables(isWanted("stacks"));
   std::erase_if(tables, [&](const analysis::Table& table) {
-    return !wanted.empty() && std::find(wanted.begin(), wanted.end(), table.id) == wanted.end();
+    return !options.reports.empty() && !isWanted(table.heading().id);
   });
-
+  const std::vector<analysis::Gauge> gauges = options.reports.empty() || isWanted("counters")
+                                                  ? statistics.gauges()
+                                                  : std::vector<analysis::Gauge>();
   const auto is = [&](const std::string& format) {
     return options.format.empty() ? options.output.ends_with("." + format)
                                   : options.format == format;
   };
   if (is("json")) {
-    file.write(analysis::tablesAsJson(verdict, tables, findings.list()));
+    file.write(analysis::tablesAsJson(verdict, tables, gauges, findings.list()));
   } else if (!is("csv")) {
-    file.write(verdictText + analysis::tablesAsText(tables, false) + findings.text());
+    file.write(verdictText + analysis::tablesAsText(std::move(tables), false) +
+               analysis::gaugesAsText(gauges, false) + findings.text());
   } else {
     file.write(analysis::tablesAsCsv(tables));
   }

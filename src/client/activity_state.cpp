@@ -76,7 +76,9 @@ void ActivityState::reset() {
   deliveryPeriod = 0;
   wantsRawTimes = false;
   wantsNvtxPayloads = false;
-  isLossless = allowsLazyPolling = wantsGraphProgress = false;
+  isLossless = allowsLazyPolling = wantsGraphProgress = wantsAllocations = false;
+  stacks = 0;
+  samplePeriod = 0;
   endCallback = nullptr;
   attributes.reset();
 }

@@ -91,6 +91,10 @@ class ActivityState {
   std::atomic<bool> isLossless = false;
   std::atomic<bool> allowsLazyPolling = false;
   std::atomic<bool> wantsGraphProgress = false;
+  std::atomic<bool> wantsAllocations = false;
+  // See tracecupSetStacks.
+  std::atomic<unsigned> stacks = 0;
+  std::atomic<Nanoseconds> samplePeriod = 0;
   std::atomic<TracecupEndCallback> endCallback = nullptr;
   // The last NVTX range that began before MARKER was enabled, and so gets no end either.
   std::atomic<uint64_t> lastSkippedRange = 0;

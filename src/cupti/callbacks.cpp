@@ -13,6 +13,7 @@
 #include "cupti/guarded.h"
 #include "cupti/support.h"
 #include "dispatch/gates.h"
+#include "sources/nvtx/xla.h"
 
 using namespace tracecup;
 using namespace tracecup::cupti;
@@ -79,6 +80,7 @@ CUptiResult subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc functio
   // It is owed every diagnostic, whatever an earlier subscriber in this slot was told.
   client->nextDiagnostic() = 0;
   *handle = created;
+  nvtx::warnIfJaxLosesAnnotations();
   return CUPTI_SUCCESS;
 }
 

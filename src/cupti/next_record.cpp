@@ -58,7 +58,9 @@ CUptiResult nextRecord(const records::FieldLayouts* usual, uint8_t* buffer, size
   const records::FieldLayouts* layouts =
       returned && returned->validSize == validSize ? returned->layouts : usual;
   const auto sizeOf = [&](const CUpti_Activity* each) -> size_t {
-    if (each->kind == TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS) [[unlikely]] {
+    // Each of our own kinds has its size in the same place.
+    if (each->kind >= TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS &&
+        each->kind <= TRACECUP_ACTIVITY_KIND_STACK_SAMPLE) [[unlikely]] {
       const auto* payloads = reinterpret_cast<const TracecupNvtxPayloads*>(each);
       const bool isWhole = reinterpret_cast<const uint8_t*>(payloads + 1) <= buffer + validSize;
       return isWhole && payloads->size % ACTIVITY_RECORD_ALIGNMENT == 0 ? payloads->size : 0;

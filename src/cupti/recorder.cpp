@@ -67,6 +67,9 @@ CUptiResult tracecupSetOption(TracecupOption option, uint8_t enable) {
       case TRACECUP_OPTION_GRAPH_PROGRESS:
         activity.wantsGraphProgress = enable != 0;
         break;
+      case TRACECUP_OPTION_ALLOCATIONS:
+        activity.wantsAllocations = enable != 0;
+        break;
       default:
         return CUPTI_ERROR_INVALID_PARAMETER;
     }

@@ -9,10 +9,10 @@ namespace {
 size_t recordCountOf(const records::GpuWork& work, const records::Choice& choice) {
   if (work.nodes == nullptr || !choice.wantsNodes()) return 1;
   size_t count = 0;
-  work.nodes->forEach(
-      work.record.graph, [&](const records::GpuRecord& record, const auto* /*interval*/) {
-        count += choice.kindFor(record.common.kind) != CUPTI_ACTIVITY_KIND_INVALID ? 1 : 0;
-      });
+  work.nodes->forEach(work.record.graph, [&](const records::GpuRecord& record, uint32_t /*stack*/,
+                                             const auto* /*interval*/) {
+    count += choice.kindFor(record.common.kind) != CUPTI_ACTIVITY_KIND_INVALID ? 1 : 0;
+  });
   return count;
 }
 

@@ -148,14 +148,14 @@ void PendingWork::send(records::GpuWork& work, const timing::Operation* timed) {
     if (isJudged && !nodes && records::isGpuWork(work.record.common.kind))
       doubts_.add(work.record, times->interval);
     if (isJudged && nodes && nodes->times) {
-      nodes->forEach(work.record.graph,
-                     [&](const records::GpuRecord& record, const auto* interval) {
-                       // The nodes of a launch that was not watched are shifted alike, and keep
-                       // their durations.
-                       timing::Interval own = *interval;
-                       if (own.doubt == timing::Doubt::kUnwatched) own.doubt = timing::Doubt::kNone;
-                       if (records::isGpuWork(record.common.kind)) doubts_.add(record, own);
-                     });
+      nodes->forEach(work.record.graph, [&](const records::GpuRecord& record, uint32_t /*stack*/,
+                                            const auto* interval) {
+        // The nodes of a launch that was not watched are shifted alike, and keep
+        // their durations.
+        timing::Interval own = *interval;
+        if (own.doubt == timing::Doubt::kUnwatched) own.doubt = timing::Doubt::kNone;
+        if (records::isGpuWork(record.common.kind)) doubts_.add(record, own);
+      });
     }
   } else if (work.operation != nullptr && driver::isDeviceFault(work.operation->seen.status)) {
     faulted_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);

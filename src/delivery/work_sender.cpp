@@ -63,12 +63,22 @@ ClientTimes onClockOf(const records::GpuWork::Recipient& recipient, const WorkTi
   return {start, start + std::max<uint64_t>(clock.convertDuration(interval.duration()), 1), bound};
 }
 
-void sendRecord(records::GpuRecord record, const records::GpuWork::Recipient& recipient,
+void sendStack(uint32_t stack, const records::Envelope& envelope) {
+  client::Client& client = client::Client::at(envelope.client);
+  if (stack == 0 || (client.activity.stacks & TRACECUP_STACKS_OF_CALLS) == 0) return;
+  const TracecupStackRecord record{TRACECUP_ACTIVITY_KIND_WORK_STACK, sizeof record,
+                                   envelope.correlationId, stack};
+  client.outbox().add({envelope.client, envelope.generation}, records::bytesOf(record));
+}
+
+void sendRecord(records::GpuRecord record, uint32_t stack,
+                const records::GpuWork::Recipient& recipient,
                 const std::optional<WorkTimes>& times) {
   const CUpti_ActivityKind kind = recipient.choice.kindFor(record.common.kind);
   if (kind == CUPTI_ACTIVITY_KIND_INVALID) return;
   const ClientSlot client = recipient.envelope.client;
   const ClientTimes span = times ? onClockOf(recipient, *times) : ClientTimes{};
+  sendStack(stack, recipient.envelope);
   record.visit([&](auto& typed) {
     typed.kind = kind;
     if constexpr (requires { typed.deviceTimestamp; }) {
@@ -91,12 +101,12 @@ void sendNodes(const records::GpuWork& work, const records::GpuWork::Recipient& 
                const std::optional<WorkTimes>& times) {
   if (work.nodes == nullptr)
     return sendRecord(records::kernelRecordOf(work.record.graph, "CUDA graph (timed as a whole)"),
-                      recipient, times);
+                      work.stack, recipient, times);
   work.nodes->forEach(work.record.graph,
-                      [&](const records::GpuRecord& record, const auto* interval) {
+                      [&](const records::GpuRecord& record, uint32_t stack, const auto* interval) {
                         std::optional<WorkTimes> own;
                         if (times && interval != nullptr) own = {*interval, times->gpuClock};
-                        sendRecord(record, recipient, own);
+                        sendRecord(record, stack != 0 ? stack : work.stack, recipient, own);
                       });
   if (const uint64_t lost = work.nodes->lostRecords(recipient.choice)) {
     client::Client::at(recipient.envelope.client)
@@ -113,7 +123,7 @@ void sendWork(const records::GpuWork& work, const records::GpuWork::Recipient& r
   if (envelope.generation != client::Client::at(envelope.client).activity.generation()) return;
   if (work.record.common.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && recipient.choice.wantsNodes())
     return sendNodes(work, recipient, times);
-  sendRecord(work.record, recipient, times);
+  sendRecord(work.record, work.stack, recipient, times);
 }
 
 void startClockOf(ClientSlot client) { clockOf(client, hostNow()); }

@@ -10,6 +10,7 @@
 #include "client/external_ids.h"
 #include "client/state_callbacks.h"
 #include "delivery/producer.h"
+#include "dispatch/call_stacks.h"
 #include "dispatch/correlation_id.h"
 #include "dispatch/driver_start.h"
 #include "dispatch/gates.h"
@@ -63,7 +64,24 @@ bool ApiCall::enter() {
     notifyEnter();
     if (role_ == Role::kOutermost) startRecords(notified_.isEmpty() ? wallTime : 0);
   }
+  if (nodesKeepStacks() || !clientsWithStacks().isEmpty()) readStack();
   return site_.handler.isEmpty() || runHandler();
+}
+
+void ApiCall::readStack() try {
+  const ApiCall& recorded = role_ == Role::kNested ? *outer_ : *this;
+  if (recorded.stack_ != 0 || callsAreHidden) return;
+  recorded.stack_ = stackForCall(effects());
+  if (recorded.stack_ == 0) return;
+  const TracecupStackRecord record{TRACECUP_ACTIVITY_KIND_CALL_STACK, sizeof record, correlationId_,
+                                   recorded.stack_};
+  for (const ClientSlot client : recorded.recording_) {
+    if (clientsWithStacks().contains(client))
+      delivery::Producer::current().add({client, recorded.clients_[client].generation},
+                                        records::bytesOf(record));
+  }
+} catch (const std::bad_alloc&) {
+  warn(diagnostic::kOutOfMemory, kOutOfMemory);
 }
 
 bool ApiCall::runHandler() {

@@ -51,6 +51,8 @@ class ApiCall {
   tables::Effects effects() const { return site_.effects; }
   uint32_t correlationId() const { return correlationId_; }
 
+  // From where the program made it, or 0.
+  uint32_t stack() const { return (role_ == Role::kNested ? outer_ : this)->stack_; }
   template <typename Params>
   const Params& params() const {
     return *static_cast<const Params*>(params_);
@@ -113,6 +115,7 @@ class ApiCall {
   [[gnu::noinline]] bool runHandler();
   void startRecords(Nanoseconds wallTime);
   void finishRecords();
+  void readStack();
 
   static inline constinit thread_local const ApiCall* innermost = nullptr;
 
@@ -127,6 +130,8 @@ class ApiCall {
   ClientSet notified_;
   ClientSet recording_;
   uint32_t correlationId_;
+  // A runtime call gets it from the first driver call in it that has one.
+  mutable uint32_t stack_ = 0;
   const char* kernelName_;
   std::array<PerClient, kMaxClients> clients_;
 };

@@ -4,7 +4,9 @@
 
 #include "base/per_process.h"
 #include "client/client.h"
+#include "dispatch/api_function.h"
 #include "dispatch/source.h"
+#include "tables/effects.h"
 
 namespace tracecup::dispatch {
 namespace {
@@ -14,6 +16,7 @@ using client::Client;
 struct Gates {
   std::atomic<bool> anyCall = false;
   std::atomic<bool> plainDriverCalls = false;
+  std::atomic<bool> getters = false;
   std::atomic<bool> nestedCalls = true;
   std::atomic<bool> awaitsDriverStart = true;
   std::atomic<ClientSet> withApiCallbacks;
@@ -45,6 +48,21 @@ ClientSet updateKinds() {
   return withRecords;
 }
 
+bool wantsGetters(const Client& client) {
+  static const auto* const kFunctions = [] {
+    auto* found = new std::vector<const ApiFunction*>;
+    for (const auto functions : {driverFunctions(), runtimeFunctions()}) {
+      for (const ApiFunction& each : functions) {
+        if (tables::isGetter(each.name)) found->push_back(&each);
+      }
+    }
+    return found;
+  }();
+  return std::ranges::any_of(*kFunctions, [&](const ApiFunction* each) {
+    return client.activity.wantsApiAnywhere(each->domain, each->id);
+  });
+}
+
 constexpr CUpti_ActivityKind broaderKindOf(CUpti_ActivityKind kind) {
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return CUPTI_ACTIVITY_KIND_KERNEL;
   return kind == CUPTI_ACTIVITY_KIND_MEMCPY2 ? CUPTI_ACTIVITY_KIND_MEMCPY : kind;
@@ -65,12 +83,15 @@ void updateGates() {
   gates.withRecords = withRecords;
   gates.anyCall = !withCallbacks.isEmpty() || !withRecords.isEmpty() || sourcesNeedCalls;
   gates.plainDriverCalls = gates.anyCall && (gates.nestedCalls || !withRecords.isEmpty());
+  gates.getters = gates.anyCall && (gates.awaitsDriverStart || !withCallbacks.isEmpty() ||
+                                    std::ranges::any_of(Client::all(), wantsGetters));
 }
 
 const std::atomic<bool>& gateOfAnyCall() { return gates.anyCall; }
 
 const std::atomic<bool>& gateOfPlainDriverCalls() { return gates.plainDriverCalls; }
 
+const std::atomic<bool>& gateOfGetters() { return gates.getters; }
 bool nestedCallsAreWatched() { return gates.nestedCalls; }
 
 ClientSet clientsWithApiCallbacks() { return gates.withApiCallbacks; }

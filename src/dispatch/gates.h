@@ -13,9 +13,10 @@ namespace tracecup::dispatch {
 void updateGates();
 
 // The flags that a patched function tests before it runs on untraced. The second is for the
-// driver's functions that have no handler.
+// driver's functions that have no handler, and the third for tables::kGetters.
 const std::atomic<bool>& gateOfAnyCall();
 const std::atomic<bool>& gateOfPlainDriverCalls();
+const std::atomic<bool>& gateOfGetters();
 
 // Whether a driver call that a runtime call makes matters even if it has no handler.
 bool nestedCallsAreWatched();

@@ -34,6 +34,7 @@ class ChromeExporter : public Exporter {
     constexpr size_t kMostHeld = 1U << 20U;
     ProcessTracks& layout = layouts_[process.id];
     if (!std::exchange(layout.tracks.process().described, true)) describe(process);
+    if (event.category == trace::Category::kCounter) return addCounter(process, event);
     trace::Track& track = layout.tracks.of(event);
     const uint64_t tid = layout.tidOf(track);
     if (!std::exchange(track.described, true))
@@ -114,8 +115,7 @@ class ChromeExporter : public Exporter {
                                  const trace::Track& track, uint64_t tid) {
     startEvent(event.end != 0 ? "X" : "i", event.name, process.id, tid);
     json_.word("cat").word(trace::wordFor(event.category));
-    const bool isEarly = event.start < origin_;
-    json_.word("ts").microseconds(isEarly ? origin_ - event.start : event.start - origin_, isEarly);
+    addTime(event);
     if (event.end == 0) {
       json_.word("s").word(track.kind == trace::TrackKind::kProcess ? "p" : "t");
     } else {
@@ -123,6 +123,19 @@ class ChromeExporter : public Exporter {
       addArrow(process, event);
     }
     endEvent([&] { addArguments(event); });
+  }
+
+  void addCounter(const trace::Process& process, const trace::Event& event) {
+    startEvent("C", formatted("GPU {} {}", event.numbers[trace::Number::kDevice], event.name),
+               process.id, 0);
+    json_.word("cat").word(trace::wordFor(event.category));
+    addTime(event);
+    endEvent([&] { json_.word("value").Uint64(event.numbers[trace::Number::kValue]); });
+  }
+
+  void addTime(const trace::Event& event) {
+    const bool isEarly = event.start < origin_;
+    json_.word("ts").microseconds(isEarly ? origin_ - event.start : event.start - origin_, isEarly);
   }
 
   // This form, unlike a pair of flow events, lets one launch lead to all of a graph's nodes.

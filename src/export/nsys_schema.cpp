@@ -54,6 +54,8 @@ NsysSchema::NsysSchema(const std::string& path) : database(path) {
            {"DEVICE_STATIC", "Device Static"},
            {"MANAGED_STATIC", "Managed Static"},
            {"UNKNOWN", "Unknown"}});
+  addEnum(database, "ENUM_CUDA_DEV_MEM_EVENT_OPER", "CUDA_DEV_MEM_EVENT_OPR_",
+          {{"ALLOCATION", "Allocation"}, {"DEALLOCATION", "Deallocation"}});
   addEnum(database, "ENUM_CUPTI_SYNC_TYPE", "CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_",
           {{"UNKNOWN", "Unknown"},
            {"EVENT_SYNCHRONIZE", "Event sync"},

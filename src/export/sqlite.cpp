@@ -8,6 +8,7 @@
 #include "export/nsys_schema.h"
 #include "trace/fields.h"
 #include "trace/format.h"
+#include "trace/stacks.h"
 
 namespace tracecup::exporting {
 namespace {
@@ -54,6 +55,19 @@ class SqliteExporter : public Exporter {
                                      numberOrNull(event, Number::kCollectives)});
       case trace::Category::kUnfinished:
         return addUnfinished(event);
+      case trace::Category::kFrame:
+        return stacks_[process.id].add(event.numbers[Number::kStack], trace::StackFrame::of(event));
+      case trace::Category::kSample:
+        schema_.samples.add(
+            {++samples_, startOf(event), endOf(event), globalTid(event), idOrNull(event.site)});
+        return addChain(schema_.sampledChains, samples_, event);
+      case trace::Category::kOsCall:
+        return schema_.osCalls.add(
+            {startOf(event), endOf(event), kOsrtEventClass, globalTid(event), idOf(event.name)});
+      case trace::Category::kMemory:
+        return addMemory(event);
+      case trace::Category::kCounter:
+        return addCounter(event);
       case trace::Category::kLifecycle:
         return;
     }
@@ -107,6 +121,50 @@ class SqliteExporter : public Exporter {
     return ids_.emplace(text, id).first->second;
   }
 
+  Value idOrNull(std::string_view text) { return text.empty() ? Value() : Value(idOf(text)); }
+
+  // nsys has a row for each frame of each stack, the innermost first.
+  void addChain(SqlTable& table, int64_t id, const Event& event) {
+    trace::Stacks& stacks = stacks_[process_->id];
+    int64_t depth = 0;
+    for (const uint64_t each : stacks.chainOf(event.numbers[Number::kStack])) {
+      const trace::StackFrame& frame = *stacks.find(each);
+      const auto orNull = [](uint64_t value) {
+        return value != 0 ? Value(static_cast<int64_t>(value)) : Value();
+      };
+      table.add({id, idOf(frame.function), idOf(frame.file.empty() ? frame.module : frame.file),
+                 int64_t{frame.function.empty() ? 1 : 0}, orNull(frame.address), depth++,
+                 orNull(frame.line), textOrNull(validText(frame.code))});
+    }
+  }
+
+  Value callchainOf(const Event& event) {
+    if (!event.numbers.has(Number::kStack)) return {};
+    const auto [entry, isNew] = callchains_.try_emplace(
+        {process_->id, event.numbers[Number::kStack]}, callchains_.size() + 1);
+    if (isNew) addChain(schema_.callchains, entry->second, event);
+    return entry->second;
+  }
+
+  void addMemory(const Event& event) {
+    schema_.memory.add({startOf(event), globalPid(), number(event, Number::kDevice),
+                        number(event, Number::kAddress), number(event, Number::kBytes),
+                        nsysCode(event.destinationMemory.value_or(trace::MemoryKind::kUnknown)),
+                        int64_t{event.operation == trace::MemoryOperation::kRelease ? 1 : 0},
+                        number(event, Number::kCorrelation), idOrNull(event.site)});
+  }
+
+  // The type is the device.
+  void addCounter(const Event& event) {
+    if (!event.counter) return;
+    const int64_t device = number(event, Number::kDevice);
+    const auto metric = static_cast<int64_t>(*event.counter);
+    if (metrics_.emplace(device, metric).second)
+      schema_.metricNames.add({device, metric, trace::wordFor(*event.counter)});
+    schema_.metrics.add(
+        {startOf(event), device, metric, number(event, Number::kValue), globalPid()});
+  }
+
   void enter(const trace::Process& process) {
     process_ = &process;
     if (!processes_.insert(process.id).second) return;
@@ -123,11 +181,12 @@ class SqliteExporter : public Exporter {
                number(event, Number::kCorrelation), globalPid(), rest...});
   }
 
-  // Every table of GPU work also ends with the error bound and the doubt.
+  // Every table of GPU work also ends with the error bound, the doubt and where it came from.
   template <typename... Rest>
   void addGpuWork(SqlTable& table, const Event& event, Rest... rest) {
     addOnStream(table, event, rest..., numberOrNull(event, Number::kErrorBound),
-                event.doubt ? Value(trace::wordFor(*event.doubt)) : Value());
+                event.doubt ? Value(trace::wordFor(*event.doubt)) : Value(), callchainOf(event),
+                idOrNull(event.site), idOrNull(event.libraryCall));
   }
 
   void addKernel(const Event& event) {
@@ -166,7 +225,7 @@ class SqliteExporter : public Exporter {
     schema_.calls.add({startOf(event), endOf(event),
                        int64_t{event.category == trace::Category::kDriver ? 1 : 0},
                        globalTid(event), number(event, Number::kCorrelation), idOf(event.name),
-                       number(event, Number::kResult)});
+                       number(event, Number::kResult), callchainOf(event), idOrNull(event.site)});
     if (!event.wait) return;
     addOnStream(schema_.waits, event, nsysCode(*event.wait), idOrInvalid(event, Number::kEvent));
   }
@@ -185,6 +244,10 @@ class SqliteExporter : public Exporter {
 
   void addNvtx(const Event& event) {
     const bool isRange = event.end != 0;
+    if (event.library == "cuDNN" || event.library == "cuBLAS") {
+      (event.library == "cuDNN" ? schema_.cudnn : schema_.cublas)
+          .add({startOf(event), endOf(event), globalTid(event), idOf(event.name)});
+    }
     const bool isStartEnd = event.style == trace::RangeStyle::kStartEnd;
     const NvtxEventType type = isStartEnd ? kNvtxStartEnd : kNvtxPushPop;
     const Number endThread =
@@ -228,6 +291,11 @@ class SqliteExporter : public Exporter {
   std::map<std::pair<uint32_t, std::string>, int64_t> domains_;
   std::set<uint32_t> processes_;
   std::set<int64_t> devices_;
+  // By process, and by that and the stack.
+  std::map<uint32_t, trace::Stacks> stacks_;
+  std::map<std::pair<uint32_t, uint64_t>, int64_t> callchains_;
+  int64_t samples_ = 0;
+  std::set<std::pair<int64_t, int64_t>> metrics_;
 };
 
 }  // namespace

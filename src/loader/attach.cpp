@@ -18,6 +18,8 @@
 #include "loader/patched_module.h"
 #include "loader/runtime_patch.h"
 #include "sources/cuda/source.h"
+#include "sources/stacks/source.h"
+#include "sources/stacks/table/frames.h"
 #include "timing/stamps/own_kernels.h"
 
 namespace tracecup::loader {
@@ -101,6 +103,7 @@ void forgetUnloaded(Modules modules) {
                     [&](const patch::SharedObject& module) { return patched.describes(module); })) {
       return false;
     }
+    stacks::forgetAddresses();
     if (&patched == patches().driver) {
       driver::bind([](std::string_view) { return nullptr; });
       patches().driver = nullptr;
@@ -123,6 +126,9 @@ void scan(Modules modules) {
       watchOtherTracer(module, patched);
     } else if (!module.soname().starts_with("libcuda.so")) {
       patchRuntime(module, patched);
+      if (module.soname() == "libtorch_cpu.so")
+        patched.precede(module.exportedFunctions({&stacks::kBackwardFunction, 1}),
+                        stacks::noteBackwardCall);
     } else if (patches().driver == nullptr) {
       patchDriver(module, patched);
     } else {

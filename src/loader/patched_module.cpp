@@ -16,6 +16,7 @@ namespace {
 const std::atomic<bool>* gateOf(const dispatch::Site& site) {
   const dispatch::Handler& handler = site.handler;
   if (handler.seesEveryCall) return nullptr;
+  if (tables::isGetter(site.function->name)) return &dispatch::gateOfGetters();
   const bool isPlain = site.function->domain == CUPTI_CB_DOMAIN_DRIVER_API && handler.isEmpty();
   return isPlain ? &dispatch::gateOfPlainDriverCalls() : &dispatch::gateOfAnyCall();
 }

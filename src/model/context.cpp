@@ -80,6 +80,12 @@ const Context* learnNewContext(CUcontext handle, const Context* parent, uint32_t
   return entry;
 }
 
+std::set<CUdevice> devicesInUse() {
+  std::set<CUdevice> devices;
+  for (const Context* context : knownContexts()) devices.insert(context->device);
+  return devices;
+}
+
 std::vector<const Context*> knownContexts() {
   auto& contexts = perProcess<Contexts>();
   const std::lock_guard lock(contexts.mutex);

@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 namespace tracecup::model {
@@ -31,6 +32,8 @@ const Context* learnNewContext(CUcontext handle, const Context* parent = nullptr
 
 // The living contexts that have been seen, oldest first.
 std::vector<const Context*> knownContexts();
+// Their devices.
+std::set<CUdevice> devicesInUse();
 bool isAlive(const Context& context);
 
 // Null if the calling thread has none.

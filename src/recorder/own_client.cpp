@@ -1,7 +1,10 @@
 #include "recorder/own_client.h"
 
+#include <dlfcn.h>
+
 #include <array>
 
+#include "tables/effects.h"
 #include "trace/format.h"
 
 namespace tracecup::recorder {
@@ -50,6 +53,8 @@ OwnClient::OwnClient(const trace::RunSettings& run, const Callbacks& callbacks)
   if (tracecupEnableNvtxPayloads != nullptr) checkCupti(tracecupEnableNvtxPayloads(1));
   setOption(TRACECUP_OPTION_LOSSLESS, true);
   setOption(TRACECUP_OPTION_GRAPH_PROGRESS, true);
+  setOption(TRACECUP_OPTION_ALLOCATIONS, true);
+  setStacks(false);
   // A trace is on the wall clock, which on WSL is not CUPTI's default.
   const uint64_t before = trace::now();
   uint64_t byDefault = 0;
@@ -65,6 +70,40 @@ void OwnClient::setCapturing(bool on) const {
   const Scope scope(*this);
   if (run_.tracesCuda) setKinds(kCudaKinds, on);
   if (run_.tracesNvtx) setKinds(kNvtxKinds, on);
+}
+
+void OwnClient::setStacks(bool ofCalls) const {
+  if (tracecupSetStacks == nullptr || !run_.tracesCuda || !run_.readsStacks) return;
+  const unsigned flags = TRACECUP_STACKS_OF_NODES | (ofCalls ? TRACECUP_STACKS_OF_CALLS : 0) |
+                         (run_.readsNativeStacks ? TRACECUP_STACKS_NATIVE : 0);
+  checkCupti(tracecupSetStacks(flags, ofCalls ? run_.samplePeriod : 0, &pythonProblem_));
+}
+
+void OwnClient::setDetails(bool on) const {
+  const Scope scope(*this);
+  setStacks(on);
+  if (run_.tracesCuda && run_.tracesMemory) setKinds(std::array{CUPTI_ACTIVITY_KIND_MEMORY2}, on);
+}
+
+void OwnClient::setGetters(bool on) const {
+  const Scope scope(*this);
+  const auto setDomain = [&](CUpti_CallbackDomain domain, CUpti_CallbackId count, auto* enable) {
+    for (CUpti_CallbackId id = 1; run_.tracesCuda && id < count; ++id) {
+      const char* name = nullptr;
+      if (cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && tables::isGetter(name))
+        enable(id, on ? 1 : 0);
+    }
+  };
+  setDomain(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_SIZE, cuptiActivityEnableDriverApi);
+  setDomain(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_SIZE,
+            cuptiActivityEnableRuntimeApi);
+}
+
+void OwnClient::setReadings(bool on) const {
+  // NVIDIA's library is not known to do this without harm.
+  if (!flushesQuietly() || dlopen("libnvidia-ml.so.1", RTLD_LAZY) == nullptr) return;
+  const Scope scope(*this);
+  setKinds(std::array{CUPTI_ACTIVITY_KIND_ENVIRONMENT}, on);
 }
 
 void OwnClient::describeResources() const {

@@ -42,6 +42,14 @@ class OwnClient {
 
   // The records of calls, GPU work and NVTX.
   void setCapturing(bool on) const;
+  // What a history does without, for its cost: stacks, samples and memory.
+  void setDetails(bool on) const;
+  // Likewise the calls of tables::kGetters, which setCapturing() has enabled.
+  void setGetters(bool on) const;
+  // Clocks and power, where there is NVML. Only for a process that has a context.
+  void setReadings(bool on) const;
+  // Why the stacks of this process's Python cannot be read, or null.
+  const char* pythonProblem() const { return pythonProblem_; }
   // What those refer to: devices, contexts and names. It includes those that exist already.
   void describeResources() const;
   // The callbacks that tell the style of a range, and when a trigger's range begins.
@@ -55,7 +63,10 @@ class OwnClient {
   void flush(uint32_t flags = 0) const;
 
  private:
+  void setStacks(bool ofCalls) const;
+
   const trace::RunSettings& run_;
+  mutable const char* pythonProblem_ = nullptr;
   TracecupEndCallback onEnd_;
   TracecupClient client_ = TRACECUP_CLASSIC_CLIENT;
   CUpti_SubscriberHandle subscriber_ = nullptr;

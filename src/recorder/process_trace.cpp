@@ -32,8 +32,12 @@ std::string_view libraryDiagnosticId(size_t index) {
 
 }  // namespace
 
-ProcessTrace::ProcessTrace(const trace::RunSettings& run, Destination& destination)
-    : run_(run), destination_(destination), writer_(trace::thisProcess(), run.id) {
+ProcessTrace::ProcessTrace(const trace::RunSettings& run, Destination& destination,
+                           const char* pythonProblem)
+    : run_(run),
+      destination_(destination),
+      pythonProblem_(pythonProblem),
+      writer_(trace::thisProcess(), run.id) {
   addMark(Mark::kRecordingBegan);
   write();
 }
@@ -50,8 +54,31 @@ void ProcessTrace::addBuffer(uint8_t* buffer, size_t validSize) {
     translator_.add(*record);
     hasNewRecords_ = true;
   }
+  noteUnknownPython();
   // A little waits for catchUp, so that each flush makes one chunk.
   if (writer_.size() > kMostHeld || ending_ || !isCaughtUpRegularly_) write();
+}
+
+bool ProcessTrace::hasSeenContext() {
+  const std::lock_guard lock(mutex_);
+  return translator_.hasSeenContext();
+}
+
+void ProcessTrace::noteUnknownPython() {
+  if (pythonProblem_ == nullptr || !translator_.hasSeenStack()) return;
+  writer_.add(trace::diagnosticEvent(DiagnosticLevel::kNote, diagnostic_id::kUnknownPython,
+                                     std::exchange(pythonProblem_, nullptr), trace::now()));
+}
+
+void ProcessTrace::addOsCalls() {
+  if (run_.osCallThreshold == 0 || tracecupTakeOsCall == nullptr) return;
+  for (os::Call call; tracecupTakeOsCall(&call); hasNewRecords_ = true) translator_.addOsCall(call);
+  if (const uint64_t dropped = tracecupTakeDroppedOsCalls()) {
+    writer_.add(trace::diagnosticEvent(
+        DiagnosticLevel::kError, diagnostic_id::kOsCallsDropped,
+        "osrt calls are missing, as there were too many; raise --osrt-threshold", trace::now(),
+        dropped));
+  }
 }
 
 void ProcessTrace::addDiagnostic(DiagnosticLevel level, std::string_view id,
@@ -63,6 +90,7 @@ void ProcessTrace::addDiagnostic(DiagnosticLevel level, std::string_view id,
 void ProcessTrace::beginCapture(std::optional<Range> trigger) {
   const std::lock_guard lock(mutex_);
   addMark(Mark::kCaptureBegan);
+  translator_.repeatDefinitions();
   if (trigger) ranges_.begin(kTriggerId, std::move(*trigger));
 }
 
@@ -71,6 +99,7 @@ uint64_t ProcessTrace::endCapture(bool byTrigger) {
   const uint64_t now = trace::now();
   if (byTrigger) ranges_.end(kTriggerId, now, static_cast<uint32_t>(gettid()));
   ranges_.endAll(now);
+  addOsCalls();
   addMark(Mark::kCaptureEnded);
   write();
   return now;
@@ -90,6 +119,7 @@ uint64_t ProcessTrace::addMarkApart(Mark mark, std::optional<uint64_t> time) {
   // So that a capture counts only its own.
   addLibraryDiagnostics(true);
   write(true);
+  translator_.repeatDefinitions();
   const uint64_t now = time.value_or(trace::now());
   writer_.add(trace::markEvent(mark, now));
   write();
@@ -100,6 +130,7 @@ bool ProcessTrace::catchUp(bool followsGpu) {
   const std::lock_guard lock(mutex_);
   isCaughtUpRegularly_ = true;
   ranges_.writeLasting();
+  addOsCalls();
   const bool isFinal = ending_ && ending_ != trace::Ending::kExec;
   const bool isGpuBusy = followsGpu && !isFinal && progress_.follow();
   addLibraryDiagnostics(false);
@@ -129,6 +160,7 @@ void ProcessTrace::end(trace::Ending ending, int signal) {
   // A search for a program tries exec in each folder.
   if (std::exchange(ending_, ending) == ending) return;
   ending == trace::Ending::kExec ? ranges_.writeOpen() : ranges_.endAll(trace::now());
+  addOsCalls();
   addLibraryDiagnostics(true);
   trace::Event mark = trace::markEvent(Mark::kRecordingEnded, trace::now());
   mark.ending = ending;
@@ -179,6 +211,7 @@ void ProcessTrace::write(bool endsSeries) {
     lostWrites_ = 0;
   } catch (const std::runtime_error& error) {
     writer_.startAfresh();
+    translator_.repeatDefinitions();
     ++lostWrites_;
     if (std::exchange(hasFailed_, true)) return;
     const std::string message = std::string(error.what()) + "; the program runs on";

@@ -12,10 +12,12 @@ namespace tracecup::recorder {
 // One process's part of the trace. Safe from any thread, with the recorder as its client.
 class ProcessTrace {
  public:
-  ProcessTrace(const trace::RunSettings& run, Destination& destination);
+  // `pythonProblem` is why its stacks cannot be read, or null.
+  ProcessTrace(const trace::RunSettings& run, Destination& destination, const char* pythonProblem);
 
   void addBuffer(uint8_t* buffer, size_t validSize);
   void addDiagnostic(trace::DiagnosticLevel level, std::string_view id, std::string_view message);
+  bool hasSeenContext();
   void noteStartEnd(uint32_t id) { ranges_.noteStartEnd(id); }
 
   // `trigger` is the NVTX range that begins the capture, if one does. It has no activity record,
@@ -41,10 +43,13 @@ class ProcessTrace {
  private:
   void addMark(trace::Mark mark);
   void addLibraryDiagnostics(bool withRepeats);
+  void addOsCalls();
+  void noteUnknownPython();
   void write(bool endsSeries = false);
 
   const trace::RunSettings& run_;
   Destination& destination_;
+  const char* pythonProblem_;
   std::mutex mutex_;
   trace::Writer writer_;
   Ranges ranges_{writer_};

@@ -58,7 +58,7 @@ ProcessTrace& Session::processTrace() {
   std::call_once(opened_, [&] {
     Destination& destination =
         watched_ ? static_cast<Destination&>(watched_->link()) : file_.emplace(run_);
-    processTrace_ = std::make_unique<ProcessTrace>(run_, destination);
+    processTrace_ = std::make_unique<ProcessTrace>(run_, destination, client_.pythonProblem());
   });
   return *processTrace_;
 }
@@ -99,6 +99,7 @@ Ticker::Pause Session::tick() {
     }
   }
   if (watched_) isBusy |= watched_->serve(processTrace());
+  if (const std::unique_lock lock(captureMutex_, std::try_to_lock); lock) followCapture();
   const Ticker::Pause idle = watched_ ? kCommandInterval : followClock();
   return isBusy && OwnClient::flushesQuietly() ? std::min(idle, kFlushInterval) : idle;
 }
@@ -125,7 +126,21 @@ bool Session::mayCapture() const {
 void Session::setCapturing(bool on) {
   isCapturing_ = on;
   captures_ += on ? 1 : 0;
+  if (on) client_.setDetails(true);
   client_.setCapturing(on);
+  if (!on) client_.setDetails(false);
+  if (isAwake_) followCapture();
+}
+
+// Switches what only a process that has woken can have. Hold captureMutex_.
+void Session::followCapture() {
+  const bool isOn = watched_ ? watched_->isCapturing() : isCapturing_.load();
+  // A recording from code has none, and leaves another's alone.
+  if (run_.osCallThreshold != 0 && tracecupSetOsThreshold != nullptr)
+    tracecupSetOsThreshold(isOn ? run_.osCallThreshold : 0);
+  const bool wantsReadings = isOn && run_.tracesCuda && processTrace().hasSeenContext();
+  if (std::exchange(takesReadings_, wantsReadings) != wantsReadings)
+    client_.setReadings(wantsReadings);
 }
 
 bool Session::beginCapture(std::optional<Range> trigger) {

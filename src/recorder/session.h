@@ -50,6 +50,7 @@ class Session {
   Ticker::Pause followClock();
   bool mayCapture() const;
   void setCapturing(bool on);
+  void followCapture();
   void stop(bool byTrigger);
 
   const trace::RunSettings& run_;
@@ -64,6 +65,7 @@ class Session {
   std::mutex captureMutex_;
   uint64_t captures_ = 0;
   std::atomic<bool> isCapturing_ = false;
+  bool takesReadings_ = false;
   // When the last one ended, while its work is unfinished. Otherwise 0.
   std::atomic<uint64_t> captureEnded_ = 0;
 };

@@ -17,12 +17,19 @@ void Watched::setRecording(bool on) const {
   client_.setCapturing(on);
 }
 
+void Watched::setExact(bool on) const {
+  client_.setDetails(on);
+  if (!keepsHistory_) return setRecording(on);
+  client_.setOption(TRACECUP_OPTION_LAZY_POLLING, !on);
+  client_.setGetters(on);
+}
+
 void Watched::enable() const {
   // The process must connect before it can be asked for anything.
   if (!keepsHistory_)
     return client_.enableCallback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
-  client_.setOption(TRACECUP_OPTION_LAZY_POLLING, true);
   setRecording(true);
+  setExact(false);
   client_.describeResources();
 }
 
@@ -39,8 +46,7 @@ void Watched::join(ProcessTrace& trace) {
 }
 
 void Watched::obey(ProcessTrace& trace, std::optional<uint64_t> captureTime) {
-  if (std::exchange(hasInheritedCapture_, false))
-    keepsHistory_ ? client_.setOption(TRACECUP_OPTION_LAZY_POLLING, true) : setRecording(false);
+  if (std::exchange(hasInheritedCapture_, false)) setExact(false);
   for (const char each : link_.exchange()) {
     const auto command = static_cast<watch::Command>(each);
     if (command == watch::Command::kReport) {
@@ -62,6 +68,8 @@ bool Watched::serve(ProcessTrace& trace) {
   }
   if (link_.isGone()) {
     hasQuit_ = true;
+    phase_ = Phase::kWatching;
+    client_.setDetails(false);
     setRecording(false);
     return false;
   }
@@ -77,7 +85,7 @@ void Watched::beginCapture(ProcessTrace& trace, std::optional<uint64_t> time) {
   if (phase_ == Phase::kCapturing) return;
   if (phase_ == Phase::kAwaitingWork) completeCapture(trace);
   if (keepsHistory_) {
-    client_.setOption(TRACECUP_OPTION_LAZY_POLLING, false);
+    setExact(true);
     std::this_thread::sleep_for(kTimeToWake);
     trace.addMarkApart(trace::Mark::kCaptureBegan, time);
     phase_ = Phase::kCapturing;
@@ -85,7 +93,7 @@ void Watched::beginCapture(ProcessTrace& trace, std::optional<uint64_t> time) {
   }
   phase_ = Phase::kCapturing;
   if (!std::exchange(hasDescribedResources_, true)) client_.describeResources();
-  setRecording(true);
+  setExact(true);
   // Only from here on has every call its work.
   trace.addMarkApart(trace::Mark::kCaptureBegan, time);
 }
@@ -102,8 +110,8 @@ void Watched::completeCapture(ProcessTrace& trace) {
   client_.flushQuietly();
   trace.completeCapture();
   phase_ = Phase::kWatching;
-  if (keepsHistory_) return client_.setOption(TRACECUP_OPTION_LAZY_POLLING, true);
-  setRecording(false);
+  setExact(false);
+  if (keepsHistory_) return;
   client_.flushQuietly();
   trace.endCapture(false);
 }

@@ -19,6 +19,7 @@ class Watched {
   KeeperLink& link() { return link_; }
   // Whether calls make records now.
   bool records() const { return !hasQuit_ && (keepsHistory_ || phase_ != Phase::kWatching); }
+  bool isCapturing() const { return phase_ == Phase::kCapturing; }
 
   // Enables what is wanted from the start.
   void enable() const;
@@ -38,6 +39,8 @@ class Watched {
   void endCapture(ProcessTrace& trace);
   void completeCapture(ProcessTrace& trace);
   void setRecording(bool on) const;
+  // Between a capture and what the process does otherwise.
+  void setExact(bool on) const;
 
   const OwnClient& client_;
   bool keepsHistory_;

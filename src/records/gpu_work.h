@@ -44,6 +44,7 @@ struct GpuWork {
   GraphNodes* nodes = nullptr;
   Share share;
   OpenRanges ranges;
+  uint32_t stack = 0;
   uint8_t recipientCount = 0;
   // All of them, if there are more than fit below. Whoever sends or drops the work deletes it.
   Many* manyRecipients = nullptr;

@@ -5,8 +5,9 @@
 namespace tracecup::records {
 namespace {
 
-graph::NodeWork workOf(const GpuRecord* record) {
-  if (record == nullptr) return {};
+graph::NodeWork workOf(const NodeRecord* node) {
+  if (node == nullptr) return {};
+  const GpuRecord* record = &node->record;
   if (record->common.kind == kHostNodeKind) return {.isOnHost = true};
   switch (record->common.kind) {
     case CUPTI_ACTIVITY_KIND_MEMSET:
@@ -47,7 +48,7 @@ std::optional<GpuRecord> GraphNodes::recordAt(uint32_t place, const GraphRecord&
                                               bool inLane) const {
   const graph::Plan::Work& work = run->plan().work[place];
   if ((*records)[work.index] == nullptr) return std::nullopt;
-  GpuRecord record = *(*records)[work.index];
+  GpuRecord record = (*records)[work.index]->record;
   record.visit([&](auto& typed) {
     typed.deviceId = launch.deviceId;
     typed.contextId = launch.contextId;
@@ -68,8 +69,8 @@ void GraphNodes::read(const timing::Operation& launch) {
 uint64_t GraphNodes::lostRecords(const Choice& choice) const {
   uint64_t count = 0;
   for (size_t place = 0; times && place < times->lost.size(); ++place) {
-    const auto& record = (*records)[run->plan().work[place].index];
-    if (record && choice.kindFor(record->common.kind) != CUPTI_ACTIVITY_KIND_INVALID)
+    const auto& node = (*records)[run->plan().work[place].index];
+    if (node && choice.kindFor(node->record.common.kind) != CUPTI_ACTIVITY_KIND_INVALID)
       count += times->lost[place];
   }
   return count;

@@ -10,8 +10,13 @@
 
 namespace tracecup::records {
 
+struct NodeRecord {
+  GpuRecord record;
+  // From where it was added to its graph, or 0.
+  uint32_t stack;
+};
 // By a node's index, without what each launch fills in. Null for a node that does no work.
-using NodeRecords = std::vector<std::shared_ptr<const GpuRecord>>;
+using NodeRecords = std::vector<std::shared_ptr<const NodeRecord>>;
 
 // One kernel record for a whole graph, or clients would show an idle GPU. It has no node id, since
 // Proton drops a record whose node it does not know.
@@ -19,12 +24,13 @@ GpuRecord kernelRecordOf(const GraphRecord& launch, const char* name);
 
 // What one launch of a graph needs to give a record for each node.
 struct GraphNodes {
-  // Calls visit(record, interval) for each time that a node ran. Without times, it does so with a
-  // null interval for each node outside conditional bodies.
+  // Calls visit(record, stack, interval) for each time that a node ran. Without times, it does so
+  // with a null interval for each node outside conditional bodies.
   template <typename Visit>
   void forEach(const GraphRecord& launch, Visit visit) const {
     const auto visitOne = [&](uint32_t place, const timing::Interval* interval) {
-      if (const auto record = recordAt(place, launch, true)) visit(*record, interval);
+      if (const auto record = recordAt(place, launch, true))
+        visit(*record, (*records)[run->plan().work[place].index]->stack, interval);
     };
     if (times) {
       for (const graph::NodeTime& node : times->nodes) visitOne(node.place, &node.interval);

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/thread_identity.h"
+#include "graph/structure/node_stacks.h"
 #include "records/copy_record.h"
 #include "records/kernel_record.h"
 #include "records/memset_record.h"
@@ -82,7 +83,8 @@ void NodeRecordCache::describe(size_t index, graph::NodeIds ids, const graph::No
     TRACECUP_SET_FIELD(typed, sourceGraphId, static_cast<uint32_t>(ids.source >> 32U));
     TRACECUP_SET_FIELD(typed, sourceGraphNodeId, ids.source);
   });
-  latest_[index] = std::make_shared<GpuRecord>(*record);
+  latest_[index] =
+      std::make_shared<NodeRecord>(NodeRecord{*record, graph::stackOfNode(ids.source)});
 }
 
 std::shared_ptr<const NodeRecords> NodeRecordCache::share() {

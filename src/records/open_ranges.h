@@ -14,4 +14,16 @@ struct OpenRanges {
   const char* inner = nullptr;
 };
 
+// The outermost range that a library such as cuDNN has pushed on a thread. Both are null if there
+// is none.
+struct LibraryCall {
+  static LibraryCall& ofThisThread() {
+    static constinit thread_local LibraryCall call;
+    return call;
+  }
+
+  const char* library = nullptr;
+  const char* function = nullptr;
+};
+
 }  // namespace tracecup::records

@@ -150,7 +150,7 @@ Event* PacketDecoder::readEvent(pbf_reader message, uint64_t timestamp) {
   event_.start = timestamp;
   event_.submitsWork &= event_.isCall();
   migrateEvent(event_);
-  if (type == kInstant) return &event_;
+  if (type == kInstant || type == kCounterSample) return &event_;
   if (event_.numbers.has(Number::kRange)) {
     event_.part = type == kSliceBegin ? Part::kBeginning : Part::kEnd;
     if (event_.part == Part::kEnd) event_.end = timestamp;

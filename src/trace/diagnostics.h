@@ -24,6 +24,11 @@ inline constexpr std::string_view kWriteFailed = "write-failed";
 // The thread that flushes records could not be started.
 inline constexpr std::string_view kNoFlushThread = "no-flush-thread";
 
+// The process has a Python whose stacks cannot be read.
+inline constexpr std::string_view kUnknownPython = "unknown-python";
+// Blocking calls came faster than they were taken. The count is theirs.
+inline constexpr std::string_view kOsCallsDropped = "os-calls-dropped";
+
 // Reading a trace
 // Damaged bytes were skipped.
 inline constexpr std::string_view kTraceDamaged = "trace-damaged";
@@ -33,6 +38,8 @@ inline constexpr std::string_view kWriteUnfinished = "write-unfinished";
 inline constexpr std::string_view kUnknownEvents = "unknown-events";
 // Fields, or values of fields, that a later version added were skipped. The count is theirs.
 inline constexpr std::string_view kUnknownFields = "unknown-fields";
+// A native frame has no name, as its file is missing or has changed.
+inline constexpr std::string_view kFramesUnnamed = "frames-unnamed";
 // A process began to record, and its last records are missing.
 inline constexpr std::string_view kRecordingUnfinished = "recording-unfinished";
 // An NVTX range was still open when recording ended.

@@ -27,6 +27,16 @@ enum class Category : uint8_t {
   // A report of how far the GPUs have got. The unfinished work that follows it belongs to it.
   kProgress,
   kUnfinished,
+  // Defines a stack: its innermost frame, and the stack of its caller. It precedes its first use.
+  kFrame,
+  // A time in which every sample of a thread showed one stack.
+  kSample,
+  // A blocking call of the C library.
+  kOsCall,
+  // An allocation or a release.
+  kMemory,
+  // A new value of something that is measured on a GPU.
+  kCounter,
   kLifecycle,
 };
 inline constexpr size_t kCategoryCount = static_cast<size_t>(Category::kLifecycle) + 1;
@@ -63,6 +73,12 @@ enum class Number : uint8_t {
   kBehind,
   kCollectives,
   kSignal,
+  kStack,
+  kCaller,
+  kLine,
+  kAddress,
+  kCommunicator,
+  kSequence,
   kTotal,
 };
 inline constexpr size_t kNumberCount = static_cast<size_t>(Number::kTotal) + 1;
@@ -71,11 +87,11 @@ inline constexpr size_t kNumberCount = static_cast<size_t>(Number::kTotal) + 1;
 class Numbers {
  public:
   void set(Number key, uint64_t value) {
-    present_ |= 1U << static_cast<size_t>(key);
+    present_ |= uint64_t{1} << static_cast<size_t>(key);
     values_[static_cast<size_t>(key)] = value;
   }
   void erase(Number key) {
-    present_ &= ~(1U << static_cast<size_t>(key));
+    present_ &= ~(uint64_t{1} << static_cast<size_t>(key));
     values_[static_cast<size_t>(key)] = 0;
   }
   void clear() {
@@ -87,15 +103,15 @@ class Numbers {
   // Calls visit(key, value) for each number that is set.
   template <typename Visit>
   void forEach(Visit visit) const {
-    for (uint32_t rest = present_; rest != 0; rest &= rest - 1) {
+    for (uint64_t rest = present_; rest != 0; rest &= rest - 1) {
       const auto index = static_cast<size_t>(std::countr_zero(rest));
       visit(static_cast<Number>(index), values_[index]);
     }
   }
 
  private:
-  static_assert(kNumberCount <= 32);
-  uint32_t present_ = 0;
+  static_assert(kNumberCount <= 64);
+  uint64_t present_ = 0;
   std::array<uint64_t, kNumberCount> values_{};
 };
 
@@ -136,6 +152,22 @@ inline constexpr uint64_t kShortestStall = 100'000'000;
 
 // Why a process's recording ended.
 enum class Ending : uint8_t { kUnknown, kExit, kImmediateExit, kExec, kSignal, kStop };
+
+// The values of TracecupFrameKind.
+enum class FrameKind : uint8_t { kPython, kNative, kLibrary };
+
+enum class MemoryOperation : uint8_t { kAllocation, kRelease };
+
+enum class Counter : uint8_t {
+  kMemoryInUse,
+  kSmClock,
+  kMemoryClock,
+  kPower,
+  kPowerLimit,
+  kTemperature,
+  // 1 while the clocks are held down by heat or power.
+  kThrottled,
+};
 
 enum class RangeStyle : uint8_t { kPushPop, kStartEnd };
 
@@ -201,8 +233,29 @@ struct Event {
   // Calls. One that submits work is a launch, a copy or a memset.
   bool submitsWork = false;
   std::optional<WaitKind> wait;
+  // Whatever has a stack: its innermost frame in the user's own code, such as
+  // "/job/train.py:12 in step: loss.item()".
+  std::string_view site;
+  // For GPU work, the library's call that submitted it, such as "cuDNN:cudnnBackendExecute".
+  std::string_view libraryCall;
+
+  // Frames, whose name is the function's. A native one has an address in a module, and has the rest
+  // once it has been named. `code` is the text of its line.
+  std::optional<FrameKind> frameKind;
+  std::string_view file;
+  std::string_view code;
+  std::string_view module;
+  // The module's size and time of change.
+  std::string_view moduleVersion;
+
+  // Memory events. What is allocated or released is `destinationMemory`.
+  std::optional<MemoryOperation> operation;
+  std::optional<Counter> counter;
+
   // NVTX.
   std::string_view domain;
+  // Set for the range around a call of a library such as cuDNN.
+  std::string_view library;
   std::optional<RangeStyle> style;
   std::optional<Payload> payload;
   // Structured payloads, as a JSON object.

@@ -34,6 +34,16 @@ enum class Field : uint8_t {
   kOuterRange,
   kInnerRange,
   kError,
+  kSite,
+  kLibraryCall,
+  kFrameKind,
+  kFile,
+  kCode,
+  kModule,
+  kModuleVersion,
+  kOperation,
+  kCounter,
+  kLibrary,
   kEnding,
 };
 inline constexpr size_t kFieldCount = static_cast<size_t>(Field::kEnding) + 1;
@@ -61,6 +71,16 @@ void forEachField(SomeEvent& event, Visit visit) {
   visit(Field::kOuterRange, event.outerRange);
   visit(Field::kInnerRange, event.innerRange);
   visit(Field::kError, event.error);
+  visit(Field::kSite, event.site);
+  visit(Field::kLibraryCall, event.libraryCall);
+  visit(Field::kFrameKind, event.frameKind);
+  visit(Field::kFile, event.file);
+  visit(Field::kCode, event.code);
+  visit(Field::kModule, event.module);
+  visit(Field::kModuleVersion, event.moduleVersion);
+  visit(Field::kOperation, event.operation);
+  visit(Field::kCounter, event.counter);
+  visit(Field::kLibrary, event.library);
   visit(Field::kEnding, event.ending);
 }
 
@@ -75,21 +95,24 @@ inline constexpr std::array<std::string_view, 0> kWords{};
 template <>
 inline constexpr auto kWords<Category> = words("kernel", "copy", "memset", "runtime", "driver",
                                                "nvtx", "overhead", "device", "name", "diagnostic",
-                                               "counted calls", "progress", "unfinished",
-                                               "tracecup");
+                                               "counted calls", "progress", "unfinished", "frame",
+                                               "sample", "osrt", "memory", "counter", "tracecup");
 template <>
 inline constexpr auto kWords<Number> =
     words("correlation", "device", "context", "stream", "graph", "graph_node", "registers",
           "shared_bytes", "dynamic_shared_bytes", "bytes", "value", "source_device",
           "destination_device", "result", "event", "thread", "end_thread", "range", "color",
           "category", "unfinished", "multiprocessors", "count", "format_version", "error_ns",
-          "elapsed_ns", "node_elapsed_ns", "behind", "collectives", "signal", "total_ns");
+          "elapsed_ns", "node_elapsed_ns", "behind", "collectives", "signal", "stack", "caller",
+          "line", "address", "communicator", "sequence", "total_ns");
 template <>
 inline constexpr auto kWords<Field> = words("grid", "block", "symbol", "wait", "domain", "style",
                                             "payload", "data", "uuid", "severity", "doubt",
                                             "direction", "source_memory", "destination_memory",
                                             "id", "mark", "state", "outer_range", "inner_range",
-                                            "error", "ending");
+                                            "error", "site", "library_call", "frame", "file",
+                                            "code", "module", "module_version", "operation",
+                                            "counter", "library", "ending");
 template <>
 inline constexpr auto kWords<CopyDirection> = words("unknown", "HtoD", "DtoH", "HtoA", "AtoH",
                                                     "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP");
@@ -115,6 +138,15 @@ inline constexpr auto kWords<WorkState> = words("unknown", "running", "waiting",
                                                 "faulted", "may have faulted");
 template <>
 inline constexpr auto kWords<Ending> = words("unknown", "exit", "_exit", "exec", "signal", "stop");
+
+template <>
+inline constexpr auto kWords<FrameKind> = words("python", "native", "library");
+template <>
+inline constexpr auto kWords<MemoryOperation> = words("allocation", "release");
+template <>
+inline constexpr auto kWords<Counter> = words("memory in use (B)", "SM clock (MHz)",
+                                              "memory clock (MHz)", "power (mW)",
+                                              "power limit (mW)", "temperature (C)", "throttled");
 
 static_assert(kWords<Category>.size() == kCategoryCount);
 static_assert(kWords<Number>.size() == kNumberCount);

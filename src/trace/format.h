@@ -34,7 +34,8 @@ enum TrackDescriptor : uint32_t {
   kTrackName = 2,
   kProcess = 3,
   kThread = 4,
-  kParent = 5
+  kParent = 5,
+  kCounterDescriptor = 8
 };
 enum ProcessOrThread : uint32_t { kPid = 1, kTid = 2, kThreadName = 5, kProcessName = 6 };
 enum TrackEvent : uint32_t {
@@ -43,6 +44,7 @@ enum TrackEvent : uint32_t {
   kType = 9,
   kNameIid = 10,
   kTrackUuid = 11,
+  kCounterValue = 30,
   kFlowId = 47,
 };
 enum Annotation : uint32_t {
@@ -60,14 +62,14 @@ enum InternedData : uint32_t {
 enum InternedString : uint32_t { kIid = 1, kText = 2 };
 }  // namespace field
 
-enum EventType : uint32_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3 };
+enum EventType : uint32_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounterSample = 4 };
 enum SequenceFlag : uint32_t { kStateCleared = 1, kNeedsState = 2 };
 
 // From its high bits to its low, a track's uuid holds its process's id, its kind in two bits, and
 // its own id in this many bits.
 inline constexpr unsigned kTrackIdBits = 40;
 inline constexpr uint32_t kProcessIdLimit = 1U << 22U;
-enum class TrackKind : uint8_t { kProcess, kThread, kNamed };
+enum class TrackKind : uint8_t { kProcess, kThread, kNamed, kCounter };
 
 // Far above anything the writer makes, and low enough that a damaged length cannot exhaust memory.
 inline constexpr uint32_t kLargestChunk = 64U << 20U;

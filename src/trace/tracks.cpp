@@ -17,6 +17,10 @@ Track& Tracks::of(const Event& event) {
     return freeLane(stream(event), event.start, event.end);
   if (isUnfinished || event.category == Category::kProgress) return named("GPU progress");
   if (event.category == Category::kCountedCalls) return named("Counted calls");
+  if (event.category == Category::kFrame) return named("Stack frames");
+  if (event.category == Category::kCounter) return ofCounter(event);
+  if (event.category == Category::kSample)
+    return named("Python thread " + std::to_string(event.numbers[Number::kThread]));
   if (event.category == Category::kNvtx) return ofRange(event);
   if (event.category == Category::kName) return rename(event);
   return event.numbers.has(Number::kThread) ? thread(event.numbers[Number::kThread]) : process_;
@@ -29,7 +33,14 @@ Track& Tracks::thread(uint64_t threadId) {
   return threads_[id] = {TrackKind::kThread, id};
 }
 
-Track& Tracks::named(const char* name) {
+Track& Tracks::ofCounter(const Event& event) {
+  Track& track = named("GPU " + std::to_string(event.numbers[Number::kDevice]) + " " +
+                       std::string(event.name));
+  track.kind = TrackKind::kCounter;
+  return track;
+}
+
+Track& Tracks::named(const std::string& name) {
   LaneGroup& lanes = others_[name];
   if (lanes.key.empty()) lanes.name = lanes.key = name;
   return freeLane(lanes, 0, 0);
@@ -58,7 +69,8 @@ Track& Tracks::ofRange(const Event& event) {
   const bool nests = event.style != RangeStyle::kStartEnd;
   const uint64_t threadId = nests ? event.numbers[Number::kThread] : 0;
   Track* track = nullptr;
-  if (nests && domain.empty()) {
+  // A library's calls go above their launches.
+  if (nests && (domain.empty() || !event.library.empty())) {
     track = &thread(threadId);
   } else {
     LaneGroup& lanes = domains_[{threadId, std::string(domain)}];

@@ -39,7 +39,8 @@ class Tracks {
   };
 
   Track& thread(uint64_t threadId);
-  Track& named(const char* name);
+  Track& named(const std::string& name);
+  Track& ofCounter(const Event& event);
   LaneGroup& stream(const Event& event);
   Track& ofRange(const Event& event);
   Track& rename(const Event& event);
@@ -50,7 +51,7 @@ class Tracks {
   std::map<std::pair<uint64_t, uint64_t>, LaneGroup> streams_;
   // By thread and domain. Start/end ranges belong to no thread, and have 0.
   std::map<std::pair<uint64_t, std::string>, LaneGroup> domains_;
-  std::map<std::string_view, LaneGroup> others_;
+  std::map<std::string, LaneGroup> others_;
   std::unordered_map<uint64_t, Track*> begunRanges_;
 };
 

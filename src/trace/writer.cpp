@@ -118,6 +118,7 @@ uint64_t Writer::uuidOf(const Track& track) const {
     } else {
       descriptor.add_uint64(kParent, uuidOf(tracks_.process()));
       addText(descriptor, kTrackName, track.name);
+      if (track.kind == TrackKind::kCounter) descriptor.add_string(kCounterDescriptor, "");
     }
   });
 }
@@ -173,6 +174,7 @@ uint64_t Writer::intern(uint32_t table, Strings& known, std::string_view text) {
     message.add_uint64(kTrackUuid, uuidOf(track));
     message.add_uint64(kCategoryIid, category);
     message.add_uint64(kNameIid, name);
+    if (type == kCounterSample) message.add_uint64(kCounterValue, numbers[Number::kValue]);
     if (const uint64_t flow = event.flowId(process_.id); flow != 0)
       message.add_fixed64(kFlowId, flow);
     numbers.forEach([&](Number key, uint64_t value) {
@@ -193,6 +195,7 @@ uint64_t Writer::intern(uint32_t table, Strings& known, std::string_view text) {
   if (event.part != Part::kWhole) {
     return addWithArguments(event, track, event.part == Part::kEnd ? kSliceEnd : kSliceBegin);
   }
+  if (track.kind == TrackKind::kCounter) return addWithArguments(event, track, kCounterSample);
   addWithArguments(event, track, event.end != 0 ? kSliceBegin : kInstant);
   if (event.end == 0) return;
   addPacket([&](Message& packet) {

@@ -30,6 +30,7 @@ endfunction()
 add_fuzzer(elf SOURCES src/base/files/elf_file.cpp)
 add_fuzzer(image SOURCES src/base/files/elf_file.cpp src/model/fat_binary.cpp src/model/symbols.cpp
            LIBRARIES lz4 zstd)
+add_fuzzer(line_table SOURCES src/sources/stacks/python/line_table.cpp)
 file(GLOB payload_sources RELATIVE ${root} ${root}src/sources/nvtx/payload/*.cpp)
 add_fuzzer(payload SOURCES ${payload_sources} src/base/text/format.cpp src/base/text/printable.cpp
            LIBRARIES fmt)

@@ -58,6 +58,7 @@ def payloads():
 TARGETS = {
     "elf": (elf_files, 10_000),
     "image": (module_images, 10_000),
+    "line_table": (lambda: [payloads.__code__.co_linetable], 20_000),
     "payload": (payloads, 10_000),
     "trace": (traces, 2_000),
 }

@@ -69,7 +69,9 @@ def test_ranges_kernels_and_their_launches_are_shown_together(runs):
 
     summary = (runs["whole"].folder / "log").read_text()
     print(summary)
-    assert "elementwise_kernel<" in summary and "NVTX ranges" in summary and "  error:" not in summary
+    assert (
+        "elementwise_kernel<" in summary and "NVTX ranges" in summary and "  error:" not in summary
+    )
 
 
 @pytest.mark.parametrize("trigger", ["profiler_api", "nvtx"])

@@ -1,7 +1,7 @@
 # Programs that the Python tests run.
 set(with_hopper -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_90,code=compute_90)
 set(out ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-tracecup_add_nvcc_program(${out}/saxpy_static saxpy.cu)
+tracecup_add_nvcc_program(${out}/saxpy_static saxpy.cu OPTIONS -g)
 tracecup_add_nvcc_program(${out}/saxpy_shared saxpy.cu
   OPTIONS -cudart none -Xlinker ${CUDA_SHARED_RUNTIME},-rpath,${CUDA_LIBRARY_DIR})
 tracecup_add_nvcc_program(${out}/graph_launches graph_launches.cu)
@@ -55,6 +55,14 @@ tracecup_add_nvcc_program(${out}/exiting_shared exiting.cpp
 add_executable(annotated annotated.cpp process_verbs.cpp)
 target_link_libraries(annotated PRIVATE test_support ${CMAKE_DL_LIBS})
 tracecup_link_any_driver(annotated)
+
+add_executable(native_sites native_sites.cpp)
+target_compile_options(native_sites PRIVATE -O2 -g)
+target_link_libraries(native_sites PRIVATE test_support)
+tracecup_link_any_driver(native_sites)
+
+add_library(torch_cpu SHARED autograd.cpp)
+tracecup_link_any_driver(torch_cpu)
 
 if(CUDA_MAJOR GREATER_EQUAL 13)
   add_executable(payloads payloads.cpp)

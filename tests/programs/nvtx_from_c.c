@@ -4,3 +4,5 @@ void annotateFromC(void) {
   nvtxRangePushA("from C");
   nvtxRangePop();
 }
+
+void createDomain(const char* name) { nvtxDomainCreateA(name); }

@@ -12,8 +12,10 @@ namespace {
 
 using Entries = std::vector<nvtxPayloadSchemaEntry_t>;
 
+const char* domainName = "lib";
+
 nvtxDomainHandle_t domain() {
-  static nvtxDomainHandle_t handle = nvtxDomainCreateA("lib");
+  static nvtxDomainHandle_t handle = nvtxDomainCreateA(domainName);
   return handle;
 }
 
@@ -46,13 +48,17 @@ nvtxEventAttributes_t named(const char* name) {
           .message = {name}};
 }
 
+void attach(const nvtxPayloadData_t& blob, nvtxEventAttributes_t& attributes) {
+  attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+  attributes.reserved0 = 1;
+  attributes.payload.ullValue = reinterpret_cast<uintptr_t>(&blob);
+}
+
 template <typename Value>
 void mark(const char* name, uint64_t schema, const Value& value) {
   const nvtxPayloadData_t blob{schema, sizeof value, &value};
   nvtxEventAttributes_t attributes = named(name);
-  attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
-  attributes.reserved0 = 1;
-  attributes.payload.ullValue = reinterpret_cast<uintptr_t>(&blob);
+  attach(blob, attributes);
   nvtxDomainMarkEx(domain(), &attributes);
 }
 
@@ -173,9 +179,34 @@ void annotateRanges() {
   nvtxRangeEndPayload(domain(), id, &blob, 1);
 }
 
+void callAsNccl(const char* name, uint64_t communicator, size_t bytes) {
+  static const uint64_t kSchema =
+      schemaOf({{0, NVTX_PAYLOAD_ENTRY_TYPE_UINT64, "NCCL communicator ID"},
+                {0, NVTX_PAYLOAD_ENTRY_TYPE_SIZE, "Message size [bytes]"}});
+  const std::array<uint64_t, 2> call{communicator, bytes};
+  const nvtxPayloadData_t blob{kSchema, sizeof call, &call};
+  nvtxEventAttributes_t attributes = named(name);
+  attach(blob, attributes);
+  nvtxDomainRangePushEx(domain(), &attributes);
+  nvtxDomainRangePop(domain());
+}
+
+void annotateAsNccl() {
+  domainName = "NCCL";
+  callAsNccl("ncclAllReduce", 7, 1);
+  nvtxRangePushA("late");
+  callAsNccl("ncclAllReduce", 7, 4096);
+  callAsNccl("ncclSend", 7, 8);
+  callAsNccl("ncclBroadcast", 9, 16);
+  callAsNccl("ncclAllGather", 7, 64);
+  nvtxRangePop();
+}
+
 }  // namespace
 
-int main() {
+// With any argument, it annotates as NCCL does.
+int main(int argc, char** /*argv*/) {
+  if (argc > 1) return annotateAsNccl(), 0;
   markStructs();
   markOddOnes();
   annotateRanges();

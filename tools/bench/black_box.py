@@ -10,14 +10,15 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch_watch
 from compare import BUILD, describe_machine, device_name
-from torch_watch import TOOL, Verdict, kernels_in
+from torch_launchers import TOOL
+from torch_watch import kernels_in
+from verdicts import Verdict, print_verdicts
 
 PROGRAM = BUILD / "testbin/annotated"
 KILLS, LAUNCHES_IN_STEP, MOST_LOST_NS = 200, 20, 10_000_000
@@ -114,6 +115,7 @@ MEASURES: dict[str, Callable[[], Iterator[Verdict]]] = {
 }
 IN_PYTORCH: dict[str, Callable[[], Iterator[Verdict]]] = {
     "steps": torch_watch.measure_steps,
+    "waiting": torch_watch.measure_waiting,
     "server": torch_watch.measure_server,
     "size": torch_watch.measure_size,
 }
@@ -131,19 +133,7 @@ def main() -> int:
         os.environ["LD_LIBRARY_PATH"] = str(BUILD / "sim")
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)
 
-    print(f"On {describe_machine(device)}\n\n| Measure | Result | Target |\n|---|---|---|")
-    missed = False
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        os.chdir(folder)
-        os.environ["TMPDIR"] = folder
-        for name in names:
-            for label, figure, target, is_met in measures[name]():
-                print(
-                    f"| {label} | {figure}{'' if is_met else ': **missed**'} | {target} |",
-                    flush=True,
-                )
-                missed |= not is_met
-    return int(missed)
+    return print_verdicts(describe_machine(device), [measures[name] for name in names])
 
 
 if __name__ == "__main__":

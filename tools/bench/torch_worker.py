@@ -40,8 +40,12 @@ class Worker:
         )
         self.patience = SECONDS_TO_START
         cleanup.callback(self.process.wait)
-        # A launcher passes this on.
-        cleanup.callback(self.process.terminate)
+        # A launcher has files to write.
+        cleanup.callback(self.end_input if launcher else self.process.terminate)
+
+    def end_input(self) -> None:
+        if self.process.stdin:
+            self.process.stdin.close()
 
     def tell(self, *command: object) -> None:
         self.command = json.dumps(command)

@@ -21,6 +21,16 @@ def adds() -> Step:
     return step
 
 
+def deep_adds() -> Step:
+    step = adds()
+
+    def descend(frames: int) -> object:
+        return descend(frames - 1) if frames else step()
+
+    # With the frames that lead here, and the step's own, they are 40.
+    return lambda: descend(32)
+
+
 def gpt2() -> torch.nn.Module:
     with torch.device("cuda"):
         return transformers.GPT2LMHeadModel(transformers.GPT2Config())
@@ -116,6 +126,7 @@ def make(names: list[str]) -> dict[str, Step]:
     torch.manual_seed(0)
     every = (
         adds,
+        deep_adds,
         gpt2_forward,
         resnet_training,
         resnet_replay,

@@ -8,7 +8,8 @@ set(templates ${PROJECT_SOURCE_DIR}/tools/packaging)
 
 set_target_properties(tracecup_recorder PROPERTIES INSTALL_RPATH $ORIGIN)
 # The links are needed at run time: Triton and Nsight Systems open them.
-install(TARGETS cupti checkpoint tracecup_recorder DESTINATION ${private_dir} COMPONENT runtime)
+install(TARGETS cupti checkpoint tracecup_recorder tracecup_osrt DESTINATION ${private_dir} COMPONENT runtime)
+install(FILES src/sources/pytorch/sitecustomize.py DESTINATION ${private_dir}/pytorch COMPONENT runtime)
 install(FILES ${minor_names} DESTINATION ${private_dir} COMPONENT runtime)
 configure_file(${templates}/tracecup.pc.in tracecup.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tracecup.pc DESTINATION lib/pkgconfig
@@ -24,7 +25,8 @@ install(TARGETS tracecup DESTINATION bin COMPONENT runtime)
 install(FILES LICENSE README.md DESTINATION share/doc/tracecup COMPONENT runtime)
 install(DIRECTORY docs DESTINATION share/doc/tracecup COMPONENT runtime)
 # The notices of the libraries that are linked in, where the system has them.
-foreach(name capstone cli11 deflate fmt lz4 protozero rapidjson spdlog sqlite3 utfcpp xxhash zstd)
+foreach(name bz2 capstone cli11 deflate dw fmt iberty lz4 lzma protozero rapidjson spdlog sqlite3 utfcpp
+        xxhash zlib1g zstd)
   set(notice /usr/share/doc/lib${name}-dev/copyright)
   if(NOT EXISTS ${notice})
     set(notice /usr/share/doc/${name}-dev/copyright)
@@ -53,7 +55,7 @@ if(TRACECUP_SECOND_TOOLKIT)
     LIST_SEPARATOR "|"
     CMAKE_ARGS ${inherited} -DCUDAToolkit_ROOT=${TRACECUP_SECOND_TOOLKIT}
                -DTRACECUP_FIRST_MAJOR=${CUDA_MAJOR} -DTRACECUP_BUILD_TESTS=OFF
-    BUILD_COMMAND ${CMAKE_COMMAND} --build . --target checkpoint tracecup_recorder
+    BUILD_COMMAND ${CMAKE_COMMAND} --build . --target checkpoint tracecup_recorder tracecup_osrt
     BUILD_ALWAYS ON INSTALL_COMMAND "")
   install(SCRIPT ${second}/cmake_install.cmake ALL_COMPONENTS)
 endif()

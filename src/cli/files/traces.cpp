@@ -10,6 +10,7 @@
 
 #include "analysis/text.h"
 #include "base/text/format.h"
+#include "symbols/namer.h"
 #include "trace/diagnostics.h"
 
 namespace tracecup::cli {
@@ -63,9 +64,10 @@ std::vector<trace::ReadProblem> readTraces(const std::vector<std::string>& paths
   const trace::Reader* current = nullptr;
   uint64_t done = 0;
   std::optional<ProgressBar> progress(total);
+  symbols::Namer namer(visit);
   trace::Merger merger([&](const trace::Process& process, const trace::Event& event) {
     progress->show(done + current->bytesRead());
-    visit(process, event);
+    namer.add(process, event);
   });
   for (const std::string& path : paths) {
     const auto file = openTrace(path);

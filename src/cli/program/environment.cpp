@@ -16,6 +16,14 @@ std::string valueOf(const char* variable) {
   return value != nullptr ? value : "";
 }
 
+// NVTX reports to only one tool. If another has started us, such as nsys, it keeps NVTX.
+bool anotherToolHasNvtx() {
+  const std::string tool = fs::path(valueOf("NVTX_INJECTION64_PATH")).filename();
+  return !tool.empty() && !tool.starts_with("libcupti");
+}
+
+}  // namespace
+
 EnvironmentSetting withFirstEntry(const char* variable, const std::string& entry) {
   const std::string list = valueOf(variable);
   if (list.empty() || list == entry) return {variable, entry};
@@ -38,14 +46,6 @@ std::vector<EnvironmentSetting> preloadSettings(const fs::path& library) {
       "colon or semicolon",
       library.string()));
 }
-
-// NVTX reports to only one tool. If another has started us, such as nsys, it keeps NVTX.
-bool anotherToolHasNvtx() {
-  const std::string tool = fs::path(valueOf("NVTX_INJECTION64_PATH")).filename();
-  return !tool.empty() && !tool.starts_with("libcupti");
-}
-
-}  // namespace
 
 std::vector<EnvironmentSetting> allClientSettings(const std::vector<std::string>& command) {
   const fs::path library = chooseLibrary(command).path;

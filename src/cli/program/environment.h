@@ -1,6 +1,7 @@
 // The environment variables through which CUPTI's clients find tracecup.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,10 @@ struct EnvironmentSetting {
 // For PyTorch's and JAX's profilers, Proton, NVTX and Nsight Systems. The command decides which
 // library they get.
 std::vector<EnvironmentSetting> allClientSettings(const std::vector<std::string>& command = {});
+
+// Puts the entry in front of a list such as PYTHONPATH.
+EnvironmentSetting withFirstEntry(const char* variable, const std::string& entry);
+std::vector<EnvironmentSetting> preloadSettings(const std::filesystem::path& library);
 
 void applySettings(const std::vector<EnvironmentSetting>& settings);
 

@@ -4,6 +4,8 @@
 #include <cstdlib>
 
 #include "cli/program/environment.h"
+#include "cli/program/library.h"
+#include "cli/run/sources.h"
 #include "trace/diagnostics.h"
 
 namespace tracecup::cli {
@@ -23,6 +25,10 @@ void pointAtLibrary(const std::vector<std::string>& command, const trace::RunSet
   std::erase_if(settings,
                 [](const EnvironmentSetting& each) { return each.variable.starts_with("NSYS_"); });
   applySettings(settings);
+  const std::filesystem::path folder = chooseLibrary(command).path.parent_path();
+  if (run.osCallThreshold != 0) applySettings(preloadSettings(folder / "libtracecup_osrt.so"));
+  if (secure_getenv(kPytorchVariable) != nullptr)
+    applySettings({withFirstEntry("PYTHONPATH", folder / "pytorch")});
   // Warnings come with the summary, not mixed into the program's output.
   setenv("TRACECUP_LOG", "error", 0);  // NOLINT(concurrency-mt-unsafe): one thread.
 }

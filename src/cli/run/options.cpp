@@ -101,7 +101,8 @@ void applyOptions(const RunOptions& options, trace::RunSettings& run,
     throw std::runtime_error("give --nvtx-domain-include or --nvtx-domain-exclude, but not both");
   run.includesDomains = !options.includedDomains.empty();
   run.nvtxDomains = options.includedDomains + options.excludedDomains;
-  chooseSources(options.sources, run, findings);
+  chooseSources(options.sourcesOrDefault(), run, findings);
+  chooseDetails(options.details, run, findings);
   chooseTrigger(options, run, findings);
   const uint64_t from = run.began + nanosecondsOf(options.delay, "--delay");
   const uint64_t duration = nanosecondsOf(options.duration, "--duration");
@@ -118,6 +119,11 @@ bool RunOptions::shutsDownAfterCaptures() const {
   return hasRange &&
          (captureRangeEnd.empty() ? isProfile
                                   : captureRangeEnd.find("-shutdown") != std::string::npos);
+}
+
+std::string RunOptions::sourcesOrDefault() const {
+  if (!sources.empty()) return sources;
+  return isProfile ? "cuda,nvtx,osrt" : "cuda,nvtx";
 }
 
 // nsys makes its statistics from that.

@@ -6,6 +6,7 @@
 
 #include "analysis/findings.h"
 #include "cli/program/child.h"
+#include "cli/run/sources.h"
 #include "trace/output/run_settings.h"
 
 namespace tracecup::cli {
@@ -17,11 +18,14 @@ struct RunOptions {
 
   bool shutsDownAfterCaptures() const;
   bool exportsSqlite() const;
+  std::string sourcesOrDefault() const;
 
   bool isProfile = false;
   std::string output;
   bool overwrite = false;
-  std::string sources = "cuda,nvtx";
+  // Empty for the default.
+  std::string sources;
+  DetailOptions details;
   bool listsAllCalls = false;
   double delay = 0;
   double duration = 0;

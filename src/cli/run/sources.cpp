@@ -3,8 +3,10 @@
 #include <cstdlib>
 
 #include "base/text/format.h"
+#include "base/text/libraries.h"
 #include "trace/diagnostics.h"
 #include "trace/fields.h"
+#include "trace/format.h"
 
 namespace tracecup::cli {
 namespace {
@@ -27,12 +29,26 @@ constexpr auto kLibraryVariables = std::to_array<LibraryVariable>({
 constexpr auto kLibrarySources =
     trace::words("openacc", "openmp", "cudla", "cudla-verbose", "nvvideo");
 constexpr auto kHostSources = trace::words(
-    "osrt", "mpi", "oshmem", "ucx", "syscall", "python-gil", "gds", "s3", "opengl", "vulkan",
-    "openxr", "nvmedia", "opengl-annotations", "vulkan-annotations", "openxr-annotations");
+    "mpi", "oshmem", "ucx", "syscall", "python-gil", "gds", "s3", "opengl", "vulkan", "openxr",
+    "nvmedia", "opengl-annotations", "vulkan-annotations", "openxr-annotations");
 
 template <size_t Size>
 bool isAmong(const std::array<std::string_view, Size>& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
+}
+
+std::vector<std::string_view> sourcesIn(std::string_view list) {
+  std::vector<std::string_view> sources;
+  for (size_t at = 0; at <= list.size(); at += sources.back().size() + 1)
+    sources.push_back(list.substr(at, list.find(',', at) - at));
+  return sources;
+}
+
+uint64_t samplePeriodOf(const DetailOptions& options, uint64_t byDefault) {
+  constexpr unsigned kRateOfNsys = 1000;
+  if (!options.samplesPython.value_or(options.sample != "none")) return 0;
+  if (options.sampleRate != 0) return trace::kSecond / options.sampleRate;
+  return options.samplesPython ? trace::kSecond / kRateOfNsys : byDefault;
 }
 
 // False if the source is no such library.
@@ -55,11 +71,11 @@ bool askLibraryForRanges(std::string_view source) {
 
 void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Findings& findings) {
   run.tracesCuda = run.tracesNvtx = false;
-  for (size_t at = 0; at <= list.size();) {
-    const std::string_view source = list.substr(at, list.find(',', at) - at);
-    at += source.size() + 1;
+  for (const std::string_view source : sourcesIn(list)) {
     if (source == "cuda" || source == "cuda-sw" || source == "cuda-hw") {
       run.tracesCuda = true;
+    } else if (source == "osrt") {
+      run.osCallThreshold = 1;
     } else if (source == "nvtx" || askLibraryForRanges(source)) {
       run.tracesNvtx = true;
     } else if (isAmong(kLibrarySources, source) || isAmong(kHostSources, source)) {
@@ -71,6 +87,40 @@ void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Fin
     } else if (source != "none") {
       throw std::runtime_error(formatted("-t has the unknown source \"{}\"; see --help", source));
     }
+  }
+}
+
+void chooseDetails(const DetailOptions& options, trace::RunSettings& run,
+                   analysis::Findings& findings) {
+  run.tracesMemory = options.tracesMemory;
+  if (run.osCallThreshold != 0)
+    run.osCallThreshold = std::max<uint64_t>(options.osCallThreshold, 1);
+  run.readsNativeStacks = options.nativeBacktrace != "none";
+  run.samplePeriod = samplePeriodOf(options, run.samplePeriod);
+  run.readsStacks =
+      options.pythonBacktrace != "none" || run.readsNativeStacks || options.samplesPython == true;
+  if (!options.sample.empty() && options.sample != "none") {
+    findings.diagnose(
+        trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored,
+        formatted("--sample={} samples only the Python stacks of threads that call CUDA",
+                  options.sample));
+  }
+  std::string annotations;
+  for (const std::string& each : options.pytorch) annotations += each != "none" ? each + "," : "";
+  run.tracesNvtx |= !annotations.empty();
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread.
+  annotations.empty() ? unsetenv(kPytorchVariable)
+                      : setenv(kPytorchVariable, annotations.c_str(), 1);
+}
+
+void noteSilentLibraries(std::string_view list, analysis::Findings& findings) {
+  for (const std::string_view source : sourcesIn(list)) {
+    const std::string_view library = libraryOfDomain(source);
+    if (library.empty() || findings.hasCallsOf(library)) continue;
+    findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kSourceNotTraced,
+                      formatted("no {} call was traced: the program made none, or this build of "
+                                "the library gives no NVTX ranges",
+                                library));
   }
 }
 

@@ -5,11 +5,14 @@
 #include "analysis/tables.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
+#include "cli/files/output_file.h"
 #include "cli/files/traces.h"
+#include "cli/run/sources.h"
 #include "export/exporter.h"
 #include "trace/diagnostics.h"
 #include "trace/output/file.h"
 #include "trace/output/status_file.h"
+#include "trace/writer.h"
 
 namespace tracecup::cli {
 namespace {
@@ -58,6 +61,27 @@ bool takeOver(const SummaryOptions& options, bool hasRecords, const trace::RunSe
   return true;
 }
 
+// Writes the trace anew with the names of its native frames, which reading it has found. Perfetto
+// then shows them, and the program may be rebuilt.
+void storeNames(const std::string& path, const trace::RunSettings& run,
+                analysis::Findings& findings) try {
+  const std::filesystem::path target = std::filesystem::canonical(path);
+  const uintmax_t size = std::filesystem::file_size(target);
+  if (std::filesystem::hard_link_count(target) != 1) return;
+  OutputFile file(target, true);
+  file.write(trace::traceHeader(run.id, originOf({path})));
+  const auto exporter =
+      exporting::perfettoExporter([&](std::string_view bytes) { file.write(bytes); }, run.id);
+  const auto problems = readTraces(
+      {path}, [&](const auto& process, const auto& event) { exporter->add(process, event); });
+  exporter->finish();
+  // A process that was left behind may have begun to append.
+  if (problems.empty() && std::filesystem::file_size(target) == size) file.commit();
+} catch (const std::runtime_error& error) {
+  findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kFramesUnnamed,
+                    formatted("the trace keeps native call sites as addresses: {}", error.what()));
+}
+
 std::string whyNothingWasRecorded(const trace::RunSettings& run,
                                   const analysis::Findings& findings) {
   if (!run.tracesCuda && !run.tracesNvtx) return "-t names neither cuda nor nvtx";
@@ -95,13 +119,15 @@ std::string whereItIs(const std::vector<std::string>& files) {
 }
 
 std::string reportOn(const std::vector<std::string>& files, bool withTables,
-                     analysis::Findings& findings) {
+                     analysis::Findings& findings, bool* hasNativeFrames) {
   analysis::LastStates states;
   analysis::Statistics statistics;
   try {
     readTraces(files, [&](const trace::Process& process, const trace::Event& event) {
       findings.add(process, event);
       states.add(process, event);
+      if (hasNativeFrames != nullptr)
+        *hasNativeFrames |= event.frameKind == trace::FrameKind::kNative;
       if (withTables) statistics.add(process, event);
     });
   } catch (const std::runtime_error& error) {
@@ -109,7 +135,8 @@ std::string reportOn(const std::vector<std::string>& files, bool withTables,
                       error.what());
   }
   const std::optional<analysis::Verdict> verdict = analysis::Verdict::of(states.list());
-  return (verdict ? verdict->text(true) : "") + analysis::tablesAsText(statistics.tables(), true);
+  return (verdict ? verdict->text(true) : "") + analysis::tablesAsText(statistics.tables(), true) +
+         analysis::gaugesAsText(statistics.gauges(), true);
 }
 
 Summary summarise(const trace::RunSettings& run, SummaryOptions options,
@@ -132,7 +159,12 @@ Summary summarise(const trace::RunSettings& run, SummaryOptions options,
   }
   if (!ownFile.empty()) files.push_back(ownFile);
 
-  const std::string report = reportOn(files, options.withTables, findings);
+  bool hasNativeFrames = false;
+  const std::string report = reportOn(files, options.withTables, findings, &hasNativeFrames);
+  if (hasNativeFrames && !findings.hasUnfinishedProcess() && !findings.hasError()) {
+    for (const std::string& file : files) storeNames(file, run, findings);
+  }
+  noteSilentLibraries(options.sources, findings);
   if (!findings.hasRecords() && !findings.hasError())
     findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kTraceEmpty,
                       "the trace is empty: " + whyNothingWasRecorded(run, findings));

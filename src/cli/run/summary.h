@@ -13,11 +13,13 @@ struct SummaryOptions {
   std::string ownFile;
   bool hasSucceeded = false;
   bool withTables = false;
+  // The list that -t was given.
+  std::string sources;
 };
 
 // The verdict, if there is one, and the start of each table. It adds what it reads to the findings.
 std::string reportOn(const std::vector<std::string>& files, bool withTables,
-                     analysis::Findings& findings);
+                     analysis::Findings& findings, bool* hasNativeFrames = nullptr);
 std::string whereItIs(const std::vector<std::string>& files);
 
 struct Summary {

@@ -14,6 +14,7 @@
 #include "driver/scopes.h"
 #include "graph/structure/bodies.h"
 #include "graph/structure/hidden.h"
+#include "graph/structure/node_stacks.h"
 #include "graph/structure/shape.h"
 #include "model/known_streams.h"
 
@@ -69,6 +70,7 @@ struct Graphs {
     forgetHiddenIn(handle);
     const auto removed = graphs.extract(handle);
     if (removed.empty()) return;
+    shareNodeStacks(removed.mapped().id);
     for (CUgraphNode node : removed.mapped().nodes) removeNode(node);
   }
 
@@ -168,7 +170,10 @@ void learnNewGraph(CUgraph graph) { learnNew(graph); }
 
 void learnNewGraph(CUgraphExec executable) { learnNew(executable); }
 
-void learnNewNode(CUgraph graph, CUgraphNode node) { learnNode(graph, node, std::nullopt); }
+void learnNewNode(CUgraph graph, CUgraphNode node, uint32_t stack) {
+  learnNode(graph, node, std::nullopt);
+  if (stack != 0) noteStackOfNode(knownNode(node).id, stack);
+}
 
 void learnBodies(CUgraphNode node, std::span<const CUgraph> bodies) {
   withNodes([&](Graphs& /*all*/) { setBodies(node, bodies); });
@@ -227,6 +232,7 @@ std::vector<uint32_t> numbersInCopyOf(CUgraph graph, std::span<const CUgraphNode
 
 void learnClone(CUgraph clone, CUgraph original) try {
   learnNewGraph(clone);
+  copyNodeStacks(learnIdOf(original), learnIdOf(clone));
   const std::vector<uint32_t> numbers = numbersInCopyOf(original, nodesOf(original));
   const Nodes nodes = nodesOf(clone);
   for (size_t i = 0; i < nodes.size(); ++i) learnNode(clone, nodes[i], numbers.at(i));

@@ -27,7 +27,7 @@ struct KnownNode {
 void learnNewGraph(CUgraph graph);
 void learnNewGraph(CUgraphExec executable);
 // A child graph is learned with its node.
-void learnNewNode(CUgraph graph, CUgraphNode node);
+void learnNewNode(CUgraph graph, CUgraphNode node, uint32_t stack);
 // Only the call that adds a conditional node tells its bodies.
 void learnBodies(CUgraphNode node, std::span<const CUgraph> bodies);
 // Call after a node has been given another child graph.

@@ -11,6 +11,8 @@
 #pragma weak tracecupGetDiagnostic
 #pragma weak tracecupGetDiagnosticId
 #pragma weak tracecupGetErrorBound
+#pragma weak tracecupGetFrame
 #pragma weak tracecupGetUnfinishedWork
 #pragma weak tracecupSetEndCallback
 #pragma weak tracecupSetOption
+#pragma weak tracecupSetStacks

@@ -1,6 +1,6 @@
 #include "recorder/events/gpu_events.h"
 
-#include "base/text/demangle.h"
+#include "demangle/demangle.h"
 #include "recorder/events/extensions.h"
 #include "recorder/events/record_access.h"
 #include "trace/names.h"
@@ -94,7 +94,7 @@ std::optional<Event> GpuEvents::of(const CUpti_Activity& record) {
 
 const std::string& GpuEvents::demangled(std::string_view symbol) {
   if (const auto found = demangled_.find(symbol); found != demangled_.end()) return found->second;
-  return demangled_.emplace(symbol, demangle(std::string(symbol))).first->second;
+  return demangled_.emplace(symbol, demangleAnyLength(std::string(symbol))).first->second;
 }
 
 }  // namespace tracecup::recorder

@@ -3,6 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/text/libraries.h"
+
 namespace tracecup::recorder {
 namespace {
 
@@ -25,12 +27,22 @@ std::string_view keyOf(std::string_view member) {
   return member.substr(0, end);
 }
 
+void addNcclNumbers(trace::Event& event) {
+  for (const auto& [key, number] : {std::pair(nccl_key::kCommunicator, Number::kCommunicator),
+                                    std::pair(nccl_key::kBytes, Number::kBytes),
+                                    std::pair(nccl_key::kSequence, Number::kSequence)}) {
+    if (const auto value = numberInPayloads(event.data, key)) event.numbers.set(number, *value);
+  }
+}
+
 trace::Event instantOf(const Range& range) {
   trace::Event event{trace::Category::kNvtx, range.name, range.start};
   event.numbers.set(Number::kThread, range.thread);
   event.domain = range.domain;
   event.payload = range.payload;
   event.data = range.data;
+  event.library = libraryOfDomain(range.domain);
+  if (!event.library.empty()) addNcclNumbers(event);
   if (range.color) event.numbers.set(Number::kColor, *range.color);
   if (range.category != 0) event.numbers.set(Number::kNvtxCategory, range.category);
   return event;

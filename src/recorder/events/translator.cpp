@@ -35,11 +35,56 @@ void addAttributes(const CUpti_ActivityMarkerData& record, Range* range) {
 
 }  // namespace
 
-void Translator::add(const CUpti_Activity& record) {
-  if (record.kind == TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS) {
+void Translator::addOwnRecord(const CUpti_Activity& record) {
+  const auto kind = static_cast<uint32_t>(record.kind);
+  const auto& stack = as<TracecupStackRecord>(record);
+  if (kind == TRACECUP_ACTIVITY_KIND_CALL_STACK) callStacks_[stack.correlationId] = stack.stack;
+  if (kind == TRACECUP_ACTIVITY_KIND_WORK_STACK) workStack_ = stack;
+  if (kind == TRACECUP_ACTIVITY_KIND_STACK_SAMPLE) addSample(as<TracecupStackSample>(record));
+  if (kind == TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS) {
     const auto& payloads = as<TracecupNvtxPayloads>(record);
-    return ranges_.addData(payloads.markerId, reinterpret_cast<const char*>(&payloads + 1));
+    ranges_.addData(payloads.markerId, reinterpret_cast<const char*>(&payloads + 1));
   }
+}
+
+void Translator::addSample(const TracecupStackSample& record) {
+  uint64_t& until = sampledUntil_[record.threadId];
+  Event event{Category::kSample, "", std::max(record.start, until), record.end};
+  if (event.end <= event.start) return;
+  until = event.end;
+  event.numbers.set(Number::kThread, record.threadId);
+  sites_.describe(event, record.stack);
+  event.name = event.site;
+  writer_.add(event);
+}
+
+void Translator::addMemory(const CUpti_ActivityMemory3& record) {
+  Event event{Category::kMemory, "", record.timestamp};
+  const bool allocates =
+      record.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION;
+  event.operation =
+      allocates ? trace::MemoryOperation::kAllocation : trace::MemoryOperation::kRelease;
+  event.name = wordFor(*event.operation);
+  event.destinationMemory = fromCupti<trace::MemoryKind>(record.memoryKind);
+  event.numbers.set(Number::kCorrelation, record.correlationId);
+  event.numbers.set(Number::kDevice, record.deviceId);
+  event.numbers.set(Number::kAddress, record.address);
+  event.numbers.set(Number::kBytes, record.bytes);
+  if (const auto stack = callStacks_.find(record.correlationId); stack != callStacks_.end())
+    sites_.describe(event, stack->second);
+  writer_.add(event);
+  devices_.addMemory(event);
+}
+
+void Translator::addOsCall(const os::Call& call) {
+  nameThreadOnce(call.thread);
+  Event event{Category::kOsCall, call.function, call.start, call.end};
+  event.numbers.set(Number::kThread, call.thread);
+  writer_.add(event);
+}
+
+void Translator::add(const CUpti_Activity& record) {
+  if (record.kind >= TRACECUP_ACTIVITY_KIND_NVTX_PAYLOADS) return addOwnRecord(record);
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_DRIVER:
     case CUPTI_ACTIVITY_KIND_RUNTIME:
@@ -56,6 +101,10 @@ void Translator::add(const CUpti_Activity& record) {
       deviceOfContext_[as<CUpti_ActivityContext>(record).contextId] =
           as<CUpti_ActivityContext>(record).deviceId;
       return;
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return addMemory(as<CUpti_ActivityMemory3>(record));
+    case CUPTI_ACTIVITY_KIND_ENVIRONMENT:
+      return devices_.addReadings(as<CUpti_ActivityEnvironment>(record));
     case CUPTI_ACTIVITY_KIND_NAME:
       return addName(as<CUpti_ActivityName>(record));
     case CUPTI_ACTIVITY_KIND_MARKER:
@@ -74,6 +123,9 @@ void Translator::addGpuWork(Event& event) {
   } else {
     event.start = latestCall_;
   }
+  const TracecupStackRecord stack = std::exchange(workStack_, {});
+  if (stack.correlationId == event.numbers[Number::kCorrelation])
+    sites_.describe(event, stack.stack);
   writer_.add(event);
 }
 
@@ -81,6 +133,7 @@ void Translator::addCall(const CUpti_ActivityAPI& record) {
   nameThreadOnce(record.threadId);
   latestCall_ = record.end;
   const CalledFunction& function = functionOf(record);
+  const auto stack = callStacks_.extract(record.correlationId);
   if (function.isCounted && counted_.count(function.name, record)) {
     waits_.erase(record.correlationId);
     return;
@@ -92,6 +145,7 @@ void Translator::addCall(const CUpti_ActivityAPI& record) {
   event.numbers.set(Number::kCorrelation, record.correlationId);
   event.numbers.set(Number::kResult, record.returnValue);
   if (!waits_.empty()) addWait(event);
+  if (stack) sites_.describe(event, stack.mapped());
   writer_.add(event);
 }
 

@@ -6,10 +6,13 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "recorder/events/call_sites.h"
 #include "recorder/events/counted_calls.h"
+#include "recorder/events/device_state.h"
 #include "recorder/events/domain_filter.h"
 #include "recorder/events/progress.h"
 #include "recorder/events/ranges.h"
+#include "sources/os/calls.h"
 #include "trace/writer.h"
 
 namespace tracecup::recorder {
@@ -27,7 +30,15 @@ class Translator {
         domains_(std::move(domains)) {}
 
   void add(const CUpti_Activity& record);
+  void addOsCall(const os::Call& call);
   void writeCounts() { counted_.writeTo(writer_); }
+  // For a reader that may not have what was written before.
+  void repeatDefinitions() {
+    sites_.repeatFrames();
+    devices_.repeatValues();
+  }
+  bool hasSeenContext() const { return !deviceOfContext_.empty(); }
+  bool hasSeenStack() const { return sites_.hasAny(); }
 
  private:
   struct CalledFunction {
@@ -36,6 +47,9 @@ class Translator {
     bool isCounted;
   };
 
+  void addOwnRecord(const CUpti_Activity& record);
+  void addSample(const TracecupStackSample& record);
+  void addMemory(const CUpti_ActivityMemory3& record);
   void addGpuWork(trace::Event& event);
   void addCall(const CUpti_ActivityAPI& record);
   const CalledFunction& functionOf(const CUpti_ActivityAPI& record);
@@ -53,6 +67,13 @@ class Translator {
   bool listsAllCalls_;
   DomainFilter domains_;
   CountedCalls counted_;
+  CallSites sites_{writer_};
+  DeviceState devices_{writer_};
+  // Of the calls that are under way, by correlation id, and of the next GPU work.
+  std::unordered_map<uint32_t, uint32_t> callStacks_;
+  TracecupStackRecord workStack_{};
+  // By thread.
+  std::unordered_map<uint32_t, uint64_t> sampledUntil_;
   // By the record's kind and callback id.
   std::unordered_map<uint64_t, CalledFunction> functions_;
   std::unordered_set<uint32_t> namedThreads_;

@@ -1,5 +1,6 @@
 // Calls that begin and end a stream capture.
 #include "base/diagnostics.h"
+#include "dispatch/call_stacks.h"
 #include "graph/stamps/embedding.h"
 #include "graph/structure/ids.h"
 #include "model/known_streams.h"
@@ -11,6 +12,12 @@
 
 namespace tracecup::cuda {
 namespace {
+
+// Nodes keep their stacks also while nothing is traced, and calls are otherwise not seen then.
+void followCaptures() {
+  if (dispatch::nodesKeepStacks() && dispatch::clientsWithRecords().isEmpty())
+    dispatch::updateGates();
+}
 
 void beginCapture(ApiCall& call, bool createsGraph) {
   // The last moment at which the driver describes these two.
@@ -24,6 +31,7 @@ void beginCapture(ApiCall& call, bool createsGraph) {
     return;
   }
   model::setCapture(call.stream(), graph);
+  followCaptures();
   if (!createsGraph) return graph::learnNodesOf(graph);
   graph::learnNewGraph(graph);
   if (graphsAreWatched()) announceNewGraph(graph);
@@ -40,6 +48,7 @@ void endCapture(ApiCall& call, CUgraph* result) {
   if (succeeded && result != nullptr) graph::learnNodesOf(*result);
   if (graph == nullptr) return;
   model::noteCaptureEnded();
+  followCaptures();
   if (succeeded) return;
   if (graphsAreWatched()) announceEndOfGraph(graph);
   graph::forgetGraph(graph);

@@ -41,7 +41,7 @@ void addNode(ApiCall& call, const Params& params) {
   graph::prepareToBeCopied(childGraphIn(params));
   if (!call.proceed()) return;
   removeStampsCopiedInto(*params.phGraphNode, childGraphIn(params));
-  graph::learnNewNode(params.hGraph, *params.phGraphNode);
+  graph::learnNewNode(params.hGraph, *params.phGraphNode, call.stack());
   if constexpr (requires { params.nodeParams->conditional; }) {
     const auto& conditional = params.nodeParams->conditional;
     if (params.nodeParams->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)

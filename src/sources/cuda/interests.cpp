@@ -11,6 +11,7 @@
 #include "graph/stamps/progress.h"
 #include "model/event.h"
 #include "sources/cuda/reports/environment.h"
+#include "sources/cuda/reports/memory_records.h"
 #include "sources/cuda/reports/resource_callbacks.h"
 #include "sources/cuda/work/gpu_tracing.h"
 #include "sources/cuda/work/graph_building.h"
@@ -92,8 +93,7 @@ bool followClients() {
   // They may have been recorded again while they were not watched.
   if (events && !interests.events) model::forgetAllRecordings();
   interests.events = events;
-  interests.modules = isWanted(CUPTI_ACTIVITY_KIND_MEMORY2) ||
-                      isWanted(CUPTI_ACTIVITY_KIND_MODULE) ||
+  interests.modules = variablesAreWanted() || isWanted(CUPTI_ACTIVITY_KIND_MODULE) ||
                       isWanted(CUPTI_ACTIVITY_KIND_FUNCTION) ||
                       resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_LOADED) ||
                       resourceIsWatched(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);

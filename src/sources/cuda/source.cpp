@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "base/text/format.h"
+#include "dispatch/call_stacks.h"
 #include "dispatch/driver_start.h"
 #include "driver/driver.h"
 #include "graph/deferred_snapshot.h"
@@ -55,8 +56,9 @@ void runByEffects(ApiCall& call) {
     stopFollowingExecutables(formatted("tracecup cannot follow {}", function.family));
 }
 
-void announceIfCaptured(const ApiCall& call) {
-  if (graphsAreWatched()) announceCapturedNodes(call);
+void learnIfCaptured(const ApiCall& call) {
+  if (graphsAreWatched() || dispatch::nodesKeepStacks())
+    learnCapturedNodes(call, graphsAreWatched());
 }
 
 std::string newerFunction() {
@@ -122,7 +124,7 @@ dispatch::Handler handlerOf(const ApiFunction& function) {
     handler.before = graph::beforeGraphEdit;
   }
   handler.seesEveryCall |= handler.before != nullptr;
-  if (effects.hasAny(kOnAStream)) handler.after = announceIfCaptured;
+  if (effects.hasAny(kOnAStream)) handler.after = learnIfCaptured;
   return handler;
 }
 

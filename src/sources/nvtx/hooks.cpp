@@ -14,6 +14,7 @@
 #include "sources/nvtx/markers.h"
 #include "sources/nvtx/names.h"
 #include "sources/nvtx/text.h"
+#include "sources/nvtx/xla.h"
 
 namespace tracecup::nvtx {
 namespace {
@@ -90,13 +91,7 @@ int popDefaultRange() { return popRange(nullptr); }
 template <typename Char>
 nvtxDomainHandle_t createDomain(const Char* name) {
   const char* kept = keep(name);
-  // Given a domain, XLA annotates through NVTX alone, and JAX's own profiles lose their
-  // attribution.
-  const bool isHeard =
-      dispatch::isWanted(CUPTI_ACTIVITY_KIND_MARKER) ||
-      client::anySubscriberWants(CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxDomainRangePushEx);
-  if (!isHeard && kept != nullptr && kept == std::string_view("TSL")) return nullptr;
-  return domainNamed(kept);
+  return mayCreateDomain(kept) ? domainNamed(kept) : nullptr;
 }
 
 template <auto Act, typename Object, typename Char>

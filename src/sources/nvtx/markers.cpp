@@ -10,6 +10,7 @@
 #include "client/client.h"
 #include "dispatch/recipients.h"
 #include "records/open_ranges.h"
+#include "sources/nvtx/collectives.h"
 #include "sources/nvtx/payloads.h"
 #include "sources/nvtx/text.h"
 
@@ -33,12 +34,17 @@ struct Stacks {
   struct Named {
     nvtxRangeId_t id;
     const char* name;
+    const char* library;
   };
 
   void publish() const {
     records::OpenRanges::ofThisThread() =
         named.empty() ? records::OpenRanges()
                       : records::OpenRanges{named[0].name, named.back().name};
+    const auto call = std::ranges::find_if(named, &Named::library);
+    records::LibraryCall::ofThisThread() = call != named.end()
+                                               ? records::LibraryCall{call->library, call->name}
+                                               : records::LibraryCall();
   }
 
   std::unordered_map<nvtxDomainHandle_t, Stack> byDomain;
@@ -113,10 +119,16 @@ Stacks::Named begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain,
                     const Annotation& annotation) {
   const uint64_t id = ++lastId;
   const char* name = nullptr;
-  if (const dispatch::Recipients recipients = recipientsOf(id)) {
-    const auto blobs = blobsIn(annotation.attributes());
-    const payload::Decoded payloads =
-        !blobs.empty() ? decodePayloads(domain, blobs) : payload::Decoded();
+  const char* library = domainOf(domain).library;
+  const auto blobs = blobsIn(annotation.attributes());
+  // Counted between captures too, so that all ranks' numbers agree.
+  const bool isCounted = !blobs.empty() && library != nullptr && anyClientTakesPayloads() &&
+                         isCollective(messageOf(annotation.attributes()));
+  const dispatch::Recipients recipients = recipientsOf(id);
+  payload::Decoded payloads;
+  if (!blobs.empty() && (recipients || isCounted)) payloads = decodePayloads(domain, blobs);
+  if (isCounted) addSequenceNumber(payloads.json);
+  if (recipients) {
     name = payloads.message.empty() ? messageOf(annotation.attributes())
                                     : keep(payloads.message.c_str());
     reportMarker(recipients, moment, id, domainOf(domain), name);
@@ -125,7 +137,7 @@ Stacks::Named begin(CUpti_ActivityFlag moment, nvtxDomainHandle_t domain,
   if (annotation.hasData() && dispatch::isWanted(CUPTI_ACTIVITY_KIND_MARKER_DATA)) {
     reportData(id, domainOf(domain), annotation.attributes());
   }
-  return {id, name};
+  return {id, name, library};
 }
 
 }  // namespace

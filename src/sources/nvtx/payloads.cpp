@@ -42,6 +42,12 @@ bool payloadsAreWanted() {
   });
 }
 
+bool anyClientTakesPayloads() {
+  return std::ranges::any_of(client::Client::all(), [](const client::Client& each) {
+    return each.activity.wantsNvtxPayloads.load();
+  });
+}
+
 void reportPayloads(uint64_t markerId, const std::string& json) {
   if (json.empty()) return;
   // The text ends with a zero, and the record on a whole word.

@@ -17,6 +17,8 @@ std::span<const payload::Blob> blobsIn(const nvtxEventAttributes_t& attributes);
 payload::Decoded decodePayloads(nvtxDomainHandle_t domain, std::span<const payload::Blob> blobs);
 
 bool payloadsAreWanted();
+// Now, or once it enables MARKER.
+bool anyClientTakesPayloads();
 // For the clients that get the markers with that id.
 void reportPayloads(uint64_t markerId, const std::string& json);
 

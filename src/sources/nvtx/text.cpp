@@ -9,6 +9,7 @@
 #include <iterator>
 #include "base/interned.h"
 #include "base/per_process.h"
+#include "base/text/libraries.h"
 
 namespace tracecup::nvtx {
 namespace {
@@ -61,7 +62,7 @@ nvtxDomainHandle_t domainNamed(const char* internedName) {
   auto& [mutex, byName] = perProcess<Domains>();
   const std::lock_guard lock(mutex);
   Domain& domain = byName[internedName];
-  if (domain.id == 0) domain = {internedName, ++lastId};
+  if (domain.id == 0) domain = {internedName, ++lastId, libraryOfDomain(internedName).data()};
   return reinterpret_cast<nvtxDomainHandle_t>(&domain);
 }
 

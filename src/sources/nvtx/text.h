@@ -23,6 +23,8 @@ const char* messageOf(const nvtxEventAttributes_t& attributes);
 struct Domain {
   const char* name = nullptr;  // Null for the default domain.
   uint32_t id = 0;
+  // One of kLibraries, or null.
+  const char* library = nullptr;
 };
 
 // One name always gives the same domain.

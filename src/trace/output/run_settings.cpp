@@ -24,10 +24,11 @@ std::string textInVariable(const char* name) {
 // The numbers in TRACECUP_RUN, in their order. Writing and reading share this list.
 template <typename Settings, typename Visit>
 void forEachNumber(Settings& run, Visit visit) {
-  [&](auto&... each) { (visit(each), ...); }(run.id, run.began, run.rank, run.replacesFiles,
-                                             run.tracesCuda, run.tracesNvtx, run.from, run.until,
-                                             run.trigger, run.ranges, run.listsAllCalls,
-                                             run.history, run.hang, run.includesDomains);
+  [&](auto&... each) { (visit(each), ...); }(
+      run.id, run.began, run.rank, run.replacesFiles, run.tracesCuda, run.tracesNvtx, run.from,
+      run.until, run.trigger, run.ranges, run.listsAllCalls, run.history, run.hang,
+      run.includesDomains, run.tracesMemory, run.osCallThreshold, run.readsStacks,
+      run.readsNativeStacks, run.samplePeriod);
 }
 
 int64_t rankIndex() {

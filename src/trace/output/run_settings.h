@@ -33,6 +33,15 @@ struct RunSettings {
 
   bool tracesCuda = true;
   bool tracesNvtx = true;
+  bool tracesMemory = true;
+  // Those that last less than this many nanoseconds are left out. 0 for none at all.
+  uint64_t osCallThreshold = 0;
+  bool readsStacks = true;
+  // Also where there is a Python stack.
+  bool readsNativeStacks = false;
+  // In nanoseconds, or 0 for no samples.
+  uint64_t samplePeriod = 5'000'000;
+
   // On the wall clock. Nothing is captured outside these, whatever the trigger says.
   uint64_t from = 0;
   uint64_t until = UINT64_MAX;

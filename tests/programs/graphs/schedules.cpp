@@ -96,7 +96,8 @@ void priorities(Session& session) {
 template <typename Function>
 Function* driverFunction(const char* name) {
   void* address = nullptr;
-  check(cudaGetDriverEntryPointByVersion(name, &address, CUDA_VERSION, cudaEnableDefault));
+  check(cudaGetDriverEntryPointByVersion(name, &address, CUDA_VERSION / 1000 * 1000,
+                                         cudaEnableDefault));
   return reinterpret_cast<Function*>(address);
 }
 

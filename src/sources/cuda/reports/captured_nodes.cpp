@@ -28,17 +28,18 @@ std::optional<CUstream> streamThatMayCapture(const dispatch::ApiCall& call) {
 
 }  // namespace
 
-void announceCapturedNodes(const dispatch::ApiCall& call) try {
+void learnCapturedNodes(const dispatch::ApiCall& call, bool announces) try {
   if (!model::anyCaptureIsUnderWay() || call.status() != CUDA_SUCCESS) return;
   const std::optional<CUstream> stream = streamThatMayCapture(call);
   if (!stream) return;
   const Capture capture(*stream);
   const graph::Nodes added = graph::withAncestors(capture.latest, graph::isKnownNode);
-  for (CUgraphNode node : added) graph::learnNewNode(capture.graph, node);
+  for (CUgraphNode node : added) graph::learnNewNode(capture.graph, node, call.stack());
+  if (!announces) return;
   for (CUgraphNode node : added) announceNewNode(capture.graph, node);
 } catch (const driver::Error& error) {
   warn(diagnostic::kGraphCallbacksMissing,
-       formatted("a captured node has no callbacks ({})", error.what()));
+       formatted("a captured node has no callbacks or stack ({})", error.what()));
 }
 
 }  // namespace tracecup::cuda

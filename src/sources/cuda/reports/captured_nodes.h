@@ -23,6 +23,6 @@ struct Capture {
 };
 
 // Makes the callbacks for the nodes that a driver call has added to a capture, if it has.
-[[gnu::noinline]] void announceCapturedNodes(const dispatch::ApiCall& call);
+[[gnu::noinline]] void learnCapturedNodes(const dispatch::ApiCall& call, bool announces);
 
 }  // namespace tracecup::cuda

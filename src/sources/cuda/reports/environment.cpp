@@ -6,7 +6,7 @@
 #include "base/text/format.h"
 #include "dispatch/recipients.h"
 #include "driver/driver.h"
-#include "model/device.h"
+#include "model/context.h"
 
 namespace tracecup::cuda {
 namespace {
@@ -21,7 +21,12 @@ class Nvml {
   static constexpr int kMemoryClock = 2;
   static constexpr int kGpuSensor = 0;
 
-  bool isReady() const { return isReady_; }
+  bool isLoaded() const { return library_ != nullptr; }
+  // For one thread. The first call can take a second.
+  bool start() {
+    if (!hasStarted_) hasStarted_ = call("nvmlInit_v2");
+    return *hasStarted_;
+  }
 
   template <typename... Arguments>
   bool call(const char* name, Arguments... arguments) const {
@@ -40,7 +45,7 @@ class Nvml {
 
  private:
   void* library_ = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
-  bool isReady_ = library_ != nullptr && call("nvmlInit_v2");
+  std::optional<bool> hasStarted_;
 };
 
 // CUPTI has names for NVML's first four reasons.
@@ -88,9 +93,9 @@ void sample(const Nvml& nvml, CUdevice device, const dispatch::Recipients& recip
 }  // namespace
 
 bool canSampleEnvironment() {
-  if (perProcess<Nvml>().isReady()) return true;
+  if (perProcess<Nvml>().isLoaded()) return true;
   warn(diagnostic::kNotSupported,
-       "ENVIRONMENT records need NVML, and libnvidia-ml.so.1 could not be loaded or started");
+       "ENVIRONMENT records need NVML, and libnvidia-ml.so.1 could not be loaded");
   return false;
 }
 
@@ -99,9 +104,13 @@ void sampleEnvironment() {
   const Nanoseconds now = hostNow();
   if (now - last < kSamplePeriod) return;
   last = now;
-  const Nvml& nvml = perProcess<Nvml>();
-  for (CUdevice device = 0; nvml.isReady() && device < model::deviceCount().value_or(0); ++device)
+  Nvml& nvml = perProcess<Nvml>();
+  // Each rank of a job would otherwise ask about every GPU.
+  for (const CUdevice device : model::devicesInUse()) {
+    if (!nvml.start())
+      return warn(diagnostic::kNotSupported, "ENVIRONMENT has no records, as NVML did not start");
     sample(nvml, device, dispatch::Recipients(CUPTI_ACTIVITY_KIND_ENVIRONMENT));
+  }
   delivery::Producer::publishWithoutCallingClients();
 }
 

@@ -49,8 +49,8 @@ void addPool(records::MemoryRecord& record) {
 }  // namespace
 
 MemoryReport::MemoryReport(const model::Allocation& allocation, CUstream stream) {
-  // NVIDIA's library has no records of mapped memory.
-  if (!dispatch::isWanted(CUPTI_ACTIVITY_KIND_MEMORY2) || allocation.type == Type::kMapped) return;
+  if (!dispatch::isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) return;
+  isMapped_ = allocation.type == Type::kMapped;
   const auto known = stream != nullptr ? model::knownStream(stream) : std::nullopt;
   context_ = known ? known->context : allocation.owner;
   records::MemoryRecord record = recordOf(allocation.address, allocation.bytes, kindOf(allocation));
@@ -59,6 +59,10 @@ MemoryReport::MemoryReport(const model::Allocation& allocation, CUstream stream)
   record.streamId = known ? static_cast<uint32_t>(known->id) : CUPTI_INVALID_STREAM_ID;
   record.isAsync = stream != nullptr ? 1 : 0;
   if (allocation.type == Type::kPooled) addPool(record);
+  if (const CUdevice device =
+          isMapped_ ? model::memoryAt(record.address).device : CU_DEVICE_INVALID;
+      device != CU_DEVICE_INVALID)
+    record.deviceId = static_cast<uint32_t>(device);
   record_ = record;
 }
 
@@ -66,7 +70,17 @@ void MemoryReport::send(CUpti_ActivityMemoryOperationType operation, uint32_t co
   if (!record_) return;
   record_->memoryOperationType = operation;
   record_->correlationId = correlationId;
-  dispatch::Recipients(CUPTI_ACTIVITY_KIND_MEMORY2).sendStamped(context_, correlationId, *record_);
+  dispatch::Recipients recipients(CUPTI_ACTIVITY_KIND_MEMORY2);
+  // NVIDIA's library has no records of mapped memory.
+  recipients.keepIf([&](const auto& activity) { return !isMapped_ || activity.wantsAllocations; });
+  recipients.sendStamped(context_, correlationId, *record_);
+}
+
+bool variablesAreWanted() {
+  return std::ranges::any_of(client::Client::all(), [](const client::Client& each) {
+    return each.activity.wantsAnywhere(CUPTI_ACTIVITY_KIND_MEMORY2) &&
+           !each.activity.wantsAllocations;
+  });
 }
 
 void reportVariable(const model::Variable& variable, const model::Context& context) {
@@ -78,7 +92,9 @@ void reportVariable(const model::Variable& variable, const model::Context& conte
   record.memoryOperationType = CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION;
   record.deviceId = static_cast<uint32_t>(context.device);
   record.name = variable.name;
-  dispatch::Recipients(CUPTI_ACTIVITY_KIND_MEMORY2).sendStamped(&context, 0, record);
+  dispatch::Recipients recipients(CUPTI_ACTIVITY_KIND_MEMORY2);
+  recipients.keepIf([](const auto& activity) { return !activity.wantsAllocations; });
+  recipients.sendStamped(&context, 0, record);
 }
 
 }  // namespace tracecup::cuda

@@ -25,9 +25,11 @@ class MemoryReport {
 
   const model::Context* context_ = nullptr;
   std::optional<records::MemoryRecord> record_;
+  bool isMapped_ = false;
 };
 
 // A variable has a record of its allocation only.
+bool variablesAreWanted();
 void reportVariable(const model::Variable& variable, const model::Context& context);
 
 }  // namespace tracecup::cuda

@@ -123,7 +123,7 @@ void enter(const model::Module& module, const model::Context& context) {
   }
   if (cubinsAreWanted()) instance.cubin = module.image->cubinFor(context.device);
   reportModule(instance, context);
-  if (dispatch::isWanted(CUPTI_ACTIVITY_KIND_MEMORY2)) reportVariables(module, context);
+  if (variablesAreWanted()) reportVariables(module, context);
   {
     const std::lock_guard lock(mutex);
     if (const auto known = byKey.find(key); known != byKey.end())

@@ -88,6 +88,7 @@ void Submission::report(const records::GpuRecord& record, records::Share share,
   work.share = share;
   work.nodes = nodes.release();
   work.ranges = records::OpenRanges::ofThisThread();
+  work.stack = call_.stack();
   addIds(work.record);
   for (const ClientSlot slot : dispatch::clientsWithRecords()) {
     const client::ActivityState& activity = client::Client::at(slot).activity;

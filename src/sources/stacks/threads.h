@@ -1,0 +1,37 @@
+// The threads that have called CUDA from Python, for other threads to look at.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "base/clock.h"
+#include "base/thread_identity.h"
+#include "sources/stacks/python/reader.h"
+
+namespace tracecup::stacks {
+
+// It is on the list for as long as it exists.
+struct PythonThread {
+  PythonThread();
+  ~PythonThread();
+  PythonThread(const PythonThread&) = delete;
+  PythonThread& operator=(const PythonThread&) = delete;
+
+  const pthread_t handle = pthread_self();
+  const uint32_t id = ThreadIdentity::current().systemId;
+  // Its PyThreadState, which may have been freed since.
+  std::atomic<python::Address> state = 0;
+
+  // The rest is guarded by the list's lock.
+  // From where it last called backward().
+  StackId backwardCall = 0;
+  // What the last samples showed, and for how long.
+  StackId sampled = 0;
+  Nanoseconds sampledFor = 0;
+};
+
+// Calls visit(thread, readStack) for each, under the list's lock.
+void forEachPythonThread(
+    const std::function<void(PythonThread&, const std::function<StackId()>&)>& visit);
+
+}  // namespace tracecup::stacks

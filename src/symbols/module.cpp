@@ -1,0 +1,90 @@
+#include "symbols/module.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "demangle/demangle.h"
+
+namespace tracecup::symbols {
+namespace {
+
+constexpr Dwfl_Callbacks kCallbacks{.find_debuginfo = dwfl_standard_find_debuginfo};
+
+std::string functionOf(Dwarf_Die& entry) {
+  Dwarf_Attribute attribute{};
+  for (const unsigned name : {DW_AT_linkage_name, DW_AT_name}) {
+    if (const char* text = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute)))
+      return demangleAnyLength(text);
+  }
+  return "";
+}
+
+uint64_t numberOf(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute{};
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr(&entry, name, &attribute), &number);
+  return number;
+}
+
+// A source may be named from the folder in which it was compiled.
+std::string pathOf(Dwarf_Die* unit, const char* file) {
+  if (file == nullptr) return "";
+  Dwarf_Attribute attribute{};
+  const char* folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+  return (std::filesystem::path(folder != nullptr ? folder : "") / file).lexically_normal();
+}
+
+Place callerOf(Dwarf_Die* unit, Dwarf_Die& inlined) {
+  Dwarf_Files* files = nullptr;
+  if (dwarf_getsrcfiles(unit, &files, nullptr) != 0) return {};
+  const char* file = dwarf_filesrc(files, numberOf(inlined, DW_AT_call_file), nullptr, nullptr);
+  return {"", pathOf(unit, file), numberOf(inlined, DW_AT_call_line)};
+}
+
+// The scopes around an address, innermost first.
+std::vector<Dwarf_Die> scopesAt(Dwarf_Die* unit, Dwarf_Addr address) {
+  Dwarf_Die* scopes = nullptr;
+  if (dwarf_getscopes(unit, address, &scopes) <= 0) return {};
+  // Those lead to where an inlined function is declared, and these to where it is called.
+  Dwarf_Die innermost = *scopes;
+  std::free(std::exchange(scopes, nullptr));
+  const int count = dwarf_getscopes_die(&innermost, &scopes);
+  std::vector<Dwarf_Die> all(scopes, scopes + std::max(count, 0));
+  std::free(scopes);
+  return all;
+}
+
+}  // namespace
+
+Module::Module(const std::string& path) : session_(dwfl_begin(&kCallbacks), dwfl_end) {
+  // libdw would otherwise download what is missing.
+  unsetenv("DEBUGINFOD_URLS");  // NOLINT(concurrency-mt-unsafe): one thread.
+  module_ = dwfl_report_elf(session_.get(), "", path.c_str(), -1, 0, true);
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+}
+
+std::vector<Place> Module::placesOf(uint64_t address) const {
+  std::vector<Place> places(1);
+  if (module_ == nullptr) return places;
+  Dwarf_Addr bias = 0;
+  Dwarf_Die* unit = dwfl_module_addrdie(module_, address, &bias);
+  int line = 0;
+  if (const char* file = dwfl_lineinfo(dwfl_module_getsrc(module_, address), nullptr, &line,
+                                       nullptr, nullptr, nullptr))
+    places[0] = {"", pathOf(unit, file), static_cast<uint64_t>(line)};
+  for (Dwarf_Die& scope : scopesAt(unit, address - bias)) {
+    if (dwarf_tag(&scope) == DW_TAG_subprogram) break;
+    if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+    places.back().function = functionOf(scope);
+    places.push_back(callerOf(unit, scope));
+  }
+  if (const char* symbol = dwfl_module_addrname(module_, address))
+    places.back().function = demangleAnyLength(symbol);
+  return places;
+}
+
+}  // namespace tracecup::symbols

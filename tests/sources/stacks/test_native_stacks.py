@@ -1,0 +1,66 @@
+"""Native frames are stored as addresses, and named once the program has ended."""
+
+import shutil
+from pathlib import Path
+
+from support.build import LIBRARY, PROGRAMS, ROOT, TRACECUP, succeed
+from support.tool import OUT, diagnostics, query, stats
+from support.traces import Trace
+
+SOURCE = ROOT / "tests/programs/native_sites.cpp"
+LAUNCHES = 39
+
+
+def copy_of_program():
+    return shutil.copy(PROGRAMS / "native_sites", Path("app").absolute())
+
+
+def record_without_the_tool():
+    succeed([copy_of_program()], LD_PRELOAD=LIBRARY, TRACECUP_OUTPUT=OUT)
+
+
+def test_each_launch_leads_to_its_line_and_its_callers():
+    summary = succeed([TRACECUP, "run", "-o", OUT, copy_of_program()]).stderr
+    # The trace no longer needs it.
+    Path("app").unlink()
+
+    kernels = Trace(OUT).of("kernel")
+    line = int(kernels[0].arguments["grid"].split("x")[0])
+    code = SOURCE.read_text().split("\n")[line - 1].strip()
+    (site,) = {each.arguments["site"] for each in kernels}
+    assert site.startswith(f"{SOURCE}:{line} in ") and site.endswith(f": {code}")
+    assert f"native_sites.cpp:{line} in " in summary and not stats()["diagnostics"]
+
+    succeed([TRACECUP, "export", "-o", "out.sqlite", OUT])
+    sql = """SELECT gridY, line FROM CUPTI_ACTIVITY_KIND_KERNEL
+             JOIN CUDA_CALLCHAINS c ON callchainId = c.id JOIN StringIds s ON s.id = symbol
+             WHERE s.value LIKE '%step(%'"""
+    rows = query("out.sqlite", sql)
+    assert len(rows) == LAUNCHES and all(told == found for told, found in rows)
+
+
+def test_a_trace_that_was_written_without_the_tool_is_named_as_it_is_read():
+    record_without_the_tool()
+    assert "app+0x" in Trace(OUT).of("kernel")[0].arguments["site"]
+    (row,) = stats()["sites"]
+    assert row["name"].startswith(f"{SOURCE}:") and row["count"] == LAUNCHES
+
+
+def test_a_program_that_has_changed_is_not_named_by_guess():
+    record_without_the_tool()
+    shutil.copy(PROGRAMS / "annotated", "app")
+    report = stats()
+    assert all("app+0x" in row["name"] and " in " not in row["name"] for row in report["sites"])
+    assert "app have no names" in diagnostics(report)["frames-unnamed"]
+
+
+def test_without_debug_information_the_site_is_a_function():
+    succeed(["strip", "--strip-debug", copy_of_program()])
+    succeed([TRACECUP, "run", "-o", OUT, "./app"])
+    functions = {row["name"].partition("::")[2].partition("(")[0] for row in stats()["sites"]}
+    assert functions == {"step", "padded"}
+
+
+def test_stacks_can_be_turned_off():
+    succeed([TRACECUP, "run", "-o", OUT, "--python-backtrace=none", copy_of_program()])
+    assert len(Trace(OUT).of("kernel")) == LAUNCHES and not Trace(OUT).of("frame")
