@@ -47,7 +47,10 @@ struct LastState {
 class LastStates {
  public:
   void add(const trace::Process& process, const trace::Event& event) {
-    if (event.category >= trace::Category::kProgress) addChange(process, event);
+    using enum trace::Category;
+    if (event.category == kProgress || event.category == kUnfinished ||
+        event.category == kLifecycle)
+      addChange(process, event);
   }
   // By rank, host and pid.
   std::vector<LastState> list() const;

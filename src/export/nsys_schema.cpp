@@ -1,6 +1,6 @@
 #include "export/nsys_schema.h"
 
-#include "trace/fields.h"
+#include "trace/names.h"
 
 namespace tracecup::exporting {
 namespace {
@@ -12,17 +12,6 @@ void addEnum(Database& database, std::string_view table, const std::string& pref
   SqlTable rows(database, table, "id:KEY name:TEXT label:TEXT");
   int64_t id = 0;
   for (const auto& [name, label] : entries) rows.add({id++, prefix + name, label});
-}
-
-// Without the bracketed part at its end, if it has one.
-std::string_view withoutLast(std::string_view text, char open, char close) {
-  if (!text.ends_with(close)) return text;
-  int depth = 0;
-  for (size_t at = text.size(); at-- > 0;) {
-    depth += (text[at] == close ? 1 : 0) - (text[at] == open ? 1 : 0);
-    if (depth == 0) return text.substr(0, at);
-  }
-  return text;
 }
 
 }  // namespace
@@ -81,7 +70,7 @@ int64_t nsysCode(trace::DiagnosticLevel level) {
 
 std::string_view shortNameOf(std::string_view kernel) {
   if (!kernel.ends_with(')')) return kernel;
-  const std::string_view name = withoutLast(withoutLast(kernel, '(', ')'), '<', '>');
+  const std::string_view name = trace::withoutLast(trace::withoutLast(kernel, '(', ')'), '<', '>');
   const std::string_view last = name.substr(name.find_last_of(" :") + 1);
   return last.empty() ? kernel : last;
 }

@@ -19,6 +19,17 @@ inline std::string memsetName(MemoryKind destination) {
   return std::string("Memset (").append(wordFor(destination)).append(")");
 }
 
+// Without the bracketed part at its end, if it has one.
+inline std::string_view withoutLast(std::string_view text, char open, char close) {
+  if (!text.ends_with(close)) return text;
+  int depth = 0;
+  for (size_t at = text.size(); at-- > 0;) {
+    depth += (text[at] == close ? 1 : 0) - (text[at] == open ? 1 : 0);
+    if (depth == 0) return text.substr(0, at);
+  }
+  return text;
+}
+
 // NCCL's kernels, which every rank runs in the same order.
 inline bool isCollective(std::string_view kernel) {
   return kernel.starts_with("ncclDevKernel") || kernel.starts_with("ncclKernel") ||

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <utility>
 
-#include "trace/fields.h"
+#include "trace/names.h"
 
 namespace tracecup::trace {
 namespace {
@@ -94,7 +94,8 @@ Event StackFrame::event(uint64_t stack, uint64_t time) const {
 
 std::string StackFrame::label() const {
   if (kind == FrameKind::kLibrary) return file + ":" + function;
-  const std::string name = function.empty() ? "" : " in " + function;
+  const std::string name =
+      function.empty() ? "" : " in " + std::string(withoutLast(function, '(', ')'));
   if (!file.empty()) return file + ":" + std::to_string(line) + name;
   std::array<char, 16> digits{};
   char* end = std::to_chars(digits.begin(), digits.end(), address, 16).ptr;

@@ -32,7 +32,8 @@ def test_a_command_for_cudnn_runs_and_asks_the_libraries_for_their_ranges():
     result = profile(options)
 
     assert result.returncode == 0 and grids(Trace("cudnn_test.pftrace")) == [1]
-    assert re.findall(r"note: (\S+)", result.stderr) == ["osrt"]
+    assert re.findall(r"note: (\S+)", result.stderr) == ["no", "no"]
+    assert "no cuDNN call was traced" in result.stderr
     variables = printed_variables(f"{options} -f true")
     assert {variables[f"{each}_NVTX_LEVEL"] for each in ("CUDNN", "CUBLAS", "CUBLASLT")} == {"1"}
     assert "CUSPARSE_NVTX_LEVEL" not in variables
@@ -58,14 +59,14 @@ def test_every_option_in_the_help_of_nsys_is_known():
 @pytest.mark.parametrize(
     "option",
     [
-        "--sample=cpu",
-        "--sample cpu",
-        "-s cpu",
-        "-scpu",
-        "-s none --sample=cpu",
-        "--python-backtrace",
+        "--backtrace=fp",
+        "--backtrace fp",
+        "-b fp",
+        "-bfp",
+        "-b none --backtrace=fp",
+        "--storage-metrics",
         "--gpu-metrics-devices=all",
-        "--osrt-thr 5",
+        "--osrt-backtrace-d 5",
         "-c hotkey",
         "--export hdf",
         "-p step",

@@ -77,12 +77,12 @@ def test_a_damaged_trace_keeps_what_is_good():
 
 
 def test_the_summary_says_what_was_traced_and_what_was_not():
-    summary = record("push step launch 1 sync pop", "-t", "cuda,nvtx,osrt,openacc", "--sample=cpu")
+    summary = record("push step launch 1 sync pop", "-t", "cuda,nvtx,mpi,openacc", "--sample=cpu")
     calls = len(Trace(OUT).of("driver"))
     assert f"traced: 1 kernel, {calls} API calls, 1 NVTX event, in 1 process" in summary
-    assert "note: osrt is not traced" in summary
+    assert "note: mpi is not traced" in summary
     assert "openacc is not traced, because tracecup has no such source; -t cuda has" in summary
-    assert "note: --sample=cpu has no effect" in summary
+    assert "note: --sample=cpu samples only the Python stacks" in summary
 
 
 @pytest.mark.parametrize(("sources", "kernels", "ranges"), [("cuda", [1], []), ("nvtx", [], ["a"])])

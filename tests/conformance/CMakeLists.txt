@@ -1,12 +1,12 @@
 # Neither program has a run path: the library path chooses the driver, and LD_PRELOAD the libcupti.
-file(GLOB describers CONFIGURE_DEPENDS describe*.cpp)
+file(GLOB describers CONFIGURE_DEPENDS describe/*.cpp)
 add_library(conformance_account STATIC account.cpp ${describers})
 target_link_libraries(conformance_account PUBLIC cuda_headers PRIVATE src_base_text)
 # It has main(), which the tests that only describe records must not get.
 set_source_files_properties(account.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB scenarios CONFIGURE_DEPENDS *.cpp)
-list(FILTER scenarios EXCLUDE REGEX "/(account|describe[a-z_]*)\\.cpp$")
+list(FILTER scenarios EXCLUDE REGEX "/account\\.cpp$")
 add_executable(conformance ${scenarios})
 target_link_libraries(conformance PRIVATE conformance_account cupti test_support ${CMAKE_DL_LIBS})
 target_compile_options(conformance PRIVATE -Wno-deprecated-declarations)

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "describe.h"
+#include "describe/describe.h"
 
 namespace conformance {
 namespace {

@@ -1,5 +1,5 @@
 #include "account.h"
-#include "describe.h"
+#include "describe/describe.h"
 #include "support/memories.h"
 
 namespace conformance {

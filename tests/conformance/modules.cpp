@@ -1,7 +1,7 @@
 #include <cstdlib>
 
 #include "account.h"
-#include "describe.h"
+#include "describe/describe.h"
 #include "support/memories.h"
 
 namespace conformance {

@@ -3,7 +3,7 @@
 
 #if TRACECUP_HAS_NEWEST_CUPTI
 #include "account.h"
-#include "describe.h"
+#include "describe/describe.h"
 #include "support/workspace.h"
 
 namespace conformance {

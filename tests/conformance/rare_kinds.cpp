@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "account.h"
-#include "describe.h"
+#include "describe/describe.h"
 #include "support/memories.h"
 #include "support/workspace.h"
 

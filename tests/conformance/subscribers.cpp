@@ -7,7 +7,7 @@
 #include <span>
 
 #include "account.h"
-#include "describe_parts.h"
+#include "describe/parts.h"
 #include "support/workspace.h"
 
 namespace conformance {

@@ -107,7 +107,7 @@ TEST_F(FlightRecording, PollingIsLazyOnlyWhileNoClientWantsExactTimes) {
 }
 
 TEST_F(FlightRecording, BadArgumentsAreRefused) {
-  EXPECT_EQ(tracecupSetOption(static_cast<TracecupOption>(3), 1), CUPTI_ERROR_INVALID_PARAMETER);
+  EXPECT_EQ(tracecupSetOption(static_cast<TracecupOption>(99), 1), CUPTI_ERROR_INVALID_PARAMETER);
   EXPECT_EQ(tracecupGetUnfinishedWork(0, nullptr, nullptr), CUPTI_ERROR_INVALID_PARAMETER);
   EXPECT_EQ(tracecupStartRecording(nullptr), CUPTI_ERROR_INVALID_PARAMETER);
 }

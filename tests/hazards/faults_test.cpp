@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "conformance/describe.h"
+#include "conformance/describe/describe.h"
 #include "driver/driver.h"
 #include "hazards.h"
 #include "varied_program.h"

@@ -59,7 +59,8 @@ def test_a_trace_of_the_last_release_has_the_statistics_that_it_had_there():
     sample = SAMPLES["release"].with_name("format_2_86271d0.trace")
     then, now = json.loads(sample.with_suffix(".json").read_text()), stats(sample)
 
-    assert now == then and len(then["nvtx"]) == 2
+    assert {name: rows for name, rows in now.items() if rows or name in then} == then
+    assert len(then["nvtx"]) == 2
     succeed([TRACECUP, "export", "-o", OUT, sample])
     assert contents(OUT) == contents(sample)
 
@@ -193,7 +194,8 @@ def test_a_chunk_that_a_kill_has_torn_is_cut_off_before_the_next_is_written(chun
 
 
 def test_a_write_that_a_kill_ended_between_two_pages_is_a_warning_and_no_damage():
-    record("launches 10 sync sleep 300 launches 2000 sync")
+    # Without native frames to name, the file stays as the process wrote it.
+    record("launches 10 sync sleep 300 launches 2000 sync", "--python-backtrace=none")
     whole = Path(OUT).read_bytes()
     size = next(size for size in (4096, 8192) if FRAME not in whole[size : size + len(FRAME) + 1])
     Path(OUT).write_bytes(whole[:size])

@@ -92,7 +92,7 @@ def test_events_of_an_unknown_category_are_skipped_and_counted():
         [
             ("kernel", "before", 1, 2, {}),
             ("stack", "slice", 3, 4, {"depth": 3}),
-            ("counter", "instant", 5, None, {}),
+            ("weather", "instant", 5, None, {}),
             ("stack", "slice", 6, 7, {}),
             ("kernel", "after", 8, 9, {}),
         ],
@@ -101,7 +101,7 @@ def test_events_of_an_unknown_category_are_skipped_and_counted():
     assert skipped("in") == [("warning", "unknown-events", 3)]
     warning = succeed([TRACECUP, "export", "-o", OUT, "in"]).stderr
     assert (
-        "warning: in has events that need a later version of tracecup (counter, stack)" in warning
+        "warning: in has events that need a later version of tracecup (stack, weather)" in warning
     )
     assert skipped(OUT) == skipped("in")
 

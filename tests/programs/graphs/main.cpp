@@ -1,4 +1,4 @@
-// Runs situations with graphs for tests/gpu/graph_cases.py, which judges the lines of JSON.
+// Runs situations with graphs for tests/gpu/graphs/graph_cases.py, which judges the lines of JSON.
 #include <unistd.h>
 
 #include <cstdio>

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "describe_parts.h"
+#include "parts.h"
 
 namespace conformance {
 namespace {

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "describe_parts.h"
+#include "parts.h"
 
 namespace conformance {
 namespace {

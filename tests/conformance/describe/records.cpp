@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "describe_parts.h"
+#include "parts.h"
 
 namespace conformance {
 namespace {

@@ -1,4 +1,4 @@
-#include "describe_parts.h"
+#include "parts.h"
 
 namespace conformance {
 namespace {

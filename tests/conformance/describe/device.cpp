@@ -2,7 +2,7 @@
 #include <array>
 #include <cstring>
 
-#include "describe_parts.h"
+#include "parts.h"
 
 namespace conformance {
 

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "describe_parts.h"
+#include "parts.h"
 
 namespace conformance {
 namespace {
