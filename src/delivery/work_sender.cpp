@@ -64,11 +64,11 @@ ClientTimes onClockOf(const records::GpuWork::Recipient& recipient, const WorkTi
 }
 
 void sendStack(uint32_t stack, const records::Envelope& envelope) {
-  client::Client& client = client::Client::at(envelope.client);
-  if (stack == 0 || (client.activity.stacks & TRACECUP_STACKS_OF_CALLS) == 0) return;
   const TracecupStackRecord record{TRACECUP_ACTIVITY_KIND_WORK_STACK, sizeof record,
                                    envelope.correlationId, stack};
-  client.outbox().add({envelope.client, envelope.generation}, records::bytesOf(record));
+  client::Client::at(envelope.client)
+      .outbox()
+      .add({envelope.client, envelope.generation}, records::bytesOf(record));
 }
 
 void sendRecord(records::GpuRecord record, uint32_t stack,
@@ -78,7 +78,7 @@ void sendRecord(records::GpuRecord record, uint32_t stack,
   if (kind == CUPTI_ACTIVITY_KIND_INVALID) return;
   const ClientSlot client = recipient.envelope.client;
   const ClientTimes span = times ? onClockOf(recipient, *times) : ClientTimes{};
-  sendStack(stack, recipient.envelope);
+  if (stack != 0 && recipient.wantsStacks) sendStack(stack, recipient.envelope);
   record.visit([&](auto& typed) {
     typed.kind = kind;
     if constexpr (requires { typed.deviceTimestamp; }) {

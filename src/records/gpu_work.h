@@ -28,6 +28,7 @@ struct GpuWork {
     // When the call that submitted it began, on this client's clock.
     uint64_t callStart = 0;
     Choice choice;
+    bool wantsStacks = false;
   };
 
   static constexpr size_t kFewRecipients = 3;

@@ -102,7 +102,7 @@ def measure_size() -> Iterator[Verdict]:
     """NSYS names an nsys that can write its report."""
     launchers = {
         "ours": [str(TOOL), "run", "-o", "ours"],
-        "theirs": under_nsys("-s", "none", "-o", "theirs"),
+        "theirs": under_nsys("-s", "none", "--cpuctxsw=none", "-o", "theirs"),
     }
     with ExitStack() as cleanup:
         Contest(cleanup, launchers, ["resnet_training"], copies=1).ratios("resnet_training", "ours")

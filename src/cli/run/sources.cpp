@@ -14,6 +14,8 @@ namespace {
 struct LibraryVariable {
   std::string_view source;
   const char* name;
+  // The least that gives a range for each call with GPU work.
+  const char* level = "1";
 };
 
 constexpr auto kLibraryVariables = std::to_array<LibraryVariable>({
@@ -22,7 +24,7 @@ constexpr auto kLibraryVariables = std::to_array<LibraryVariable>({
     {"cublas", "CUBLASXT_NVTX_LEVEL"},
     {"cudnn", "CUDNN_NVTX_LEVEL"},
     {"cusolver", "CUSOLVERDN_NVTX_LEVEL"},
-    {"cusparse", "CUSPARSE_NVTX_LEVEL"},
+    {"cusparse", "CUSPARSE_NVTX_LEVEL", "2"},
 });
 
 // Of nsys's other sources, these are libraries whose GPU work is traced all the same.
@@ -58,10 +60,10 @@ bool askLibraryForRanges(std::string_view source) {
   if (isVerbose) source.remove_suffix(kVerbose.size());
   // NCCL makes them unasked.
   bool isLibrary = source == "nccl";
-  for (const auto& [library, variable] : kLibraryVariables) {
+  for (const auto& [library, variable, level] : kLibraryVariables) {
     if (library != source) continue;
     // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread.
-    setenv(variable, isVerbose ? "2" : "1", isVerbose ? 1 : 0);
+    setenv(variable, isVerbose ? "2" : level, isVerbose ? 1 : 0);
     isLibrary = true;
   }
   return isLibrary;

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from support.build import LIBRARY, PROGRAMS, ROOT, TRACECUP, succeed
-from support.tool import OUT, diagnostics, query, stats
+from support.tool import OUT, diagnostics, query, record, stats
 from support.traces import Trace
 
 SOURCE = ROOT / "tests/programs/native_sites.cpp"
@@ -64,3 +64,10 @@ def test_without_debug_information_the_site_is_a_function():
 def test_stacks_can_be_turned_off():
     succeed([TRACECUP, "run", "-o", OUT, "--python-backtrace=none", copy_of_program()])
     assert len(Trace(OUT).of("kernel")) == LAUNCHES and not Trace(OUT).of("frame")
+
+
+def test_work_that_outlasts_its_capture_has_its_site():
+    script = "profiler-start nanoseconds 100000000 launch 1 profiler-stop launch 2 sync"
+    record(script, "-c", "cudaProfilerApi")
+    (kernel,) = Trace(OUT).of("kernel")
+    assert "launch" in kernel.arguments["site"]

@@ -5,6 +5,7 @@
 #include "client/external_ids.h"
 #include "delivery/producer.h"
 #include "delivery/stall.h"
+#include "dispatch/call_stacks.h"
 #include "dispatch/gates.h"
 #include "sources/cuda/work/gpu_tracing.h"
 
@@ -96,8 +97,8 @@ void Submission::report(const records::GpuRecord& record, records::Share share,
     if (choice.kindFor(record.common.kind) == CUPTI_ACTIVITY_KIND_INVALID &&
         !(nodesAreWanted_ && choice.wantsNodes()))
       continue;
-    work.addRecipient(
-        {client::envelopeFor(activity, call_.correlationId()), callStarts_[slot], choice});
+    work.addRecipient({client::envelopeFor(activity, call_.correlationId()), callStarts_[slot],
+                       choice, dispatch::clientsWithStacks().contains(slot)});
   }
   // Each record holds a reference to the operation. The last one takes this object's.
   if (operation_ != nullptr && !share.isLast) {
