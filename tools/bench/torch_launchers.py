@@ -33,7 +33,9 @@ class Contest:
             for name, launcher in launchers.items()
         }
         self.everyone = [each for some in self.workers.values() for each in some]
-        cleanup.callback(lambda: [each.end_input() for each in self.everyone])
+        # All end together, since nsys takes long to.
+        for each in self.everyone:
+            cleanup.callback(each.end_input)
 
     def ratios(self, workload: str, baseline: str) -> tuple[float, dict[str, list[float]]]:
         """The baseline's step in nanoseconds, and each process's step as a multiple of that."""
