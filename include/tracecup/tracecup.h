@@ -92,7 +92,9 @@ typedef enum {
   /* A graph's node keeps the stack that added it, also while nothing is traced. */
   TRACECUP_STACKS_OF_NODES = 2,
   /* Native frames too. Otherwise only a thread that runs no Python has them. */
-  TRACECUP_STACKS_NATIVE = 4
+  TRACECUP_STACKS_NATIVE = 4,
+  /* Nothing but the library's call, unless another client asks for more. */
+  TRACECUP_STACKS_ONLY_LIBRARIES = 8
 } TracecupStacks;
 
 #define TRACECUP_ACTIVITY_KIND_CALL_STACK 0x7402
@@ -107,7 +109,7 @@ typedef struct {
   uint32_t stack;
 } TracecupStackRecord;
 
-/* Every sample of a thread showed this stack, for a time on a clock that counts nanoseconds. */
+/* A sample, which stands for the time since the one before, on a clock that counts nanoseconds. */
 typedef struct {
   uint32_t kind;
   uint32_t size;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "base/text/format.h"
 
@@ -11,13 +12,7 @@ namespace {
 using trace::Category;
 using trace::Number;
 
-uint64_t overlapOf(const Interval& time, std::span<const Interval> others) {
-  uint64_t overlap = 0;
-  for (auto each = std::ranges::upper_bound(others, time.first, {}, &Interval::second);
-       each != others.end() && each->first < time.second; ++each)
-    overlap += std::min(each->second, time.second) - std::max(each->first, time.first);
-  return overlap;
-}
+constexpr uint64_t kCloseSubmissions = 100'000;
 
 }  // namespace
 
@@ -60,7 +55,9 @@ void SiteTotals::add(const trace::Process& process, const trace::Event& event) {
   } else if (event.category == Category::kFrame) {
     own.stacks.add(event.numbers[Number::kStack], trace::StackFrame::of(event));
   } else if (event.category == Category::kSample) {
-    own.samples.push_back({{event.start, event.end}, &sites_.entryOf(event.site).first});
+    own.samples.push_back({{event.start, event.end},
+                           &sites_.entryOf(event.site).first,
+                           event.numbers[Number::kThread]});
   } else if (event.operation == trace::MemoryOperation::kAllocation) {
     Site& site = sites_[event.site];
     ++site.allocations.count;
@@ -79,6 +76,11 @@ void SiteTotals::addWork(OfProcess& process, const trace::Event& event) {
 
 void SiteTotals::addCall(OfProcess& process, const trace::Event& event) {
   partOf(sites_[event.site].calls, event.name).add(event);
+  auto& submissions = process.submissions;
+  const uint64_t thread = event.numbers[Number::kThread];
+  if (event.submitsWork && (submissions.empty() || submissions.back().second != thread ||
+                            event.start - submissions.back().first > kCloseSubmissions))
+    submissions.emplace_back(event.start, thread);
   if (process.allocating.empty() || event.end == 0) return;
   if (const auto site = process.allocating.extract(event.numbers[Number::kCorrelation]))
     site.mapped()->allocations.total += event.end - event.start;
@@ -101,16 +103,35 @@ std::vector<Row> SiteTotals::libraryRows() {
   return ranked(std::move(rows));
 }
 
-std::vector<Row> SiteTotals::idleRows(const IdleTimes& idleTimesOf) const {
+// The GPU has waited for the thread that then gave it work, whatever the others were doing.
+std::map<uint64_t, std::vector<Interval>> SiteTotals::byNextSubmitter(
+    OfProcess& process, const std::vector<Interval>& idleTimes) {
+  std::map<uint64_t, std::vector<Interval>> byThread;
+  for (const Sample& sample : process.samples) byThread[sample.thread];
+  auto& submissions = process.submissions;
+  std::erase_if(submissions, [&](const auto& each) { return !byThread.contains(each.second); });
+  std::ranges::sort(submissions);
+  for (const Interval& time : idleTimes) {
+    const auto later = std::ranges::upper_bound(submissions, time.second, {}, &Interval::first);
+    if (later != submissions.begin()) byThread[std::prev(later)->second].push_back(time);
+  }
+  return byThread;
+}
+
+std::vector<Row> SiteTotals::idleRows(const IdleTimes& idleTimesOf) {
   std::map<const std::string*, Sum> bySite;
-  for (const auto& [id, process] : processes_) {
+  for (auto& [id, process] : processes_) {
     if (process.samples.empty()) continue;
-    const std::vector<Interval> idleTimes = idleTimesOf(id);
-    for (const auto& [time, site] : process.samples) {
-      const uint64_t idle = overlapOf(time, idleTimes);
-      if (idle == 0) continue;
-      ++bySite[site].count;
-      bySite[site].total += idle;
+    auto byThread = byNextSubmitter(process, idleTimesOf(id));
+    std::map<const std::string*, const Interval*> lastCounted;
+    for (const auto& [time, site, thread] : process.samples) {
+      const std::vector<Interval>& idle = byThread[thread];
+      for (auto each = std::ranges::upper_bound(idle, time.first, {}, &Interval::second);
+           each != idle.end() && each->first < time.second; ++each) {
+        Sum& sum = bySite[site];
+        sum.count += std::exchange(lastCounted[site], &*each) != &*each ? 1 : 0;
+        sum.total += std::min(each->second, time.second) - std::max(each->first, time.first);
+      }
     }
   }
   std::vector<Row> rows;
@@ -142,6 +163,8 @@ std::vector<Table> SiteTotals::tables(const IdleTimes& idleTimesOf, bool withSta
   std::vector<Row> calls;
   std::vector<Row> allocations;
   for (const auto& [name, site] : sites_) {
+    // Its stack has nothing but a library's call.
+    if (name.empty()) continue;
     for (const auto& [what, sum] : site.work) work.push_back(sum.row(name, what));
     for (const auto& [what, sum] : site.calls) calls.push_back(sum.row(name, what));
     if (site.allocations.count != 0) allocations.push_back(site.allocations.row(name));

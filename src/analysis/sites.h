@@ -48,10 +48,13 @@ class SiteTotals {
   struct Sample {
     Interval time;
     const std::string* site;
+    uint64_t thread;
   };
   struct OfProcess {
     trace::Stacks stacks;
     std::deque<Sample> samples;
+    // When, and by which thread. Those that closely follow another are left out.
+    std::deque<std::pair<uint64_t, uint64_t>> submissions;
     std::unordered_map<uint64_t, Sum> workByStack;
     // The calls that have allocated, by correlation id. Their own events come later.
     std::unordered_map<uint64_t, Site*> allocating;
@@ -59,9 +62,11 @@ class SiteTotals {
 
   static Sum& partOf(Parts& parts, std::string_view name);
   void addWork(OfProcess& process, const trace::Event& event);
+  static std::map<uint64_t, std::vector<Interval>> byNextSubmitter(
+      OfProcess& process, const std::vector<Interval>& idleTimes);
   void addCall(OfProcess& process, const trace::Event& event);
   std::vector<Row> libraryRows();
-  std::vector<Row> idleRows(const IdleTimes& idleTimesOf) const;
+  std::vector<Row> idleRows(const IdleTimes& idleTimesOf);
   std::vector<Row> stackRows();
 
   ByName<Site> sites_;

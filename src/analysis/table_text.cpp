@@ -31,22 +31,16 @@ std::string detailOf(const Row& row) {
   return other + (other.empty() || size.empty() ? "" : ", ") + size;
 }
 
-// A site starts with a path, whose folders the summary leaves out.
-std::string_view withoutFolders(std::string_view site) {
-  const size_t slash = site.substr(0, std::min(site.find(" in "), site.find(": "))).rfind('/');
-  return site.substr(slash + 1);
-}
-
 std::vector<std::string> shownNames(std::span<const Row> rows, size_t count, Report report,
                                     bool brief) {
   std::vector<std::string_view> names(rows.size());
   std::ranges::transform(rows, names.begin(), &Row::name);
   if (brief && report == Report::kKernels) return briefKernelNames(names, count, kBriefName);
   const bool areSites = report >= Report::kSites && report != Report::kOsrt;
+  if (brief && areSites) names = withoutCommonFolders(std::span(names).first(count));
   std::vector<std::string> shown(count);
   std::ranges::transform(std::span(names).first(count), shown.begin(), [&](std::string_view name) {
-    return brief ? shortened(printable(areSites ? withoutFolders(name) : name), kBriefName)
-                 : printable(name);
+    return brief ? shortened(printable(name), kBriefName) : printable(name);
   });
   return shown;
 }

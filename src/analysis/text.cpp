@@ -63,6 +63,25 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
   return formatted("{} {}", count, count == 1 ? one : many);
 }
 
+std::vector<std::string_view> withoutCommonFolders(std::span<const std::string_view> sites) {
+  const auto pathOf = [](std::string_view site) {
+    const std::string_view place = site.substr(0, std::min(site.find(" in "), site.find(": ")));
+    return place.substr(0, place.rfind(':'));
+  };
+  std::vector<std::string_view> shown;
+  for (const std::string_view site : sites) {
+    const std::string_view path = pathOf(site);
+    size_t slash = path.rfind('/');
+    for (const std::string_view other : sites) {
+      while (slash != std::string_view::npos && pathOf(other) != path &&
+             pathOf(other).ends_with(path.substr(slash)))
+        slash = slash == 0 ? std::string_view::npos : path.rfind('/', slash - 1);
+    }
+    shown.push_back(site.substr(slash + 1));
+  }
+  return shown;
+}
+
 std::string withCount(const std::string& message, uint64_t count) {
   return count > 1 ? formatted("{} ({} times)", message, count) : message;
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/text/printable.h"
 
@@ -19,6 +21,9 @@ std::string csvText(std::string_view text);
 std::string durationText(uint64_t nanoseconds);
 std::string sizeText(uint64_t bytes);
 std::string counted(uint64_t count, std::string_view one, std::string_view many);
+
+// Sites start with a path. These keep only the folders that tell two files of one name apart.
+std::vector<std::string_view> withoutCommonFolders(std::span<const std::string_view> sites);
 
 // Adds " (3 times)" if the count is above 1.
 std::string withCount(const std::string& message, uint64_t count);

@@ -87,7 +87,8 @@ void addDetails(CLI::App& run, DetailOptions& options) {
   add("--python-sampling-frequency", options.sampleRate, "HZ", "Sample them this often")
       ->check(CLI::Range(1, 2000).description(""));
   add("--osrt-threshold", options.osCallThreshold, "NANOSECONDS",
-      "The shortest osrt call to keep (default: 1000)");
+      "The shortest osrt call to keep (default: 1000)")
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
   add("--cuda-memory-usage", options.tracesMemory, "true|false",
       "Record allocations (default: true)");
   add("--pytorch", options.pytorch, "LIST", "NVTX ranges for operators or modules")

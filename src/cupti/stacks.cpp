@@ -11,8 +11,8 @@ using namespace tracecup::cupti;
 
 CUptiResult tracecupSetStacks(unsigned flags, uint64_t samplePeriod, const char** problem) {
   return guarded([&] {
-    constexpr unsigned kAll =
-        TRACECUP_STACKS_OF_CALLS | TRACECUP_STACKS_OF_NODES | TRACECUP_STACKS_NATIVE;
+    constexpr unsigned kAll = TRACECUP_STACKS_OF_CALLS | TRACECUP_STACKS_OF_NODES |
+                              TRACECUP_STACKS_NATIVE | TRACECUP_STACKS_ONLY_LIBRARIES;
     const bool isPeriod =
         samplePeriod == 0 || (samplePeriod >= 100 * kMicrosecond && samplePeriod <= kSecond);
     if ((flags & ~kAll) != 0 || !isPeriod) return CUPTI_ERROR_INVALID_PARAMETER;

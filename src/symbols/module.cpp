@@ -65,18 +65,30 @@ Module::Module(const std::string& path) : session_(dwfl_begin(&kCallbacks), dwfl
   unsetenv("DEBUGINFOD_URLS");  // NOLINT(concurrency-mt-unsafe): one thread.
   module_ = dwfl_report_elf(session_.get(), "", path.c_str(), -1, 0, true);
   dwfl_report_end(session_.get(), nullptr, nullptr);
+  if (module_ == nullptr) return;
+  // libdw's own search needs .debug_aranges, which Clang leaves out.
+  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module_, unit, &bias_)) != nullptr;) {
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
+      // The linker moves what it has discarded to the first addresses.
+      if (start > 1) units_.try_emplace(end, Unit{start, unit});
+    }
+  }
 }
 
 std::vector<Place> Module::placesOf(uint64_t address) const {
   std::vector<Place> places(1);
   if (module_ == nullptr) return places;
-  Dwarf_Addr bias = 0;
-  Dwarf_Die* unit = dwfl_module_addrdie(module_, address, &bias);
-  int line = 0;
-  if (const char* file = dwfl_lineinfo(dwfl_module_getsrc(module_, address), nullptr, &line,
-                                       nullptr, nullptr, nullptr))
-    places[0] = {"", pathOf(unit, file), static_cast<uint64_t>(line)};
-  for (Dwarf_Die& scope : scopesAt(unit, address - bias)) {
+  const auto found = units_.upper_bound(address - bias_);
+  const bool hasUnit = found != units_.end() && found->second.start <= address - bias_;
+  auto* unit = static_cast<Dwarf_Die*>(hasUnit ? found->second.entry : nullptr);
+  Dwarf_Line* row = dwarf_getsrc_die(unit, address - bias_);
+  if (int line = 0; dwarf_lineno(row, &line) == 0)
+    places[0] = {"", pathOf(unit, dwarf_linesrc(row, nullptr, nullptr)),
+                 static_cast<uint64_t>(line)};
+  for (Dwarf_Die& scope : scopesAt(unit, address - bias_)) {
     if (dwarf_tag(&scope) == DW_TAG_subprogram) break;
     if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
     places.back().function = functionOf(scope);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,9 +26,18 @@ class Module {
   std::vector<Place> placesOf(uint64_t address) const;
 
  private:
+  struct Unit {
+    uint64_t start;
+    // A Dwarf_Die, which cannot be declared ahead.
+    void* entry;
+  };
+
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
   // Null if the file cannot be read.
   Dwfl_Module* module_ = nullptr;
+  uint64_t bias_ = 0;
+  // The units of compilation, by the end of each of their ranges of addresses.
+  std::map<uint64_t, Unit> units_;
 };
 
 }  // namespace tracecup::symbols

@@ -18,7 +18,8 @@ std::string readLine(const std::string& path, uint64_t line, uint64_t unchangedS
   constexpr off_t kLargestSource = 16 << 20;
   constexpr size_t kLongestCode = 200;
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+  // A relative path may be from another folder than the present one.
+  if (!path.starts_with('/') || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
       status.st_size > kLargestSource || changeTimeOf(status) > unchangedSince)
     return "";
   std::ifstream file(path);

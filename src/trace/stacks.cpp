@@ -32,10 +32,15 @@ Owner ownerOfPython(std::string_view file) {
       words("/lib/python3", "/lib64/python3", "<frozen ", "<eval_with_key>", "/torchinductor_",
             "/torch_compile_cache/", "/torch/nn/", "/torch/autograd/", "/torch/_", "/torch/cuda/",
             "/torch/utils/", "/torch/optim/", "/torch/distributed/", "/torch/functional.py");
-  // A package's command only calls its main().
-  const bool isCommand =
-      file.substr(0, file.rfind('/')).ends_with("/bin") && !file.ends_with(".py");
-  return isCommand || hasAny(file, kOthers) ? Owner::kFramework : Owner::kUser;
+  return hasAny(file, kOthers) ? Owner::kFramework : Owner::kUser;
+}
+
+// PREFIX/bin/NAME only calls the main() of a package that is installed under the same prefix.
+bool isCommandOf(std::string_view file, std::string_view packageFile) {
+  const std::string_view folder = file.substr(0, file.rfind('/') + 1);
+  if (!folder.ends_with("/bin/") || file.ends_with(".py")) return false;
+  const std::string_view prefix = folder.substr(0, folder.size() - 4);
+  return packageFile.starts_with(prefix) && packageFile.substr(prefix.size()).starts_with("lib");
 }
 
 bool isLaunchStub(const StackFrame& frame) {
@@ -120,10 +125,13 @@ uint64_t Stacks::chooseSite(uint64_t stack) {
   uint64_t best = 0;
   Owner bestOwner = Owner::kNobody;
   bool callsStub = false;
+  std::string_view lastPackage;
   for (const uint64_t each : chainOf(stack)) {
     const StackFrame& frame = *find(each);
     // nvcc gives each kernel a function of its name and line, which calls the stub.
-    const Owner owner = callsStub ? Owner::kFramework : ownerOf(frame);
+    const bool isGenerated = callsStub || isCommandOf(frame.file, lastPackage);
+    const Owner owner = isGenerated ? Owner::kFramework : ownerOf(frame);
+    if (frame.file.find("-packages/") != std::string::npos) lastPackage = frame.file;
     callsStub = isLaunchStub(frame);
     if (owner < bestOwner) best = each;
     bestOwner = std::min(owner, bestOwner);

@@ -16,10 +16,15 @@ inline constexpr std::array<std::string_view, 5> kLibraries{"cuBLAS", "cuDNN", "
 
 // The one whose domain this is, or nothing.
 inline std::string_view libraryOfDomain(std::string_view domain) {
+  constexpr std::array<std::string_view, 8> kParts{"", "Lt", "Xt", "Mp", "Dn", "Sp", "Mg", "Rf"};
+  const auto isSame = [](std::string_view a, std::string_view b) {
+    return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+  };
   for (const std::string_view library : kLibraries) {
-    if (domain.size() >= library.size() &&
-        strncasecmp(domain.data(), library.data(), library.size()) == 0)
-      return library;
+    if (!isSame(domain.substr(0, library.size()), library)) continue;
+    for (const std::string_view part : kParts) {
+      if (isSame(domain.substr(library.size()), part)) return library;
+    }
   }
   return {};
 }

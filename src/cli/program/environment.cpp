@@ -36,10 +36,12 @@ std::vector<EnvironmentSetting> preloadSettings(const fs::path& library) {
   const auto hasNone = [&](const char* separators) {
     return library.string().find_first_of(separators) == std::string::npos;
   };
-  if (hasNone(": ")) return {withFirstEntry("LD_PRELOAD", library)};
+  // A program built with AddressSanitizer would refuse to start behind another library.
+  const EnvironmentSetting asan = withFirstEntry("ASAN_OPTIONS", "verify_asan_link_order=0");
+  if (hasNone(": ")) return {withFirstEntry("LD_PRELOAD", library), asan};
   if (hasNone(":;")) {
     return {withFirstEntry("LD_PRELOAD", library.filename()),
-            withFirstEntry("LD_LIBRARY_PATH", library.parent_path())};
+            withFirstEntry("LD_LIBRARY_PATH", library.parent_path()), asan};
   }
   throw std::runtime_error(formatted(
       "cannot preload {}: the loader would split its path; move tracecup to a folder without a "

@@ -197,7 +197,8 @@ Words scan(const Words& words, std::vector<Given>& given) {
     }
     const char* value = optarg != nullptr ? optarg : option.implied;
     const bool takesNext =
-        optarg == nullptr && isBoolean(next) && value == std::string_view("true");
+        optarg == nullptr &&
+        (value == std::string_view("true") ? isBoolean(next) : next == value || next == "none");
     given.push_back({&option, takesNext ? all[optind++] : value});
   }
   if (!unknown.empty())

@@ -34,6 +34,10 @@ constexpr auto kHostSources = trace::words(
     "mpi", "oshmem", "ucx", "syscall", "python-gil", "gds", "s3", "opengl", "vulkan", "openxr",
     "nvmedia", "opengl-annotations", "vulkan-annotations", "openxr-annotations");
 
+// nsys takes a list of these, each with a threshold. All but "none" count as "all".
+constexpr auto kBacktraced =
+    trace::words("none", "all", "kernel", "memory", "sync", "other", "true");
+
 template <size_t Size>
 bool isAmong(const std::array<std::string_view, Size>& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
@@ -97,6 +101,11 @@ void chooseDetails(const DetailOptions& options, trace::RunSettings& run,
   run.tracesMemory = options.tracesMemory;
   if (run.osCallThreshold != 0)
     run.osCallThreshold = std::max<uint64_t>(options.osCallThreshold, 1);
+  for (const std::string_view each : sourcesIn(options.nativeBacktrace)) {
+    if (!isAmong(kBacktraced, each.substr(0, each.find(':'))))
+      throw std::runtime_error(
+          formatted("--cudabacktrace takes all or none, and not \"{}\"", each));
+  }
   run.readsNativeStacks = options.nativeBacktrace != "none";
   run.samplePeriod = samplePeriodOf(options, run.samplePeriod);
   run.readsStacks =
@@ -117,11 +126,11 @@ void chooseDetails(const DetailOptions& options, trace::RunSettings& run,
 
 void noteSilentLibraries(std::string_view list, analysis::Findings& findings) {
   for (const std::string_view source : sourcesIn(list)) {
-    const std::string_view library = libraryOfDomain(source);
+    const std::string_view library = libraryOfDomain(source.substr(0, source.find('-')));
     if (library.empty() || findings.hasCallsOf(library)) continue;
     findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kSourceNotTraced,
-                      formatted("no {} call was traced: the program made none, or this build of "
-                                "the library gives no NVTX ranges",
+                      formatted("no {} call was traced: the program made none, its NVTX domain is "
+                                "left out, or this build of the library gives no ranges",
                                 library));
   }
 }

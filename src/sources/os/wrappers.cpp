@@ -2,6 +2,7 @@
 // most six, so one signature passes on any of them. The library's own headers would contradict it.
 #include <dlfcn.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <string_view>
@@ -57,6 +58,14 @@ template <typename... Words>
 Word timedIfBusy(Next& attempt, Next& next, Words... arguments) {
   const Word result = attempt.get()(arguments...);
   return static_cast<int>(result) == EBUSY ? timed(next, arguments...) : result;
+}
+
+// The attempt has a deadline in the past, since glibc's trylock leaves a robust mutex locked if it
+// cannot be recovered.
+Word timedIfHeld(Next& attempt, Next& next, Word mutex) {
+  static constexpr std::array<Word, 2> kLongAgo{};
+  const Word result = attempt.get()(mutex, reinterpret_cast<Word>(&kLongAgo), 0, 0, 0, 0);
+  return static_cast<int>(result) == ETIMEDOUT ? timed(next, mutex, 0, 0, 0, 0, 0) : result;
 }
 
 }  // namespace
@@ -127,7 +136,12 @@ TIMED(sem_wait)
 TIMED(sem_timedwait)
 TIMED(sem_clockwait)
 
-LOCK(pthread_mutex_lock, pthread_mutex_trylock)
+NEXT(pthread_mutex_lock)
+Word lockMutex(Word mutex) asm("pthread_mutex_lock");
+Word lockMutex(Word mutex) {
+  return timedIfHeld(next_pthread_mutex_timedlock, next_pthread_mutex_lock, mutex);
+}
+
 LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
 LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
 

@@ -78,7 +78,8 @@ def run_hidden_sitecustomize() -> None:
     others = [each for each in sys.path if each != os.path.dirname(__file__)]
     spec = importlib.machinery.PathFinder.find_spec(__name__, others)
     if spec and spec.loader:
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+        sys.modules[__name__] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[__name__])
 
 
 sys.meta_path.insert(0, TorchFinder())

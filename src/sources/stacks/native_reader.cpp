@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <ranges>
+#include <sstream>
 
 #include "base/interned.h"
+#include "base/read_file.h"
 #include "patch/shared_object.h"
 #include "sources/stacks/python/interpreter.h"
 
@@ -17,6 +19,20 @@ namespace {
 // A deeper stack loses its outer frames.
 constexpr size_t kMostFrames = 256;
 constexpr size_t kMostPaths = size_t{1} << 18U;
+
+// The loader has no name for the program, and may have one from a folder that has since been left.
+std::filesystem::path pathOfModule(const char* name, uintptr_t address) {
+  if (*name == '\0') return "/proc/self/exe";
+  if (*name == '/') return name;
+  std::istringstream maps(readFile("/proc/self/maps").value_or(""));
+  for (std::string line; std::getline(maps, line);) {
+    char* rest = nullptr;
+    const uintptr_t start = std::strtoull(line.c_str(), &rest, 16);
+    if (start <= address && address < std::strtoull(rest + 1, nullptr, 16))
+      return line.substr(std::min(line.find('/'), line.size()));
+  }
+  return {};
+}
 
 // Without a file if it is in no module.
 TracecupFrame frameAt(uintptr_t address) {
@@ -33,8 +49,7 @@ TracecupFrame frameAt(uintptr_t address) {
   if (frame.file == nullptr) return frame;
   // The program's own code is running in it, so it stays loaded.
   std::error_code error;
-  const auto path =
-      std::filesystem::canonical(*frame.file != '\0' ? frame.file : "/proc/self/exe", error);
+  const auto path = std::filesystem::canonical(pathOfModule(frame.file, address), error);
   frame.file = intern(error ? frame.file : path.c_str());
   return frame;
 }

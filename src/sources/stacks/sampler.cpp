@@ -16,8 +16,6 @@
 namespace tracecup::stacks {
 namespace {
 
-// Equal samples make one record, of at most this long.
-constexpr Nanoseconds kLongestRecord = 50 * kMillisecond;
 // If the sampler was kept from its core for longer, the rest of that time stays unknown.
 constexpr int kMostPeriodsInSample = 4;
 
@@ -29,17 +27,16 @@ struct Sampler {
   std::condition_variable changed;
 };
 
-// It ended `age` ago.
-void report(const PythonThread& thread, Nanoseconds age) {
+void report(uint32_t thread, StackId stack, Nanoseconds covered) {
   for (const client::Client& each : client::Client::all()) {
     const client::ActivityState& activity = each.activity;
-    if (thread.sampled == 0 || activity.samplePeriod == 0) continue;
-    const uint64_t end = activity.now() - age;
+    if (stack == 0 || activity.samplePeriod == 0) continue;
+    const uint64_t end = activity.now();
     const TracecupStackSample record{.kind = TRACECUP_ACTIVITY_KIND_STACK_SAMPLE,
                                      .size = sizeof record,
-                                     .threadId = thread.id,
-                                     .stack = thread.sampled,
-                                     .start = end - thread.sampledFor,
+                                     .threadId = thread,
+                                     .stack = stack,
+                                     .start = end - covered,
                                      .end = end};
     delivery::Producer::current().add({activity.slot(), activity.generation()},
                                       records::bytesOf(record));
@@ -49,14 +46,8 @@ void report(const PythonThread& thread, Nanoseconds age) {
 // Each sample stands for the time since the one before.
 void sample(Nanoseconds elapsed, Nanoseconds period) {
   const Nanoseconds covered = std::min(elapsed, kMostPeriodsInSample * period);
-  forEachPythonThread([&](PythonThread& thread, const auto& readStack) {
-    const StackId stack = readStack();
-    if (stack != thread.sampled || covered != elapsed || thread.sampledFor >= kLongestRecord) {
-      report(thread, elapsed);
-      thread.sampled = stack;
-      thread.sampledFor = 0;
-    }
-    thread.sampledFor += covered;
+  forEachPythonThread([&](const PythonThread& thread, const auto& readStack) {
+    report(thread.id, readStack(), covered);
   });
   delivery::Producer::publishWithoutCallingClients();
 }
@@ -68,7 +59,6 @@ void run() try {
   for (Nanoseconds last = hostNow(); !processIsExiting();) {
     const Nanoseconds period = samplePeriod;
     if (period == 0) {
-      forEachPythonThread([](PythonThread& thread, const auto&) { thread.sampled = 0; });
       std::unique_lock lock(sampler.mutex);
       sampler.changed.wait(lock, [] { return samplePeriod != 0; });
       last = hostNow();

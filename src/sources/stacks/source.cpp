@@ -13,6 +13,7 @@
 namespace tracecup::stacks {
 namespace {
 
+// The flags of the clients that want the program's own frames.
 constinit std::atomic<unsigned> wanted = 0;
 
 struct Backward {
@@ -29,8 +30,7 @@ bool isAutogradThread() {
 class ThreadStacks {
  public:
   StackId read() {
-    StackId stack = readPython(runsBackward_ ? perProcess<Backward>().call.load() : 0);
-    if (stack == 0 || (wanted & TRACECUP_STACKS_NATIVE) != 0) stack = native_.read(stack);
+    const StackId stack = wanted != 0 ? readCode() : 0;
     const auto [library, function] = records::LibraryCall::ofThisThread();
     if (function == nullptr) return stack;
     const uint64_t key = mix(mix(stack, reinterpret_cast<uintptr_t>(library)),
@@ -63,6 +63,11 @@ class ThreadStacks {
     return stack != 0;
   }
 
+  StackId readCode() {
+    const StackId stack = readPython(runsBackward_ ? perProcess<Backward>().call.load() : 0);
+    return stack == 0 || (wanted & TRACECUP_STACKS_NATIVE) != 0 ? native_.read(stack) : stack;
+  }
+
   StackId readPython(StackId base) {
     const python::Interpreter* python = python::interpreter();
     const auto state =
@@ -87,15 +92,18 @@ StackId readOwnStack() { return PerThread<ThreadStacks>::get().read(); }
 
 bool followClients() {
   unsigned all = 0;
+  unsigned withCode = 0;
   ClientSet ofCalls;
   Nanoseconds period = 0;
   for (const client::Client& each : client::Client::all()) {
     all |= each.activity.stacks;
+    if ((each.activity.stacks & TRACECUP_STACKS_ONLY_LIBRARIES) == 0)
+      withCode |= each.activity.stacks;
     if ((each.activity.stacks & TRACECUP_STACKS_OF_CALLS) != 0) ofCalls.insert(each.slot());
     if (const Nanoseconds own = each.activity.samplePeriod; own != 0)
       period = period != 0 ? std::min(period, own) : own;
   }
-  wanted = all;
+  wanted = withCode;
   setSamplePeriod(period);
   return dispatch::setStackReader(readOwnStack, ofCalls, (all & TRACECUP_STACKS_OF_NODES) != 0);
 }

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <functional>
 
-#include "base/clock.h"
 #include "base/thread_identity.h"
 #include "sources/stacks/python/reader.h"
 
@@ -22,12 +21,8 @@ struct PythonThread {
   // Its PyThreadState, which may have been freed since.
   std::atomic<python::Address> state = 0;
 
-  // The rest is guarded by the list's lock.
-  // From where it last called backward().
+  // From where it last called backward(). Guarded by the list's lock.
   StackId backwardCall = 0;
-  // What the last samples showed, and for how long.
-  StackId sampled = 0;
-  Nanoseconds sampledFor = 0;
 };
 
 // Calls visit(thread, readStack) for each, under the list's lock.

@@ -90,3 +90,15 @@ def test_jax_is_told_at_once_that_it_loses_its_annotations(sources, steps, is_lo
     assert ("warning: this process's own JAX profile" in at_once) == is_lost
     assert ("use tracecup run -t cuda" in at_once) == is_lost
     assert ("annotations-diverted" in diagnostics(stats())) == is_lost
+
+
+@pytest.mark.parametrize("options", [[], ["--python-backtrace=none"]])
+def test_only_the_librarys_own_domain_takes_its_kernels(options):
+    record(
+        f"domain cudnn_benchmark push epoch {CONVOLUTION.format('launch 1')} launch 2 sync",
+        *options,
+    )
+    report = stats()
+    rows = {row["name"]: counts(row["work"]) for row in report["libraries"]}
+    assert rows == {"cuDNN:cudnnBackendExecute": {"spin": 1}}
+    assert bool(report["sites"]) != bool(options)

@@ -1,9 +1,10 @@
 """Native frames are stored as addresses, and named once the program has ended."""
 
 import shutil
+import sys
 from pathlib import Path
 
-from support.build import LIBRARY, PROGRAMS, ROOT, TRACECUP, succeed
+from support.build import BUILD, LIBRARY, PROGRAMS, ROOT, TRACECUP, native_only, succeed
 from support.tool import OUT, diagnostics, query, record, stats
 from support.traces import Trace
 
@@ -71,3 +72,18 @@ def test_work_that_outlasts_its_capture_has_its_site():
     record(script, "-c", "cudaProfilerApi")
     (kernel,) = Trace(OUT).of("kernel")
     assert "launch" in kernel.arguments["site"]
+
+
+@native_only
+def test_clangs_lines_are_found_in_a_library_that_was_loaded_from_another_folder():
+    Path("work.c").write_text(
+        "int cuInit(int), cuMemFree_v2(long);\nvoid f(void) {\ncuInit(0), cuMemFree_v2(0);\n}"
+    )
+    compiler = shutil.which("clang-14") or "clang"
+    succeed(
+        [compiler, "-g", "-shared", "-fPIC", "work.c", "-o", "work.so", BUILD / "sim/libcuda.so.1"]
+    )
+    program = "import ctypes, os; work = ctypes.CDLL('./work.so'); os.chdir('/'); work.f()"
+    succeed([TRACECUP, "run", "-o", OUT, "--cudabacktrace=all", sys.executable, "-c", program])
+    (row,) = stats()["api-sites"]
+    assert row["name"] == f"{Path('work.c').absolute()}:3 in f: cuInit(0), cuMemFree_v2(0);"

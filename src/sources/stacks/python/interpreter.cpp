@@ -117,9 +117,11 @@ const char* lookForInterpreter() {
     return nullptr;
   }
   return intern(formatted(
-      "call sites are native ones, because this Python ({}) is not understood; that takes CPython "
+      "call sites are native ones, because this Python ({}{}) is not understood; that takes "
+      "CPython "
       "3.{} to 3.{}, with the GIL",
-      version, kLayouts.front().minor, kLayouts.back().minor));
+      version, text.find("free-threading") != std::string_view::npos ? ", free-threaded" : "",
+      kLayouts.front().minor, kLayouts.back().minor));
 }
 
 }  // namespace
