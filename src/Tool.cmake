@@ -8,9 +8,12 @@ foreach(target src_trace src_trace_output src_watch src_demangle)
 endforeach()
 
 target_include_directories(src_recorder SYSTEM PRIVATE ${UTFCPP_INCLUDE_DIR})
-target_link_libraries(src_recorder_events PUBLIC cupti Threads::Threads)
+target_link_libraries(src_recorder_events PUBLIC cupti Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(src_recorder_events PRIVATE TRACECUP_SONAME="${soname}")
 tracecup_add_shared_object(tracecup_recorder src_recorder
                            ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
+# It looks up each function itself, but still needs some libcupti to be loaded.
+target_link_options(tracecup_recorder PRIVATE LINKER:--push-state,--no-as-needed,$<TARGET_FILE:cupti>,--pop-state)
 
 # The recorder has only the header of sources/os, whose code is a library of its own.
 target_include_directories(src_recorder_events PUBLIC
@@ -18,6 +21,11 @@ target_include_directories(src_recorder_events PUBLIC
 target_link_libraries(src_sources_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 tracecup_add_shared_object(tracecup_osrt src_sources_os ${CMAKE_CURRENT_SOURCE_DIR}/sources/os/exports.map)
 configure_file(sources/pytorch/sitecustomize.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pytorch/sitecustomize.py COPYONLY)
+
+file(GLOB python_files CONFIGURE_DEPENDS python/tracecup/*.py python/tracecup/py.typed)
+foreach(file ${python_files})
+  configure_file(${file} ${PROJECT_BINARY_DIR}/python/tracecup/ COPYONLY)
+endforeach()
 
 target_include_directories(src_analysis SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
 target_include_directories(src_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${SQLITE_INCLUDE_DIR})

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "recorder/events/library.h"
 #include "tables/effects.h"
 #include "trace/format.h"
 
@@ -73,10 +74,14 @@ void OwnClient::setCapturing(bool on) const {
 }
 
 void OwnClient::setStacks(bool ofCalls) const {
-  if (tracecupSetStacks == nullptr || !run_.tracesCuda || !run_.readsStacks) return;
-  const unsigned flags = TRACECUP_STACKS_OF_NODES | (ofCalls ? TRACECUP_STACKS_OF_CALLS : 0) |
-                         (run_.readsNativeStacks ? TRACECUP_STACKS_NATIVE : 0);
-  checkCupti(tracecupSetStacks(flags, ofCalls ? run_.samplePeriod : 0, &pythonProblem_));
+  if (tracecupSetStacks == nullptr || !run_.tracesCuda) return;
+  unsigned flags = TRACECUP_STACKS_OF_NODES | (ofCalls ? TRACECUP_STACKS_OF_CALLS : 0);
+  if (run_.readsStacks) {
+    flags |= run_.readsNativeStacks ? TRACECUP_STACKS_NATIVE : 0;
+    checkCupti(tracecupSetStacks(flags, ofCalls ? run_.samplePeriod : 0, &pythonProblem_));
+  } else if (run_.tracesNvtx) {
+    checkCupti(tracecupSetStacks(flags | TRACECUP_STACKS_ONLY_LIBRARIES, 0, nullptr));
+  }
 }
 
 void OwnClient::setDetails(bool on) const {

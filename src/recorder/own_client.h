@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "base/text/printable.h"
-#include "recorder/events/extensions.h"
+#include "recorder/events/library.h"
 #include "trace/output/run_settings.h"
 
 namespace tracecup::recorder {

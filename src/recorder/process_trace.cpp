@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text/printable.h"
+#include "recorder/events/library.h"
 #include "trace/diagnostics.h"
 #include "trace/names.h"
 #include "trace/output/status_file.h"
@@ -21,6 +22,7 @@ namespace diagnostic_id = trace::diagnostic_id;
 
 // The id of the range that begins a capture. It is free, because CUPTI's ids count from 1.
 constexpr uint32_t kTriggerId = 0;
+constexpr uint64_t kLongestHeldSample = 50'000'000;
 constexpr size_t kMostHeld = 64U << 10U;
 
 std::string_view libraryDiagnosticId(size_t index) {
@@ -90,6 +92,7 @@ void ProcessTrace::addDiagnostic(DiagnosticLevel level, std::string_view id,
 void ProcessTrace::beginCapture(std::optional<Range> trigger) {
   const std::lock_guard lock(mutex_);
   addMark(Mark::kCaptureBegan);
+  translator_.forgetAllocations();
   translator_.repeatDefinitions();
   if (trigger) ranges_.begin(kTriggerId, std::move(*trigger));
 }
@@ -100,6 +103,7 @@ uint64_t ProcessTrace::endCapture(bool byTrigger) {
   if (byTrigger) ranges_.end(kTriggerId, now, static_cast<uint32_t>(gettid()));
   ranges_.endAll(now);
   addOsCalls();
+  translator_.writeSamples();
   addMark(Mark::kCaptureEnded);
   write();
   return now;
@@ -118,8 +122,10 @@ uint64_t ProcessTrace::addMarkApart(Mark mark, std::optional<uint64_t> time) {
   const std::lock_guard lock(mutex_);
   // So that a capture counts only its own.
   addLibraryDiagnostics(true);
+  translator_.writeSamples();
   write(true);
   translator_.repeatDefinitions();
+  translator_.forgetAllocations();
   const uint64_t now = time.value_or(trace::now());
   writer_.add(trace::markEvent(mark, now));
   write();
@@ -130,6 +136,7 @@ bool ProcessTrace::catchUp(bool followsGpu) {
   const std::lock_guard lock(mutex_);
   isCaughtUpRegularly_ = true;
   ranges_.writeLasting();
+  translator_.writeSamples(trace::now() - kLongestHeldSample);
   addOsCalls();
   const bool isFinal = ending_ && ending_ != trace::Ending::kExec;
   const bool isGpuBusy = followsGpu && !isFinal && progress_.follow();
@@ -161,6 +168,7 @@ void ProcessTrace::end(trace::Ending ending, int signal) {
   if (std::exchange(ending_, ending) == ending) return;
   ending == trace::Ending::kExec ? ranges_.writeOpen() : ranges_.endAll(trace::now());
   addOsCalls();
+  translator_.writeSamples();
   addLibraryDiagnostics(true);
   trace::Event mark = trace::markEvent(Mark::kRecordingEnded, trace::now());
   mark.ending = ending;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "recorder/events/library.h"
 #include "recorder/recording.h"
 #include "trace/diagnostics.h"
 #include "trace/output/file.h"
@@ -67,6 +68,7 @@ void startRecording(trace::RunSettings run) {
 }
 
 __attribute__((constructor)) void onLoad() {
+  bindLibrary();
   const char* output = secure_getenv("TRACECUP_OUTPUT");
   if (output == nullptr || *output == '\0') return;
   reportingErrors([&] {

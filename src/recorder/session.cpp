@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "recorder/events/library.h"
 #include "trace/diagnostics.h"
 #include "trace/output/status_file.h"
 
@@ -42,8 +43,9 @@ void Session::enable() {
   client_.watchNvtx(true);
   if (run_.trigger == trace::Trigger::kNone && mayCapture()) setCapturing(true);
   client_.describeResources();
-  // Wakes the session at cuInit, so that if the delay is over, the first context is captured too.
-  if (run_.from != 0)
+  // Wakes the session at cuInit, so that if the delay is over, the first context is captured too,
+  // and so are the blocking calls that follow.
+  if (run_.from != 0 || run_.osCallThreshold != 0)
     client_.enableCallback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
   if (run_.trigger != trace::Trigger::kProfilerApi) return;
   client_.enableCallback(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
@@ -81,6 +83,7 @@ void Session::wake() {
                          "no thread could be started, so records are written late, and "
                          "--delay and --duration have no effect");
   }
+  if (isCapturing_) timeOsCalls(true);
 }
 
 Ticker::Pause Session::tick() {
@@ -132,12 +135,16 @@ void Session::setCapturing(bool on) {
   if (isAwake_) followCapture();
 }
 
+void Session::timeOsCalls(bool on) const {
+  // A recording from code has none, and leaves another's alone.
+  if (run_.osCallThreshold != 0 && tracecupSetOsThreshold != nullptr)
+    tracecupSetOsThreshold(on ? run_.osCallThreshold : 0);
+}
+
 // Switches what only a process that has woken can have. Hold captureMutex_.
 void Session::followCapture() {
   const bool isOn = watched_ ? watched_->isCapturing() : isCapturing_.load();
-  // A recording from code has none, and leaves another's alone.
-  if (run_.osCallThreshold != 0 && tracecupSetOsThreshold != nullptr)
-    tracecupSetOsThreshold(isOn ? run_.osCallThreshold : 0);
+  timeOsCalls(isOn);
   const bool wantsReadings = isOn && run_.tracesCuda && processTrace().hasSeenContext();
   if (std::exchange(takesReadings_, wantsReadings) != wantsReadings)
     client_.setReadings(wantsReadings);
@@ -176,7 +183,10 @@ void Session::awaitWork() const {
 }
 
 void Session::end(trace::Ending ending) {
+  // What follows is not the program's. The ticker may turn it on again until it has stopped.
+  timeOsCalls(false);
   ticker_.stop();
+  timeOsCalls(false);
   const OwnClient::Scope scope(client_);
   client_.flushQuietly();
   if (isAwake_ && followsGpu()) processTrace().reportProgress(true);

@@ -50,6 +50,7 @@ class Session {
   Ticker::Pause followClock();
   bool mayCapture() const;
   void setCapturing(bool on);
+  void timeOsCalls(bool on) const;
   void followCapture();
   void stop(bool byTrigger);
 

@@ -1,12 +1,22 @@
 #include "recorder/events/call_sites.h"
 
+#include <unistd.h>
+
 #include <ranges>
 
-#include "recorder/events/extensions.h"
+#include "recorder/events/library.h"
 #include "recorder/events/record_access.h"
 
 namespace tracecup::recorder {
 namespace {
+
+// Python reads its files from about then. A forked child inherits it.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+const uint64_t kProgramStart = [] {
+  const auto status = trace::statusOf(static_cast<uint32_t>(getpid()));
+  // The first is closer if the recorder is preloaded, and the second if it is loaded late.
+  return std::min(trace::now(), status ? status->started + trace::kSecond : UINT64_MAX);
+}();
 
 trace::StackFrame frameFrom(const TracecupFrame& given) {
   trace::StackFrame frame{given.caller, static_cast<trace::FrameKind>(given.kind),
@@ -23,6 +33,8 @@ trace::StackFrame frameFrom(const TracecupFrame& given) {
 }
 
 }  // namespace
+
+CallSites::CallSites(trace::Writer& writer) : writer_(writer), sources_(kProgramStart) {}
 
 const trace::Stacks::Site& CallSites::define(uint32_t stack, uint64_t time) {
   TracecupFrame given{};

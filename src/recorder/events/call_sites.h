@@ -11,7 +11,7 @@ namespace tracecup::recorder {
 // Gives events their stacks and sites, and writes each frame before its first use.
 class CallSites {
  public:
-  explicit CallSites(trace::Writer& writer) : writer_(writer) {}
+  explicit CallSites(trace::Writer& writer);
 
   // The event then points into this object. 0 is no stack.
   void describe(trace::Event& event, uint32_t stack);
@@ -27,7 +27,7 @@ class CallSites {
 
   trace::Writer& writer_;
   trace::Stacks stacks_;
-  trace::SourceLines sources_{trace::now()};
+  trace::SourceLines sources_;
   std::unordered_set<uint64_t> written_;
   // By stack, of those that have been used.
   std::vector<const trace::Stacks::Site*> sites_;

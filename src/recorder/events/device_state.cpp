@@ -41,7 +41,6 @@ void DeviceState::addMemory(const trace::Event& event) {
   if (event.destinationMemory == trace::MemoryKind::kPinned) return;
   const uint64_t address = event.numbers[Number::kAddress];
   uint64_t device = event.numbers[Number::kDevice];
-  // Also for an allocation, if the release before it came between two captures.
   if (const auto earlier = byAddress_.extract(address)) {
     inUse_[earlier.mapped().device] -= earlier.mapped().bytes;
     if (event.operation == trace::MemoryOperation::kRelease) device = earlier.mapped().device;

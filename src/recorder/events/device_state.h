@@ -17,6 +17,11 @@ class DeviceState {
   void addReadings(const CUpti_ActivityEnvironment& record);
   // What is in use counts only the allocations that were seen.
   void addMemory(const trace::Event& event);
+  // For a new capture, since releases before it were not seen.
+  void forgetAllocations() {
+    inUse_.clear();
+    byAddress_.clear();
+  }
   // Has each written at its next reading.
   void repeatValues() { values_.clear(); }
 

@@ -1,7 +1,7 @@
 #include "recorder/events/gpu_events.h"
 
 #include "demangle/demangle.h"
-#include "recorder/events/extensions.h"
+#include "recorder/events/library.h"
 #include "recorder/events/record_access.h"
 #include "trace/names.h"
 

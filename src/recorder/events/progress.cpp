@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "recorder/events/library.h"
 #include "recorder/events/record_access.h"
 #include "trace/names.h"
 

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "recorder/events/extensions.h"
 #include "recorder/events/gpu_events.h"
+#include "recorder/events/library.h"
 #include "trace/writer.h"
 
 namespace tracecup::recorder {

@@ -15,6 +15,8 @@ using trace::Category;
 using trace::Event;
 using trace::Number;
 
+// Between samples that follow each other, from reading two clocks.
+constexpr uint64_t kLongestSampleGap = 200'000;
 constexpr uint64_t kShortestBufferRequest = 50'000;
 
 std::optional<trace::Payload> payloadOf(const CUpti_ActivityMarkerData& record) {
@@ -48,14 +50,31 @@ void Translator::addOwnRecord(const CUpti_Activity& record) {
 }
 
 void Translator::addSample(const TracecupStackSample& record) {
-  uint64_t& until = sampledUntil_[record.threadId];
-  Event event{Category::kSample, "", std::max(record.start, until), record.end};
-  if (event.end <= event.start) return;
-  until = event.end;
-  event.numbers.set(Number::kThread, record.threadId);
-  sites_.describe(event, record.stack);
+  TracecupStackSample& run = unwrittenSamples_[record.threadId];
+  if (record.end <= run.end) return;
+  if (record.stack != run.stack || record.start > run.end + kLongestSampleGap) {
+    writeSample(run);
+    const uint64_t start = std::max(record.start, run.end);
+    run = record;
+    run.start = start;
+  }
+  run.end = record.end;
+}
+
+void Translator::writeSample(TracecupStackSample& run) {
+  if (run.start == run.end) return;
+  Event event{Category::kSample, "", std::exchange(run.start, run.end), run.end};
+  event.numbers.set(Number::kThread, run.threadId);
+  sites_.describe(event, run.stack);
   event.name = event.site;
   writer_.add(event);
+}
+
+void Translator::writeSamples(uint64_t before) {
+  for (auto& [thread, run] : unwrittenSamples_) {
+    if (run.start < before) writeSample(run);
+  }
+  std::erase_if(unwrittenSamples_, [&](const auto& each) { return each.second.end < before; });
 }
 
 void Translator::addMemory(const CUpti_ActivityMemory3& record) {

@@ -37,6 +37,9 @@ class Translator {
     sites_.repeatFrames();
     devices_.repeatValues();
   }
+  void forgetAllocations() { devices_.forgetAllocations(); }
+  // Writes the runs of equal samples that began before that time.
+  void writeSamples(uint64_t before = UINT64_MAX);
   bool hasSeenContext() const { return !deviceOfContext_.empty(); }
   bool hasSeenStack() const { return sites_.hasAny(); }
 
@@ -49,6 +52,7 @@ class Translator {
 
   void addOwnRecord(const CUpti_Activity& record);
   void addSample(const TracecupStackSample& record);
+  void writeSample(TracecupStackSample& run);
   void addMemory(const CUpti_ActivityMemory3& record);
   void addGpuWork(trace::Event& event);
   void addCall(const CUpti_ActivityAPI& record);
@@ -72,8 +76,8 @@ class Translator {
   // Of the calls that are under way, by correlation id, and of the next GPU work.
   std::unordered_map<uint32_t, uint32_t> callStacks_;
   TracecupStackRecord workStack_{};
-  // By thread.
-  std::unordered_map<uint32_t, uint64_t> sampledUntil_;
+  // By thread: the latest run of equal samples, which is empty once it has been written.
+  std::unordered_map<uint32_t, TracecupStackSample> unwrittenSamples_;
   // By the record's kind and callback id.
   std::unordered_map<uint64_t, CalledFunction> functions_;
   std::unordered_set<uint32_t> namedThreads_;
