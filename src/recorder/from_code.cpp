@@ -24,6 +24,7 @@ struct FromCode {
   static inline constinit std::atomic<int> users = 0;
   // A start or a stop is under way.
   static inline constinit std::atomic<bool> isChanging = false;
+  static inline constinit bool hasRecorded = false;
   // In a forked child, the parent's. Its records are dropped.
   static inline constinit Recording* inherited = nullptr;
 };
@@ -61,6 +62,8 @@ CUptiResult start(const char* pattern) {
       std::exchange(FromCode::inherited, nullptr)->client().destroy();
     auto* recording = new Recording(run, Recording::callbacks<FromCode>());
     FromCode::recording = recording;
+    if (std::exchange(FromCode::hasRecorded, true))
+      recording->session().processTrace().skipDiagnostics();
     recording->session().enable();
     recording->session().wake();
   });

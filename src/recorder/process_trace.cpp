@@ -109,6 +109,14 @@ uint64_t ProcessTrace::endCapture(bool byTrigger) {
   return now;
 }
 
+void ProcessTrace::skipDiagnostics() {
+  const std::lock_guard lock(mutex_);
+  diagnosticCounts_.clear();
+  for (TracecupDiagnostic each{};
+       tracecupGetDiagnostic(diagnosticCounts_.size(), &each) == CUPTI_SUCCESS;)
+    diagnosticCounts_.push_back(each.count);
+}
+
 void ProcessTrace::completeCapture() {
   const std::lock_guard lock(mutex_);
   ranges_.writeOpen();

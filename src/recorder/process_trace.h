@@ -26,6 +26,8 @@ class ProcessTrace {
   // With `byTrigger`, that range ends normally. Other open ranges are marked as unfinished. Returns
   // the time.
   uint64_t endCapture(bool byTrigger);
+  // Leaves out the library's diagnostics so far, which an earlier recording has had.
+  void skipDiagnostics();
   // Call once the capture's work has been flushed, or will not be waited for.
   void completeCapture();
   // For a capture between whose ends the process is recorded too. Each begins a series.

@@ -67,8 +67,9 @@ def test_the_gpu_was_idle_for_the_loader_and_all_work_has_a_line(runs):
 
 def test_the_command_for_nsys_shows_cudnns_calls_above_their_kernels(runs):
     run = runs["cudnn"]
-    call = report_of(run, "cudnn_test.pftrace")["libraries"][0]
-    assert (call["name"], call["count"]) == ("cuDNN:cudnnBackendExecute", 10) and call["work"]
+    calls = {row["name"]: row for row in report_of(run, "cudnn_test.pftrace")["libraries"]}
+    call = calls["cuDNN:cudnnBackendExecute"]
+    assert call["count"] == 10 and call["work"]
     trace = Trace(run.folder / "cudnn_test.pftrace")
     assert trace.of("osrt")
     for kernel in trace.of("kernel"):

@@ -93,7 +93,9 @@ def churn(fixed):
 
     def step():
         train()
-        torch.empty(1 << 30, device="cuda"), fixed or torch.cuda.empty_cache()  # churn
+        torch.empty(1 << 30, device="cuda")  # churn
+        if not fixed:
+            torch.cuda.empty_cache()  # churn
 
     return step
 
@@ -119,16 +121,20 @@ def loader(fixed):
 
 
 def exposed(fixed):
+    """One rank sends to itself, which with one block takes about as long as over a network."""
     if not dist.is_initialized():
+        os.environ["NCCL_MAX_CTAS"] = "1"
         dist.init_process_group("nccl", store=dist.HashStore(), rank=0, world_size=1)
-    train, sent = layers(), torch.ones(32 << 20, device="cuda")
-    received = torch.empty_like(sent)
+    values, sent = torch.ones(64 << 20, device="cuda"), torch.ones(16 << 20, device="cuda")
+    both = [dist.P2POp(dist.isend, sent, 0), dist.P2POp(dist.irecv, torch.empty_like(sent), 0)]
 
     def step():
-        work = dist.all_to_all_single(received, sent, async_op=fixed)  # exposed
-        train()
-        if fixed:
+        (work,) = dist.batch_isend_irecv(both)  # exposed
+        if not fixed:
             work.wait()
+        for _ in range(40):
+            values.sin_()
+        work.wait()
 
     return step
 
@@ -188,6 +194,8 @@ def host_bound():
 def record(name, step):
     with tracecup.record(f"{name}.pftrace"):
         for number in range(WARM_UP + STEPS):
+            if number == WARM_UP // 2:
+                torch.cuda.synchronize()
             if number == WARM_UP:
                 began = torch.cuda.Event(enable_timing=True)
                 began.record()

@@ -15,6 +15,15 @@ class Remembering : public testing::Test {
   std::unique_ptr<History> history = std::make_unique<History>();
 };
 
+TEST_F(Remembering, WorkThatEndedDuringANapIsNotNappedThroughAgain) {
+  history->add(key, 900);
+  history->addLimit(key, 2000);
+  EXPECT_EQ(history->find(key).shortest, 900);
+  history->addLimit(key, 300);
+  EXPECT_LT(history->find(key).shortest, 300);
+  EXPECT_EQ(history->find(key).mean, 900);
+}
+
 TEST_F(Remembering, KeepsTheMeanAndTheShortestOfEachKey) {
   for (const Nanoseconds duration : {300, 100, 500}) history->add(key, duration);
   history->add(0, 7);

@@ -37,6 +37,15 @@ void History::add(uint64_t key, Nanoseconds duration) {
   entry.key.store(key, std::memory_order_relaxed);
 }
 
+// One kernel serves many sizes. The poller would nap through a shorter one each time, and so never
+// measure it. Halving gets there in a few turns.
+void History::addLimit(uint64_t key, Nanoseconds longest) {
+  for (Entry& entry : sets_[placeOf(key, kSets)]) {
+    if (entry.key == key && longest < entry.shortest)
+      entry.shortest.store(longest / 2, std::memory_order_relaxed);
+  }
+}
+
 bool History::takeChanceToMeasure(uint64_t key) {
   std::atomic<uint8_t>& taken = chancesTaken_[placeOf(key, chancesTaken_.size())];
   if (taken >= kChancesToMeasure) return false;

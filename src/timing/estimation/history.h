@@ -23,6 +23,8 @@ class History {
  public:
   Usual find(uint64_t key) const;
   void add(uint64_t key, Nanoseconds duration);
+  // For work that was not measured, but took no longer than this.
+  void addLimit(uint64_t key, Nanoseconds longest);
 
   // True the first few times for each key.
   bool takeChanceToMeasure(uint64_t key);

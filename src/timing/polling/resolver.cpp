@@ -178,7 +178,8 @@ void Resolver::learnFrom(const Step& step, const Timing& previous) {
   const Timing& timing = step.timing;
   const Work& work = step.submitted->work;
   const Nanoseconds duration = timing.end.best - timing.start.best;
-  if (timing.start.error() + timing.end.error() > kWidestMeasured + duration / 10) return;
+  if (timing.start.error() + timing.end.error() > kWidestMeasured + duration / 10)
+    return history_.addLimit(work.key, timing.end.latest - timing.start.earliest);
   history_.add(work.key, duration);
   if (step.submitted->signal == StartSignal::kHandover) learnLatency(step, previous);
   const bool showsOverlap = work.overlaps && isStamp(step.submitted->signal) &&

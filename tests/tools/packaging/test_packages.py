@@ -17,8 +17,8 @@ def newest_glibc_of(binary):
 
 
 def test_the_binaries_need_only_an_old_c_library(prefix):
-    binaries = [prefix / "bin/tracecup", *prefix.glob("lib/tracecup/*/*")]
-    assert len(binaries) == 16
+    binaries = [prefix / "bin/tracecup", *prefix.glob("lib/tracecup/*/*.so*")]
+    assert len(binaries) == 18
     for binary in binaries:
         assert newest_glibc_of(binary) <= OLDEST_GLIBC, binary
         dynamic = succeed(["readelf", "-d", binary]).stdout
