@@ -75,13 +75,13 @@ void writeGauge(StatsWriter& json, const Gauge& gauge) {
   json.EndObject();
 }
 
-void writeFinding(StatsWriter& json, const Finding& finding) {
+void writeDiagnostic(StatsWriter& json, const Diagnostic& diagnostic) {
   json.StartObject();
-  writeMember(json, "severity", trace::wordFor(finding.level));
-  writeMember(json, "id", finding.id);
-  writeMember(json, "message", finding.message);
+  writeMember(json, "severity", trace::wordFor(diagnostic.level));
+  writeMember(json, "id", diagnostic.id);
+  writeMember(json, "message", diagnostic.message);
   json.Key("count");
-  json.Uint64(finding.count);
+  json.Uint64(diagnostic.count);
   json.EndObject();
 }
 
@@ -109,7 +109,8 @@ std::string tablesAsCsv(const std::vector<Table>& tables) {
 }
 
 std::string tablesAsJson(const std::optional<Verdict>& verdict, const std::vector<Table>& tables,
-                         const std::vector<Gauge>& gauges, const std::vector<Finding>& findings) {
+                         const std::vector<Gauge>& gauges,
+                         const std::vector<Diagnostic>& diagnostics) {
   rapidjson::StringBuffer buffer;
   StatsWriter json(buffer);
   json.SetIndent(' ', 2);
@@ -129,7 +130,7 @@ std::string tablesAsJson(const std::optional<Verdict>& verdict, const std::vecto
   }
   json.Key("diagnostics");
   json.StartArray();
-  for (const Finding& finding : findings) writeFinding(json, finding);
+  for (const Diagnostic& diagnostic : diagnostics) writeDiagnostic(json, diagnostic);
   json.EndArray();
   json.EndObject();
   return std::string(buffer.GetString(), buffer.GetSize()) + "\n";

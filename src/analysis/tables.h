@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/findings.h"
+#include "analysis/diagnostics.h"
 #include "analysis/statistics.h"
 #include "analysis/verdict.h"
 
@@ -17,6 +17,7 @@ std::string tablesAsText(std::vector<Table> tables, bool brief);
 std::string tablesAsCsv(const std::vector<Table>& tables);
 
 std::string tablesAsJson(const std::optional<Verdict>& verdict, const std::vector<Table>& tables,
-                         const std::vector<Gauge>& gauges, const std::vector<Finding>& findings);
+                         const std::vector<Gauge>& gauges,
+                         const std::vector<Diagnostic>& diagnostics);
 
 }  // namespace tracecup::analysis

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <span>
 
-#include "analysis/findings.h"
+#include "analysis/diagnostics.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
 #include "cli/doctor/checklist.h"
@@ -31,7 +31,7 @@ struct ProbeTrace {
   int launches = 0;
   // The kernels' durations, in the order of their launches.
   std::vector<uint64_t> durations;
-  std::vector<analysis::Finding> findings;
+  std::vector<analysis::Diagnostic> diagnostics;
 };
 
 ProbeTrace traceProbe(const std::vector<std::string>& command) {
@@ -48,13 +48,13 @@ ProbeTrace traceProbe(const std::vector<std::string>& command) {
   traced.status = runChild({std::filesystem::read_symlink("/proc/self/exe"), "doctor", "--probe"},
                            {.signal = SIGKILL, .signalTime = run.began + kLongestProbe})
                       .status;
-  analysis::Findings findings;
+  analysis::Diagnostics diagnostics;
   readTraces({file.path()}, [&](const trace::Process& process, const trace::Event& event) {
-    findings.add(process, event);
+    diagnostics.add(process, event);
     traced.launches += event.submitsWork ? 1 : 0;
     if (event.isGpuWork() && event.end != 0) traced.durations.push_back(event.end - event.start);
   });
-  traced.findings = findings.list();
+  traced.diagnostics = diagnostics.list();
   return traced;
 }
 
@@ -94,7 +94,7 @@ void checkTracing(ProbeTrace& traced, Checklist& checks) {
                 formatted("all {} launches of a test program were seen", traced.launches));
     checkTimer(traced, checks);
   }
-  for (const auto& [level, id, message, count] : traced.findings) {
+  for (const auto& [level, id, message, count] : traced.diagnostics) {
     // The probe's own line has said so, with the version to install.
     if (id == trace::diagnostic_id::kOldDriver && traced.status != 0) continue;
     const std::string text = analysis::withCount(message, count);

@@ -73,10 +73,10 @@ int takeTrace(const InspectOptions& options, Request request, std::string_view w
   const std::string path = replaces ? options.output : reserveName(nameFor);
   OutputFile file(path, true);
   writeExcerpt(answers, request.kind, file);
-  analysis::Findings findings;
-  const std::string report = reportOn({path}, request.kind == Request::kCapture, findings);
-  std::fputs((report + findings.text() + "\n" + whereItIs({path})).c_str(), stderr);
-  return findings.hasError() ? 1 : 0;
+  analysis::Diagnostics diagnostics;
+  const std::string report = reportOn({path}, request.kind == Request::kCapture, diagnostics);
+  std::fputs((report + diagnostics.text() + "\n" + whereItIs({path})).c_str(), stderr);
+  return diagnostics.hasError() ? 1 : 0;
 }
 
 }  // namespace

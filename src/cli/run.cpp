@@ -43,17 +43,18 @@ class ShutdownWatch {
 
 int run(const RunOptions& options) {
   trace::RunSettings run = trace::RunSettings::begin(".");
-  analysis::Findings findings;
-  applyOptions(options, run, findings);
-  ChildOptions waiting = childOptions(options, run, findings);
-  pointAtLibrary(options.command, run, findings);
+  analysis::Diagnostics diagnostics;
+  applyOptions(options, run, diagnostics);
+  ChildOptions waiting = childOptions(options, run, diagnostics);
+  pointAtLibrary(options.command, run, diagnostics);
   const std::string ownFile = prepareOutput(options, run);
   const ScratchFile statusFile;
   run.statusFile = statusFile.path();
   if (run.statusFile.empty()) {
-    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kNoTemporaryFile,
-                      "no temporary file could be made, so this summary leaves out the files that "
-                      "ranks write; set TMPDIR");
+    diagnostics.diagnose(
+        trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kNoTemporaryFile,
+        "no temporary file could be made, so this summary leaves out the files that "
+        "ranks write; set TMPDIR");
   }
   run.exportToEnvironment();
   if (options.shutsDownAfterCaptures()) {
@@ -67,7 +68,7 @@ int run(const RunOptions& options) {
   }
   const bool withTables = options.printsTables.value_or(run.rank <= 0);
   const Summary summary = summarise(run, {ownFile, child.status == 0, withTables, options.sources},
-                                    std::move(findings));
+                                    std::move(diagnostics));
   std::fprintf(stderr, "\n%s", summary.text.c_str());
   if (options.exportsSqlite()) exportToSqlite(summary.files, options.overwrite);
   return child.status;

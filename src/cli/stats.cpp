@@ -12,11 +12,11 @@ int printStats(const ConvertOptions& options) {
   checkIsNoInput(options);
   OutputFile file(options.output.empty() ? "-" : options.output, options.overwrite);
   analysis::Statistics statistics;
-  analysis::Findings findings;
+  analysis::Diagnostics diagnostics;
   analysis::LastStates states;
   const auto problems = readTraces(options.traces, [&](const auto& process, const auto& event) {
     statistics.add(process, event);
-    findings.add(process, event);
+    diagnostics.add(process, event);
     states.add(process, event);
   });
   const std::optional<analysis::Verdict> verdict = analysis::Verdict::of(states.list());
@@ -36,18 +36,18 @@ int printStats(const ConvertOptions& options) {
                                   : options.format == format;
   };
   if (is("json")) {
-    file.write(analysis::tablesAsJson(verdict, tables, gauges, findings.list()));
+    file.write(analysis::tablesAsJson(verdict, tables, gauges, diagnostics.list()));
   } else if (!is("csv")) {
     file.write(verdictText + analysis::tablesAsText(std::move(tables), false) +
-               analysis::gaugesAsText(gauges, false) + findings.text());
+               analysis::gaugesAsText(gauges, false) + diagnostics.text());
   } else {
     file.write(analysis::tablesAsCsv(tables));
   }
   file.commit();
   // CSV has no place for these, so they go to standard error. The diagnostics include the problems.
   if (is("csv")) std::fputs(verdictText.c_str(), stderr);
-  if (is("csv") && !findings.list().empty()) {
-    std::fputs(findings.text().c_str(), stderr);
+  if (is("csv") && !diagnostics.list().empty()) {
+    std::fputs(diagnostics.text().c_str(), stderr);
     return statusAfter(problems);
   }
   return reportProblems(problems);

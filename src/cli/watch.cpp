@@ -108,8 +108,8 @@ void reportEnd(const watch::Socket& keeper, bool hasFailed) {
 
 int watchProgram(const WatchOptions& options) {
   trace::RunSettings run = trace::RunSettings::begin(".");
-  analysis::Findings findings;
-  applyOptions(options.run, run, findings);
+  analysis::Diagnostics diagnostics;
+  applyOptions(options.run, run, diagnostics);
   run.history = nanosecondsOf(options.history, "--history");
   run.hang = nanosecondsOf(options.hang, "--hang");
   if (run.hang < trace::kShortestStall)
@@ -118,11 +118,11 @@ int watchProgram(const WatchOptions& options) {
   run.keeper = name.socket;
   KeeperOptions keeper{name.socket, run.history, run.hang};
   if (run.history != 0) keeper.writeHistory = HistoryWriter(options.run, name);
-  pointAtLibrary(options.run.command, run, findings);
-  for (const analysis::Finding& finding : findings.list())
-    std::fputs(
-        formatted("tracecup: {}: {}\n", trace::wordFor(finding.level), finding.message).c_str(),
-        stderr);
+  pointAtLibrary(options.run.command, run, diagnostics);
+  for (const analysis::Diagnostic& diagnostic : diagnostics.list())
+    std::fputs(formatted("tracecup: {}: {}\n", trace::wordFor(diagnostic.level), diagnostic.message)
+                   .c_str(),
+               stderr);
 
   // Connected first, so that the keeper learns of it if this process is killed at any time.
   watch::Socket listener = watch::Socket::listenAt(name.socket);

@@ -11,7 +11,7 @@
 namespace tracecup::cli {
 
 void pointAtLibrary(const std::vector<std::string>& command, const trace::RunSettings& run,
-                    analysis::Findings& findings) {
+                    analysis::Diagnostics& diagnostics) {
   std::vector<EnvironmentSetting> settings = allClientSettings(command);
   const auto isForNvtx = [](const EnvironmentSetting& each) {
     return each.variable.starts_with("NVTX_");
@@ -19,8 +19,8 @@ void pointAtLibrary(const std::vector<std::string>& command, const trace::RunSet
   if (!run.tracesNvtx && run.trigger != trace::Trigger::kNvtx) {
     std::erase_if(settings, isForNvtx);
   } else if (std::none_of(settings.begin(), settings.end(), isForNvtx)) {
-    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kSourceNotTraced,
-                      "NVTX is not traced, because NVTX_INJECTION64_PATH names another tool");
+    diagnostics.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kSourceNotTraced,
+                         "NVTX is not traced, because NVTX_INJECTION64_PATH names another tool");
   }
   std::erase_if(settings,
                 [](const EnvironmentSetting& each) { return each.variable.starts_with("NSYS_"); });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/diagnostics.h"
 #include "trace/output/run_settings.h"
 
 namespace tracecup::cli {
@@ -8,6 +8,6 @@ namespace tracecup::cli {
 // Applies the settings of `tracecup exec`, without that for nsys, and with that for NVTX only if
 // the run needs it.
 void pointAtLibrary(const std::vector<std::string>& command, const trace::RunSettings& run,
-                    analysis::Findings& findings);
+                    analysis::Diagnostics& diagnostics);
 
 }  // namespace tracecup::cli

@@ -13,12 +13,13 @@
 namespace tracecup::cli {
 namespace {
 
-void note(analysis::Findings& findings, const std::string& message) {
-  findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored, message);
+void note(analysis::Diagnostics& diagnostics, const std::string& message) {
+  diagnostics.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored,
+                       message);
 }
 
-void noteMissing(analysis::Findings& findings, const std::string& option) {
-  note(findings, option + " has no effect, because tracecup has no such feature");
+void noteMissing(analysis::Diagnostics& diagnostics, const std::string& option) {
+  note(diagnostics, option + " has no effect, because tracecup has no such feature");
 }
 
 bool startsSetting(std::string_view text) {
@@ -61,16 +62,16 @@ uint64_t rangeCount(std::string_view end) {
 }
 
 void chooseTrigger(const RunOptions& options, trace::RunSettings& run,
-                   analysis::Findings& findings) {
+                   analysis::Diagnostics& diagnostics) {
   if (options.captureRange == "cudaProfilerApi") run.trigger = trace::Trigger::kProfilerApi;
   if (options.captureRange == "nvtx") run.trigger = trace::Trigger::kNvtx;
-  if (options.captureRange == "hotkey") return noteMissing(findings, "--capture-range=hotkey");
+  if (options.captureRange == "hotkey") return noteMissing(diagnostics, "--capture-range=hotkey");
   if (run.trigger == trace::Trigger::kNvtx && options.nvtxCapture.empty())
     throw std::runtime_error("--capture-range nvtx needs --nvtx-capture NAME");
   if (run.trigger != trace::Trigger::kNvtx && !options.nvtxCapture.empty())
-    note(findings, "--nvtx-capture has no effect without --capture-range nvtx");
+    note(diagnostics, "--nvtx-capture has no effect without --capture-range nvtx");
   if (run.trigger == trace::Trigger::kNone && !options.captureRangeEnd.empty())
-    return note(findings, "--capture-range-end has no effect without --capture-range");
+    return note(diagnostics, "--capture-range-end has no effect without --capture-range");
   run.nvtxTrigger = options.nvtxCapture;
   run.ranges = rangeCount(options.captureRangeEnd);
 }
@@ -93,7 +94,7 @@ uint64_t nanosecondsOf(double seconds, std::string_view option) {
 }
 
 void applyOptions(const RunOptions& options, trace::RunSettings& run,
-                  analysis::Findings& findings) {
+                  analysis::Diagnostics& diagnostics) {
   run.replacesFiles = options.overwrite;
   run.listsAllCalls |= options.listsAllCalls;
   for (const std::string& list : options.variables) setVariables(list);
@@ -101,16 +102,16 @@ void applyOptions(const RunOptions& options, trace::RunSettings& run,
     throw std::runtime_error("give --nvtx-domain-include or --nvtx-domain-exclude, but not both");
   run.includesDomains = !options.includedDomains.empty();
   run.nvtxDomains = options.includedDomains + options.excludedDomains;
-  chooseSources(options.sourcesOrDefault(), run, findings);
-  chooseDetails(options.details, run, findings);
-  chooseTrigger(options, run, findings);
+  chooseSources(options.sourcesOrDefault(), run, diagnostics);
+  chooseDetails(options.details, run, diagnostics);
+  chooseTrigger(options, run, diagnostics);
   const uint64_t from = run.began + nanosecondsOf(options.delay, "--delay");
   const uint64_t duration = nanosecondsOf(options.duration, "--duration");
   if (from != run.began) run.from = from;
   if (options.duration != 0) run.until = from + duration;
-  for (const std::string& option : options.ignored) noteMissing(findings, option);
+  for (const std::string& option : options.ignored) noteMissing(diagnostics, option);
   for (const std::string& format : options.exports) {
-    if (format != "sqlite" && format != "none") noteMissing(findings, "--export=" + format);
+    if (format != "sqlite" && format != "none") noteMissing(diagnostics, "--export=" + format);
   }
 }
 
@@ -132,13 +133,14 @@ bool RunOptions::exportsSqlite() const {
 }
 
 ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& run,
-                          analysis::Findings& findings) {
+                          analysis::Diagnostics& diagnostics) {
   const int signal = signalNamed(options.kill);
   const bool hasDuration = run.until != UINT64_MAX;
   if (!options.isProfile && signal != 0 && !hasDuration && !options.shutsDownAfterCaptures())
-    note(findings, "--kill has no effect without --duration, or a capture range that shuts down");
+    note(diagnostics,
+         "--kill has no effect without --duration, or a capture range that shuts down");
   if (!options.isProfile && signal == 0 && options.shutsDownAfterCaptures())
-    note(findings, "the program ran on after the capture: only --kill ends it");
+    note(diagnostics, "the program ran on after the capture: only --kill ends it");
   // The processes need a moment to write their last records.
   return {options.wait == "all", signal, hasDuration ? run.until + trace::kSecond : UINT64_MAX,
           options.isProfile};

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/findings.h"
+#include "analysis/diagnostics.h"
 #include "cli/program/child.h"
 #include "cli/run/sources.h"
 #include "trace/output/run_settings.h"
@@ -50,9 +50,10 @@ uint64_t nanosecondsOf(double seconds, std::string_view option);
 
 // Sets what is recorded and when, and the program's variables, and adds a note for each option that
 // has no effect. Throws for a bad value.
-void applyOptions(const RunOptions& options, trace::RunSettings& run, analysis::Findings& findings);
+void applyOptions(const RunOptions& options, trace::RunSettings& run,
+                  analysis::Diagnostics& diagnostics);
 
 ChildOptions childOptions(const RunOptions& options, const trace::RunSettings& run,
-                          analysis::Findings& findings);
+                          analysis::Diagnostics& diagnostics);
 
 }  // namespace tracecup::cli

@@ -75,7 +75,8 @@ bool askLibraryForRanges(std::string_view source) {
 
 }  // namespace
 
-void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Findings& findings) {
+void chooseSources(std::string_view list, trace::RunSettings& run,
+                   analysis::Diagnostics& diagnostics) {
   run.tracesCuda = run.tracesNvtx = false;
   for (const std::string_view source : sourcesIn(list)) {
     if (source == "cuda" || source == "cuda-sw" || source == "cuda-hw") {
@@ -85,7 +86,7 @@ void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Fin
     } else if (source == "nvtx" || askLibraryForRanges(source)) {
       run.tracesNvtx = true;
     } else if (isAmong(kLibrarySources, source) || isAmong(kHostSources, source)) {
-      findings.diagnose(
+      diagnostics.diagnose(
           trace::DiagnosticLevel::kNote, trace::diagnostic_id::kSourceNotTraced,
           formatted(
               "{} is not traced, because tracecup has no such source{}", source,
@@ -97,7 +98,7 @@ void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Fin
 }
 
 void chooseDetails(const DetailOptions& options, trace::RunSettings& run,
-                   analysis::Findings& findings) {
+                   analysis::Diagnostics& diagnostics) {
   run.tracesMemory = options.tracesMemory;
   if (run.osCallThreshold != 0)
     run.osCallThreshold = std::max<uint64_t>(options.osCallThreshold, 1);
@@ -111,7 +112,7 @@ void chooseDetails(const DetailOptions& options, trace::RunSettings& run,
   run.readsStacks =
       options.pythonBacktrace != "none" || run.readsNativeStacks || options.samplesPython == true;
   if (!options.sample.empty() && options.sample != "none") {
-    findings.diagnose(
+    diagnostics.diagnose(
         trace::DiagnosticLevel::kNote, trace::diagnostic_id::kOptionIgnored,
         formatted("--sample={} samples only the Python stacks of threads that call CUDA",
                   options.sample));
@@ -124,14 +125,15 @@ void chooseDetails(const DetailOptions& options, trace::RunSettings& run,
                       : setenv(kPytorchVariable, annotations.c_str(), 1);
 }
 
-void noteSilentLibraries(std::string_view list, analysis::Findings& findings) {
+void noteSilentLibraries(std::string_view list, analysis::Diagnostics& diagnostics) {
   for (const std::string_view source : sourcesIn(list)) {
     const std::string_view library = libraryOfDomain(source.substr(0, source.find('-')));
-    if (library.empty() || findings.hasCallsOf(library)) continue;
-    findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kSourceNotTraced,
-                      formatted("no {} call was traced: the program made none, its NVTX domain is "
-                                "left out, or this build of the library gives no ranges",
-                                library));
+    if (library.empty() || diagnostics.hasCallsOf(library)) continue;
+    diagnostics.diagnose(
+        trace::DiagnosticLevel::kNote, trace::diagnostic_id::kSourceNotTraced,
+        formatted("no {} call was traced: the program made none, its NVTX domain is "
+                  "left out, or this build of the library gives no ranges",
+                  library));
   }
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/findings.h"
+#include "analysis/diagnostics.h"
 #include "trace/output/run_settings.h"
 
 namespace tracecup::cli {
@@ -27,13 +27,14 @@ inline constexpr const char* kPytorchVariable = "TRACECUP_PYTORCH";
 
 // Takes the list of -t. It sets the variables with which NVIDIA's libraries make NVTX ranges, and
 // adds a note for each source that tracecup lacks. Throws for one that nsys does not have either.
-void chooseSources(std::string_view list, trace::RunSettings& run, analysis::Findings& findings);
+void chooseSources(std::string_view list, trace::RunSettings& run,
+                   analysis::Diagnostics& diagnostics);
 
 // Call it after that.
 void chooseDetails(const DetailOptions& options, trace::RunSettings& run,
-                   analysis::Findings& findings);
+                   analysis::Diagnostics& diagnostics);
 
 // Adds a note for each library in the list of which the trace has no call.
-void noteSilentLibraries(std::string_view list, analysis::Findings& findings);
+void noteSilentLibraries(std::string_view list, analysis::Diagnostics& diagnostics);
 
 }  // namespace tracecup::cli

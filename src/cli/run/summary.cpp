@@ -21,7 +21,7 @@ using trace::StatusFile;
 
 // Appends the ranks' files to the one that was asked for, so that it has every process.
 bool gatherInto(const std::string& ownFile, const std::vector<std::string>& others,
-                const trace::RunSettings& run, analysis::Findings& findings) try {
+                const trace::RunSettings& run, analysis::Diagnostics& diagnostics) try {
   const auto exporter = exporting::perfettoExporter(
       [&](std::string_view bytes) {
         if (!trace::appendChunks(ownFile, run.id, bytes))
@@ -33,17 +33,17 @@ bool gatherInto(const std::string& ownFile, const std::vector<std::string>& othe
   exporter->finish();
   return true;
 } catch (const std::runtime_error& error) {
-  findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kMergeFailed,
-                    formatted("the ranks' files were not merged: {}", error.what()));
+  diagnostics.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kMergeFailed,
+                       formatted("the ranks' files were not merged: {}", error.what()));
   return false;
 }
 
 // Whether the file is this run's. It also cuts off what a killed process has left half written.
 bool tidy(const std::string& path, const trace::RunSettings& run,
-          analysis::Findings& findings) try {
+          analysis::Diagnostics& diagnostics) try {
   if (trace::appendChunks(path, run.id, {})) return true;
-  findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
-                    path + " has been replaced during the run, so the records in it are lost");
+  diagnostics.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
+                       path + " has been replaced during the run, so the records in it are lost");
   return false;
 } catch (const std::system_error&) {
   return true;  // It may still be readable, and to read it says why not.
@@ -51,11 +51,12 @@ bool tidy(const std::string& path, const trace::RunSettings& run,
 
 // Replaces an earlier trace, if no process has yet. A run that failed without a record leaves it.
 bool takeOver(const SummaryOptions& options, bool hasRecords, const trace::RunSettings& run,
-              analysis::Findings& findings) try {
+              analysis::Diagnostics& diagnostics) try {
   if (options.hasSucceeded || hasRecords) return trace::claimFile(options.ownFile, run);
   if (trace::appendChunks(options.ownFile, run.id, {})) return true;
-  findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kFileKept,
-                    options.ownFile + " was not replaced, as the program failed without a record");
+  diagnostics.diagnose(
+      trace::DiagnosticLevel::kNote, trace::diagnostic_id::kFileKept,
+      options.ownFile + " was not replaced, as the program failed without a record");
   return false;
 } catch (const std::system_error&) {
   return true;
@@ -64,7 +65,7 @@ bool takeOver(const SummaryOptions& options, bool hasRecords, const trace::RunSe
 // Writes the trace anew with the names of its native frames, which reading it has found. Perfetto
 // then shows them, and the program may be rebuilt.
 void storeNames(const std::string& path, const trace::RunSettings& run,
-                analysis::Findings& findings) try {
+                analysis::Diagnostics& diagnostics) try {
   const std::filesystem::path target = std::filesystem::canonical(path);
   const uintmax_t size = std::filesystem::file_size(target);
   if (std::filesystem::hard_link_count(target) != 1) return;
@@ -78,14 +79,15 @@ void storeNames(const std::string& path, const trace::RunSettings& run,
   // A process that was left behind may have begun to append.
   if (problems.empty() && std::filesystem::file_size(target) == size) file.commit();
 } catch (const std::runtime_error& error) {
-  findings.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kFramesUnnamed,
-                    formatted("the trace keeps native call sites as addresses: {}", error.what()));
+  diagnostics.diagnose(
+      trace::DiagnosticLevel::kNote, trace::diagnostic_id::kFramesUnnamed,
+      formatted("the trace keeps native call sites as addresses: {}", error.what()));
 }
 
 std::string whyNothingWasRecorded(const trace::RunSettings& run,
-                                  const analysis::Findings& findings) {
+                                  const analysis::Diagnostics& diagnostics) {
   if (!run.tracesCuda && !run.tracesNvtx) return "-t names neither cuda nor nvtx";
-  if (findings.hasProcesses() && findings.captures() == 0) {
+  if (diagnostics.hasProcesses() && diagnostics.captures() == 0) {
     if (run.trigger == trace::Trigger::kProfilerApi)
       return "the capture range never began: cudaProfilerStart was not called in time";
     if (run.trigger == trace::Trigger::kNvtx) {
@@ -95,9 +97,9 @@ std::string whyNothingWasRecorded(const trace::RunSettings& run,
           run.nvtxTrigger);
     }
   }
-  if (findings.hasProcesses() && (run.from != 0 || run.until != UINT64_MAX))
+  if (diagnostics.hasProcesses() && (run.from != 0 || run.until != UINT64_MAX))
     return "the program made no calls in the time that --delay and --duration leave";
-  if (findings.captures() != 0) return "the program made no calls in the capture range";
+  if (diagnostics.captures() != 0) return "the program made no calls in the capture range";
   return run.tracesCuda ? trace::kWhyEmpty : "no NVTX call was seen, and -t leaves out cuda";
 }
 
@@ -119,20 +121,20 @@ std::string whereItIs(const std::vector<std::string>& files) {
 }
 
 std::string reportOn(const std::vector<std::string>& files, bool withTables,
-                     analysis::Findings& findings, bool* hasNativeFrames) {
+                     analysis::Diagnostics& diagnostics, bool* hasNativeFrames) {
   analysis::LastStates states;
   analysis::Statistics statistics;
   try {
     readTraces(files, [&](const trace::Process& process, const trace::Event& event) {
-      findings.add(process, event);
+      diagnostics.add(process, event);
       states.add(process, event);
       if (hasNativeFrames != nullptr)
         *hasNativeFrames |= event.frameKind == trace::FrameKind::kNative;
       if (withTables) statistics.add(process, event);
     });
   } catch (const std::runtime_error& error) {
-    findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
-                      error.what());
+    diagnostics.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kTraceUnreadable,
+                         error.what());
   }
   const std::optional<analysis::Verdict> verdict = analysis::Verdict::of(states.list());
   return (verdict ? verdict->text(true) : "") + analysis::tablesAsText(statistics.tables(), true) +
@@ -140,35 +142,36 @@ std::string reportOn(const std::vector<std::string>& files, bool withTables,
 }
 
 Summary summarise(const trace::RunSettings& run, SummaryOptions options,
-                  analysis::Findings findings) {
+                  analysis::Diagnostics diagnostics) {
   const StatusFile status(run.statusFile);
   for (const std::string& failure : status.read(StatusFile::Entry::kWriteFailure))
-    findings.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kWriteFailed, failure);
+    diagnostics.diagnose(trace::DiagnosticLevel::kError, trace::diagnostic_id::kWriteFailed,
+                         failure);
   std::vector<std::string> files = status.read(StatusFile::Entry::kTracePath);
   std::string& ownFile = options.ownFile;
   const bool isClaimed = std::find(files.begin(), files.end(), ownFile) != files.end();
-  if (!ownFile.empty() && !isClaimed && !takeOver(options, !files.empty(), run, findings))
+  if (!ownFile.empty() && !isClaimed && !takeOver(options, !files.empty(), run, diagnostics))
     ownFile.clear();
-  std::erase_if(files, [&](const std::string& path) { return !tidy(path, run, findings); });
+  std::erase_if(files, [&](const std::string& path) { return !tidy(path, run, diagnostics); });
   if (std::erase(files, ownFile) == 0 && isClaimed) ownFile.clear();
   std::sort(files.begin(), files.end());
   std::string ranks;
-  if (!ownFile.empty() && !files.empty() && gatherInto(ownFile, files, run, findings)) {
+  if (!ownFile.empty() && !files.empty() && gatherInto(ownFile, files, run, diagnostics)) {
     ranks = "It holds all ranks. Each also has a file of its own:\n" + listed(files);
     files.clear();
   }
   if (!ownFile.empty()) files.push_back(ownFile);
 
   bool hasNativeFrames = false;
-  const std::string report = reportOn(files, options.withTables, findings, &hasNativeFrames);
-  if (hasNativeFrames && !findings.hasUnfinishedProcess() && !findings.hasError()) {
-    for (const std::string& file : files) storeNames(file, run, findings);
+  const std::string report = reportOn(files, options.withTables, diagnostics, &hasNativeFrames);
+  if (hasNativeFrames && !diagnostics.hasUnfinishedProcess() && !diagnostics.hasError()) {
+    for (const std::string& file : files) storeNames(file, run, diagnostics);
   }
-  noteSilentLibraries(options.sources, findings);
-  if (!findings.hasRecords() && !findings.hasError())
-    findings.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kTraceEmpty,
-                      "the trace is empty: " + whyNothingWasRecorded(run, findings));
-  return {report + findings.text() + "\n" + whereItIs(files) + ranks, files};
+  noteSilentLibraries(options.sources, diagnostics);
+  if (!diagnostics.hasRecords() && !diagnostics.hasError())
+    diagnostics.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kTraceEmpty,
+                         "the trace is empty: " + whyNothingWasRecorded(run, diagnostics));
+  return {report + diagnostics.text() + "\n" + whereItIs(files) + ranks, files};
 }
 
 }  // namespace tracecup::cli

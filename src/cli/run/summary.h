@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/findings.h"
+#include "analysis/diagnostics.h"
 #include "trace/output/run_settings.h"
 
 namespace tracecup::cli {
@@ -17,9 +17,10 @@ struct SummaryOptions {
   std::string sources;
 };
 
-// The verdict, if there is one, and the start of each table. It adds what it reads to the findings.
+// The verdict, if there is one, and the start of each table. It adds what it reads to the
+// diagnostics.
 std::string reportOn(const std::vector<std::string>& files, bool withTables,
-                     analysis::Findings& findings, bool* hasNativeFrames = nullptr);
+                     analysis::Diagnostics& diagnostics, bool* hasNativeFrames = nullptr);
 std::string whereItIs(const std::vector<std::string>& files);
 
 struct Summary {
@@ -31,6 +32,6 @@ struct Summary {
 // What a run ends with: the verdict, tables, diagnostics, and where the trace is. Failures become
 // diagnostics.
 Summary summarise(const trace::RunSettings& run, SummaryOptions options,
-                  analysis::Findings findings);
+                  analysis::Diagnostics diagnostics);
 
 }  // namespace tracecup::cli

@@ -1,4 +1,4 @@
-#include "analysis/findings.h"
+#include "analysis/diagnostics.h"
 
 #include "analysis/text.h"
 #include "base/text/format.h"
@@ -20,7 +20,7 @@ const char* conclusionFor(DiagnosticLevel worst) {
 
 }  // namespace
 
-void Findings::add(const trace::Process& process, const trace::Event& event) {
+void Diagnostics::add(const trace::Process& process, const trace::Event& event) {
   if (!event.library.empty()) {
     ++libraryCalls_[std::string(event.library)];
   } else {
@@ -41,20 +41,20 @@ void Findings::add(const trace::Process& process, const trace::Event& event) {
   }
 }
 
-void Findings::diagnose(DiagnosticLevel level, std::string_view id, std::string_view message,
-                        uint64_t count) {
+void Diagnostics::diagnose(DiagnosticLevel level, std::string_view id, std::string_view message,
+                           uint64_t count) {
   diagnostics_[{level, std::string(message), std::string(id)}] += count;
 }
 
-bool Findings::hasRecords() const { return !tracedText().empty(); }
+bool Diagnostics::hasRecords() const { return !tracedText().empty(); }
 
-bool Findings::hasError() const {
+bool Diagnostics::hasError() const {
   return !diagnostics_.empty() &&
          std::get<0>(diagnostics_.begin()->first) == DiagnosticLevel::kError;
 }
 
-std::vector<Finding> Findings::list() const {
-  Findings all;
+std::vector<Diagnostic> Diagnostics::list() const {
+  Diagnostics all;
   all.diagnostics_ = diagnostics_;
   if (!unfinished_.empty()) {
     // An error, such as a full disk, may be why a last mark is missing, so no kill is suggested.
@@ -69,16 +69,16 @@ std::vector<Finding> Findings::list() const {
                  "an NVTX range was still open when recording ended, and ends there",
                  unfinishedRanges_);
   }
-  std::vector<Finding> findings;
-  findings.reserve(all.diagnostics_.size());
+  std::vector<Diagnostic> diagnostics;
+  diagnostics.reserve(all.diagnostics_.size());
   for (const auto& [key, count] : all.diagnostics_) {
     const auto& [level, message, id] = key;
-    findings.push_back({level, id, message, count});
+    diagnostics.push_back({level, id, message, count});
   }
-  return findings;
+  return diagnostics;
 }
 
-std::string Findings::tracedText() const {
+std::string Diagnostics::tracedText() const {
   std::string text;
   const auto add = [&](uint64_t count, std::string_view one, std::string_view many) {
     if (count > 0) text += (text.empty() ? "" : ", ") + counted(count, one, many);
@@ -95,16 +95,16 @@ std::string Findings::tracedText() const {
   return text;
 }
 
-std::string Findings::text() const {
+std::string Diagnostics::text() const {
   std::string out = "Diagnostics\n  traced: " + (hasRecords() ? tracedText() : "nothing");
   if (hasProcesses()) out += ", in " + counted(processes_.size(), "process", "processes");
   out += "\n";
-  const std::vector<Finding> findings = list();
-  for (const Finding& finding : findings) {
-    out += formatted("  {}: {}\n", trace::wordFor(finding.level),
-                     printable(withCount(finding.message, finding.count)));
+  const std::vector<Diagnostic> diagnostics = list();
+  for (const Diagnostic& diagnostic : diagnostics) {
+    out += formatted("  {}: {}\n", trace::wordFor(diagnostic.level),
+                     printable(withCount(diagnostic.message, diagnostic.count)));
   }
-  const DiagnosticLevel worst = findings.empty() ? DiagnosticLevel::kNote : findings[0].level;
+  const DiagnosticLevel worst = diagnostics.empty() ? DiagnosticLevel::kNote : diagnostics[0].level;
   if (hasRecords()) out += formatted("  {}\n", conclusionFor(worst));
   return out;
 }

@@ -12,7 +12,7 @@
 namespace tracecup::analysis {
 
 // A diagnostic, with its count summed over all processes.
-struct Finding {
+struct Diagnostic {
   trace::DiagnosticLevel level;
   std::string id;
   std::string message;
@@ -20,7 +20,7 @@ struct Finding {
 };
 
 // What a trace holds, what it lacks, and whether that matters.
-class Findings {
+class Diagnostics {
  public:
   void add(const trace::Process& process, const trace::Event& event);
   void diagnose(trace::DiagnosticLevel level, std::string_view id, std::string_view message,
@@ -37,7 +37,7 @@ class Findings {
   uint64_t captures() const { return captures_; }
 
   // Errors first.
-  std::vector<Finding> list() const;
+  std::vector<Diagnostic> list() const;
   std::string text() const;
 
  private:
