@@ -28,6 +28,22 @@ foreach(file ${python_files})
 endforeach()
 
 target_include_directories(src_analysis SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
+target_include_directories(src_analysis_steps SYSTEM PRIVATE ${CEREAL_INCLUDE_DIR})
+target_compile_definitions(src_analysis_steps PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
+target_include_directories(src_analysis_explain SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+target_include_directories(src_import SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${SQLITE_INCLUDE_DIR})
+target_link_libraries(src_import PRIVATE ${SQLITE_ARCHIVE} ${z_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
+
+# The report's page, as one text with its style and script in it.
+foreach(part page.html style.css script.js)
+  string(MAKE_C_IDENTIFIER ${part} name)
+  file(READ ${CMAKE_CURRENT_SOURCE_DIR}/report/${part} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/${part})
+endforeach()
+string(CONFIGURE "${page_html}" page @ONLY)
+file(CONFIGURE OUTPUT ${generated}/report/page.inc CONTENT "R\"page(@page@)page\"\n" @ONLY)
+target_include_directories(src_report PRIVATE ${generated}/report)
+
 target_include_directories(src_export SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${SQLITE_INCLUDE_DIR})
 target_link_libraries(src_export PRIVATE ${SQLITE_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(src_export PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
@@ -45,6 +61,7 @@ target_compile_options(cli_parser PRIVATE -O0)
 
 add_executable(tracecup $<TARGET_OBJECTS:src_cli>)
 target_link_libraries(tracecup PRIVATE src_cli src_cli_run src_cli_doctor src_cli_watch src_cli_files
-                      src_cli_program src_export src_analysis src_symbols src_trace_output src_trace src_watch
+                      src_cli_program src_report src_import src_export src_analysis_explain src_analysis_steps
+                      src_analysis_timeline src_analysis src_symbols src_trace_output src_trace src_watch
                       src_base_text src_demangle cli_parser)
 add_dependencies(tracecup tracecup_recorder tracecup_osrt)

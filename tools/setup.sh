@@ -25,7 +25,7 @@ install_build_tools() {
   install_packages g++ cmake ninja-build python3 python3-venv ca-certificates libcapstone-dev \
     libcli11-dev libdeflate-dev libfmt-dev libgtest-dev liblz4-dev libprotozero-dev libspdlog-dev \
     libzstd-dev libsqlite3-dev libutfcpp-dev libxxhash-dev rapidjson-dev librapidcheck-dev relacy-dev \
-    libbz2-dev libdw-dev libiberty-dev liblzma-dev zlib1g-dev
+    libbz2-dev libcereal-dev libdw-dev libiberty-dev liblzma-dev zlib1g-dev
 }
 
 # Installs a requirements file, unless the copy from last time says that it has not changed.

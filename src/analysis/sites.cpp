@@ -46,7 +46,7 @@ SiteTotals::Sum& SiteTotals::partOf(Parts& parts, std::string_view name) {
 void SiteTotals::add(const trace::Process& process, const trace::Event& event) {
   if (!event.library.empty() && event.end != 0)
     return libraryCalls_[formatted("{}:{}", event.library, event.name)].onHost.add(event);
-  if (!event.numbers.has(Number::kStack)) return;
+  if (!event.numbers.has(Number::kStack) && event.site.empty()) return;
   OfProcess& own = processes_[process.id];
   if (event.isGpuWork()) {
     addWork(own, event);
@@ -67,7 +67,8 @@ void SiteTotals::add(const trace::Process& process, const trace::Event& event) {
 }
 
 void SiteTotals::addWork(OfProcess& process, const trace::Event& event) {
-  process.workByStack[event.numbers[Number::kStack]].add(event);
+  if (event.numbers.has(Number::kStack))
+    process.workByStack[event.numbers[Number::kStack]].add(event);
   partOf(sites_[event.site].work, event.category == Category::kKernel ? "kernels" : event.name)
       .add(event);
   if (!event.libraryCall.empty())
@@ -125,13 +126,12 @@ std::vector<Row> SiteTotals::idleRows(const IdleTimes& idleTimesOf) {
     auto byThread = byNextSubmitter(process, idleTimesOf(id));
     std::map<const std::string*, const Interval*> lastCounted;
     for (const auto& [time, site, thread] : process.samples) {
-      const std::vector<Interval>& idle = byThread[thread];
-      for (auto each = std::ranges::upper_bound(idle, time.first, {}, &Interval::second);
-           each != idle.end() && each->first < time.second; ++each) {
-        Sum& sum = bySite[site];
-        sum.count += std::exchange(lastCounted[site], &*each) != &*each ? 1 : 0;
-        sum.total += std::min(each->second, time.second) - std::max(each->first, time.first);
-      }
+      const std::string* name = site;
+      forEachOverlap(time, byThread[thread], [&](const Interval& gap, const Interval& overlap) {
+        Sum& sum = bySite[name];
+        sum.count += std::exchange(lastCounted[name], &gap) != &gap ? 1 : 0;
+        sum.total += overlap.second - overlap.first;
+      });
     }
   }
   std::vector<Row> rows;

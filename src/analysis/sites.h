@@ -6,13 +6,12 @@
 #include <span>
 
 #include "analysis/by_name.h"
+#include "analysis/intervals.h"
 #include "analysis/table.h"
 #include "trace/process.h"
 #include "trace/stacks.h"
 
 namespace tracecup::analysis {
-
-using Interval = std::pair<uint64_t, uint64_t>;
 
 // Totals by the code that caused them: call sites, whole stacks and libraries' calls.
 class SiteTotals {

@@ -20,17 +20,14 @@ std::string shapeText(const trace::Dimensions& grid, const trace::Dimensions& bl
   return formatted("{} / {}", storedText(grid, gridText), storedText(block, blockText));
 }
 
-void joinOverlaps(std::deque<Interval>& times) {
-  if (!std::ranges::is_sorted(times)) std::ranges::sort(times);
-  size_t count = 0;
-  for (const Interval& time : times) {
-    if (count != 0 && time.first <= times[count - 1].second) {
-      times[count - 1].second = std::max(times[count - 1].second, time.second);
-    } else {
-      times[count++] = time;
-    }
+// The gaps between the busy times, as far as they were recorded. Both are in order and apart.
+std::vector<Interval> gapsIn(const std::deque<Interval>& busy, std::span<const Interval> recorded) {
+  std::vector<Interval> gaps;
+  for (size_t at = 1; at < busy.size(); ++at) {
+    forEachOverlap({busy[at - 1].second, busy[at].first}, recorded,
+                   [&](const Interval& /*stretch*/, const Interval& gap) { gaps.push_back(gap); });
   }
-  times.resize(count);
+  return gaps;
 }
 
 void addBound(std::optional<Accuracy>& accuracy, const trace::Event& event) {
@@ -44,6 +41,7 @@ void addBound(std::optional<Accuracy>& accuracy, const trace::Event& event) {
 
 void Statistics::add(const trace::Process& process, const trace::Event& event) {
   sites_.add(process, event);
+  recorded_[process.id].add(event);
   if (event.isGpuWork()) {
     addTo(event.category == Category::kKernel ? kernels_ : copies_, event.name, event);
     if (event.end != 0) gpuOf(process, event).work.emplace_back(event.start, event.end);
@@ -132,8 +130,16 @@ std::vector<Row> Statistics::rowsOf(Groups& groups) {
   return ranked(std::move(rows));
 }
 
+std::vector<Interval> Statistics::recordedTimesOf(uint32_t process) const {
+  const auto limit = idleLimits_.find(process);
+  return limit != idleLimits_.end() ? limit->second : recorded_.at(process).stretches();
+}
+
 // A GPU is busy while any of its streams is, and idle in the gaps between its first and last work.
 std::vector<Row> Statistics::gpuRows() {
+  for (const auto& [key, use] : gpuByOrdinal_) {
+    if (use.hasWork) use.gpu->processes.insert(key.first);
+  }
   std::vector<Row> rows;
   for (auto& [key, gpu] : gpus_) {
     auto& work = gpu.work;
@@ -141,10 +147,12 @@ std::vector<Row> Statistics::gpuRows() {
     Group busy;
     Group idle;
     joinOverlaps(work);
-    for (size_t at = 0; at < work.size(); ++at) {
-      busy.durations.push_back(work[at].second - work[at].first);
-      if (at != 0) idle.durations.push_back(work[at].first - work[at - 1].second);
-    }
+    for (const auto& [start, end] : work) busy.durations.push_back(end - start);
+    std::vector<Interval> recorded;
+    for (const uint32_t process : gpu.processes)
+      std::ranges::copy(recordedTimesOf(process), std::back_inserter(recorded));
+    joinOverlaps(recorded);
+    for (const auto& [start, end] : gapsIn(work, recorded)) idle.durations.push_back(end - start);
     const bool hasOneHost = gpus_.begin()->second.host == gpus_.rbegin()->second.host;
     const std::string label = hasOneHost ? gpu.label : gpu.label + " on " + gpu.host;
     std::vector<Row> pair{rowOf(label + " busy", busy), rowOf(label + " idle", idle)};
@@ -162,10 +170,7 @@ std::vector<Interval> Statistics::idleTimesOf(uint32_t process) const {
       busy.insert(busy.end(), each->second.gpu->work.begin(), each->second.gpu->work.end());
   }
   joinOverlaps(busy);
-  std::vector<Interval> idle;
-  for (size_t at = 1; at < busy.size(); ++at)
-    idle.emplace_back(busy[at - 1].second, busy[at].first);
-  return idle;
+  return gapsIn(busy, recordedTimesOf(process));
 }
 
 std::vector<Table> Statistics::tables(bool withStacks) {

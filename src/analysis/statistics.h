@@ -3,11 +3,13 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "analysis/gauges.h"
+#include "analysis/recorded_time.h"
 #include "analysis/sites.h"
 #include "trace/event.h"
 #include "trace/format.h"
@@ -19,6 +21,10 @@ namespace tracecup::analysis {
 class Statistics {
  public:
   void add(const trace::Process& process, const trace::Event& event);
+  // Only then can its GPUs be idle. Otherwise it is whenever the process was recorded.
+  void limitIdleTime(uint32_t process, std::vector<Interval> times) {
+    idleLimits_[process] = std::move(times);
+  }
   // In the order of Report. Call it once.
   std::vector<Table> tables(bool withStacks = false);
   std::vector<Gauge> gauges() const { return gauges_.list(); }
@@ -44,12 +50,14 @@ class Statistics {
     std::string host;
     // gpuRows() joins those that overlap.
     std::deque<Interval> work;
+    std::set<uint32_t> processes;
   };
 
   static void addTo(Groups& groups, std::string_view name, const trace::Event& event);
   static Row rowOf(const std::string& name, Group& group);
   static std::vector<Row> rowsOf(Groups& groups);
   Gpu& gpuOf(const trace::Process& process, const trace::Event& event);
+  std::vector<Interval> recordedTimesOf(uint32_t process) const;
   std::vector<Row> gpuRows();
   std::vector<Interval> idleTimesOf(uint32_t process) const;
 
@@ -60,6 +68,8 @@ class Statistics {
   Groups osCalls_;
   SiteTotals sites_;
   Gauges gauges_;
+  std::map<uint32_t, RecordedTime> recorded_;
+  std::map<uint32_t, std::vector<Interval>> idleLimits_;
   // By host and UUID, since each process numbers the GPUs in its own way.
   std::map<std::pair<std::string, std::string>, Gpu> gpus_;
   struct Use {

@@ -51,6 +51,7 @@ enum class Report : uint8_t {
   kOsrt,
   kMemory,
   kStacks,
+  kNvtxGpu,
 };
 
 struct Heading {
@@ -74,6 +75,7 @@ inline constexpr auto kHeadings = std::to_array<Heading>({
     {"osrt", "Blocking calls of the C library", ""},
     {"memory", "Allocations by call site", "Size"},
     {"stacks", "GPU time by call stack", ""},
+    {"nvtx-gpu", "GPU time by NVTX range", ""},
 });
 
 struct Table {
@@ -81,6 +83,8 @@ struct Table {
 
   Report report;
   std::vector<Row> rows;
+  // Such as "rank 3", if it is not of all processes.
+  std::string owner;
 };
 
 // Sets each row's share of the whole.

@@ -76,7 +76,8 @@ std::string tableAsText(const Table& table, bool brief) {
     return text + formatted("  {:<{}}{}\n", detail, width == 0 ? 0 : width + 2, name);
   };
 
-  std::string out = std::string(table.heading().title) + "\n";
+  std::string out = formatted("{}{}{}\n", table.heading().title, table.owner.empty() ? "" : ": ",
+                              printable(table.owner));
   out += line({"Time", "Share", "Count", "Mean", "Median", "Min", "Max", "Estimates", "Max error"},
               table.heading().detail, "Name");
   for (const Line& each : lines) {

@@ -37,7 +37,7 @@ std::array<std::pair<std::string_view, std::string>, 2> accuracyOf(const Row& ro
   return {{{"estimates", text(accuracy.estimates)}, {"max_error_ns", text(accuracy.largestBound)}}};
 }
 
-void writeRow(StatsWriter& json, const Row& row) {
+void writeRow(StatsWriter& json, const Row& row, std::string_view owner = {}) {
   // With the same digits as in CSV.
   const auto writeNumbers = [&](const auto& numbers) {
     for (const auto& [key, digits] : numbers) {
@@ -48,6 +48,7 @@ void writeRow(StatsWriter& json, const Row& row) {
   };
   json.StartObject();
   writeMember(json, "name", row.name);
+  if (!owner.empty()) writeMember(json, "process", owner);
   writeNumbers(numbersOf(row));
   writeMember(json, "shape", row.shape);
   if (row.accuracy) writeNumbers(accuracyOf(row));
@@ -75,16 +76,6 @@ void writeGauge(StatsWriter& json, const Gauge& gauge) {
   json.EndObject();
 }
 
-void writeDiagnostic(StatsWriter& json, const Diagnostic& diagnostic) {
-  json.StartObject();
-  writeMember(json, "severity", trace::wordFor(diagnostic.level));
-  writeMember(json, "id", diagnostic.id);
-  writeMember(json, "message", diagnostic.message);
-  json.Key("count");
-  json.Uint64(diagnostic.count);
-  json.EndObject();
-}
-
 }  // namespace
 
 // The name comes first, so that its quotes count even where a spreadsheet splits at semicolons.
@@ -93,7 +84,8 @@ std::string tablesAsCsv(const std::vector<Table>& tables) {
   for (const auto& [key, value] : numbersOf({})) out.append(",").append(key);
   out += ",shape";
   for (const auto& [key, value] : accuracyOf({})) out.append(",").append(key);
-  out += "\n";
+  const bool isSplit = !tables.empty() && !tables[0].owner.empty();
+  out += isSplit ? ",process\n" : "\n";
   for (const Table& table : tables) {
     for (const Row& row : table.rows) {
       out.append(csvText(row.name)).append(",").append(table.heading().id);
@@ -102,7 +94,7 @@ std::string tablesAsCsv(const std::vector<Table>& tables) {
       const bool isPlain = row.shape.find_first_not_of("0123456789x /") == std::string::npos;
       out.append(",").append(isPlain ? row.shape : csvText(row.shape));
       for (const auto& [key, value] : accuracyOf(row)) out.append(",").append(value);
-      out += "\n";
+      out += isSplit ? "," + csvText(table.owner) + "\n" : "\n";
     }
   }
   return out;
@@ -111,29 +103,21 @@ std::string tablesAsCsv(const std::vector<Table>& tables) {
 std::string tablesAsJson(const std::optional<Verdict>& verdict, const std::vector<Table>& tables,
                          const std::vector<Gauge>& gauges,
                          const std::vector<Diagnostic>& diagnostics) {
-  rapidjson::StringBuffer buffer;
-  StatsWriter json(buffer);
-  json.SetIndent(' ', 2);
-  json.StartObject();
-  if (verdict) writeVerdict(json, *verdict);
-  for (const Table& table : tables) {
-    writeJsonText(json, table.heading().id);
-    json.StartArray();
-    for (const Row& row : table.rows) writeRow(json, row);
-    json.EndArray();
-  }
-  if (!gauges.empty()) {
-    json.Key("counters");
-    json.StartArray();
-    for (const Gauge& gauge : gauges) writeGauge(json, gauge);
-    json.EndArray();
-  }
-  json.Key("diagnostics");
-  json.StartArray();
-  for (const Diagnostic& diagnostic : diagnostics) writeDiagnostic(json, diagnostic);
-  json.EndArray();
-  json.EndObject();
-  return std::string(buffer.GetString(), buffer.GetSize()) + "\n";
+  return jsonObject([&](StatsWriter& json) {
+    if (verdict) writeVerdict(json, *verdict);
+    for (auto table = tables.begin(); table != tables.end();) {
+      writeJsonText(json, table->heading().id);
+      json.StartArray();
+      for (const Report report = table->report; table != tables.end() && table->report == report;
+           ++table) {
+        for (const Row& row : table->rows) writeRow(json, row, table->owner);
+      }
+      json.EndArray();
+    }
+    if (!gauges.empty())
+      writeList(json, "counters", gauges, [&](const Gauge& each) { writeGauge(json, each); });
+    writeDiagnostics(json, diagnostics);
+  });
 }
 
 }  // namespace tracecup::analysis

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 
 #include "base/text/format.h"
 
@@ -53,6 +54,10 @@ std::string csvText(std::string_view text) {
 
 std::string durationText(uint64_t nanoseconds) {
   return scaled(static_cast<double>(nanoseconds), 1000, std::array{"ns", "us", "ms", "s"});
+}
+
+std::string timeText(double nanoseconds) {
+  return durationText(std::llround(std::max(nanoseconds, 0.0)));
 }
 
 std::string sizeText(uint64_t bytes) {

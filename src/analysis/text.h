@@ -19,6 +19,8 @@ std::string csvText(std::string_view text);
 
 // For example "1.50 ms", "64.00 KiB" and "2 copies".
 std::string durationText(uint64_t nanoseconds);
+// The same, for a mean.
+std::string timeText(double nanoseconds);
 std::string sizeText(uint64_t bytes);
 std::string counted(uint64_t count, std::string_view one, std::string_view many);
 

@@ -12,8 +12,9 @@ struct ExportType {
   std::string_view name;
   std::string_view extension;
 };
-constexpr std::array<ExportType, 3> kExportTypes{{{ExportFormat::kPerfetto, "perfetto", ".pftrace"},
+constexpr std::array<ExportType, 4> kExportTypes{{{ExportFormat::kPerfetto, "perfetto", ".pftrace"},
                                                   {ExportFormat::kChrome, "chrome", ".json"},
+                                                  {ExportFormat::kJsonLines, "jsonl", ".jsonl"},
                                                   {ExportFormat::kSqlite, "sqlite", ".sqlite"}}};
 
 ExportType exportTypeOf(const ConvertOptions& options) {
@@ -24,8 +25,8 @@ ExportType exportTypeOf(const ConvertOptions& options) {
     }
   }
   throw std::runtime_error(
-      "give --type perfetto, chrome or sqlite, or an output that ends in .pftrace, .json or "
-      ".sqlite");
+      "give --type perfetto, chrome, jsonl or sqlite, or an output that ends in .pftrace, .json, "
+      ".jsonl or .sqlite");
 }
 
 }  // namespace

@@ -22,6 +22,9 @@ using Sink = std::function<void(std::string_view bytes)>;
 // Writes chunks of the current format. The caller writes the trace's header first.
 std::unique_ptr<Exporter> perfettoExporter(Sink sink, uint64_t run);
 
+// A JSON object on a line for each event, with its time on the wall clock.
+std::unique_ptr<Exporter> jsonLinesExporter(Sink sink);
+
 // Times count from `origin`, which is on the wall clock.
 std::unique_ptr<Exporter> chromeExporter(Sink sink, uint64_t origin);
 std::unique_ptr<Exporter> sqliteExporter(const std::string& path, uint64_t origin);

@@ -61,6 +61,7 @@ struct NsysSchema {
   // Our own.
   SqlTable countedCalls{database, "TRACECUP_COUNTED_CALLS",
                         "timestamp globalPid nameId count totalNs"};
+  SqlTable unrecorded{database, "TRACECUP_UNRECORDED", "start end globalPid"};
   SqlTable progress{database, "TRACECUP_PROGRESS", "timestamp globalPid operations collectives"};
   SqlTable unfinished{
       database, "TRACECUP_UNFINISHED",

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/recorded_time.h"
 #include "analysis/text.h"
 #include "export/exporter.h"
 #include "export/nsys_schema.h"
@@ -24,6 +25,7 @@ class SqliteExporter : public Exporter {
 
   void add(const trace::Process& process, const Event& event) override {
     if (process_ != &process) enter(process);
+    if (event.isCall() || event.mark) recorded_[globalPid()].add(event);
     switch (event.category) {
       case trace::Category::kKernel:
         return addKernel(event);
@@ -75,6 +77,11 @@ class SqliteExporter : public Exporter {
 
   void finish() override {
     for (const auto& [thread, name] : threadNames_) schema_.threads.add({name, thread});
+    for (const auto& [process, recorded] : recorded_) {
+      for (const auto& [start, end] : recorded.pauses())
+        schema_.unrecorded.add(
+            {static_cast<int64_t>(start - origin_), static_cast<int64_t>(end - origin_), process});
+    }
     schema_.database.commit();
   }
 
@@ -283,6 +290,7 @@ class SqliteExporter : public Exporter {
   }
 
   NsysSchema schema_;
+  std::map<int64_t, analysis::RecordedTime> recorded_;
   uint64_t origin_;
   const trace::Process* process_ = nullptr;
   std::unordered_map<std::string, int64_t, trace::TextHash, std::equal_to<>> ids_;

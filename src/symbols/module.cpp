@@ -62,7 +62,8 @@ std::vector<Dwarf_Die> scopesAt(Dwarf_Die* unit, Dwarf_Addr address) {
 
 Module::Module(const std::string& path) : session_(dwfl_begin(&kCallbacks), dwfl_end) {
   // libdw would otherwise download what is missing.
-  unsetenv("DEBUGINFOD_URLS");  // NOLINT(concurrency-mt-unsafe): one thread.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): it moves no text that another thread may have found.
+  [[maybe_unused]] static const int kOnce = unsetenv("DEBUGINFOD_URLS");
   module_ = dwfl_report_elf(session_.get(), "", path.c_str(), -1, 0, true);
   dwfl_report_end(session_.get(), nullptr, nullptr);
   if (module_ == nullptr) return;

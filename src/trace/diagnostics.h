@@ -45,6 +45,12 @@ inline constexpr std::string_view kRecordingUnfinished = "recording-unfinished";
 // An NVTX range was still open when recording ended.
 inline constexpr std::string_view kRangeUnfinished = "range-unfinished";
 
+// `tracecup explain`
+// A process's work on one GPU is left out of the means.
+inline constexpr std::string_view kProcessLeftOut = "process-left-out";
+// Not all of a job's ranks were given.
+inline constexpr std::string_view kRanksMissing = "ranks-missing";
+
 // The summary of `tracecup run`
 // -t names a source that tracecup lacks, or NVTX is taken by another tool.
 inline constexpr std::string_view kSourceNotTraced = "source-not-traced";

@@ -5,7 +5,7 @@
 namespace tracecup::trace {
 
 std::vector<ReadProblem> Merger::read(Reader& reader) {
-  ++file_;
+  beginFile();
   KnownProcess* owner = nullptr;
   uint64_t chunk = 0;
   // The process that wrote the file's header. It gets an id only if it has other events too.
@@ -35,6 +35,13 @@ std::vector<ReadProblem> Merger::read(Reader& reader) {
            diagnosticEvent(level, id, message, std::max(last.latest, traceBegan_), count));
   }
   return problems;
+}
+
+const Process* Merger::admit(Process process) {
+  const KnownProcess& known = identify(std::move(process));
+  if (known.file == file_) return &known.process;
+  repeated_.insert(known.process.id);
+  return nullptr;
 }
 
 Merger::KnownProcess& Merger::identify(Process process) {

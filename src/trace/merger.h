@@ -23,6 +23,11 @@ class Merger {
   // as well. Throws ReadError, as Reader does.
   std::vector<ReadProblem> read(Reader& reader);
 
+  // For a file that something else reads: each of its processes is admitted after one call of
+  // beginFile(). Null if an earlier file has had it.
+  void beginFile() { ++file_; }
+  const Process* admit(Process process);
+
   // How many processes were left out, because an earlier file held them.
   size_t repeatedProcesses() const { return repeated_.size(); }
 

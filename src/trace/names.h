@@ -36,6 +36,16 @@ inline bool isCollective(std::string_view kernel) {
          kernel.starts_with("ncclSym");
 }
 
+// For the calls in other tools' traces, which do not say.
+inline bool looksLikeSubmission(std::string_view call) {
+  const auto has = [&](std::string_view part) { return call.find(part) != std::string_view::npos; };
+  return (has("Launch") || has("Memcpy") || has("Memset")) && !has("Node") && !has("HostFunc");
+}
+
+// The NVTX domains that PyTorch's operators and the user's Python functions get in its profiles.
+inline constexpr std::string_view kOperatorDomain = "PyTorch";
+inline constexpr std::string_view kFunctionDomain = "Python";
+
 inline Event markEvent(Mark mark, uint64_t time) {
   return {.category = Category::kLifecycle, .name = wordFor(mark), .start = time, .mark = mark};
 }

@@ -63,7 +63,7 @@ def pageable(fixed):
 
 
 def item(fixed):
-    batch, total = torch.randn(3072, 3072, **HALF), torch.zeros(1, **HALF)
+    batch, total = torch.randn(4096, 4096, **HALF), torch.zeros(1, **HALF)
 
     def step():
         total.zero_()
@@ -161,8 +161,7 @@ def straggler(fixed):
 
 def transformer():
     layer = nn.TransformerEncoderLayer(1024, 16, 4096, batch_first=True, **HALF)
-    train = trainer(nn.TransformerEncoder(layer, 4), torch.randn(32, 1024, 1024, **HALF))
-    return lambda: train().item()
+    return trainer(nn.TransformerEncoder(layer, 4), torch.randn(32, 1024, 1024, **HALF))
 
 
 def convolutions():

@@ -25,7 +25,7 @@ install(TARGETS tracecup DESTINATION bin COMPONENT runtime)
 install(FILES LICENSE README.md DESTINATION share/doc/tracecup COMPONENT runtime)
 install(DIRECTORY docs DESTINATION share/doc/tracecup COMPONENT runtime)
 # The notices of the libraries that are linked in, where the system has them.
-foreach(name bz2 capstone cli11 deflate dw fmt iberty lz4 lzma protozero rapidjson spdlog sqlite3 utfcpp
+foreach(name bz2 capstone cereal cli11 deflate dw fmt iberty lz4 lzma protozero rapidjson spdlog sqlite3 utfcpp
         xxhash zlib1g zstd)
   set(notice /usr/share/doc/lib${name}-dev/copyright)
   if(NOT EXISTS ${notice})

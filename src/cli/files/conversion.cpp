@@ -18,6 +18,8 @@ std::unique_ptr<exporting::Exporter> exporterFor(ExportFormat format, OutputFile
   switch (format) {
     case ExportFormat::kChrome:
       return exporting::chromeExporter(sink, origin);
+    case ExportFormat::kJsonLines:
+      return exporting::jsonLinesExporter(sink);
     case ExportFormat::kSqlite:
       if (file.partialPath().empty())
         throw std::runtime_error("a database cannot go to standard output");
@@ -43,7 +45,7 @@ void checkIsNoInput(const ConvertOptions& options) {
 
 int convert(const ConvertOptions& options, ExportFormat format,
             const std::function<void(const trace::Process&)>& onProcess) {
-  const uint64_t origin = originOf(options.traces);
+  const uint64_t origin = format != ExportFormat::kJsonLines ? originOf(options.traces) : 0;
   checkIsNoInput(options);
   OutputFile file(options.output, options.overwrite);
   auto exporter = exporterFor(format, file, origin);

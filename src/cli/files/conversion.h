@@ -15,11 +15,13 @@ struct ConvertOptions {
   bool overwrite = false;
   // If it is empty, the output's extension decides.
   std::string format;
-  // For stats. All of them if it is empty.
-  std::vector<std::string> reports;
+
+  bool hasFormat(const std::string& name) const {
+    return format.empty() ? output.ends_with("." + name) : format == name;
+  }
 };
 
-enum class ExportFormat : uint8_t { kPerfetto, kChrome, kSqlite };
+enum class ExportFormat : uint8_t { kPerfetto, kChrome, kJsonLines, kSqlite };
 
 // Throws if the output is one of the traces. Not even --force may replace a trace with something
 // that is made from it.

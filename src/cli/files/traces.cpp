@@ -1,7 +1,5 @@
 #include "cli/files/traces.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
@@ -10,38 +8,13 @@
 
 #include "analysis/text.h"
 #include "base/text/format.h"
+#include "cli/files/progress_bar.h"
+#include "import/importer.h"
 #include "symbols/namer.h"
 #include "trace/diagnostics.h"
 
 namespace tracecup::cli {
 namespace {
-
-class ProgressBar {
- public:
-  explicit ProgressBar(uint64_t total) : total_(isatty(STDERR_FILENO) != 0 ? total : 0) {}
-  ~ProgressBar() {
-    if (percent_ >= 0) std::fputs("\r\033[K", stderr);
-  }
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-
-  void show(uint64_t done) {
-    if (total_ == 0 || done == done_) return;
-    done_ = done;
-    const auto percent = static_cast<int>(100 * std::min(done, total_) / total_);
-    if (percent == percent_) return;
-    percent_ = percent;
-    constexpr int kWidth = 40;
-    std::fprintf(stderr, "\r[%-*s] %3d%% of %s", kWidth,
-                 std::string(percent * kWidth / 100, '#').c_str(), percent,
-                 analysis::sizeText(total_).c_str());
-  }
-
- private:
-  uint64_t total_;
-  uint64_t done_ = 0;
-  int percent_ = -1;
-};
 
 std::unique_ptr<std::FILE, int (*)(std::FILE*)> openTrace(const std::string& path) {
   std::FILE* file = std::fopen(path.c_str(), "rbe");
@@ -52,32 +25,78 @@ std::unique_ptr<std::FILE, int (*)(std::FILE*)> openTrace(const std::string& pat
 
 }  // namespace
 
-std::vector<trace::ReadProblem> readTraces(const std::vector<std::string>& paths,
-                                           const trace::EventVisitor& visit) {
-  uint64_t total = 0;
+uint64_t sizeOf(const std::string& path) {
+  std::error_code isUnknown;
+  const uintmax_t size = std::filesystem::file_size(path, isUnknown);
+  return isUnknown ? 0 : size;
+}
+
+std::vector<std::string> tracesIn(const std::vector<std::string>& paths) {
+  static constexpr auto kEndings = trace::words(".pftrace", ".json", ".json.gz", ".sqlite");
+  std::vector<std::string> traces;
   for (const std::string& path : paths) {
-    std::error_code isUnknown;
-    const uintmax_t size = std::filesystem::file_size(path, isUnknown);
-    total += isUnknown ? 0 : size;
+    if (std::error_code isUnknown; !std::filesystem::is_directory(path, isUnknown)) {
+      traces.push_back(path);
+      continue;
+    }
+    std::array<std::set<std::string>, kEndings.size()> byEnding;
+    for (const auto& entry : std::filesystem::directory_iterator(path)) {
+      for (size_t at = 0; at < kEndings.size(); ++at) {
+        if (entry.path().string().ends_with(kEndings[at]) && !entry.is_directory())
+          byEnding[at].insert(entry.path());
+      }
+    }
+    // Beside traces of ours, the others are likely to be their exports.
+    const size_t before = traces.size();
+    for (const auto& found : std::span(byEnding).first(byEnding[0].empty() ? byEnding.size() : 1))
+      traces.insert(traces.end(), found.begin(), found.end());
+    if (traces.size() == before)
+      throw std::runtime_error(path +
+                               " is a folder with no .pftrace, .json, .json.gz or .sqlite file");
   }
+  return traces;
+}
+
+std::vector<trace::ReadProblem> readTracesQuietly(const std::vector<std::string>& paths,
+                                                  const trace::EventVisitor& visit,
+                                                  const std::function<void(uint64_t)>& showProgress,
+                                                  size_t* repeatedProcesses) {
   std::vector<trace::ReadProblem> problems;
   const trace::Reader* current = nullptr;
   uint64_t done = 0;
-  std::optional<ProgressBar> progress(total);
+  uint64_t shown = 0;
   symbols::Namer namer(visit);
   trace::Merger merger([&](const trace::Process& process, const trace::Event& event) {
-    progress->show(done + current->bytesRead());
+    if (shown != current->bytesRead()) showProgress(done + (shown = current->bytesRead()));
     namer.add(process, event);
   });
+  const importing::Receiver receiver{
+      [&](trace::Process process) { return merger.admit(std::move(process)); }, visit,
+      [&](uint64_t bytes) { showProgress(done + bytes); }};
   for (const std::string& path : paths) {
-    const auto file = openTrace(path);
-    trace::Reader reader(file.get(), path);
-    current = &reader;
-    for (trace::ReadProblem& problem : merger.read(reader)) problems.push_back(std::move(problem));
-    done += reader.bytesRead();
+    if (const importing::Importer importer = importing::importerFor(path)) {
+      merger.beginFile();
+      std::ranges::move(importer(path, receiver), std::back_inserter(problems));
+    } else {
+      const auto file = openTrace(path);
+      trace::Reader reader(file.get(), path);
+      current = &reader;
+      std::ranges::move(merger.read(reader), std::back_inserter(problems));
+    }
+    done += sizeOf(path);
   }
+  if (repeatedProcesses != nullptr) *repeatedProcesses = merger.repeatedProcesses();
+  return problems;
+}
+
+std::vector<trace::ReadProblem> readTraces(const std::vector<std::string>& paths,
+                                           const trace::EventVisitor& visit) {
+  std::optional<ProgressBar> progress(std::in_place, paths);
+  size_t repeated = 0;
+  auto problems = readTracesQuietly(
+      paths, visit, [&](uint64_t bytes) { progress->show(bytes); }, &repeated);
   progress.reset();
-  if (const size_t repeated = merger.repeatedProcesses(); repeated > 0) {
+  if (repeated > 0) {
     std::fprintf(stderr, "tracecup: note: %s in more than one file, and read once\n",
                  analysis::counted(repeated, "process is", "processes are").c_str());
   }
@@ -104,9 +123,15 @@ uint64_t originOf(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     // A pipe will not do, because the caller reads the file again.
     if (std::filesystem::is_other(path)) throw std::runtime_error(path + " is not a regular file");
-    origin = std::min(origin, trace::Reader(openTrace(path).get(), path).next()->start);
+    if (importing::importerFor(path) == nullptr) {
+      origin = std::min(origin, trace::Reader(openTrace(path).get(), path).next()->start);
+    } else {
+      readTraces({path}, [&](const trace::Process& /*process*/, const trace::Event& event) {
+        origin = std::min(origin, event.start);
+      });
+    }
   }
-  return origin;
+  return origin != UINT64_MAX ? origin : 0;
 }
 
 }  // namespace tracecup::cli

@@ -14,6 +14,17 @@ namespace tracecup::cli {
 std::vector<trace::ReadProblem> readTraces(const std::vector<std::string>& paths,
                                            const trace::EventVisitor& visit);
 
+// The same, with no bar and no note. `showProgress` takes the number of bytes that have been read.
+std::vector<trace::ReadProblem> readTracesQuietly(const std::vector<std::string>& paths,
+                                                  const trace::EventVisitor& visit,
+                                                  const std::function<void(uint64_t)>& showProgress,
+                                                  size_t* repeatedProcesses = nullptr);
+
+// With the traces that each folder holds in its place.
+std::vector<std::string> tracesIn(const std::vector<std::string>& paths);
+// 0 if it is not known.
+uint64_t sizeOf(const std::string& path);
+
 // The exit status of a command that has read what it could: 1 if a trace was damaged.
 int statusAfter(const std::vector<trace::ReadProblem>& problems);
 

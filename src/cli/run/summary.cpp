@@ -8,6 +8,7 @@
 #include "cli/files/output_file.h"
 #include "cli/files/traces.h"
 #include "cli/run/sources.h"
+#include "cli/run/top_findings.h"
 #include "export/exporter.h"
 #include "trace/diagnostics.h"
 #include "trace/output/file.h"
@@ -121,15 +122,14 @@ std::string whereItIs(const std::vector<std::string>& files) {
 }
 
 std::string reportOn(const std::vector<std::string>& files, bool withTables,
-                     analysis::Diagnostics& diagnostics, bool* hasNativeFrames) {
+                     analysis::Diagnostics& diagnostics, const trace::EventVisitor& alsoVisit) {
   analysis::LastStates states;
   analysis::Statistics statistics;
   try {
     readTraces(files, [&](const trace::Process& process, const trace::Event& event) {
       diagnostics.add(process, event);
       states.add(process, event);
-      if (hasNativeFrames != nullptr)
-        *hasNativeFrames |= event.frameKind == trace::FrameKind::kNative;
+      if (alsoVisit) alsoVisit(process, event);
       if (withTables) statistics.add(process, event);
     });
   } catch (const std::runtime_error& error) {
@@ -163,7 +163,12 @@ Summary summarise(const trace::RunSettings& run, SummaryOptions options,
   if (!ownFile.empty()) files.push_back(ownFile);
 
   bool hasNativeFrames = false;
-  const std::string report = reportOn(files, options.withTables, diagnostics, &hasNativeFrames);
+  TopFindings findings;
+  const std::string report =
+      reportOn(files, options.withTables, diagnostics, [&](const auto& process, const auto& event) {
+        hasNativeFrames |= event.frameKind == trace::FrameKind::kNative;
+        if (options.withTables) findings.add(process, event);
+      });
   if (hasNativeFrames && !diagnostics.hasUnfinishedProcess() && !diagnostics.hasError()) {
     for (const std::string& file : files) storeNames(file, run, diagnostics);
   }
@@ -171,7 +176,7 @@ Summary summarise(const trace::RunSettings& run, SummaryOptions options,
   if (!diagnostics.hasRecords() && !diagnostics.hasError())
     diagnostics.diagnose(trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kTraceEmpty,
                          "the trace is empty: " + whyNothingWasRecorded(run, diagnostics));
-  return {report + diagnostics.text() + "\n" + whereItIs(files) + ranks, files};
+  return {report + diagnostics.text() + "\n" + whereItIs(files) + ranks + findings.text(), files};
 }
 
 }  // namespace tracecup::cli

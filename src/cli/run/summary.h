@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/diagnostics.h"
+#include "trace/merger.h"
 #include "trace/output/run_settings.h"
 
 namespace tracecup::cli {
@@ -20,7 +21,7 @@ struct SummaryOptions {
 // The verdict, if there is one, and the start of each table. It adds what it reads to the
 // diagnostics.
 std::string reportOn(const std::vector<std::string>& files, bool withTables,
-                     analysis::Diagnostics& diagnostics, bool* hasNativeFrames = nullptr);
+                     analysis::Diagnostics& diagnostics, const trace::EventVisitor& alsoVisit = {});
 std::string whereItIs(const std::vector<std::string>& files);
 
 struct Summary {

@@ -1,0 +1,153 @@
+#include "analysis/explain/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "analysis/text.h"
+#include "base/text/format.h"
+
+namespace tracecup::analysis {
+namespace {
+
+// A run's steps are more alike than two runs are, since each has its own clocks, addresses and
+// cores. These are the shares by which runs differ.
+constexpr double kNoiseOfGpu = 0.025;
+constexpr double kNoiseOfHost = 0.15;
+// Of a kernel's measured time, in nanoseconds.
+constexpr double kNoiseOfEach = 500;
+// A change that is a smaller share of a step is of no interest.
+constexpr double kLeastChange = 0.0005;
+constexpr double kLeastChangeOfIdle = 0.02;
+
+// A site stays the same when its file moves, or lines are added above it.
+std::string keyOfSite(const std::string& site) {
+  const std::array<std::string_view, 1> sites{site};
+  std::string key(withoutCommonFolders(sites)[0]);
+  const size_t function = key.find(" in ");
+  if (function == std::string::npos || key.find(": ", function) == std::string::npos) return key;
+  const size_t line = key.rfind(':', function);
+  return line != std::string::npos ? key.erase(line, function - line) : key;
+}
+
+void addShare(Figure& sum, const Figure& figure, double share) {
+  sum.name = figure.name;
+  sum.part = figure.part;
+  for (auto member :
+       {&Figure::count, &Figure::mean, &Figure::errorOfMean, &Figure::median, &Figure::spread})
+    sum.*member += figure.*member * share;
+}
+
+// The median shows a small change of every step, and the mean a large one of a few.
+std::optional<Change> changeOf(const Figure& before, const Figure& after, double noise) {
+  const std::string& name = after.name.empty() ? before.name : after.name;
+  if (std::abs(after.median - before.median) > std::max(noise, (before.spread + after.spread) / 2))
+    return Change{name, before.median, after.median, before.count, after.count};
+  if (std::abs(after.mean - before.mean) >
+      std::max(2 * noise, 4 * std::hypot(before.errorOfMean, after.errorOfMean)))
+    return Change{name, before.mean, after.mean, before.count, after.count};
+  return std::nullopt;
+}
+
+double noiseOf(const Figure& before, const Figure& after, double step) {
+  const Part part = after.mean != 0 ? after.part : before.part;
+  const double time = std::min(before.mean, after.mean);
+  if (isIdle(part)) return std::max(kNoiseOfHost * time, kLeastChangeOfIdle * step);
+  // Copies and communication wait for the host and the network.
+  const double share = part == Part::kCompute ? kNoiseOfGpu : kNoiseOfHost;
+  return std::max(
+      {share * time, kNoiseOfEach * std::min(before.count, after.count), kLeastChange * step});
+}
+
+// `figuresOf` takes a GPU, and gives each of its figures with a key to a visitor.
+template <typename FiguresOf>
+std::vector<Change> changesBetween(const Explanation& before, const Explanation& after,
+                                   FiguresOf figuresOf) {
+  std::map<std::string, std::array<Figure, 2>> pairs;
+  for (const size_t side : {0, 1}) {
+    const std::vector<GpuSummary>& gpus = (side == 0 ? before : after).gpus;
+    for (const GpuSummary& gpu : gpus) {
+      figuresOf(gpu, [&](const std::string& key, const Figure& figure) {
+        addShare(pairs[key][side], figure, 1 / static_cast<double>(gpus.size()));
+      });
+    }
+  }
+  std::vector<Change> changes;
+  for (const auto& [key, pair] : pairs) {
+    if (auto change = changeOf(pair[0], pair[1], noiseOf(pair[0], pair[1], before.step)))
+      changes.push_back(std::move(*change));
+  }
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const Change& each) { return std::abs(each.after - each.before); });
+  return changes;
+}
+
+Figure stepOf(const Explanation& run) {
+  Figure step;
+  for (const GpuSummary& gpu : run.gpus)
+    addShare(step, gpu.step, 1 / static_cast<double>(run.gpus.size()));
+  return step;
+}
+
+double noiseOfStep(const Explanation& run) {
+  return kNoiseOfGpu * run.parts[0] + kNoiseOfHost * (run.step - run.parts[0]);
+}
+
+}  // namespace
+
+Comparison Comparison::of(const Explanation& before, const Explanation& after) {
+  if ((before.steps == 0) != (after.steps == 0)) {
+    throw std::runtime_error(
+        formatted("a step repeats only in the run {}, so the two cannot be compared",
+                  before.steps != 0 ? "before" : "after"));
+  }
+  const std::optional<Change> step =
+      changeOf(stepOf(before), stepOf(after), std::min(noiseOfStep(before), noiseOfStep(after)));
+  Comparison all{step.value_or(Change{"", stepOf(before).median, stepOf(after).median}),
+                 step.has_value(), before.steps != 0};
+  // Which cause a short gap has can turn on a microsecond, so idle time is compared as one.
+  const auto forEachPart = [](std::span<const Figure> figures, const auto& nameOf,
+                              const auto& visit) {
+    for (Figure figure : figures) {
+      const auto [key, name] = nameOf(figure);
+      figure.name = name;
+      if (!name.empty())
+        visit(key + (isIdle(figure.part) ? "idle" : std::to_string(static_cast<int>(figure.part))),
+              figure);
+    }
+  };
+  all.parts = changesBetween(before, after, [&](const GpuSummary& gpu, const auto& visit) {
+    forEachPart(
+        gpu.parts,
+        [](const Figure& each) {
+          return std::pair(
+              std::string(),
+              std::string(isIdle(each.part) ? "idle"
+                                            : kPartNames.at(static_cast<size_t>(each.part)).title));
+        },
+        visit);
+  });
+  all.kernels = changesBetween(before, after, [](const GpuSummary& gpu, const auto& visit) {
+    for (const Figure& each : gpu.kernels) visit(each.name, each);
+  });
+  all.sites = changesBetween(before, after, [&](const GpuSummary& gpu, const auto& visit) {
+    forEachPart(
+        gpu.sites,
+        [](const Figure& each) {
+          return std::pair(
+              keyOfSite(each.name),
+              each.name + (isIdle(each.part) && !each.name.empty() ? " (GPU idle)" : ""));
+        },
+        visit);
+  });
+  for (const Explanation* run : {&before, &after}) {
+    for (Diagnostic each : run->diagnostics) {
+      each.message.insert(0, run == &before ? "before: " : "after: ");
+      all.diagnostics.push_back(std::move(each));
+    }
+  }
+  return all;
+}
+
+}  // namespace tracecup::analysis

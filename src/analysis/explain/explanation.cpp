@@ -1,0 +1,100 @@
+#include "analysis/explain/explanation.h"
+
+#include <algorithm>
+
+#include "analysis/explain/findings.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
+#include "trace/diagnostics.h"
+
+namespace tracecup::analysis {
+namespace {
+
+auto identityOf(const GpuSummary& gpu) {
+  const trace::Process& process = gpu.process;
+  return std::tuple(process.rank ? process.rank->index : UINT32_MAX, std::string_view(process.host),
+                    process.pid, process.began, gpu.device);
+}
+
+uint64_t busyTimeOf(const GpuSummary& gpu) {
+  return gpu.wholeParts[0] + gpu.wholeParts[1] + gpu.wholeParts[2];
+}
+
+void chooseGpus(std::vector<GpuSummary>& gpus, Diagnostics& diagnostics) {
+  std::ranges::stable_sort(gpus, {}, identityOf);
+  gpus.erase(std::ranges::unique(gpus, {}, identityOf).begin(), gpus.end());
+  if (gpus.empty()) return;
+  const GpuSummary& busiest = *std::ranges::max_element(gpus, {}, busyTimeOf);
+  const uint64_t most = busyTimeOf(busiest);
+  const bool repeats = busiest.steps != 0;
+  // A whole run cannot be averaged with steps. A straggler may look unemployed, as it never waits.
+  const size_t count = std::erase_if(gpus, [&](const GpuSummary& each) {
+    return (each.steps != 0) != repeats ||
+           (busyTimeOf(each) < most / 100 && each.wholeCommunication == 0);
+  });
+  if (count != 0) {
+    diagnostics.diagnose(
+        trace::DiagnosticLevel::kNote, trace::diagnostic_id::kProcessLeftOut,
+        "a process's work on a GPU is left out, as it is very little or unlike the busiest one's; "
+        "choose it with --pid",
+        count);
+  }
+}
+
+void noteMissingRanks(const std::vector<GpuSummary>& gpus, Diagnostics& diagnostics) {
+  std::set<uint32_t> present;
+  uint32_t count = 0;
+  for (const GpuSummary& each : gpus) {
+    if (!each.process.rank) continue;
+    present.insert(each.process.rank->index);
+    count = std::max(count, each.process.rank->count);
+  }
+  if (present.size() >= count) return;
+  diagnostics.diagnose(
+      trace::DiagnosticLevel::kNote, trace::diagnostic_id::kRanksMissing,
+      formatted("this has {} of {} ranks, so a wait for one of the others looks like a transfer",
+                present.size(), count));
+}
+
+}  // namespace
+
+Explanation Explanation::of(Summary summary) {
+  Diagnostics diagnostics;
+  for (const auto& [level, id, message, count] : summary.diagnostics)
+    diagnostics.diagnose(level, id, message, count);
+  chooseGpus(summary.gpus, diagnostics);
+  noteMissingRanks(summary.gpus, diagnostics);
+  Explanation all{.gpus = std::move(summary.gpus), .diagnostics = diagnostics.list()};
+  if (all.gpus.empty()) return all;
+  all.ranks = compareRanks(all.gpus);
+  const auto& shortest = *std::ranges::min_element(all.gpus, {}, &GpuSummary::steps);
+  all.steps = shortest.steps;
+  all.warmUpSteps = shortest.warmUpSteps;
+  const auto count = static_cast<double>(all.gpus.size());
+  for (size_t at = 0; at < all.gpus.size(); ++at) {
+    const GpuSummary& gpu = all.gpus[at];
+    all.step += gpu.step.mean / count;
+    all.communication += gpu.communication / count;
+    for (size_t part = 0; part < kPartCount; ++part)
+      all.parts[part] += gpu.parts[part].mean / count;
+    if (const auto waiting = all.ranks[at].waiting)
+      all.waiting = all.waiting.value_or(0) + *waiting / count;
+  }
+  all.findings = findingsOf(all);
+  return all;
+}
+
+std::string Explanation::labelOf(size_t gpu) const {
+  const trace::Process& process = gpus[gpu].process;
+  const auto isSameProcess = [&](size_t other) {
+    return other < gpus.size() && gpus[other].process.pid == process.pid &&
+           gpus[other].process.began == process.began;
+  };
+  const std::string name = process.rank ? formatted("rank {}", process.rank->index)
+                                        : formatted("{} {}", process.name, process.pid);
+  return isSameProcess(gpu - 1) || isSameProcess(gpu + 1)
+             ? formatted("{}, GPU {}", name, gpus[gpu].device)
+             : name;
+}
+
+}  // namespace tracecup::analysis

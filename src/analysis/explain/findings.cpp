@@ -1,0 +1,154 @@
+#include "analysis/explain/findings.h"
+
+#include <numeric>
+
+#include "analysis/explain/advice.h"
+#include "analysis/quantile.h"
+#include "analysis/steps/summarise.h"
+#include "analysis/text.h"
+#include "base/text/format.h"
+
+namespace tracecup::analysis {
+namespace {
+
+constexpr size_t kMostFindings = 8;
+
+std::string countedOnAverage(double count, std::string_view one, std::string_view many) {
+  if (count >= 0.95) return counted(std::llround(count), one, many);
+  return formatted("{:.2g} {}", count, many);
+}
+
+std::string evidenceOf(const Saving& saving, bool repeats) {
+  const auto say = [&](std::string_view one, std::string_view many, std::string_view what) {
+    const std::string size =
+        saving.bytes >= 1024 ? " (" + sizeText(std::llround(saving.bytes)) + ")" : "";
+    return formatted("{}{}{}: {} {}", countedOnAverage(saving.count, one, many), size,
+                     repeats ? " in a step" : "", timeText(saving.cost), what);
+  };
+  switch (saving.problem) {
+    case Problem::kLaunches:
+      return say("launch", "launches", "of the host's time");
+    case Problem::kSynchronisation:
+      return say("wait", "waits", "in which the host queues nothing");
+    case Problem::kPageableCopy:
+    case Problem::kSynchronousCopy:
+      return say("copy", "copies", "in which the host queues nothing");
+    case Problem::kSynchronousMemset:
+    case Problem::kAllocation:
+      return say("call", "calls", "in which the host queues nothing");
+    case Problem::kHostWork:
+      return say("pause", "pauses", "without a CUDA call") +
+             (saving.blockedIn.empty() ? "" : ", mostly blocked in " + saving.blockedIn);
+    case Problem::kExposedCopy:
+      return say("copy", "copies", "with no kernel running");
+    default:
+      return say("kernel of NCCL's", "kernels of NCCL's", "with no other kernel running");
+  }
+}
+
+// Only the transfer can be hidden, and only behind compute that does not hide some already.
+double hideable(const Saving& saving, const GpuSummary& gpu, const RankTimes& rank) {
+  const double exposed = gpu.parts[static_cast<size_t>(Part::kCommunication)].mean;
+  const double compute = gpu.parts[0].mean - (gpu.communication - exposed);
+  if (saving.problem == Problem::kExposedCopy) return std::min(saving.time, compute);
+  if (saving.problem != Problem::kExposedCommunication) return saving.time;
+  const double transfers = std::max(1 - rank.waiting.value_or(0) / exposed, 0.0);
+  return std::min(saving.time * transfers, compute);
+}
+
+// Ranks that wait for each other gain only from what most of them have. The rest is a straggler's.
+std::vector<Finding> findingsOfGpus(const Explanation& all) {
+  std::map<std::pair<Problem, std::string>, std::vector<std::pair<double, const Saving*>>> bySite;
+  for (size_t gpu = 0; gpu < all.gpus.size(); ++gpu) {
+    for (const Saving& each : all.gpus[gpu].savings)
+      bySite[{each.problem, each.sites.at(0)}].emplace_back(
+          hideable(each, all.gpus[gpu], all.ranks[gpu]), &each);
+  }
+  std::vector<Finding> findings;
+  for (auto& [key, savings] : bySite) {
+    if (all.waiting && savings.size() * 2 <= all.gpus.size()) continue;
+    std::ranges::stable_sort(savings, {}, [](const auto& each) { return each.first; });
+    const auto [time, typical] = savings[(savings.size() - 1) / 2];
+    Finding finding{key.first, std::string(adviceFor(key.first).title), time, key.second,
+                    evidenceOf(*typical, all.steps != 0)};
+    if (savings.size() < all.gpus.size())
+      finding.evidence += formatted(", on {} of {} GPUs", savings.size(), all.gpus.size());
+    const std::vector<std::string_view> sites(typical->sites.begin(), typical->sites.end());
+    const std::vector<std::string_view> shown = withoutCommonFolders(sites);
+    for (size_t at = 1; at < shown.size(); ++at) {
+      if (!shown[at].empty()) finding.evidence += formatted("; also at {}", shown[at]);
+    }
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+// The part, and the site in it, at which one rank takes longest beyond another.
+void explainLateness(const GpuSummary& late, const GpuSummary& usual, Finding& finding) {
+  std::array<double, kPartCount> excess{};
+  for (size_t part = 0; part < kPartCount; ++part)
+    excess[part] = late.parts[part].mean - usual.parts[part].mean;
+  excess[static_cast<size_t>(Part::kCommunication)] = 0;
+  const size_t part = std::ranges::max_element(excess) - excess.begin();
+  if (excess[part] <= 0) return;
+  finding.evidence +=
+      formatted("; it has {} more of \"{}\"", timeText(excess[part]), kPartNames.at(part).title);
+  std::map<std::string_view, double> bySite;
+  for (const Figure& each : late.sites)
+    bySite[each.name] += each.part == static_cast<Part>(part) ? each.mean : 0;
+  for (const Figure& each : usual.sites)
+    bySite[each.name] -= each.part == static_cast<Part>(part) ? each.mean : 0;
+  if (!bySite.empty())
+    finding.site =
+        std::ranges::max_element(bySite, {}, [](const auto& each) { return each.second; })->first;
+}
+
+// The rank that comes last is the one that waits least.
+std::optional<Finding> stragglerOf(const Explanation& all) {
+  std::vector<size_t> order(all.gpus.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t gpu) { return !all.ranks[gpu].waiting; });
+  if (order.size() < 2) return std::nullopt;
+  const auto waitOf = [&](size_t gpu) { return all.ranks[gpu].waiting.value_or(0); };
+  std::ranges::stable_sort(order, {}, waitOf);
+  const size_t late = order[0];
+  const size_t usual = order[order.size() / 2];
+  const double lateness = waitOf(usual) - waitOf(late);
+  // A wait that compute hides costs nothing.
+  const auto exposedOf = [&](size_t gpu) {
+    return all.gpus[gpu].parts[static_cast<size_t>(Part::kCommunication)].mean;
+  };
+  Finding finding{
+      .problem = Problem::kStraggler,
+      .title = formatted("{} {}", adviceFor(Problem::kStraggler).title, all.labelOf(late)),
+      .saving = std::min(lateness, exposedOf(usual) - exposedOf(late)),
+      .evidence = formatted("it reaches the collectives {} later than {}", timeText(lateness),
+                            all.labelOf(usual)),
+      .gpu = late};
+  if (!all.gpus[late].process.host.empty()) finding.title += " on " + all.gpus[late].process.host;
+  explainLateness(all.gpus[late], all.gpus[usual], finding);
+  const auto alike =
+      std::ranges::count_if(order,
+                            [&](size_t gpu) { return waitOf(gpu) < waitOf(late) + lateness / 4; }) -
+      1;
+  if (alike > 0) {
+    finding.evidence += formatted("; {}{} nearly as late", all.labelOf(order[1]),
+                                  alike == 1 ? " is" : formatted(" and {} more are", alike - 1));
+  }
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> findingsOf(const Explanation& all) {
+  std::vector<Finding> findings = findingsOfGpus(all);
+  if (std::optional<Finding> straggler = stragglerOf(all))
+    findings.push_back(std::move(*straggler));
+  std::erase_if(findings,
+                [&](const Finding& each) { return !(each.saving >= kLeastSaving * all.step); });
+  std::ranges::stable_sort(findings, std::greater(), &Finding::saving);
+  findings.resize(std::min(findings.size(), kMostFindings));
+  return findings;
+}
+
+}  // namespace tracecup::analysis
