@@ -38,7 +38,7 @@ endfunction()
 
 # A NAME_unit_test.cpp calls a folder's own code. The other tests use the library as a client does.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_unit_test.cpp)
-add_test_program(unit SOURCES ${unit_sources} LIBRARIES src_loader src_analysis src_demangle)
+add_test_program(unit SOURCES ${unit_sources} LIBRARIES src_loader src_analysis_timeline src_demangle)
 add_test_program(simulation FOLDERS sim/tests LIBRARIES simulated_driver)
 set(as_client cupti simulated_driver fake_runtime ${CMAKE_DL_LIBS})
 add_test_program(api FOLDERS checkpoint client cupti delivery graph loader sources/cuda sources/nvtx

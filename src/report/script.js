@@ -27,7 +27,7 @@ function time(ns) {
 const percent = (part, whole) => `${(100 * part / whole).toFixed(1)}%`;
 const visible = (text) =>
   text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (each) => `\\u{${each.codePointAt(0).toString(16)}}`);
-const withoutFolders = (site) => visible(site).replace(/^(before )?\/[^:]*\//, "$1");
+const withoutFolders = (site) => visible(site).replace(/^\/[^:]*\//, "");
 const cut = (text, size) => text.length > size ? `${text.slice(0, size)}…` : text;
 
 function showTip(event, text) {

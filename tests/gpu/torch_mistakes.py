@@ -185,11 +185,6 @@ def regressed():
     return steady(105)
 
 
-def host_bound():
-    counts = torch.zeros(8, device="cuda")
-    return lambda: (counts.zero_(), [counts.add_(1) for _ in range(300)])
-
-
 def record(name, step):
     with tracecup.record(f"{name}.pftrace"):
         for number in range(WARM_UP + STEPS):

@@ -25,6 +25,7 @@ constexpr double kLeastChangeOfIdle = 0.02;
 std::string keyOfSite(const std::string& site) {
   const std::array<std::string_view, 1> sites{site};
   std::string key(withoutCommonFolders(sites)[0]);
+  if (key.ends_with(kJustBefore)) key.resize(key.size() - kJustBefore.size());
   const size_t function = key.find(" in ");
   if (function == std::string::npos || key.find(": ", function) == std::string::npos) return key;
   const size_t line = key.rfind(':', function);

@@ -14,6 +14,8 @@ struct Finding {
   std::string evidence;
   // For a straggler, which of the GPUs it is.
   std::optional<size_t> gpu;
+  // Of those that would save the same, the one that takes longer comes first.
+  double cost = 0;
 };
 
 // Where a step's time goes, over all GPUs, and what could be saved.

@@ -71,6 +71,7 @@ std::vector<Finding> findingsOfGpus(const Explanation& all) {
     const auto [time, typical] = savings[(savings.size() - 1) / 2];
     Finding finding{key.first, std::string(adviceFor(key.first).title), time, key.second,
                     evidenceOf(*typical, all.steps != 0)};
+    finding.cost = typical->cost;
     if (savings.size() < all.gpus.size())
       finding.evidence += formatted(", on {} of {} GPUs", savings.size(), all.gpus.size());
     const std::vector<std::string_view> sites(typical->sites.begin(), typical->sites.end());
@@ -146,7 +147,8 @@ std::vector<Finding> findingsOf(const Explanation& all) {
     findings.push_back(std::move(*straggler));
   std::erase_if(findings,
                 [&](const Finding& each) { return !(each.saving >= kLeastSaving * all.step); });
-  std::ranges::stable_sort(findings, std::greater(), &Finding::saving);
+  std::ranges::stable_sort(findings, std::greater(),
+                           [](const Finding& each) { return each.saving + each.cost / 1000; });
   findings.resize(std::min(findings.size(), kMostFindings));
   return findings;
 }

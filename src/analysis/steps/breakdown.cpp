@@ -76,7 +76,7 @@ void Breakdown::onMove(const Move& move) {
   const uint64_t time = move.end - move.start;
   cost.onHost += time;
   // A small copy and the wait after it are one.
-  cost.calls += move.role != Role::kWait || !move.launchNumber ? 1 : 0;
+  ++(move.role == Role::kWait && move.launchNumber ? cost.operations : cost.calls);
   if (move.seenAt != 0) cost.seenAt[move.seenAt] += time;
   if (move.blockedIn != 0) cost.blockedIn[move.blockedIn] += time;
 }
@@ -158,7 +158,7 @@ std::string Breakdown::siteOf(Problem problem, TextId site) const {
     if (const TextId seen = heaviestOf(cost->second.seenAt, cost->second.onHost / 20))
       return std::string(texts_[seen]);
   }
-  return site != 0 ? "before " + std::string(texts_[site]) : "";
+  return site != 0 ? std::string(texts_[site]).append(kJustBefore) : "";
 }
 
 void Breakdown::fill(GpuSummary& summary) {

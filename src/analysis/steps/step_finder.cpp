@@ -31,62 +31,60 @@ struct Cut {
 struct Anchor {
   uint64_t key = 0;
   uint64_t inEach = 1;
+  // Those that come as often.
+  std::span<const Operation> alike;
   uint64_t seen = 0;
   std::vector<Cut> cuts;
 };
 
+Operation sumOf(std::span<const Operation> operations) {
+  Operation sum;
+  for (const Operation& each : operations) sum = {0, sum.count + each.count, sum.time + each.time};
+  return sum;
+}
+
 uint64_t keyOfWork(const Span& work) { return uint64_t{work.name} << 32U | work.site; }
 
-// Where half of all operations have a smaller value.
-uint64_t middleOf(std::vector<Operation>& operations, uint64_t Operation::*member, uint64_t count) {
+// A place of the operations that weigh most, by count and by time. It leans to the later ones, as
+// start-up may be nearly as large as the loop.
+uint64_t typicalPlace(std::vector<Operation>& operations, uint64_t Operation::*member) {
+  const Operation all = sumOf(operations);
   std::ranges::sort(operations, {}, member);
-  uint64_t sum = 0;
-  return *std::ranges::find_if(operations, [&](const Operation& each) {
-    return 2 * (sum += each.count) >= count;
-  }).*member;
+  double weight = 0;
+  for (const Operation& each : operations) {
+    weight +=
+        static_cast<double>(each.count) / static_cast<double>(all.count) +
+        static_cast<double>(each.time + 1) / static_cast<double>(all.time + operations.size());
+    if (weight / 2 >= 0.6) return each.*member;
+  }
+  return 0;
 }
 
 // Those that recur for as long as the loop runs, the rarest first. Start-up has others.
-std::vector<Operation> operationsOfLoop(std::vector<Operation> operations, uint64_t count) {
-  const uint64_t first = middleOf(operations, &Operation::first, count);
-  const uint64_t last = middleOf(operations, &Operation::last, count);
+std::vector<Operation> operationsOfLoop(std::vector<Operation> operations) {
+  std::erase_if(operations, [](const Operation& each) { return each.count < kFewestTurns; });
+  const uint64_t first = typicalPlace(operations, &Operation::first);
+  const uint64_t last = typicalPlace(operations, &Operation::last);
   std::erase_if(operations, [&](const Operation& each) {
-    return each.count < kFewestTurns ||
-           std::min(each.last, last) < std::max(each.first, first) + (last - first) / 2;
+    return std::min(each.last, last) < std::max(each.first, first) + (last - first) / 2;
   });
   std::ranges::sort(operations, {},
                     [](const Operation& each) { return std::pair(each.count, each.first); });
   return operations;
 }
 
-// One for each number of turns, the likeliest first.
-std::vector<Anchor> anchorsAmong(const std::vector<Operation>& operations) {
-  struct Group {
-    const Operation* first;
-    size_t size;
-    bool isRare;
-  };
-  uint64_t allTime = 0;
-  for (const Operation& each : operations) allTime += each.time;
-  std::vector<Group> groups;
-  uint64_t time = 0;
-  for (size_t at = 0, end = 0; at < operations.size(); at = end) {
-    while (end < operations.size() && operations[end].count == operations[at].count)
-      time += operations[end++].time;
-    groups.push_back(
-        {&operations[at], end - at, end * 10 <= operations.size() && time * 200 <= allTime});
-  }
-  std::ranges::stable_sort(groups, std::greater(), &Group::size);
-  groups.resize(std::min(groups.size(), kMostAnchors));
-  std::ranges::sort(groups, {}, [](const Group& each) { return each.first->count; });
-  // A little that is done only now and then, such as logging, makes a longer step only if the rest
-  // makes none.
-  const auto common = std::ranges::find(groups, false, &Group::isRare);
-  if (common != groups.end()) std::reverse(groups.begin(), common + 1);
+// One for each number of turns that many operations have, the fewest turns first.
+std::vector<Anchor> anchorsAmong(std::span<const Operation> operations) {
   std::vector<Anchor> anchors;
-  anchors.reserve(groups.size());
-  for (const Group& each : groups)
-    anchors.push_back({each.first->key, each.first->count / kMostCuts + 1});
+  for (size_t at = 0, end = 0; at < operations.size(); at = end) {
+    while (end < operations.size() && operations[end].count == operations[at].count) ++end;
+    anchors.push_back({operations[at].key, operations[at].count / kMostCuts + 1,
+                       operations.subspan(at, end - at)});
+  }
+  std::ranges::stable_sort(anchors, std::greater(),
+                           [](const Anchor& each) { return each.alike.size(); });
+  anchors.resize(std::min(anchors.size(), kMostAnchors));
+  std::ranges::sort(anchors, {}, [](const Anchor& each) { return each.alike[0].count; });
   return anchors;
 }
 
@@ -111,6 +109,22 @@ bool isRegular(const std::vector<Cut>& cuts) {
   }
   return steps * 10 >= sizes.size() * 7 &&
          work * 10 >= (cuts.back().place - cuts.front().place) * 7;
+}
+
+// The rarest regular one, unless it is only a little that is done now and then, such as logging.
+const Anchor* chooseAnchor(const std::vector<Anchor>& anchors,
+                           std::span<const Operation> operations) {
+  const Anchor* chosen = nullptr;
+  size_t count = 0;
+  uint64_t time = 0;
+  for (const Anchor& each : anchors) {
+    if (!isRegular(each.cuts)) continue;
+    chosen = &each;
+    count += each.alike.size();
+    time += sumOf(each.alike).time;
+    if (count * 10 > operations.size() || time * 200 > sumOf(operations).time) break;
+  }
+  return chosen;
 }
 
 // It ends with the last step of the first quarter that is clearly slower than the later ones.
@@ -146,6 +160,25 @@ Steps stepsBetween(const std::vector<Cut>& cuts, uint64_t inEach, const Recorded
   return steps;
 }
 
+// A profile often has just two steps. Then nearly every operation comes an even number of times.
+std::optional<uint64_t> anchorOfTwoTurns(const std::vector<Operation>& operations, uint64_t count) {
+  constexpr size_t kFewestOperations = 10;
+  const size_t even =
+      std::ranges::count_if(operations, [](const Operation& each) { return each.count % 2 == 0; });
+  const size_t twice = std::ranges::count(operations, 2, &Operation::count);
+  if (even < kFewestOperations || twice * 10 < operations.size() ||
+      even * 10 < operations.size() * 9)
+    return std::nullopt;
+  const Operation* first = nullptr;
+  for (const Operation& each : operations) {
+    const uint64_t tenths = (each.last - each.first) * 10 / count;
+    if (each.count == 2 && (tenths == 4 || tenths == 5) &&
+        (first == nullptr || each.first < first->first))
+      first = &each;
+  }
+  return first != nullptr ? std::optional(first->key) : std::nullopt;
+}
+
 }  // namespace
 
 Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device) {
@@ -165,25 +198,28 @@ Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device)
   std::vector<Operation> operations;
   operations.reserve(byKey.size());
   for (const auto& [key, operation] : byKey) operations.push_back(operation);
-  std::vector<Anchor> anchors = anchorsAmong(operationsOfLoop(std::move(operations), count));
+  Anchor ofTwo{anchorOfTwoTurns(operations, count).value_or(0)};
+  operations = operationsOfLoop(std::move(operations));
+  std::vector<Anchor> anchors = anchorsAmong(operations);
 
   scanWork([&](const Span& work, uint64_t place) {
+    if (ofTwo.key != 0 && ofTwo.key == keyOfWork(work)) ofTwo.cuts.push_back({work.start, place});
     for (Anchor& anchor : anchors) {
       if (anchor.key == keyOfWork(work) && anchor.seen++ % anchor.inEach == 0)
         anchor.cuts.push_back({work.start, place});
     }
   });
+  if (!ofTwo.cuts.empty()) return stepsBetween(ofTwo.cuts, 1, timeline.recorded);
+  if (const Anchor* anchor = chooseAnchor(anchors, operations))
+    return stepsBetween(anchor->cuts, anchor->inEach, timeline.recorded);
+  // Nothing comes just once in a step.
   for (const Anchor& anchor : anchors) {
-    for (size_t inStep = 1; inStep <= kMostAnchorsInStep; ++inStep) {
+    for (size_t inStep = 2; inStep <= kMostAnchorsInStep; ++inStep) {
       std::vector<Cut> cuts;
       for (size_t at = 0; at < anchor.cuts.size(); at += inStep) cuts.push_back(anchor.cuts[at]);
       // A few long stretches of anything may look alike.
-      if ((inStep == 1 || cuts.size() > 2 * kFewestTurns) && isRegular(cuts))
+      if (cuts.size() > 2 * kFewestTurns && isRegular(cuts))
         return stepsBetween(cuts, anchor.inEach, timeline.recorded);
-      // Several of its turns may look alike by being many, where one of a rarer operation is exact.
-      if (anchors.size() > 1 && &anchor == anchors.data() && anchors[1].seen < anchor.seen &&
-          isRegular(anchors[1].cuts))
-        return stepsBetween(anchors[1].cuts, anchors[1].inEach, timeline.recorded);
     }
   }
   return {};

@@ -45,6 +45,9 @@ inline constexpr size_t kPartCount = kPartNames.size();
 
 inline bool isIdle(Part part) { return part >= Part::kLaunchBound; }
 
+// Follows the site of the next call, for a pause that no sample has seen.
+inline constexpr std::string_view kJustBefore = " (just before it)";
+
 // A time that each step has.
 struct Figure {
   // A kernel or a site. Empty if it is not known, and for a whole step or part.

@@ -68,14 +68,10 @@ void Walk::run(Observer& observer) {
 }
 
 TextId Walk::siteOfRanges(TextId function, TextId inner) {
-  if (function == 0 && inner == 0) return 0;
+  if (function == 0 || inner == 0) return std::max(function, inner);
   const auto [entry, isNew] = sitesOfRanges_.try_emplace({function, inner});
   Texts& texts = timelines_.texts();
-  if (isNew) {
-    entry->second = inner == 0 ? function
-                               : texts.idOf(formatted("{}{}in {}", texts[function],
-                                                      function != 0 ? ", " : "", texts[inner]));
-  }
+  if (isNew) entry->second = texts.idOf(formatted("{}: {}", texts[function], texts[inner]));
   return entry->second;
 }
 
@@ -104,13 +100,16 @@ Launch Walk::launchOf(const Span& call) {
 }
 
 Role Walk::roleOf(const Span& call, TextId site) const {
+  // That of device memory does not wait.
+  if (call.role == Role::kSynchronousMemset && call.duration() < kTimeToSubmit)
+    return Role::kLaunch;
   // PyTorch makes a copy synchronous by waiting after it.
   if (call.role == Role::kWait && isCopy(lastMove_.role) && lastMove_.site == site)
     return lastMove_.role;
   if (call.role != Role::kAsynchronousCopy && call.role != Role::kSynchronousCopy) return call.role;
   if (timeline_.largePageableCopies.contains(call.correlation)) return Role::kPageableCopy;
-  const bool waits = call.role == Role::kAsynchronousCopy &&
-                     timeline_.smallPageableCopies.contains(call.correlation);
+  const bool waits =
+      call.role == Role::kAsynchronousCopy && timeline_.copiesOfValues.contains(call.correlation);
   return waits ? Role::kWait : call.role;
 }
 
@@ -118,7 +117,7 @@ Role Walk::roleOf(const Span& call, TextId site) const {
 // made.
 Part Walk::causeOf(Role role) {
   if (role == Role::kAllocation || role == Role::kRelease) return Part::kAllocation;
-  if (role == Role::kWait || isCopy(role)) {
+  if (role == Role::kWait || role == Role::kSynchronousMemset || isCopy(role)) {
     isRefilling_ = true;
     return Part::kSynchronisation;
   }
@@ -143,7 +142,7 @@ void Walk::addPause(const Span& nextCall, TextId site) {
   }
   const uint64_t half = (pause.end - pause.start) / 2;
   pause.seenAt = heaviestOf(samples, 1);
-  if (pause.seenAt == 0) pause.seenAt = siteOfRanges(0, heaviestOf(ranges, half));
+  if (pause.seenAt == 0) pause.seenAt = heaviestOf(ranges, half);
   pause.blockedIn = heaviestOf(osCalls, half);
   pause.cause = Part::kHost;
   isRefilling_ = false;
@@ -157,6 +156,7 @@ void Walk::addCall(const Span& call) {
                          call.role != Role::kAllocation && call.role != Role::kRelease;
   if (isHidden && (!maySubmit || launches_.find(call.correlation) != nullptr)) return;
   Launch launch = launchOf(call);
+  advanceTo(call.start);
   if (lastMove_.end != 0 && call.start >= lastMove_.end + kShortestPause)
     addPause(call, launch.site);
   std::erase_if(clues_, [&](const Span& each) {

@@ -29,8 +29,9 @@ Role roleOfCall(std::string_view name) {
 }
 
 // "step 17", "ProfilerStep#17" and "aten::add, seq = 17" are each one range that comes back.
-std::string_view withoutNumbering(std::string_view name) {
+std::string_view withoutNumbering(std::string_view name, bool isOperator) {
   name = name.substr(0, std::min(name.find(", seq = "), name.find(", op_id = ")));
+  if (isOperator || name.find_last_of("0123456789") + 1 != name.size() || name.empty()) return name;
   const size_t last = name.find_last_not_of("0123456789 #_=:");
   return last == std::string_view::npos ? "a numbered range" : name.substr(0, last + 1);
 }
@@ -59,11 +60,16 @@ void Timelines::describeWork(Timeline& timeline, const trace::Event& event, Span
   const auto involves = [&](trace::MemoryKind memory) {
     return event.sourceMemory == memory || event.destinationMemory == memory;
   };
-  if (involves(trace::MemoryKind::kPinned)) span.role = Role::kAsynchronousCopy;
-  if (!involves(trace::MemoryKind::kPageable)) return;
-  if (bytes >= kLargeCopy) span.role = Role::kPageableCopy;
-  (bytes >= kLargeCopy ? timeline.largePageableCopies : timeline.smallPageableCopies)
-      .insert(span.correlation);
+  const bool isPageable = involves(trace::MemoryKind::kPageable);
+  if (bytes < kLargeCopy) {
+    if (isPageable || event.direction == trace::CopyDirection::kDeviceToHost)
+      timeline.copiesOfValues.insert(span.correlation);
+  } else if (isPageable) {
+    span.role = Role::kPageableCopy;
+    timeline.largePageableCopies.insert(span.correlation);
+  } else if (involves(trace::MemoryKind::kPinned)) {
+    span.role = Role::kAsynchronousCopy;
+  }
 }
 
 void Timelines::describeCall(Timeline& timeline, const trace::Event& event, Span& span) {
@@ -87,8 +93,11 @@ void Timelines::describeRange(const trace::Event& event, Span& span) {
     span.value = static_cast<uint32_t>(key) | 1U;
   }
   if (!hasExactNames_) {
-    span.name =
-        texts_.idOf(span.role == Role::kFunction ? event.name : withoutNumbering(event.name));
+    span.name = texts_.idOf(
+        span.role == Role::kFunction
+            ? event.name
+            : withoutNumbering(event.name, span.role == Role::kOperator &&
+                                               !event.name.starts_with("ProfilerStep")));
     return;
   }
   rangeName_.assign(event.domain).append(event.domain.empty() ? "" : ":").append(event.name);

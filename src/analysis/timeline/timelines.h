@@ -40,9 +40,9 @@ struct Timeline {
   // The threads that give the GPUs work, and those that run PyTorch's backward passes.
   std::set<uint32_t> submitters;
   std::set<uint32_t> autogradThreads;
-  // The calls that copy pageable memory. A small copy matters only because it makes the host wait.
   CorrelationSet largePageableCopies;
-  CorrelationSet smallPageableCopies;
+  // Such as that of .item(). They matter only because the host waits for them.
+  CorrelationSet copiesOfValues;
 };
 
 // Takes events in any order, and gives each process's in the order of their starts.

@@ -8,10 +8,9 @@ import warnings
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Union
 
-FilePath = Union[str, "os.PathLike[str]"]  # noqa: UP007
-Paths = Union[FilePath, Iterable[FilePath]]  # noqa: UP007
+FilePath = str | os.PathLike[str]
+Paths = FilePath | Iterable[FilePath]
 
 _DAMAGED = 1
 

@@ -1,0 +1,57 @@
+import random
+
+import pytest
+from pytest import approx
+
+from support.build import TRACECUP, run
+from support.jobs import diff, looped
+
+
+def noisy(seed, slower=1, pause=0, prefix="/a/job.py:1"):
+    """Each kernel varies by 3% between steps, and all by 0.5% between runs."""
+    noise = random.Random(seed)
+    speed = noise.uniform(0.995, 1.005)
+
+    def step(job):
+        for kernel in range(30):
+            duration = 200 * speed * noise.uniform(0.97, 1.03) * (slower if kernel == 7 else 1)
+            job.launch(f"kernel{kernel}", duration, f"{prefix}{kernel} in f: call{kernel}()")
+        job.wait("log")
+        job.pause(noise.uniform(300, 400) + pause, "load")
+
+    return looped(step, 60).write(f"{seed}.json")
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_two_runs_of_one_program_do_not_differ_even_if_its_lines_have_moved(seed):
+    result = diff(noisy(0), noisy(seed, prefix="/b/job.py:5"), "--fail-over=0")
+    assert not any(result[key] for key in ("step_changed", "parts", "kernels", "sites"))
+
+
+@pytest.mark.parametrize("factor", [1.05, 0.95])
+def test_five_percent_in_one_kernel_is_found_by_name_and_site(factor):
+    result = diff(noisy(0), noisy(1, slower=factor))
+    (kernel,), (site,) = result["kernels"], result["sites"]
+    assert (kernel["name"], site["name"]) == ("kernel7", "/a/job.py:17 in f: call7()")
+    assert kernel["after_ns"] / kernel["before_ns"] == approx(factor, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("change", "limit", "status"),
+    [
+        ({"pause": 700}, 5, 1),
+        ({"pause": 700}, 15, 0),
+        ({"slower": 1.5}, 1, 1),
+        ({"slower": 0.1}, 0, 0),
+    ],
+)
+def test_the_gate_fails_for_a_step_that_is_slower_by_more_than_the_limit(change, limit, status):
+    result = run([TRACECUP, "diff", noisy(0), noisy(1, **change), f"--fail-over={limit}"])
+    assert (result.returncode, "slower, which is over" in result.stderr) == (status, status == 1)
+    assert ("load (GPU idle)" if "pause" in change else "kernel7") in result.stdout
+
+
+def test_a_loop_is_not_compared_with_a_run_that_has_none():
+    once = looped(lambda job: job.launch("only", 5), 1).write("once.json")
+    result = run([TRACECUP, "diff", noisy(0), once])
+    assert result.returncode == 125 and "repeats only in the run before" in result.stderr

@@ -1,0 +1,253 @@
+"""explain finds the step, splits it, and predicts what a model of the job then really saves."""
+
+import random
+import sys
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from support.build import TRACECUP, native_only, run, succeed
+from support.jobs import ALL_REDUCE, Job, explain, looped, ranks_with
+from support.tool import OUT, record
+
+
+def train(job):
+    for name in "forward", "backward", "update":
+        job.launch(name, 1000)
+
+
+def tiny(job, fixed):
+    train(job)
+    for _ in range(1 if fixed else 2000):
+        job.launch("add", 2 * 2000 if fixed else 1, "mistake")
+
+
+def waiting(job, fixed):
+    for _ in range(20):
+        job.launch("product", 200)
+        job.now += 100
+        fixed or job.wait("mistake")
+        job.now += 60
+    job.launch("sum", 5)
+
+
+def pageable(job, fixed):
+    job.join(8, 7)
+    job.copy(2000, "mistake", *(["Pinned"] if fixed else ["Pageable"]), stream=8 if fixed else 7)
+    train(job)
+
+
+def synchronous(job, fixed):
+    job.join(8, 7)
+    job.copy(2000, "mistake", call="cudaMemcpy" + "Async" * fixed, stream=8 if fixed else 7)
+    train(job)
+
+
+def exposed_copy(job, fixed):
+    job.join(8, 7)
+    job.copy(1000, "mistake", stream=8 if fixed else 7)
+    train(job)
+
+
+def memset(job, fixed):
+    train(job)
+    job.call("cudaMemsetAsync", "mistake") if fixed else job.wait("mistake", "cudaMemset", 500)
+
+
+def churn(job, fixed):
+    train(job)
+    if not fixed:
+        job.wait("mistake", "cudaFree", 900)
+        job.call("cudaMalloc", "other", job.now + 700)
+
+
+def loader(job, fixed):
+    fixed or job.pause(7000, "mistake")
+    train(job)
+
+
+def exposed(job, fixed):
+    job.join(9, 7)
+    job.launch(ALL_REDUCE, 1500, "mistake", stream=9)
+    fixed or job.join(7, 9)
+    train(job)
+
+
+@pytest.mark.parametrize(
+    ("step", "finding", "part"),
+    [
+        (tiny, "launch-bound", "launch_bound"),
+        (waiting, "synchronisation", "synchronisation"),
+        (pageable, "pageable-copy", "copies"),
+        (synchronous, "synchronous-copy", "copies"),
+        (exposed_copy, "exposed-copy", "copies"),
+        (memset, "synchronous-memset", "synchronisation"),
+        (churn, "allocation", "allocation"),
+        (loader, "host", "host"),
+        (exposed, "exposed-communication", "communication"),
+    ],
+)
+def test_the_top_finding_is_the_mistake_and_saves_what_it_says(step, finding, part):
+    before, after = (looped(lambda job, each=each: step(job, each)) for each in (False, True))
+    result = explain(before.write("a.json"))
+
+    assert (
+        result["step_ns"] == sum(result["parts_ns"].values()) == approx(before.end * 25, rel=0.03)
+    )
+    assert max(set(result["parts_ns"]) - {"compute"}, key=result["parts_ns"].get) == part
+    top = result["findings"][0]
+    assert (top["id"], top["site"]) == (finding, "mistake")
+    assert top["saving_ns"] == approx((before.end - after.end) * 25, rel=0.2)
+
+
+def hidden_pause(job):
+    job.pause(2500, "load")
+    train(job)
+
+
+def last_wait(job):
+    train(job)
+    job.wait("log")
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        train,
+        hidden_pause,
+        last_wait,
+        lambda job: exposed(job, True),
+        lambda job: pageable(job, True),
+    ],
+)
+def test_what_does_not_hold_up_the_gpu_is_no_finding(step):
+    result = explain(looped(step).write("a.json"))
+    assert result["findings"] == [] and result["parts_ns"]["compute"] == 3_000_000
+
+
+def test_a_saving_ends_where_the_other_side_is_the_limit():
+    def step(job):
+        job.pause(2900, "load")
+        job.pause(2900, "load")
+        job.launch("only", 5000)
+
+    (finding,) = explain(looped(step).write("a.json"))["findings"]
+    assert finding["saving_ns"] == approx(800_000, rel=0.02)
+
+
+def test_start_up_and_warm_up_are_set_aside():
+    job = Job()
+    for _ in range(300):
+        job.copy(10, "weights", "Pageable")
+    for number in range(30):
+        for _ in range(200 * (number == 0)):
+            job.launch(f"tuning{random.Random(job.calls).randrange(9)}", 50)
+        job.pause(400_000 if number < 3 else 300, "compile")
+        train(job)
+    result = explain(job.write("a.json"))
+    assert result["findings"] == [] and result["step_ns"] == approx(3_003_000)
+    assert (result["steps"], result["warm_up_steps"]) == (27, 2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_step_is_the_whole_loop_whatever_repeats_inside_it(seed):
+    choose = random.Random(seed)
+    layers, steps = choose.choice([1, 2, 12, 80]), choose.choice([2, 3, 9, 45])
+    job, has_shapes = Job(), steps > 9 and choose.random() < 0.5
+    for number in range(steps):
+        job.launch("embedding", 20)
+        job.launch(f"shape{choose.randrange(4) if has_shapes else 0}", 20)
+        for _ in range(layers):
+            for kernel in range(14):
+                job.launch(f"layer{kernel}", 20)
+        job.launch("head", 300)
+        if number % 10 == 9:
+            job.launch("logging", 1)
+    result = explain(job.write("a.json"))
+    assert result["parts_ns"]["compute"] == approx((340 + layers * 280) * 1000, rel=0.001)
+    assert result["steps"] + result["warm_up_steps"] == steps - 1
+
+
+def test_without_a_loop_it_explains_the_whole_run():
+    job = Job()
+    job.launch("first", 100)
+    job.pause(1000, "read")
+    job.launch("second", 100)
+    result = explain(job.write("a.json"))
+    assert (result["steps"], result["step_ns"], result["findings"][0]["site"]) == (
+        0,
+        1_105_000,
+        "read",
+    )
+
+
+@pytest.mark.parametrize("clock_of", [lambda _: 0, lambda rank: rank // 2 * 7_000_000 - 3000])
+@pytest.mark.parametrize(
+    ("lateness", "site"),
+    [({"delay_of": lambda rank: 1000 * (rank == 5)}, "load"), ({"slow": 5}, "backward")],
+)
+def test_the_straggler_is_named_with_its_cause_whatever_the_clocks_say(lateness, site, clock_of):
+    ranks_with(8, clock_of=clock_of, **lateness)
+    result = explain("ranks")
+
+    top = result["findings"][0]
+    assert (top["id"], top["site"]) == ("straggler", site) and "rank 5 on node2" in top["title"]
+    assert top["saving_ns"] == approx(1e6, rel=0.02)
+    for rank, gpu in enumerate(result["gpus"]):
+        assert gpu["waiting_for_ranks_ns"] == approx(1e6 * (rank != 5), abs=5000)
+        assert gpu["communication_ns"] - gpu["waiting_for_ranks_ns"] == approx(3e5, abs=5000)
+        assert gpu["clock_offset_ns"] == 1000 * (clock_of(rank) - clock_of(0))
+    (transfer,) = (each for each in result["findings"] if each["id"] == "exposed-communication")
+    assert transfer["saving_ns"] == approx(3e5, rel=0.05)
+
+
+def test_even_ranks_have_no_straggler_and_a_repeated_file_counts_once():
+    files = ranks_with(4)
+    result = explain(*files)
+    assert "straggler" not in [each["id"] for each in result["findings"]]
+    assert explain(*reversed(files), files[0]) == result
+    assert "3 of 4 ranks" in explain(*files[1:])["diagnostics"][0]["message"]
+    assert [gpu["rank"] for gpu in explain("ranks", "--rank=1,3")["gpus"]] == [1, 3]
+
+
+def test_the_time_between_captures_is_in_no_step():
+    capture = f"profiler-start {'launch 1 launch 2 sync ' * 10} profiler-stop sleep 300 "
+    record(
+        "init nanoseconds 2000000 " + capture * 2,
+        "-c",
+        "cudaProfilerApi",
+        "--capture-range-end=repeat",
+    )
+    succeed([TRACECUP, "export", "-o", "out.sqlite", OUT])
+    for trace in OUT, "out.sqlite":
+        (gpu,) = explain(trace)["gpus"]
+        assert gpu["whole_ns"]["host"] < 100e6 < 1.5 * gpu["whole_ns"]["compute"]
+        assert gpu["steps"] > 10 and gpu["step_ns"] < 10e6
+
+
+@native_only
+def test_the_summary_of_a_run_ends_with_the_line_that_holds_up_the_gpu():
+    calls = Path(__file__).parents[1] / "sources/stacks/calls.py"
+    loop = "start()\nfor _ in range(12):\n    launch_quietly()\n    time.sleep(0.02)\n"
+    Path("job.py").write_text(calls.read_text().partition('if sys.argv[1] != "f')[0] + loop)
+    summary = succeed(
+        [TRACECUP, "run", "-o", OUT, "-t", "cuda,osrt", sys.executable, "job.py"]
+    ).stderr
+    last = summary.partition("\nA step takes")[2].splitlines()
+    assert "1. The GPU waits for other work" in last[1] and last[2].endswith("time.sleep(0.02)")
+    assert "blocked in" in last[3] and last[-1].lstrip().startswith("Remedy")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "no timed GPU work in"),
+        (["--from=2", "--to=1"], "--from"),
+        (["--pid=1"], "the options leave"),
+    ],
+)
+def test_nothing_to_explain_is_an_error(options, message):
+    record("push only pop")
+    result = run([TRACECUP, "explain", OUT, *options])
+    assert result.returncode == 125 and message in result.stderr and not result.stdout
