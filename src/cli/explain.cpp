@@ -70,9 +70,9 @@ int diff(ConvertOptions files, const ExplainOptions& options) {
     throw std::runtime_error("--fail-over takes a percentage that is not negative");
   files.traces = {options.before, options.after};
   OutputFile file = outputFor(files);
-  const Explanation before = explanationOf(tracesIn({options.before}), options.selection);
-  const auto comparison =
-      analysis::Comparison::of(before, explanationOf(tracesIn({options.after}), options.selection));
+  Explanation before = explanationOf(tracesIn({options.before}), options.selection);
+  const auto comparison = analysis::Comparison::of(
+      std::move(before), explanationOf(tracesIn({options.after}), options.selection));
   file.write(files.hasFormat("json") ? comparisonAsJson(comparison) : comparisonAsText(comparison));
   file.commit();
   const int status = reportDamage(comparison.diagnostics);

@@ -48,6 +48,14 @@ inline constexpr std::string_view kRangeUnfinished = "range-unfinished";
 // `tracecup explain`
 // A process's work on one GPU is left out of the means.
 inline constexpr std::string_view kProcessLeftOut = "process-left-out";
+// A rank, or a process, has several recordings, of which only the latest is explained.
+inline constexpr std::string_view kEarlierRecording = "earlier-recording";
+// Much work follows the loop that is explained.
+inline constexpr std::string_view kWorkAfterSteps = "work-after-steps";
+// A rank's collectives could not be matched with the others'.
+inline constexpr std::string_view kCollectivesUnmatched = "collectives-unmatched";
+// The steps of one run are several of the other's, and have been divided.
+inline constexpr std::string_view kStepsDivided = "steps-divided";
 // Not all of a job's ranks were given.
 inline constexpr std::string_view kRanksMissing = "ranks-missing";
 

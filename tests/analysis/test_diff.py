@@ -55,3 +55,28 @@ def test_a_loop_is_not_compared_with_a_run_that_has_none():
     once = looped(lambda job: job.launch("only", 5), 1).write("once.json")
     result = run([TRACECUP, "diff", noisy(0), once])
     assert result.returncode == 125 and "repeats only in the run before" in result.stderr
+
+
+def periodic(name, rare):
+    numbers = iter(range(999))
+
+    def step(job):
+        job.launch("first", 1000), job.launch("second", 1000), job.wait("log")
+        next(numbers) % 10 == 5 and rare(job)
+
+    return looped(step, 61).write(name)
+
+
+def test_a_stall_in_every_tenth_step_is_found():
+    result = diff(periodic("a", lambda _: 0), periodic("b", lambda job: job.pause(20_000, "save")))
+    assert result["step_changed"] and result["after_ns"] - result["before_ns"] == approx(
+        2e6, rel=0.02
+    )
+
+
+def test_a_step_is_compared_with_a_step_though_one_run_repeats_only_in_tens():
+    runs = periodic("a", lambda _: 0), periodic("b", lambda job: job.launch("metric", 200))
+    for result in diff(*runs, "--fail-over=2"), diff(*reversed(runs)):
+        assert not result["step_changed"] and [each["name"] for each in result["kernels"]] == [
+            "metric"
+        ]

@@ -251,3 +251,64 @@ def test_nothing_to_explain_is_an_error(options, message):
     record("push only pop")
     result = run([TRACECUP, "explain", OUT, *options])
     assert result.returncode == 125 and message in result.stderr and not result.stdout
+
+
+def test_a_graph_of_one_kernel_is_one_step():
+    def step(job):
+        job.call("cudaGraphLaunch", "replay")
+        for _ in range(300):
+            job.queue("kernel", "product", 3, 7, job.now, job.calls)
+
+    assert explain(looped(step).write("a.json"))["step_ns"] == 1_200_000
+
+
+@pytest.mark.parametrize(
+    ("rare", "step_ms"),
+    [
+        (lambda job: job.launch("metric", 5), 3),
+        (lambda job: [job.copy(20, "checkpoint") for _ in range(200)], 3.2),
+        (lambda job: (job.wait("log"), job.pause(40_000, "save")), 5),
+    ],
+)
+def test_what_comes_now_and_then_is_neither_the_step_nor_warm_up(rare, step_ms):
+    job = Job()
+    for number in range(101):
+        train(job)
+        number % 20 == 10 and rare(job)
+    result = explain(job.write("a.json"))
+    assert (result["step_ns"], result["warm_up_steps"]) == (approx(step_ms * 1e6, rel=0.02), 0)
+
+
+def test_work_after_the_loop_gets_a_note():
+    job = looped(lambda job: job.launch("tuning", 500), 3000)
+    for _ in range(100):
+        train(job)
+    assert [each["id"] for each in explain(job.write("a.json"))["diagnostics"]] == [
+        "work-after-steps"
+    ]
+    assert explain("a.json", "--from=1.51")["step_ns"] == 3_003_000
+
+
+def test_a_straggler_shows_without_matched_collectives():
+    for path in ranks_with(4, slow=2):
+        Path(path).write_text(Path(path).read_text().replace("AllReduce_Sum", "SendRecv"))
+    result = explain("ranks")
+    straggler, transfer = result["findings"]
+    assert "rank 2" in straggler["title"] and straggler["saving_ns"] == approx(1e6, rel=0.02)
+    assert transfer["saving_ns"] == approx(3e5, rel=0.05)
+    assert result["diagnostics"][0]["id"] == "collectives-unmatched"
+
+
+def test_ranks_that_take_turns_to_be_late_are_a_finding():
+    turns = iter(range(999))
+    ranks_with(4, lambda _: 2000 * (next(turns) % 5 == 0), steps=41)
+    top = explain("ranks")["findings"][0]
+    assert "take turns" in top["title"] and top["saving_ns"] == approx(1.2e6, rel=0.1)
+
+
+def test_of_two_recordings_of_a_rank_the_later_is_explained():
+    Path(ranks_with(2)[0]).parent.rename("earlier")
+    ranks_with(2, clock_of=lambda _: 10**7, slow=1)
+    result = explain("ranks", "earlier")
+    assert result["findings"] == explain("ranks")["findings"]
+    assert result["diagnostics"][0]["id"] == "earlier-recording"

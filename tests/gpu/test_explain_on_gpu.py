@@ -50,10 +50,10 @@ def runs(tmp_path_factory):
 def test_the_top_finding_is_at_the_line_and_its_fix_saves_what_it_says(runs, name):
     folder, times = runs
     top = explain(*folder.glob(f"{name}.*pftrace"))["findings"][0]
-    saved = times[name] - times[f"{name}-fixed"]
-    print(f"{name}: predicted {top['saving_ns'] / 1e6:.2f} ms, saved {saved / 1e6:.2f} ms")
+    saved = 100 * (1 - times[f"{name}-fixed"] / times[name])
+    print(f"{name}: predicted {top['saving_percent']:.1f}% of a step, saved {saved:.1f}%")
     assert top["id"] == FINDINGS[name] and top["site"].endswith(f"# {name}")
-    assert saved == pytest.approx(top["saving_ns"], rel=0.3)
+    assert saved == pytest.approx(top["saving_percent"], rel=0.3)
 
 
 @pytest.mark.parametrize("name", HEALTHY)

@@ -84,8 +84,8 @@ def ranks_with(count, delay_of=lambda _rank: 0, clock_of=lambda _rank: 0, steps=
     jobs = [Job(rank, count, f"node{rank // 2}", clock_of(rank)) for rank in range(count)]
     for _ in range(steps):
         for rank, job in enumerate(jobs):
-            if delay_of(rank):
-                job.pause(delay_of(rank), "load")
+            if delay := delay_of(rank):
+                job.pause(delay, "load")
             job.launch("forward", 1000, "forward")
             job.launch("backward", 2000 if rank == slow else 1000, "backward")
         last = max(job.end for job in jobs)

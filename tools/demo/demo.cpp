@@ -54,8 +54,9 @@ bool countToSteps() {
     check(cuLaunchKernel(increment, kElements / kBlock, 1, 1, kBlock, 1, 1, 0, streams[0],
                          incrementArguments.data(), nullptr));
     check(cuLaunchKernel(spin, 1, 1, 1, 32, 1, 1, 0, streams[1], spinArguments.data(), nullptr));
+    // The mistake to find: only the last step's values are needed.
+    check(cuMemcpyDtoH(values.data(), data, bytes));
   }
-  check(cuMemcpyDtoH(values.data(), data, bytes));
   return std::all_of(values.begin(), values.end(), [](uint32_t value) { return value == kSteps; });
 }
 

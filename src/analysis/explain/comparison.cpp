@@ -5,8 +5,10 @@
 #include <map>
 #include <span>
 
+#include "analysis/quantile.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
+#include "trace/diagnostics.h"
 
 namespace tracecup::analysis {
 namespace {
@@ -40,14 +42,23 @@ void addShare(Figure& sum, const Figure& figure, double share) {
     sum.*member += figure.*member * share;
 }
 
-// The median shows a small change of every step, and the mean a large one of a few.
+// Stalls that only one run has make its mean unsure, yet three of them are no chance.
+double limitOfMeans(const Figure& before, const Figure& after, double noise) {
+  const auto [less, more] = std::minmax(before.errorOfMean, after.errorOfMean);
+  return std::max(2 * noise, (less < more / 8 ? 1.5 : 3.5) * std::hypot(less, more));
+}
+
+double limitOfMedians(const Figure& before, const Figure& after, double noise) {
+  return std::max(noise, (before.spread + after.spread) / 2);
+}
+
+// The mean shows a large change of a few steps, and the median a small one of all.
 std::optional<Change> changeOf(const Figure& before, const Figure& after, double noise) {
   const std::string& name = after.name.empty() ? before.name : after.name;
-  if (std::abs(after.median - before.median) > std::max(noise, (before.spread + after.spread) / 2))
-    return Change{name, before.median, after.median, before.count, after.count};
-  if (std::abs(after.mean - before.mean) >
-      std::max(2 * noise, 4 * std::hypot(before.errorOfMean, after.errorOfMean)))
+  if (std::abs(after.mean - before.mean) > limitOfMeans(before, after, noise))
     return Change{name, before.mean, after.mean, before.count, after.count};
+  if (std::abs(after.median - before.median) > limitOfMedians(before, after, noise))
+    return Change{name, before.median, after.median, before.count, after.count};
   return std::nullopt;
 }
 
@@ -95,18 +106,57 @@ double noiseOfStep(const Explanation& run) {
   return kNoiseOfGpu * run.parts[0] + kNoiseOfHost * (run.step - run.parts[0]);
 }
 
+// Work that comes every tenth step in only one run, or too seldom to show in the shorter, makes ten
+// steps one there. Then all else is ten times as frequent. Returns that factor, or 1.
+double stepsInOne(const Explanation& longer, const Explanation& shorter) {
+  std::map<std::string_view, double> counts;
+  for (const Figure& each : shorter.gpus[0].kernels) counts[each.name] = each.count;
+  std::vector<double> ratios;
+  for (const Figure& each : longer.gpus[0].kernels) {
+    if (counts[each.name] >= 0.9) ratios.push_back(each.count / counts[each.name]);
+  }
+  const double factor = std::round(quantileOf(ratios, 0.5));
+  const auto isFactor = [&](double each) { return std::abs(each / factor - 1) < 0.15; };
+  return longer.steps != 0 && factor >= 2 && std::ranges::all_of(ratios, isFactor) ? factor : 1;
+}
+
+void divideSteps(Explanation& run, double factor) {
+  if (factor == 1) return;
+  const auto divide = [&](std::span<Figure> figures) {
+    for (Figure& each : figures) addShare(each, Figure(each), 1 / factor - 1);
+  };
+  for (GpuSummary& gpu : run.gpus) {
+    for (const std::span<Figure> each : std::array<std::span<Figure>, 4>{
+             std::span(&gpu.step, 1), gpu.parts, gpu.kernels, gpu.sites})
+      divide(each);
+  }
+  run.step /= factor;
+  for (double& each : run.parts) each /= factor;
+  run.diagnostics.insert(
+      run.diagnostics.begin(),
+      {trace::DiagnosticLevel::kNote, std::string(trace::diagnostic_id::kStepsDivided),
+       formatted("what repeats here is {} steps of the other run, so its times are divided by that",
+                 factor),
+       1});
+}
+
 }  // namespace
 
-Comparison Comparison::of(const Explanation& before, const Explanation& after) {
+Comparison Comparison::of(Explanation before, Explanation after) {
   if ((before.steps == 0) != (after.steps == 0)) {
     throw std::runtime_error(
         formatted("a step repeats only in the run {}, so the two cannot be compared",
                   before.steps != 0 ? "before" : "after"));
   }
-  const std::optional<Change> step =
-      changeOf(stepOf(before), stepOf(after), std::min(noiseOfStep(before), noiseOfStep(after)));
-  Comparison all{step.value_or(Change{"", stepOf(before).median, stepOf(after).median}),
-                 step.has_value(), before.steps != 0};
+  divideSteps(before, stepsInOne(before, after));
+  divideSteps(after, stepsInOne(after, before));
+  const std::array steps{stepOf(before), stepOf(after)};
+  const double noise = std::min(noiseOfStep(before), noiseOfStep(after));
+  const std::optional<Change> step = changeOf(steps[0], steps[1], noise);
+  Comparison all{
+      step.value_or(Change{"", steps[0].mean, steps[1].mean}), step.has_value(),
+      std::min(limitOfMeans(steps[0], steps[1], noise), limitOfMedians(steps[0], steps[1], noise)),
+      before.steps != 0};
   // Which cause a short gap has can turn on a microsecond, so idle time is compared as one.
   const auto forEachPart = [](std::span<const Figure> figures, const auto& nameOf,
                               const auto& visit) {

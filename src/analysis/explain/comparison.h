@@ -16,10 +16,12 @@ struct Change {
 // What differs between two runs by more than two runs of one program do.
 struct Comparison {
   // Throws std::runtime_error if they cannot be compared.
-  static Comparison of(const Explanation& before, const Explanation& after);
+  static Comparison of(Explanation before, Explanation after);
 
   Change step;
   bool hasStepChanged = false;
+  // The least change of a step that would have counted.
+  double noise = 0;
   bool repeats = false;
   // The largest change first.
   std::vector<Change> parts;

@@ -41,6 +41,39 @@ void chooseGpus(std::vector<GpuSummary>& gpus, Diagnostics& diagnostics) {
   }
 }
 
+// A folder may hold two runs, or several cycles of PyTorch's profiler.
+void keepLatestRecordings(std::vector<GpuSummary>& gpus, Diagnostics& diagnostics) {
+  const auto placeOf = [](const GpuSummary& gpu) {
+    const trace::Process& process = gpu.process;
+    return process.rank ? std::tuple(std::string(), process.rank->index, gpu.device)
+                        : std::tuple(process.host + " ", process.pid, gpu.device);
+  };
+  std::map<decltype(placeOf(gpus[0])), uint64_t> latest;
+  for (const GpuSummary& each : gpus)
+    latest[placeOf(each)] = std::max(latest[placeOf(each)], each.process.began);
+  const size_t count = std::erase_if(
+      gpus, [&](const GpuSummary& each) { return each.process.began != latest[placeOf(each)]; });
+  if (count != 0) {
+    diagnostics.diagnose(
+        trace::DiagnosticLevel::kWarning, trace::diagnostic_id::kEarlierRecording,
+        "an earlier recording of the same rank or process is left out; give it alone", count);
+  }
+}
+
+void noteWhatIsNotCovered(const Explanation& all, Diagnostics& diagnostics) {
+  if (std::ranges::any_of(all.gpus, &GpuSummary::hasMuchAfter)) {
+    diagnostics.diagnose(
+        trace::DiagnosticLevel::kNote, trace::diagnostic_id::kWorkAfterSteps,
+        "much other GPU work follows these steps; --from and --to choose another part of the run");
+  }
+  for (size_t at = 0; at < all.gpus.size(); ++at) {
+    if (all.gpus.size() == 1 || all.gpus[at].communication == 0 || all.ranks[at].waiting) continue;
+    diagnostics.diagnose(trace::DiagnosticLevel::kNote, trace::diagnostic_id::kCollectivesUnmatched,
+                         "a rank's communication matches no other's, so its wait is judged only by "
+                         "how much longer it takes");
+  }
+}
+
 void noteMissingRanks(const std::vector<GpuSummary>& gpus, Diagnostics& diagnostics) {
   std::set<uint32_t> present;
   uint32_t count = 0;
@@ -63,10 +96,13 @@ Explanation Explanation::of(Summary summary) {
   for (const auto& [level, id, message, count] : summary.diagnostics)
     diagnostics.diagnose(level, id, message, count);
   chooseGpus(summary.gpus, diagnostics);
+  keepLatestRecordings(summary.gpus, diagnostics);
   noteMissingRanks(summary.gpus, diagnostics);
-  Explanation all{.gpus = std::move(summary.gpus), .diagnostics = diagnostics.list()};
-  if (all.gpus.empty()) return all;
+  Explanation all{.gpus = std::move(summary.gpus)};
   all.ranks = compareRanks(all.gpus);
+  noteWhatIsNotCovered(all, diagnostics);
+  all.diagnostics = diagnostics.list();
+  if (all.gpus.empty()) return all;
   const auto& shortest = *std::ranges::min_element(all.gpus, {}, &GpuSummary::steps);
   all.steps = shortest.steps;
   all.warmUpSteps = shortest.warmUpSteps;

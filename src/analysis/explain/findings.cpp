@@ -1,6 +1,6 @@
 #include "analysis/explain/findings.h"
 
-#include <numeric>
+#include <cmath>
 
 #include "analysis/explain/advice.h"
 #include "analysis/quantile.h"
@@ -46,27 +46,48 @@ std::string evidenceOf(const Saving& saving, bool repeats) {
   }
 }
 
+double exposedOf(const GpuSummary& gpu) {
+  return gpu.parts[static_cast<size_t>(Part::kCommunication)].mean;
+}
+
+// For each GPU that communicates with the others, how long it waits for them. Where operations
+// could not be matched, as sends and receives cannot, that is what it takes beyond the quickest.
+std::map<size_t, double> waitsOf(const Explanation& all) {
+  const bool areMatched = std::ranges::all_of(
+      all.ranks, [](const RankTimes& each) { return each.waiting.has_value(); });
+  std::map<size_t, double> waits;
+  double least = INFINITY;
+  for (size_t at = 0; at < all.gpus.size(); ++at) {
+    const GpuSummary& gpu = all.gpus[at];
+    if (gpu.communication == 0 || std::abs(gpu.step.mean - all.step) > all.step / 10) continue;
+    least = std::min(
+        least, waits[at] = std::max(gpu.communication - (areMatched ? gpu.inCollectives : 0), 0.0));
+  }
+  for (auto& [gpu, wait] : waits)
+    wait += (areMatched ? all.ranks[gpu].waiting.value_or(0) : 0) - least;
+  return waits;
+}
+
 // Only the transfer can be hidden, and only behind compute that does not hide some already.
-double hideable(const Saving& saving, const GpuSummary& gpu, const RankTimes& rank) {
-  const double exposed = gpu.parts[static_cast<size_t>(Part::kCommunication)].mean;
-  const double compute = gpu.parts[0].mean - (gpu.communication - exposed);
+double hideable(const Saving& saving, const GpuSummary& gpu, double wait) {
+  const double compute = gpu.parts[0].mean - (gpu.communication - exposedOf(gpu));
   if (saving.problem == Problem::kExposedCopy) return std::min(saving.time, compute);
   if (saving.problem != Problem::kExposedCommunication) return saving.time;
-  const double transfers = std::max(1 - rank.waiting.value_or(0) / exposed, 0.0);
-  return std::min(saving.time * transfers, compute);
+  return std::min(saving.time * std::max(1 - wait / exposedOf(gpu), 0.0), compute);
 }
 
 // Ranks that wait for each other gain only from what most of them have. The rest is a straggler's.
-std::vector<Finding> findingsOfGpus(const Explanation& all) {
+std::vector<Finding> findingsOfGpus(const Explanation& all, std::map<size_t, double> waits) {
+  const bool areCoupled = waits.size() > 1;
   std::map<std::pair<Problem, std::string>, std::vector<std::pair<double, const Saving*>>> bySite;
   for (size_t gpu = 0; gpu < all.gpus.size(); ++gpu) {
     for (const Saving& each : all.gpus[gpu].savings)
       bySite[{each.problem, each.sites.at(0)}].emplace_back(
-          hideable(each, all.gpus[gpu], all.ranks[gpu]), &each);
+          hideable(each, all.gpus[gpu], waits[gpu]), &each);
   }
   std::vector<Finding> findings;
   for (auto& [key, savings] : bySite) {
-    if (all.waiting && savings.size() * 2 <= all.gpus.size()) continue;
+    if (areCoupled && savings.size() * 2 <= all.gpus.size()) continue;
     std::ranges::stable_sort(savings, {}, [](const auto& each) { return each.first; });
     const auto [time, typical] = savings[(savings.size() - 1) / 2];
     Finding finding{key.first, std::string(adviceFor(key.first).title), time, key.second,
@@ -105,24 +126,20 @@ void explainLateness(const GpuSummary& late, const GpuSummary& usual, Finding& f
 }
 
 // The rank that comes last is the one that waits least.
-std::optional<Finding> stragglerOf(const Explanation& all) {
-  std::vector<size_t> order(all.gpus.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](size_t gpu) { return !all.ranks[gpu].waiting; });
-  if (order.size() < 2) return std::nullopt;
-  const auto waitOf = [&](size_t gpu) { return all.ranks[gpu].waiting.value_or(0); };
+std::vector<Finding> stragglersOf(const Explanation& all, const std::map<size_t, double>& waits) {
+  if (waits.size() < 2) return {};
+  std::vector<size_t> order(waits.size());
+  std::ranges::transform(waits, order.begin(), [](const auto& each) { return each.first; });
+  const auto waitOf = [&](size_t gpu) { return waits.at(gpu); };
   std::ranges::stable_sort(order, {}, waitOf);
   const size_t late = order[0];
   const size_t usual = order[order.size() / 2];
   const double lateness = waitOf(usual) - waitOf(late);
   // A wait that compute hides costs nothing.
-  const auto exposedOf = [&](size_t gpu) {
-    return all.gpus[gpu].parts[static_cast<size_t>(Part::kCommunication)].mean;
-  };
   Finding finding{
       .problem = Problem::kStraggler,
       .title = formatted("{} {}", adviceFor(Problem::kStraggler).title, all.labelOf(late)),
-      .saving = std::min(lateness, exposedOf(usual) - exposedOf(late)),
+      .saving = std::min(lateness, exposedOf(all.gpus[usual]) - exposedOf(all.gpus[late])),
       .evidence = formatted("it reaches the collectives {} later than {}", timeText(lateness),
                             all.labelOf(usual)),
       .gpu = late};
@@ -136,15 +153,23 @@ std::optional<Finding> stragglerOf(const Explanation& all) {
     finding.evidence += formatted("; {}{} nearly as late", all.labelOf(order[1]),
                                   alike == 1 ? " is" : formatted(" and {} more are", alike - 1));
   }
-  return finding;
+  // What even that one waits is for others.
+  const double share = exposedOf(all.gpus[late]) / all.gpus[late].communication;
+  return {finding,
+          {.problem = Problem::kStraggler,
+           .title = "The ranks take turns to be late",
+           .saving = waitOf(late) * share,
+           .evidence =
+               formatted("each waits at least {} for whichever is last", timeText(waitOf(late))),
+           .gpu = late}};
 }
 
 }  // namespace
 
 std::vector<Finding> findingsOf(const Explanation& all) {
-  std::vector<Finding> findings = findingsOfGpus(all);
-  if (std::optional<Finding> straggler = stragglerOf(all))
-    findings.push_back(std::move(*straggler));
+  const std::map<size_t, double> waits = waitsOf(all);
+  std::vector<Finding> findings = findingsOfGpus(all, waits);
+  std::ranges::move(stragglersOf(all, waits), std::back_inserter(findings));
   std::erase_if(findings,
                 [&](const Finding& each) { return !(each.saving >= kLeastSaving * all.step); });
   std::ranges::stable_sort(findings, std::greater(),

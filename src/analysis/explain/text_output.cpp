@@ -40,8 +40,6 @@ std::string stepText(const Explanation& all) {
                               counted(all.steps, "step", "steps"));
   if (all.warmUpSteps != 0) out += formatted(" after {} of warm-up", all.warmUpSteps);
   if (all.gpus.size() > 1) out += formatted(", on {} GPUs", all.gpus.size());
-  if (const uint64_t odd = all.gpus[0].oddSteps; odd != 0)
-    out += formatted("; {} set aside as unlike the rest or cut", odd);
   return out;
 }
 
@@ -110,7 +108,7 @@ std::string changesText(std::string_view title, const std::vector<Change>& chang
     const Change& each = changes[at];
     std::string name = areKernels ? kernels[at] : shortened(printable(names[at]), 2 * kLongestName);
     if (std::abs(each.countAfter - each.countBefore) >= 0.5)
-      name += formatted(" ({:.0f} times, then {:.0f})", each.countBefore, each.countAfter);
+      name += formatted(" (count {:.0f}, then {:.0f})", each.countBefore, each.countAfter);
     out += line(timeText(each.before), timeText(each.after), percentText(each), name);
   }
   if (count < changes.size())
@@ -147,12 +145,14 @@ std::string explanationInBrief(const Explanation& all) {
 
 std::string comparisonAsText(const Comparison& comparison) {
   const Change& step = comparison.step;
-  std::string out = formatted("{} took {} and takes {}: {}, {}.\n",
-                              comparison.repeats ? "A step" : "No step repeats. The whole run",
-                              timeText(step.before), timeText(step.after), percentText(step),
-                              !comparison.hasStepChanged ? "within the noise"
-                              : step.after > step.before ? "slower"
-                                                         : "faster");
+  std::string verdict = step.after > step.before ? "slower" : "faster";
+  if (!comparison.hasStepChanged)
+    verdict = formatted("within the {:.1f}% by which two such runs may differ",
+                        100 * comparison.noise / step.before);
+  const std::string out =
+      formatted("{} took {} and takes {}: {}, {}.\n",
+                comparison.repeats ? "A step" : "No step repeats. The whole run",
+                timeText(step.before), timeText(step.after), percentText(step), verdict);
   const std::string changes = changesText("Part", comparison.parts, false) +
                               changesText("Kernel", comparison.kernels, true) +
                               changesText("Site", comparison.sites, false);

@@ -11,7 +11,6 @@ constexpr uint64_t kFewestTurns = 3;
 constexpr size_t kMostAnchors = 16;
 constexpr uint64_t kMostCuts = 1U << 15U;
 constexpr size_t kMostAnchorsInStep = 8;
-constexpr double kMostExtraWork = 64;
 
 // The work of one name from one site. Places count the GPU's operations.
 struct Operation {
@@ -25,6 +24,8 @@ struct Operation {
 struct Cut {
   uint64_t time;
   uint64_t place;
+  // The sum of the times of the work from here on.
+  uint64_t workLeft;
 };
 
 // An operation at which the work may be cut into steps.
@@ -96,19 +97,22 @@ std::vector<uint64_t> sizesBetween(const std::vector<Cut>& cuts) {
 
 // Whether most steps have about the usual amount of work, and so most of it. Streams race, so a few
 // operations may fall on either side of a cut.
-bool isRegular(const std::vector<Cut>& cuts) {
+bool isRegular(const std::vector<Cut>& cuts, uint64_t tenthsOfWork = 7) {
   if (cuts.size() < kFewestTurns) return false;
   const std::vector<uint64_t> sizes = sizesBetween(cuts);
   const double usual = quantileOf(sizes, 0.5);
   size_t steps = 0;
   uint64_t work = 0;
-  for (const uint64_t size : sizes) {
-    if (std::abs(static_cast<double>(size) - usual) > usual / 5) continue;
+  uint64_t time = 0;
+  for (size_t at = 0; at < sizes.size(); ++at) {
+    if (std::abs(static_cast<double>(sizes[at]) - usual) > usual / 5) continue;
     ++steps;
-    work += size;
+    work += sizes[at];
+    time += cuts[at].workLeft - cuts[at + 1].workLeft;
   }
   return steps * 10 >= sizes.size() * 7 &&
-         work * 10 >= (cuts.back().place - cuts.front().place) * 7;
+         work * 10 >= (cuts.back().place - cuts.front().place) * tenthsOfWork &&
+         time * 10 >= (cuts.front().workLeft - cuts.back().workLeft) * tenthsOfWork;
 }
 
 // The rarest regular one, unless it is only a little that is done now and then, such as logging.
@@ -122,41 +126,62 @@ const Anchor* chooseAnchor(const std::vector<Anchor>& anchors,
     chosen = &each;
     count += each.alike.size();
     time += sumOf(each.alike).time;
-    if (count * 10 > operations.size() || time * 200 > sumOf(operations).time) break;
+    if (count * 3 > operations.size() || time * 200 > sumOf(operations).time) break;
   }
   return chosen;
 }
 
-// It ends with the last step of the first quarter that is clearly slower than the later ones.
+// It has no cuts if nothing repeats.
+Anchor chooseCuts(const std::vector<Anchor>& anchors, std::span<const Operation> operations) {
+  if (const Anchor* anchor = chooseAnchor(anchors, operations)) return *anchor;
+  for (const Anchor& anchor : anchors) {
+    // Much other work, such as an evaluation, comes now and then.
+    if (anchor.cuts.size() > 2 * kFewestTurns && isRegular(anchor.cuts, 0)) return anchor;
+    // Nothing comes just once in a step.
+    for (size_t inStep = 2; inStep <= kMostAnchorsInStep; ++inStep) {
+      Anchor fewer{.inEach = anchor.inEach};
+      for (size_t at = 0; at < anchor.cuts.size(); at += inStep)
+        fewer.cuts.push_back(anchor.cuts[at]);
+      // A few long stretches of anything may look alike.
+      if (fewer.cuts.size() > 2 * kFewestTurns && isRegular(fewer.cuts)) return fewer;
+    }
+  }
+  return {};
+}
+
+// Of the first quarter: up to the last step that is clearly slower than all later ones, and then
+// while they are slower than most. A stall that comes back is no warm-up.
 size_t warmUpAmong(const std::vector<Interval>& times) {
   std::vector<uint64_t> durations(times.size());
   std::ranges::transform(times, durations.begin(),
                          [](const Interval& each) { return each.second - each.first; });
   const auto early = static_cast<ptrdiff_t>(std::min((times.size() + 3) / 4, times.size() - 1));
-  const double slow =
-      1.25 * quantileOf(std::vector(durations.begin() + early, durations.end()), 0.9);
-  size_t count = early;
-  while (count != 0 && static_cast<double>(durations[count - 1]) <= slow) --count;
+  const auto isSlowerThan = [&](double share) {
+    const double limit =
+        1.25 * quantileOf(std::vector(durations.begin() + early, durations.end()), share);
+    return [&durations, limit](ptrdiff_t at) { return static_cast<double>(durations[at]) > limit; };
+  };
+  ptrdiff_t count = early;
+  for (const auto isSlow = isSlowerThan(1); count != 0 && !isSlow(count - 1);) --count;
+  for (const auto isSlow = isSlowerThan(0.9); count != early && isSlow(count);) ++count;
   return count;
 }
 
 Steps stepsBetween(const std::vector<Cut>& cuts, uint64_t inEach, const RecordedTime& recorded) {
-  const std::vector<uint64_t> sizes = sizesBetween(cuts);
-  const double usual = quantileOf(sizes, 0.5);
   Steps steps{.inEach = inEach};
-  for (size_t at = 0; at < sizes.size(); ++at) {
-    const Interval time{cuts[at].time, cuts[at + 1].time};
-    // Such as one with an evaluation in it.
-    const auto size = static_cast<double>(sizes[at]);
-    bool isOdd = size < usual / 2 || size > 2 * usual + kMostExtraWork || time.first == time.second;
-    forEachOverlap(time, recorded.pauses(), [&](const auto&... /*pause*/) { isOdd = true; });
-    if (!isOdd) steps.times.push_back(time);
-    if (isOdd) (steps.times.empty() ? steps.warmUp : steps.odd) += inEach;
+  const uint64_t inLoop = cuts.front().workLeft - cuts.back().workLeft;
+  // The last turn has no end, and so is no step.
+  steps.hasMuchAfter = cuts.back().workLeft > 2 * inLoop / (cuts.size() - 1) + inLoop / 10;
+  for (size_t at = 1; at < cuts.size(); ++at) {
+    const Interval time{cuts[at - 1].time, cuts[at].time};
+    bool isWhole = time.first != time.second;
+    forEachOverlap(time, recorded.pauses(), [&](const auto&... /*pause*/) { isWhole = false; });
+    if (isWhole) steps.times.push_back(time);
   }
   if (steps.times.empty()) return {};
   const size_t warmUp = warmUpAmong(steps.times);
   steps.times.erase(steps.times.begin(), steps.times.begin() + static_cast<ptrdiff_t>(warmUp));
-  steps.warmUp += warmUp * inEach;
+  steps.warmUp = warmUp * inEach;
   return steps;
 }
 
@@ -182,19 +207,30 @@ std::optional<uint64_t> anchorOfTwoTurns(const std::vector<Operation>& operation
 }  // namespace
 
 Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device) {
+  // A graph's nodes all count for its first, so that no step begins inside it.
   const auto scanWork = [&](auto visit) {
+    RecentCalls<uint64_t> keys;
     uint64_t place = 0;
     timelines.scan(timeline, [&](const Span& span) {
-      if (span.isWork() && span.device == device) visit(span, place++);
+      if (!span.isWork() || span.device != device) return;
+      const uint64_t* earlier = keys.find(span.correlation);
+      const uint64_t key = earlier != nullptr ? *earlier : keyOfWork(span);
+      if (earlier == nullptr) keys.add(span.correlation, key);
+      visit(span, key, earlier == nullptr, place++);
     });
     return place;
   };
   std::unordered_map<uint64_t, Operation> byKey;
-  const uint64_t count = scanWork([&](const Span& work, uint64_t place) {
-    Operation& known = byKey[keyOfWork(work)];
-    known = {keyOfWork(work), known.count + 1, known.time + work.duration(),
-             known.count == 0 ? place : known.first, place};
-  });
+  uint64_t allTime = 0;
+  const uint64_t count =
+      scanWork([&](const Span& work, uint64_t key, bool isFirst, uint64_t place) {
+        Operation& known =
+            byKey.try_emplace(key, Operation{.key = key, .first = place}).first->second;
+        known.time += work.duration();
+        allTime += work.duration();
+        known.count += isFirst ? 1 : 0;
+        known.last = isFirst ? place : known.last;
+      });
   std::vector<Operation> operations;
   operations.reserve(byKey.size());
   for (const auto& [key, operation] : byKey) operations.push_back(operation);
@@ -202,27 +238,18 @@ Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device)
   operations = operationsOfLoop(std::move(operations));
   std::vector<Anchor> anchors = anchorsAmong(operations);
 
-  scanWork([&](const Span& work, uint64_t place) {
-    if (ofTwo.key != 0 && ofTwo.key == keyOfWork(work)) ofTwo.cuts.push_back({work.start, place});
+  uint64_t time = 0;
+  scanWork([&](const Span& work, uint64_t key, bool isFirst, uint64_t place) {
+    const Cut cut{work.start, place, allTime - std::exchange(time, time + work.duration())};
+    if (!isFirst) return;
+    if (ofTwo.key != 0 && ofTwo.key == key) ofTwo.cuts.push_back(cut);
     for (Anchor& anchor : anchors) {
-      if (anchor.key == keyOfWork(work) && anchor.seen++ % anchor.inEach == 0)
-        anchor.cuts.push_back({work.start, place});
+      if (anchor.key == key && anchor.seen++ % anchor.inEach == 0) anchor.cuts.push_back(cut);
     }
   });
-  if (!ofTwo.cuts.empty()) return stepsBetween(ofTwo.cuts, 1, timeline.recorded);
-  if (const Anchor* anchor = chooseAnchor(anchors, operations))
-    return stepsBetween(anchor->cuts, anchor->inEach, timeline.recorded);
-  // Nothing comes just once in a step.
-  for (const Anchor& anchor : anchors) {
-    for (size_t inStep = 2; inStep <= kMostAnchorsInStep; ++inStep) {
-      std::vector<Cut> cuts;
-      for (size_t at = 0; at < anchor.cuts.size(); at += inStep) cuts.push_back(anchor.cuts[at]);
-      // A few long stretches of anything may look alike.
-      if (cuts.size() > 2 * kFewestTurns && isRegular(cuts))
-        return stepsBetween(cuts, anchor.inEach, timeline.recorded);
-    }
-  }
-  return {};
+  const Anchor chosen = ofTwo.cuts.empty() ? chooseCuts(anchors, operations) : ofTwo;
+  return chosen.cuts.empty() ? Steps()
+                             : stepsBetween(chosen.cuts, chosen.inEach, timeline.recorded);
 }
 
 }  // namespace tracecup::analysis

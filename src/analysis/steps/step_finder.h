@@ -13,7 +13,7 @@ struct Steps {
   // How many steps each of those has, which is 1 unless there are very many.
   uint64_t inEach = 1;
   uint64_t warmUp = 0;
-  uint64_t odd = 0;
+  bool hasMuchAfter = false;
 };
 
 // No times if nothing repeats.

@@ -32,7 +32,7 @@ TRACECUP_STORE(Collective, key, start, end)
 TRACECUP_STORE(Detail::Slice, lane, name, site, part, start, duration)
 TRACECUP_STORE(Detail::Stack, frames, time)
 TRACECUP_STORE(Detail, texts, duration, slices, isCut, stacks)
-TRACECUP_STORE(GpuSummary, process, device, steps, warmUpSteps, oddSteps, step, parts,
+TRACECUP_STORE(GpuSummary, process, device, steps, warmUpSteps, hasMuchAfter, step, parts,
                communication, inCollectives, wholeParts, wholeCommunication, kernels, sites,
                savings, collectives, detail)
 TRACECUP_STORE(Summary, gpus, diagnostics)

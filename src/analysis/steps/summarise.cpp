@@ -87,7 +87,7 @@ std::vector<Saving> savingsOf(Walk walk, const Breakdown& breakdown, const GpuSu
 GpuSummary summariseGpu(Timelines& timelines, Timeline& timeline, uint16_t device,
                         bool withDetail) {
   Steps steps = findSteps(timelines, timeline, device);
-  GpuSummary summary{timeline.process, device, steps.count(), steps.warmUp, steps.odd};
+  GpuSummary summary{timeline.process, device, steps.count(), steps.warmUp, steps.hasMuchAfter};
   if (steps.times.empty()) steps.times.emplace_back(0, UINT64_MAX);
   const Texts& texts = timelines.texts();
   DetailTaker detail(steps, texts);

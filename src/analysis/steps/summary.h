@@ -130,8 +130,8 @@ struct GpuSummary {
   // 0 if nothing repeats. All that was recorded then counts as one step.
   uint64_t steps = 0;
   uint64_t warmUpSteps = 0;
-  // They have far more or less work than the rest, or were not recorded whole.
-  uint64_t oddSteps = 0;
+  // Other work follows the loop, and may be what the user wants to know about.
+  bool hasMuchAfter = false;
   Figure step;
   std::array<Figure, kPartCount> parts;
   // Exposed or not.

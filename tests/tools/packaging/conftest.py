@@ -21,7 +21,7 @@ def packages(pattern, count):
 
 def from_wheel(folder):
     succeed([sys.executable, "-m", "venv", folder], timeout=300)
-    succeed([folder / "bin/pip", "install", "--no-index", *packages("*.whl", 1)], timeout=300)
+    succeed([folder / "bin/pip", "install", *packages("*.whl", 1)], timeout=300)
     return folder
 
 

@@ -1,11 +1,12 @@
 """What the packages hold, and what they need of the system."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from support import installs
-from support.build import DEMO, succeed
+from support.build import DEMO, ROOT, succeed
 
 OLDEST_GLIBC = (2, 28)
 SYSTEM_LIBRARIES = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s)\.so\.\d|ld-linux.*")
@@ -25,6 +26,35 @@ def test_the_binaries_need_only_an_old_c_library(prefix):
         for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic):
             assert SYSTEM_LIBRARIES.fullmatch(name) or name.startswith("libcupti"), binary
         assert re.findall(r"path: \[(.*)\]", dynamic) in ([], ["$ORIGIN"]), binary
+
+
+# As much of PyTorch as the README's example uses, on the simulated driver.
+TORCH = """
+from torch.calls import cuda, launch_quietly, start
+class Tensor:
+    def __matmul__(self, _): return self.sum()
+    def sum(self): return launch_quietly() or self
+    def item(self): cuda.cuCtxSynchronize()
+def ones(*_, device): return start() or Tensor()
+"""
+
+
+def test_the_readmes_python_example_runs_from_the_wheel(prefix):
+    if not (prefix / "bin/python").exists():
+        assert not [*prefix.rglob("__init__.py")]
+        return
+    installed = Path("site-packages")
+    (installed / "torch").mkdir(parents=True)
+    (installed / "torch/__init__.py").write_text(TORCH)
+    calls = (
+        (ROOT / "tests/sources/stacks/calls.py").read_text().partition('if sys.argv[1] != "f')[0]
+    )
+    (installed / "torch/calls.py").write_text(calls)
+    example = (ROOT / "README.md").read_text().partition("```python")[2].partition("```")[0]
+    Path("example.py").write_text(example)
+    output = succeed([prefix / "bin/python", "example.py"], PYTHONPATH=installed.absolute()).stdout
+    assert "(weights @ weights).sum().item()" in output and "kernel" in output
+    assert [*prefix.glob("lib/*/site-packages/tracecup/py.typed")]
 
 
 def test_that_check_notices_a_program_built_on_a_newer_system():
