@@ -46,13 +46,9 @@ int reportDamage(const std::vector<analysis::Diagnostic>& diagnostics) {
 
 // Small changes of kernels are surer than that of the whole step, and add up.
 double slowdownInPercent(const analysis::Comparison& comparison) {
-  double ofKernels = 0;
-  for (const analysis::Change& each : comparison.kernels) ofKernels += each.after - each.before;
   const analysis::Change& step = comparison.step;
   const double ofStep = step.after - step.before;
-  return 100 *
-         (comparison.hasStepChanged ? ofStep : std::min(ofKernels, ofStep + step.before / 100)) /
-         step.before;
+  return 100 * (comparison.hasStepChanged ? ofStep : comparison.changeOfKernels()) / step.before;
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 """Measures tracecup explain on two cores: on large traces, and beside Holistic Trace Analysis.
 
-Exits with 1 if a target is missed.
+It needs GNU time. Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -32,13 +32,11 @@ print(table.to_json(orient="records"))
 def measured(command: list[str]) -> tuple[Any, float, float]:
     """Its JSON, its seconds, and the MiB of its largest process."""
     began = time.monotonic()
-    with open("output", "w") as output, open("errors", "w") as errors:
-        process = subprocess.Popen(command, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
+    # A child of this process would start with its memory on the account.
+    timed = ["/usr/bin/time", "--format=%M", "--output=memory", *command]
+    output = subprocess.run(timed, check=True, capture_output=True).stdout
     seconds = time.monotonic() - began
-    if status != 0:
-        raise RuntimeError(Path("errors").read_text())
-    return json.loads(Path("output").read_text()), seconds, usage.ru_maxrss / 1024
+    return json.loads(output), seconds, int(Path("memory").read_text()) / 1024
 
 
 def explain(path: str) -> tuple[Any, float, float]:

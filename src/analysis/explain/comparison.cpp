@@ -44,6 +44,9 @@ void addShare(Figure& sum, const Figure& figure, double share) {
 
 // Stalls that only one run has make its mean unsure, yet three of them are no chance.
 double limitOfMeans(const Figure& before, const Figure& after, double noise) {
+  // Nor is it chance if there is much more or less of the work.
+  if (std::abs(after.count - before.count) > std::max(before.count, after.count) / 3)
+    return 2 * noise;
   const auto [less, more] = std::minmax(before.errorOfMean, after.errorOfMean);
   return std::max(2 * noise, (less < more / 8 ? 1.5 : 3.5) * std::hypot(less, more));
 }
@@ -142,6 +145,12 @@ void divideSteps(Explanation& run, double factor) {
 
 }  // namespace
 
+double Comparison::changeOfKernels() const {
+  double sum = 0;
+  for (const Change& each : kernels) sum += each.after - each.before;
+  return sum;
+}
+
 Comparison Comparison::of(Explanation before, Explanation after) {
   if ((before.steps == 0) != (after.steps == 0)) {
     throw std::runtime_error(
@@ -153,9 +162,11 @@ Comparison Comparison::of(Explanation before, Explanation after) {
   const std::array steps{stepOf(before), stepOf(after)};
   const double noise = std::min(noiseOfStep(before), noiseOfStep(after));
   const std::optional<Change> step = changeOf(steps[0], steps[1], noise);
+  const double ofMeans = limitOfMeans(steps[0], steps[1], noise);
+  const double ofMedians = limitOfMedians(steps[0], steps[1], noise);
   Comparison all{
       step.value_or(Change{"", steps[0].mean, steps[1].mean}), step.has_value(),
-      std::min(limitOfMeans(steps[0], steps[1], noise), limitOfMedians(steps[0], steps[1], noise)),
+      std::abs(steps[1].mean - steps[0].mean) <= ofMedians ? std::min(ofMeans, ofMedians) : ofMeans,
       before.steps != 0};
   // Which cause a short gap has can turn on a microsecond, so idle time is compared as one.
   const auto forEachPart = [](std::span<const Figure> figures, const auto& nameOf,
@@ -192,6 +203,9 @@ Comparison Comparison::of(Explanation before, Explanation after) {
         },
         visit);
   });
+  // The kernels' changes may be surer than the step's own, and account for it.
+  const double ofStep = all.step.after - all.step.before;
+  all.hasStepChanged |= std::abs(ofStep) > noise && all.changeOfKernels() / ofStep > 0.5;
   for (const Explanation* run : {&before, &after}) {
     for (Diagnostic each : run->diagnostics) {
       each.message.insert(0, run == &before ? "before: " : "after: ");

@@ -18,6 +18,8 @@ struct Comparison {
   // Throws std::runtime_error if they cannot be compared.
   static Comparison of(Explanation before, Explanation after);
 
+  double changeOfKernels() const;
+
   Change step;
   bool hasStepChanged = false;
   // The least change of a step that would have counted.

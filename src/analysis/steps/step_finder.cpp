@@ -8,7 +8,7 @@ namespace tracecup::analysis {
 namespace {
 
 constexpr uint64_t kFewestTurns = 3;
-constexpr size_t kMostAnchors = 16;
+constexpr size_t kMostAnchors = 20;
 constexpr uint64_t kMostCuts = 1U << 15U;
 constexpr size_t kMostAnchorsInStep = 8;
 
@@ -74,7 +74,7 @@ std::vector<Operation> operationsOfLoop(std::vector<Operation> operations) {
   return operations;
 }
 
-// One for each number of turns that many operations have, the fewest turns first.
+// One for each number of turns that is low or that many operations have, the fewest turns first.
 std::vector<Anchor> anchorsAmong(std::span<const Operation> operations) {
   std::vector<Anchor> anchors;
   for (size_t at = 0, end = 0; at < operations.size(); at = end) {
@@ -82,7 +82,9 @@ std::vector<Anchor> anchorsAmong(std::span<const Operation> operations) {
     anchors.push_back({operations[at].key, operations[at].count / kMostCuts + 1,
                        operations.subspan(at, end - at)});
   }
-  std::ranges::stable_sort(anchors, std::greater(),
+  const auto rest =
+      anchors.begin() + static_cast<ptrdiff_t>(std::min(anchors.size(), kMostAnchors / 2));
+  std::ranges::stable_sort(rest, anchors.end(), std::greater(),
                            [](const Anchor& each) { return each.alike.size(); });
   anchors.resize(std::min(anchors.size(), kMostAnchors));
   std::ranges::sort(anchors, {}, [](const Anchor& each) { return each.alike[0].count; });

@@ -34,20 +34,25 @@ class RecentCalls {
     const uint32_t place = count_++ % kKept;
     if (place == entries_.size()) entries_.emplace_back();
     entries_[place] = {id, value};
-    places_[id % places_.size()] = static_cast<uint16_t>(place);
+    std::vector<uint16_t>& page = places_[id / kPage % places_.size()];
+    page.resize(kPage);
+    page[id % kPage] = static_cast<uint16_t>(place);
   }
 
   const Value* find(uint32_t id) const {
-    const uint16_t place = places_[id % places_.size()];
+    const std::vector<uint16_t>& page = places_[id / kPage % places_.size()];
+    const uint16_t place = page.empty() ? 0 : page[id % kPage];
     const bool isKnown = id != 0 && place < entries_.size() && entries_[place].first == id;
     return isKnown ? &entries_[place].second : nullptr;
   }
 
  private:
+  static constexpr uint32_t kPage = 1024;
+
   uint32_t count_ = 0;
   std::vector<std::pair<uint32_t, Value>> entries_;
-  // Calls that submit nothing take ids too.
-  std::vector<uint16_t> places_ = std::vector<uint16_t>(size_t{1} << 20U);
+  // By id. There are far more than kKept, since calls that submit nothing take ids too.
+  std::vector<std::vector<uint16_t>> places_{1024};
 };
 
 }  // namespace tracecup::analysis
