@@ -96,7 +96,7 @@ def test_a_thousand_ranks_give_one_answer_on_a_cluster_that_loses_a_worker(trace
 
         def kill():
             tasks = client.cluster.scheduler.tasks
-            eventually(lambda: 100 < len(tasks) and any(each.who_has for each in [*tasks.values()]))
+            eventually(lambda: len(tasks) > 100 and any(each.who_has for each in [*tasks.values()]))
             killed_at.append(sum(not each.who_has for each in [*tasks.values()]))
             os.kill(min(pids.values()), signal.SIGKILL)
 
