@@ -59,12 +59,22 @@ std::vector<Line> linesOf(std::span<const Row> rows, size_t count, Report report
   return lines;
 }
 
+size_t widthOfDetails(const Table& table, const std::vector<Line>& lines) {
+  size_t width = table.heading().detail.size();
+  for (const Line& each : lines) width = std::max(width, detailOf(*each.row).size());
+  return width;
+}
+
+std::string titleOf(const Table& table) {
+  return formatted("{}{}{}\n", table.heading().title, table.owner.empty() ? "" : ": ",
+                   printable(table.owner));
+}
+
 std::string tableAsText(const Table& table, bool brief) {
   const size_t most = table.report <= Report::kGpu ? kBriefRows : kBriefRowsByCause;
   const size_t count = std::min(table.rows.size(), brief ? most : SIZE_MAX);
   const std::vector<Line> lines = linesOf(table.rows, count, table.report, brief);
-  size_t width = table.heading().detail.size();
-  for (const Line& each : lines) width = std::max(width, detailOf(*each.row).size());
+  const size_t width = widthOfDetails(table, lines);
   const bool showsEstimates = std::ranges::any_of(lines, hasEstimates);
   const bool showsSpread =
       !brief && (table.report <= Report::kGpu || table.report == Report::kOsrt);
@@ -76,8 +86,7 @@ std::string tableAsText(const Table& table, bool brief) {
     return text + formatted("  {:<{}}{}\n", detail, width == 0 ? 0 : width + 2, name);
   };
 
-  std::string out = formatted("{}{}{}\n", table.heading().title, table.owner.empty() ? "" : ": ",
-                              printable(table.owner));
+  std::string out = titleOf(table);
   out += line({"Time", "Share", "Count", "Mean", "Median", "Min", "Max", "Estimates", "Max error"},
               table.heading().detail, "Name");
   for (const Line& each : lines) {

@@ -313,6 +313,16 @@ CLI::App* addExport(CLI::App& app, ConvertOptions& options) {
   return command;
 }
 
+// Returns the exit status if that was all, as for --help.
+std::optional<int> parse(CLI::App& app, Words words) try {
+  app.parse(words);
+  return std::nullopt;
+} catch (const CLI::Success& request) {
+  return app.exit(request);
+} catch (const CLI::ParseError& error) {
+  throw std::runtime_error(error.what() + std::string("; see --help"));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -374,14 +384,10 @@ int main(int argc, char** argv) try {
                                                   : nullptr;
   const bool runsProgram = std::set<std::string>{"watch", "doctor", "exec", "env"}.contains(first);
   char** const separator = runsProgram ? std::find(argv, end, std::string("--")) : end;
-  try {
-    app.parse(asNsys != nullptr ? takeNsysCommandLine({argv + 1, end}, *asNsys)
-                                : wordsToParse({argv + 1, separator}));
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    throw std::runtime_error(error.what() + std::string("; see --help"));
-  }
+  if (const std::optional<int> ended =
+          parse(app, asNsys != nullptr ? takeNsysCommandLine({argv + 1, end}, *asNsys)
+                                       : wordsToParse({argv + 1, separator})))
+    return *ended;
   const std::span rest(separator, end);
 
   if (status) return *status;

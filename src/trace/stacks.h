@@ -39,6 +39,7 @@ class Stacks {
   };
 
   // To define a stack again changes nothing.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved.
   void add(uint64_t stack, StackFrame frame) { frames_.try_emplace(stack, std::move(frame)); }
   // Null if it is not defined.
   StackFrame* find(uint64_t stack);

@@ -75,17 +75,38 @@ double noiseOf(const Figure& before, const Figure& after, double step) {
       {share * time, kNoiseOfEach * std::min(before.count, after.count), kLeastChange * step});
 }
 
-// `figuresOf` takes a GPU, and gives each of its figures with a key to a visitor.
-template <typename FiguresOf>
+// Figures of one key are added up. Those without a name are left out.
+struct Label {
+  std::string key;
+  std::string name;
+};
+
+// Which cause a short gap has can turn on a microsecond, so idle time is compared as one.
+Label labelOfPart(const Figure& figure) {
+  const std::string name(
+      isIdle(figure.part) ? "idle" : kPartNames.at(static_cast<size_t>(figure.part)).title);
+  return {name, name};
+}
+
+Label labelOfSite(const Figure& figure) {
+  if (figure.name.empty()) return {};
+  return {keyOfSite(figure.name) + labelOfPart(figure).key,
+          figure.name + (isIdle(figure.part) ? " (GPU idle)" : "")};
+}
+
+template <typename Figures>
 std::vector<Change> changesBetween(const Explanation& before, const Explanation& after,
-                                   FiguresOf figuresOf) {
+                                   Figures GpuSummary::*figures, Label (*labelOf)(const Figure&)) {
   std::map<std::string, std::array<Figure, 2>> pairs;
   for (const size_t side : {0, 1}) {
     const std::vector<GpuSummary>& gpus = (side == 0 ? before : after).gpus;
     for (const GpuSummary& gpu : gpus) {
-      figuresOf(gpu, [&](const std::string& key, const Figure& figure) {
-        addShare(pairs[key][side], figure, 1 / static_cast<double>(gpus.size()));
-      });
+      for (Figure each : gpu.*figures) {
+        const Label label = labelOf(each);
+        each.name = label.name;
+        if (!each.name.empty())
+          addShare(pairs[label.key][side], each, 1 / static_cast<double>(gpus.size()));
+      }
     }
   }
   std::vector<Change> changes;
@@ -168,41 +189,11 @@ Comparison Comparison::of(Explanation before, Explanation after) {
       step.value_or(Change{"", steps[0].mean, steps[1].mean}), step.has_value(),
       std::abs(steps[1].mean - steps[0].mean) <= ofMedians ? std::min(ofMeans, ofMedians) : ofMeans,
       before.steps != 0};
-  // Which cause a short gap has can turn on a microsecond, so idle time is compared as one.
-  const auto forEachPart = [](std::span<const Figure> figures, const auto& nameOf,
-                              const auto& visit) {
-    for (Figure figure : figures) {
-      const auto [key, name] = nameOf(figure);
-      figure.name = name;
-      if (!name.empty())
-        visit(key + (isIdle(figure.part) ? "idle" : std::to_string(static_cast<int>(figure.part))),
-              figure);
-    }
-  };
-  all.parts = changesBetween(before, after, [&](const GpuSummary& gpu, const auto& visit) {
-    forEachPart(
-        gpu.parts,
-        [](const Figure& each) {
-          return std::pair(
-              std::string(),
-              std::string(isIdle(each.part) ? "idle"
-                                            : kPartNames.at(static_cast<size_t>(each.part)).title));
-        },
-        visit);
+  all.parts = changesBetween(before, after, &GpuSummary::parts, labelOfPart);
+  all.kernels = changesBetween(before, after, &GpuSummary::kernels, [](const Figure& each) {
+    return Label{each.name, each.name};
   });
-  all.kernels = changesBetween(before, after, [](const GpuSummary& gpu, const auto& visit) {
-    for (const Figure& each : gpu.kernels) visit(each.name, each);
-  });
-  all.sites = changesBetween(before, after, [&](const GpuSummary& gpu, const auto& visit) {
-    forEachPart(
-        gpu.sites,
-        [](const Figure& each) {
-          return std::pair(
-              keyOfSite(each.name),
-              each.name + (isIdle(each.part) && !each.name.empty() ? " (GPU idle)" : ""));
-        },
-        visit);
-  });
+  all.sites = changesBetween(before, after, &GpuSummary::sites, labelOfSite);
   // The kernels' changes may be surer than the step's own, and account for it.
   const double ofStep = all.step.after - all.step.before;
   all.hasStepChanged |= std::abs(ofStep) > noise && all.changeOfKernels() / ofStep > 0.5;

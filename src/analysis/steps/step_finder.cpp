@@ -206,33 +206,36 @@ std::optional<uint64_t> anchorOfTwoTurns(const std::vector<Operation>& operation
   return first != nullptr ? std::optional(first->key) : std::nullopt;
 }
 
+// Returns how many operations there are. A graph's nodes all have the key of its first, so that no
+// step begins inside it.
+template <typename Visit>
+uint64_t scanWork(Timelines& timelines, const Timeline& timeline, uint16_t device, Visit visit) {
+  RecentCalls<uint64_t> keys;
+  uint64_t place = 0;
+  timelines.scan(timeline, [&](const Span& span) {
+    if (!span.isWork() || span.device != device) return;
+    const uint64_t* earlier = keys.find(span.correlation);
+    const uint64_t key = earlier != nullptr ? *earlier : keyOfWork(span);
+    if (earlier == nullptr) keys.add(span.correlation, key);
+    visit(span, key, earlier == nullptr, place++);
+  });
+  return place;
+}
+
 }  // namespace
 
 Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device) {
-  // A graph's nodes all count for its first, so that no step begins inside it.
-  const auto scanWork = [&](auto visit) {
-    RecentCalls<uint64_t> keys;
-    uint64_t place = 0;
-    timelines.scan(timeline, [&](const Span& span) {
-      if (!span.isWork() || span.device != device) return;
-      const uint64_t* earlier = keys.find(span.correlation);
-      const uint64_t key = earlier != nullptr ? *earlier : keyOfWork(span);
-      if (earlier == nullptr) keys.add(span.correlation, key);
-      visit(span, key, earlier == nullptr, place++);
-    });
-    return place;
-  };
   std::unordered_map<uint64_t, Operation> byKey;
   uint64_t allTime = 0;
-  const uint64_t count =
-      scanWork([&](const Span& work, uint64_t key, bool isFirst, uint64_t place) {
-        Operation& known =
-            byKey.try_emplace(key, Operation{.key = key, .first = place}).first->second;
-        known.time += work.duration();
-        allTime += work.duration();
-        known.count += isFirst ? 1 : 0;
-        known.last = isFirst ? place : known.last;
-      });
+  const auto tally = [&](const Span& work, uint64_t key, bool isFirst, uint64_t place) {
+    Operation& known = byKey.try_emplace(key, Operation{.key = key, .first = place}).first->second;
+    known.time += work.duration();
+    allTime += work.duration();
+    if (!isFirst) return;
+    ++known.count;
+    known.last = place;
+  };
+  const uint64_t count = scanWork(timelines, timeline, device, tally);
   std::vector<Operation> operations;
   operations.reserve(byKey.size());
   for (const auto& [key, operation] : byKey) operations.push_back(operation);
@@ -241,14 +244,16 @@ Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device)
   std::vector<Anchor> anchors = anchorsAmong(operations);
 
   uint64_t time = 0;
-  scanWork([&](const Span& work, uint64_t key, bool isFirst, uint64_t place) {
-    const Cut cut{work.start, place, allTime - std::exchange(time, time + work.duration())};
-    if (!isFirst) return;
-    if (ofTwo.key != 0 && ofTwo.key == key) ofTwo.cuts.push_back(cut);
-    for (Anchor& anchor : anchors) {
-      if (anchor.key == key && anchor.seen++ % anchor.inEach == 0) anchor.cuts.push_back(cut);
-    }
-  });
+  scanWork(
+      timelines, timeline, device,
+      [&](const Span& work, uint64_t key, bool isFirst, uint64_t place) {
+        const Cut cut{work.start, place, allTime - std::exchange(time, time + work.duration())};
+        if (!isFirst) return;
+        if (ofTwo.key != 0 && ofTwo.key == key) ofTwo.cuts.push_back(cut);
+        for (Anchor& anchor : anchors) {
+          if (anchor.key == key && anchor.seen++ % anchor.inEach == 0) anchor.cuts.push_back(cut);
+        }
+      });
   const Anchor chosen = ofTwo.cuts.empty() ? chooseCuts(anchors, operations) : ofTwo;
   return chosen.cuts.empty() ? Steps()
                              : stepsBetween(chosen.cuts, chosen.inEach, timeline.recorded);

@@ -14,7 +14,8 @@ bool isAnyOf(const std::vector<uint32_t>& wanted, uint64_t value) {
 
 Filter::Filter(Selection selection, const std::vector<std::string>& paths)
     : selection_(std::move(selection)), isAll_(selection_.isAll()) {
-  if (!(selection_.from >= 0 && selection_.from < selection_.to))
+  const bool isInOrder = selection_.from >= 0 && selection_.from < selection_.to;
+  if (!isInOrder)
     throw std::runtime_error(
         "--from and --to take seconds from the trace's start, and --to the later");
   if (!selection_.hasTimes() && selection_.range.empty()) return;

@@ -162,6 +162,12 @@ struct Given {
 
 bool isBoolean(std::string_view word) { return word == "true" || word == "false"; }
 
+// For an option whose value may be left out, so that the next word may be the program.
+bool isValueOf(const NsysOption& option, std::string_view word) {
+  return option.implied == std::string_view("true") ? isBoolean(word)
+                                                    : word == option.implied || word == "none";
+}
+
 // As the o in -fo, which getopt takes for the value of -f.
 bool isMoreLetters(const char* value) {
   return value != nullptr && std::isalpha(static_cast<uint8_t>(*value)) != 0 && !isBoolean(value);
@@ -196,9 +202,7 @@ Words scan(const Words& words, std::vector<Given>& given) {
       continue;
     }
     const char* value = optarg != nullptr ? optarg : option.implied;
-    const bool takesNext =
-        optarg == nullptr &&
-        (value == std::string_view("true") ? isBoolean(next) : next == value || next == "none");
+    const bool takesNext = optarg == nullptr && isValueOf(option, next);
     given.push_back({&option, takesNext ? all[optind++] : value});
   }
   if (!unknown.empty())

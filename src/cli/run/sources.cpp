@@ -121,8 +121,9 @@ void chooseDetails(const DetailOptions& options, trace::RunSettings& run,
   for (const std::string& each : options.pytorch) annotations += each != "none" ? each + "," : "";
   run.tracesNvtx |= !annotations.empty();
   // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread.
-  annotations.empty() ? unsetenv(kPytorchVariable)
-                      : setenv(kPytorchVariable, annotations.c_str(), 1);
+  unsetenv(kPytorchVariable);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread.
+  if (!annotations.empty()) setenv(kPytorchVariable, annotations.c_str(), 1);
 }
 
 void noteSilentLibraries(std::string_view list, analysis::Diagnostics& diagnostics) {

@@ -33,7 +33,7 @@ def explain(paths: Paths, *, client: Client | None = None) -> Explanation:
     with tempfile.NamedTemporaryFile() as summaries:
         for future in futures:
             summaries.write(future.result())
-            future.release()
+            future.release()  # type: ignore[no-untyped-call]
         summaries.flush()
         return _explain([summaries.name])
 
