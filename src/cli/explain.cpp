@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "analysis/explain/merge.h"
 #include "analysis/explain/output.h"
 #include "analysis/steps/storage.h"
 #include "analysis/text.h"
@@ -26,7 +27,7 @@ OutputFile outputFor(ConvertOptions& files) {
 
 Explanation explanationOf(const std::vector<std::string>& traces, const Selection& selection,
                           const DetailChooser& wantsDetail = {}) {
-  Explanation all = Explanation::of(summariseFiles(traces, selection, wantsDetail));
+  Explanation all = mergeSummary(summariseFiles(traces, selection, wantsDetail));
   if (!all.gpus.empty() && all.step > 0) return all;
   std::string message = selection.isAll() ? "there is no timed GPU work in "
                                           : "the options leave no timed GPU work of ";

@@ -29,7 +29,7 @@ def test_trace_has_correlated_calls_copies_and_kernels():
     assert [(trace.call_of(each).name, each.arguments["bytes"]) for each in transfers] == [
         ("cuMemsetD8_v2", 65536),
         ("cuMemcpyHtoD_v2", 65536),
-        ("cuMemcpyDtoH_v2", 65536),
+        *[("cuMemcpyDtoH_v2", 65536)] * 20,
     ]
     assert len({kernel.track for kernel in trace.of("kernel")}) == 2
 

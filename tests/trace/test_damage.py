@@ -233,7 +233,7 @@ def test_a_later_format_is_refused_by_name():
         (Path.touch, "out.pftrace is empty"),
         # Packets without frames, as format 1 had.
         (lambda path: path.write_bytes(chunk_of([FORMAT_1])), "that tracecup wrote in format 2"),
-        (Path.mkdir, "cannot read out.pftrace: Is a directory"),
+        (Path.mkdir, "out.pftrace is a folder with no"),
         (lambda path: path.write_text("\nnot a trace\n"), "not a trace that tracecup wrote"),
     ],
 )

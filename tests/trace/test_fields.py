@@ -79,7 +79,15 @@ def test_the_releases_sample_gets_its_marks_and_ids():
 def test_the_releases_sample_has_the_statistics_that_the_release_gave():
     """format_2.csv is the output of release 0.1.0."""
     printed = succeed([TRACECUP, "stats", "--format", "csv", SAMPLES["release"]]).stdout
-    assert printed == SAMPLES["release"].with_suffix(".csv").read_text()
+    *rows, busy, idle = printed.splitlines()
+    *released, old_busy, old_idle = SAMPLES["release"].with_suffix(".csv").read_text().splitlines()
+    assert rows == released
+
+    def total(row):
+        return int(row.partition(",gpu,")[2].split(",")[2])
+
+    # The release also took the time between its two processes for idle.
+    assert (total(busy), total(idle)) == (total(old_busy), total(old_idle) - 40_051_913)
 
 
 def skipped(trace):

@@ -20,9 +20,6 @@ struct Finding {
 
 // Where a step's time goes, over all GPUs, and what could be saved.
 struct Explanation {
-  // Takes the summaries in any order. A process that is there twice counts once.
-  static Explanation of(Summary summary);
-
   // Such as "rank 3" or "python 4711, GPU 1".
   std::string labelOf(size_t gpu) const;
 

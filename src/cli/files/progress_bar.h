@@ -4,11 +4,18 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 
 #include "analysis/text.h"
-#include "cli/files/traces.h"
 
 namespace tracecup::cli {
+
+// 0 if it is not known.
+inline uint64_t sizeOf(const std::string& path) {
+  std::error_code isUnknown;
+  const uintmax_t size = std::filesystem::file_size(path, isUnknown);
+  return isUnknown ? 0 : size;
+}
 
 // How much of some files has been dealt with, if standard error is a terminal.
 class ProgressBar {

@@ -11,6 +11,7 @@
 #include "analysis/steps/storage.h"
 #include "analysis/steps/summarise.h"
 #include "cli/files/progress_bar.h"
+#include "cli/files/traces.h"
 
 namespace tracecup::cli {
 namespace {

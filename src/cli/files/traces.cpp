@@ -25,12 +25,6 @@ std::unique_ptr<std::FILE, int (*)(std::FILE*)> openTrace(const std::string& pat
 
 }  // namespace
 
-uint64_t sizeOf(const std::string& path) {
-  std::error_code isUnknown;
-  const uintmax_t size = std::filesystem::file_size(path, isUnknown);
-  return isUnknown ? 0 : size;
-}
-
 std::vector<std::string> tracesIn(const std::vector<std::string>& paths) {
   static constexpr auto kEndings = trace::words(".pftrace", ".json", ".json.gz", ".sqlite");
   std::vector<std::string> traces;

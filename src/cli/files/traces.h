@@ -22,8 +22,6 @@ std::vector<trace::ReadProblem> readTracesQuietly(const std::vector<std::string>
 
 // With the traces that each folder holds in its place.
 std::vector<std::string> tracesIn(const std::vector<std::string>& paths);
-// 0 if it is not known.
-uint64_t sizeOf(const std::string& path);
 
 // The exit status of a command that has read what it could: 1 if a trace was damaged.
 int statusAfter(const std::vector<trace::ReadProblem>& problems);

@@ -2,6 +2,7 @@
 
 #include <system_error>
 
+#include "analysis/explain/merge.h"
 #include "analysis/explain/output.h"
 #include "analysis/steps/summarise.h"
 #include "base/text/printable.h"
@@ -19,7 +20,7 @@ class TopFindings {
 
   std::string text() try {
     if (!failure_.empty()) return noteOn(failure_);
-    return explanationInBrief(analysis::Explanation::of({summarise(timelines_, {})}));
+    return explanationInBrief(analysis::mergeSummary({summarise(timelines_, {})}));
   } catch (const std::system_error& error) {
     return noteOn(error.what());
   }
