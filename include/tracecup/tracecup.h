@@ -164,7 +164,9 @@ typedef enum {
   /* Graphs show which node is running. Set it before kernels are enabled. */
   TRACECUP_OPTION_GRAPH_PROGRESS = 2,
   /* MEMORY2 has what the program allocates: mapped memory too, and no variables of modules. */
-  TRACECUP_OPTION_ALLOCATIONS = 3
+  TRACECUP_OPTION_ALLOCATIONS = 3,
+  /* So that any number is a value, and a later version's option can be refused. */
+  TRACECUP_OPTION_FORCE_INT = 0x7fffffff
 } TracecupOption;
 
 CUptiResult tracecupSetOption(TracecupOption option, uint8_t enable);
