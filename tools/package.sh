@@ -29,7 +29,7 @@ package() {
 
   # The system supplies the libraries that are linked in, and its headers come after the old glibc's.
   CC=$tools-gcc CXX=$tools-g++ CXXFLAGS="-idirafter /usr/include" "$venv/bin/pip" wheel . --quiet \
-    --no-build-isolation --wheel-dir "$out" --config-settings=build-dir="$folder" \
+    --no-build-isolation --no-deps --wheel-dir "$out" --config-settings=build-dir="$folder" \
     --config-settings=cmake.define.{CUDAToolkit_ROOT="$cuda13",TRACECUP_SECOND_TOOLKIT="$cuda12"} \
     --config-settings=cmake.define.CMAKE_{PREFIX_PATH="$libraries/cmake;/usr",LIBRARY_PATH="$libraries"} \
     --config-settings=cmake.define.CMAKE_EXE_LINKER_FLAGS=-static-libstdc++

@@ -35,7 +35,7 @@ std::string attribute(const CUpti_ActivityDeviceAttribute& r) {
               r.value.vInt32 == value ? "as the driver says" : "OTHER VALUE");
 }
 
-const char* process(uint32_t id) {
+[[maybe_unused]] const char* process(uint32_t id) {
   return id == static_cast<uint32_t>(getpid()) ? "this" : "other";
 }
 
