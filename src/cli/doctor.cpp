@@ -34,14 +34,14 @@ struct ProbeTrace {
   std::vector<analysis::Diagnostic> diagnostics;
 };
 
-ProbeTrace traceProbe(const std::vector<std::string>& command) {
+ProbeTrace traceProbe(const std::filesystem::path& library) {
   const ScratchFile file;
   if (file.path().empty()) throw std::runtime_error("no temporary file can be made; set TMPDIR");
   trace::RunSettings run = trace::RunSettings::begin(".");
   run.pattern = trace::asPattern(file.path());
   trace::claimFile(file.path(), run);
   run.exportToEnvironment();
-  applySettings(allClientSettings(command));
+  applySettings(allClientSettings(library));
   applySettings({{"TRACECUP_LOG", "off"}});
 
   ProbeTrace traced;
@@ -110,7 +110,7 @@ int doctor(const std::vector<std::string>& command) {
   const LibraryChoice library = chooseLibrary(command);
   checks.pass("libcupti", formatted("{}, because {}", library.path.string(), library.reason));
   if (!command.empty()) checkProgram(command, library, checks);
-  ProbeTrace traced = traceProbe(command);
+  ProbeTrace traced = traceProbe(library.path);
   checkTracing(traced, checks);
   return checks.status();
 }

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/program/environment.h"
+#include "cli/program/library.h"
 
 namespace tracecup::cli {
 namespace {
@@ -16,7 +17,7 @@ std::string shellQuoted(const std::string& text) {
 }  // namespace
 
 void printEnv() {
-  for (const auto& [variable, value] : allClientSettings()) {
+  for (const auto& [variable, value] : allClientSettings(chooseLibrary({}).path)) {
     std::printf("export %s=%s\n", variable.c_str(), shellQuoted(value).c_str());
   }
 }

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "base/text/format.h"
-#include "cli/program/library.h"
 
 namespace tracecup::cli {
 namespace {
@@ -49,8 +48,7 @@ std::vector<EnvironmentSetting> preloadSettings(const fs::path& library) {
       library.string()));
 }
 
-std::vector<EnvironmentSetting> allClientSettings(const std::vector<std::string>& command) {
-  const fs::path library = chooseLibrary(command).path;
+std::vector<EnvironmentSetting> allClientSettings(const fs::path& library) {
   std::vector<EnvironmentSetting> settings = preloadSettings(library);
   settings.push_back({"TRITON_CUPTI_LIB_PATH", library.parent_path()});
   if (!anotherToolHasNvtx()) settings.push_back({"NVTX_INJECTION64_PATH", library});

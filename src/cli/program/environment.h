@@ -12,9 +12,8 @@ struct EnvironmentSetting {
   std::string value;
 };
 
-// For PyTorch's and JAX's profilers, Proton, NVTX and Nsight Systems. The command decides which
-// library they get.
-std::vector<EnvironmentSetting> allClientSettings(const std::vector<std::string>& command = {});
+// For PyTorch's and JAX's profilers, Proton, NVTX and Nsight Systems.
+std::vector<EnvironmentSetting> allClientSettings(const std::filesystem::path& library);
 
 // Puts the entry in front of a list such as PYTHONPATH.
 EnvironmentSetting withFirstEntry(const char* variable, const std::string& entry);

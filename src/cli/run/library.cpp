@@ -12,7 +12,8 @@ namespace tracecup::cli {
 
 void pointAtLibrary(const std::vector<std::string>& command, const trace::RunSettings& run,
                     analysis::Diagnostics& diagnostics) {
-  std::vector<EnvironmentSetting> settings = allClientSettings(command);
+  const std::filesystem::path library = chooseLibrary(command).path;
+  std::vector<EnvironmentSetting> settings = allClientSettings(library);
   const auto isForNvtx = [](const EnvironmentSetting& each) {
     return each.variable.starts_with("NVTX_");
   };
@@ -25,7 +26,7 @@ void pointAtLibrary(const std::vector<std::string>& command, const trace::RunSet
   std::erase_if(settings,
                 [](const EnvironmentSetting& each) { return each.variable.starts_with("NSYS_"); });
   applySettings(settings);
-  const std::filesystem::path folder = chooseLibrary(command).path.parent_path();
+  const std::filesystem::path folder = library.parent_path();
   if (run.osCallThreshold != 0) applySettings(preloadSettings(folder / "libtracecup_osrt.so"));
   if (secure_getenv(kPytorchVariable) != nullptr)
     applySettings({withFirstEntry("PYTHONPATH", folder / "pytorch")});
