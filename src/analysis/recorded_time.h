@@ -27,6 +27,11 @@ class RecordedTime {
 
   // In order.
   const std::vector<Interval>& pauses() const { return pauses_; }
+  bool pausesIn(const Interval& time) const {
+    bool overlaps = false;
+    forEachOverlap(time, pauses_, [&](const auto&... /*pause*/) { overlaps = true; });
+    return overlaps;
+  }
   std::vector<Interval> stretches() const {
     std::vector<Interval> all{{first_, std::min(last_, pausedAt_)}};
     for (const auto& [ended, began] : pauses_) {

@@ -37,9 +37,7 @@ std::string keyOfSite(const std::string& site) {
 void addShare(Figure& sum, const Figure& figure, double share) {
   sum.name = figure.name;
   sum.part = figure.part;
-  for (auto member :
-       {&Figure::count, &Figure::mean, &Figure::errorOfMean, &Figure::median, &Figure::spread})
-    sum.*member += figure.*member * share;
+  sum.add(figure, share);
 }
 
 // Stalls that only one run has make its mean unsure, yet three of them are no chance.
@@ -147,7 +145,7 @@ double stepsInOne(const Explanation& longer, const Explanation& shorter) {
 void divideSteps(Explanation& run, double factor) {
   if (factor == 1) return;
   const auto divide = [&](std::span<Figure> figures) {
-    for (Figure& each : figures) addShare(each, Figure(each), 1 / factor - 1);
+    for (Figure& each : figures) each.add(each, 1 / factor - 1);
   };
   for (GpuSummary& gpu : run.gpus) {
     for (const std::span<Figure> each : std::array<std::span<Figure>, 4>{

@@ -25,9 +25,7 @@ std::vector<Figure> joinedAndRanked(std::vector<Figure> figures) {
       joined.push_back(std::move(each));
       continue;
     }
-    for (auto member :
-         {&Figure::count, &Figure::mean, &Figure::errorOfMean, &Figure::median, &Figure::spread})
-      joined.back().*member += each.*member;
+    joined.back().add(each);
   }
   std::ranges::stable_sort(joined, std::greater(), &Figure::mean);
   return joined;
@@ -92,9 +90,7 @@ void Breakdown::onGap(const Work& work) {
     blameHost(start);
     addIdle(Part::kHost, work.site, start);
   } else {
-    const bool isCopying =
-        launch->role == Role::kPageableCopy || launch->role == Role::kSynchronousCopy;
-    blameHost(isCopying ? start : std::min(start, launch->submitted));
+    blameHost(isBlockingCopy(launch->role) ? start : std::min(start, launch->submitted));
     const bool isLate = start > std::max(launch->submitted, work.idleSince) + 2 * kLaunchLatency;
     addIdle(isLate ? Part::kOtherStream : Part::kLaunchBound, work.site, start);
   }

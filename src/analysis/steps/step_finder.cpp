@@ -176,9 +176,7 @@ Steps stepsBetween(const std::vector<Cut>& cuts, uint64_t inEach, const Recorded
   steps.hasMuchAfter = cuts.back().workLeft > 2 * inLoop / (cuts.size() - 1) + inLoop / 10;
   for (size_t at = 1; at < cuts.size(); ++at) {
     const Interval time{cuts[at - 1].time, cuts[at].time};
-    bool isWhole = time.first != time.second;
-    forEachOverlap(time, recorded.pauses(), [&](const auto&... /*pause*/) { isWhole = false; });
-    if (isWhole) steps.times.push_back(time);
+    if (time.first != time.second && !recorded.pausesIn(time)) steps.times.push_back(time);
   }
   if (steps.times.empty()) return {};
   const size_t warmUp = warmUpAmong(steps.times);

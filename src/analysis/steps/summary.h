@@ -60,6 +60,12 @@ struct Figure {
   double median = 0;
   // From the first quartile to the third.
   double spread = 0;
+
+  void add(const Figure& other, double share = 1) {
+    for (auto member :
+         {&Figure::count, &Figure::mean, &Figure::errorOfMean, &Figure::median, &Figure::spread})
+      this->*member += other.*member * share;
+  }
 };
 
 enum class Problem : uint8_t {

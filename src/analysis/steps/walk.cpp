@@ -10,8 +10,6 @@ constexpr uint64_t kTimeToSubmit = 20'000;
 // A sample is taken at its end, so only a longer one than this says anything of its beginning.
 constexpr uint64_t kLongestSample = 10'000'000;
 
-bool isCopy(Role role) { return role == Role::kPageableCopy || role == Role::kSynchronousCopy; }
-
 }  // namespace
 
 TextId heaviestOf(const std::map<TextId, uint64_t>& weights, uint64_t least) {
@@ -51,7 +49,7 @@ std::optional<Problem> Move::problem() const {
 }
 
 bool Move::blocks() const {
-  return isCopy(role) || role == Role::kWait || role == Role::kRelease ||
+  return isBlockingCopy(role) || role == Role::kWait || role == Role::kRelease ||
          role == Role::kSynchronousMemset;
 }
 
@@ -104,7 +102,7 @@ Role Walk::roleOf(const Span& call, TextId site) const {
   if (call.role == Role::kSynchronousMemset && call.duration() < kTimeToSubmit)
     return Role::kLaunch;
   // PyTorch makes a copy synchronous by waiting after it.
-  if (call.role == Role::kWait && isCopy(lastMove_.role) && lastMove_.site == site)
+  if (call.role == Role::kWait && isBlockingCopy(lastMove_.role) && lastMove_.site == site)
     return lastMove_.role;
   if (call.role != Role::kAsynchronousCopy && call.role != Role::kSynchronousCopy) return call.role;
   if (timeline_.largePageableCopies.contains(call.correlation)) return Role::kPageableCopy;
@@ -117,7 +115,7 @@ Role Walk::roleOf(const Span& call, TextId site) const {
 // made.
 Part Walk::causeOf(Role role) {
   if (role == Role::kAllocation || role == Role::kRelease) return Part::kAllocation;
-  if (role == Role::kWait || role == Role::kSynchronousMemset || isCopy(role)) {
+  if (role == Role::kWait || role == Role::kSynchronousMemset || isBlockingCopy(role)) {
     isRefilling_ = true;
     return Part::kSynchronisation;
   }
@@ -194,10 +192,8 @@ void Walk::addWork(const Span& span) {
   const Launch* launch = launches_.find(span.correlation);
   Work work{span, launch, span.site != 0 || launch == nullptr ? span.site : launch->site,
             busyUntil_ != 0 ? std::min(busyUntil_, span.start) : span.start};
-  if (work.idleSince != span.start) {
-    forEachOverlap({work.idleSince, span.start}, timeline_.recorded.pauses(),
-                   [&](const auto&... /*pause*/) { work.idleSince = span.start; });
-  }
+  if (work.idleSince != span.start && timeline_.recorded.pausesIn({work.idleSince, span.start}))
+    work.idleSince = span.start;
   advanceTo(span.start);
   observer_->onGap(work);
   if (isInStep_ && span.start >= steps_.times[nextStep_].second) ++nextStep_;

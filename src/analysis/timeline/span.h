@@ -34,6 +34,10 @@ enum class Role : uint8_t {
   kCollectiveCall,
 };
 
+inline bool isBlockingCopy(Role role) {
+  return role == Role::kPageableCopy || role == Role::kSynchronousCopy;
+}
+
 struct Span {
   uint64_t start;
   uint64_t end;

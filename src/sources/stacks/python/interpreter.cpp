@@ -118,8 +118,7 @@ const char* lookForInterpreter() {
   }
   return intern(formatted(
       "call sites are native ones, because this Python ({}{}) is not understood; that takes "
-      "CPython "
-      "3.{} to 3.{}, with the GIL",
+      "CPython 3.{} to 3.{}, with the GIL",
       version, text.find("free-threading") != std::string_view::npos ? ", free-threaded" : "",
       kLayouts.front().minor, kLayouts.back().minor));
 }
