@@ -9,6 +9,7 @@ from pytest import approx
 
 from support.build import TRACECUP, native_only, run, succeed
 from support.jobs import ALL_REDUCE, Job, explain, looped, ranks_with
+from support.python_calls import CALLS
 from support.tool import OUT, record
 
 
@@ -228,9 +229,8 @@ def test_the_time_between_captures_is_in_no_step():
 
 @native_only
 def test_the_summary_of_a_run_ends_with_the_line_that_holds_up_the_gpu():
-    calls = Path(__file__).parents[1] / "sources/stacks/calls.py"
     loop = "start()\nfor _ in range(12):\n    launch_quietly()\n    time.sleep(0.02)\n"
-    Path("job.py").write_text(calls.read_text().partition('if sys.argv[1] != "f')[0] + loop)
+    Path("job.py").write_text(CALLS + loop)
     summary = succeed(
         [TRACECUP, "run", "-o", OUT, "-t", "cuda,osrt", sys.executable, "job.py"]
     ).stderr

@@ -14,11 +14,10 @@ from distributed import Client
 
 from support.build import BUILD, native_only, succeed
 from support.jobs import explain, looped, ranks_with
+from support.python_calls import CALLS
 from support.tool import eventually, stats
 
 pytestmark = native_only
-
-CALLS = (Path(__file__).parents[1] / "sources/stacks/calls.py").read_text()
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def tracecup(monkeypatch):
 def test_it_records_only_the_block_and_does_so_again(has_another_cupti):
     Path("other.c").write_text("int cuptiSubscribe(void) { return 1; }")
     succeed(["cc", "-shared", "other.c", "-Wl,-soname,libcupti.so.13", "-o", "other.so"])
-    Path("job.py").write_text(f"""{CALLS.partition('if sys.argv[1] != "f')[0]}
+    Path("job.py").write_text(f"""{CALLS}
 import tracecup
 {has_another_cupti} and c.CDLL("./other.so", c.RTLD_GLOBAL)
 start()

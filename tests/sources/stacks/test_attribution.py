@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from support.build import TRACECUP, native_only, succeed
+from support.python_calls import CALLS
 from support.tool import OUT, stats
 from support.traces import Trace
 
 pytestmark = native_only
 
-CALLS = Path(__file__).with_name("calls.py").read_text().partition('if sys.argv[1] != "f')[0]
 PREAMBLE = "from calls import *\nstart()\n"
 
 

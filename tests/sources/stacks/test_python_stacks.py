@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.build import PROGRAMS, ROOT, TRACECUP, native_only, succeed
+from support.python_calls import CALLS
 from support.tool import OUT, diagnostics, query, stats
 from support.traces import Trace
 
@@ -88,7 +89,7 @@ def test_work_of_the_backward_thread_leads_to_its_caller():
 def test_the_site_is_the_innermost_frame_outside_packages():
     package = Path("site-packages/torch")
     package.mkdir(parents=True)
-    (package / "calls.py").write_text(SCRIPT.read_text().partition('if sys.argv[1] != "f')[0])
+    (package / "calls.py").write_text(CALLS)
     Path("né\x1b.py").write_text(
         "import calls\ncalls.start()\ndef step():\n    calls.launch_quietly()  # é\nstep()\n"
     )

@@ -7,6 +7,7 @@ import pytest
 
 from support import installs
 from support.build import DEMO, ROOT, succeed
+from support.python_calls import CALLS
 
 OLDEST_GLIBC = (2, 28)
 SYSTEM_LIBRARIES = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s)\.so\.\d|ld-linux.*")
@@ -46,10 +47,7 @@ def test_the_readmes_python_example_runs_from_the_wheel(prefix):
     installed = Path("site-packages")
     (installed / "torch").mkdir(parents=True)
     (installed / "torch/__init__.py").write_text(TORCH)
-    calls = (
-        (ROOT / "tests/sources/stacks/calls.py").read_text().partition('if sys.argv[1] != "f')[0]
-    )
-    (installed / "torch/calls.py").write_text(calls)
+    (installed / "torch/calls.py").write_text(CALLS)
     example = (ROOT / "README.md").read_text().partition("```python")[2].partition("```")[0]
     Path("example.py").write_text(example)
     output = succeed([prefix / "bin/python", "example.py"], PYTHONPATH=installed.absolute()).stdout
