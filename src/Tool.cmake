@@ -22,9 +22,10 @@ target_link_libraries(src_sources_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 tracecup_add_shared_object(tracecup_osrt src_sources_os ${CMAKE_CURRENT_SOURCE_DIR}/sources/os/exports.map)
 configure_file(sources/pytorch/sitecustomize.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pytorch/sitecustomize.py COPYONLY)
 
-file(GLOB python_files CONFIGURE_DEPENDS python/tracecup/*.py python/tracecup/py.typed)
+file(GLOB python_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+     python/tracecup/*.py python/tracecup/py.typed)
 foreach(file ${python_files})
-  configure_file(${file} ${PROJECT_BINARY_DIR}/python/tracecup/ COPYONLY)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/${file} COPYONLY)
 endforeach()
 
 target_include_directories(src_analysis SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})
