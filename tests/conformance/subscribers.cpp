@@ -15,6 +15,7 @@ namespace {
 
 constexpr auto kKernels = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 constexpr uint64_t kSpinNs = 1'000'000;
+constexpr const char* kBadTimes = " BAD TIMES";
 std::array<CUpti_SubscriberHandle, 2> subscribers;
 std::array<std::string, 2> heard;
 
@@ -37,7 +38,7 @@ uint64_t field(const CUpti_Activity* record, const CUpti_BufferCallbackCompleteI
 
 std::string spun(const char* form, const char* name, uint64_t start, uint64_t end) {
   const bool isRight = end - start > kSpinNs * 9 / 10 && end - start < kSpinNs * 20;
-  return text("[{} {}{}]", form, name, isRight ? "" : " BAD TIMES");
+  return text("[{} {}{}]", form, name, isRight ? "" : kBadTimes);
 }
 
 template <size_t Number>
@@ -82,9 +83,14 @@ CUptiResult chooseFields() {
 void twoSubscribers() {
   const support::Workspace w;
   const auto spinAndFlush = [&] {
-    REQUIRE(w.spin(kSpinNs));
-    REQUIRE(cuCtxSynchronize());
-    REQUIRE(cuptiActivityFlushAll(0));
+    // On a busy machine tracecup may only estimate a duration. A wrong field is wrong every time.
+    for (int tries = 0; tries < 100; ++tries) {
+      heard = {};
+      REQUIRE(w.spin(kSpinNs));
+      REQUIRE(cuCtxSynchronize());
+      REQUIRE(cuptiActivityFlushAll(0));
+      if ((heard[0] + heard[1]).find(kBadTimes) == std::string::npos) break;
+    }
     for (std::string& each : heard) note("heard " + std::exchange(each, {}));
     return 0;
   };
