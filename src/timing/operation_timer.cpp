@@ -29,6 +29,15 @@ constexpr Nanoseconds kBurstGap = 3 * kMicrosecond;
 constinit thread_local Nanoseconds wakingCallEnd = 0;
 constinit thread_local bool launchesInBursts = false;
 
+// A blocking copy that is this small has spent all but this long on the work before it.
+constexpr uint64_t kLargestBriefCopy = 64 << 10;
+constexpr Nanoseconds kBriefCopy = 10 * kMicrosecond;
+
+bool isMostlyAWait(const Work& work) {
+  return work.progress == Progress::kFinished && work.busBytes != 0 &&
+         work.busBytes <= kLargestBriefCopy;
+}
+
 }  // namespace
 
 OperationTimer::OperationTimer(CUstream stream)
@@ -143,6 +152,7 @@ std::optional<CUlaunchAttribute> OperationTimer::begin(const Work& work, const L
   if (submitted.signal != StartSignal::kHandover || wokePoller_) submitted.callStart = hostNow();
   // The call itself shows when blocking work ends, and nobody should wait for it here.
   if (work.progress == Progress::kFinished) releaseStream();
+  if (isMostlyAWait(work)) wait_ = {contextTimer().device().poller, submitted.callStart};
 
   CUlaunchAttribute attribute{};
   if (submitted.signal == StartSignal::kHandover) {
@@ -213,6 +223,16 @@ bool OperationTimer::recordEnd(Operation& operation) {
   return operation.seen.status == CUDA_SUCCESS;
 }
 
+void OperationTimer::noteWait() {
+  const Submitted& submitted = operation_->submitted;
+  const Nanoseconds likelyEnd = wait_.likelyEnd(submitted.callReturn, kBriefCopy);
+  if (likelyEnd == 0) return;
+  contextTimer().device().resolver.noteDrain({&contextTimer(),
+                                              submitted.streamId,
+                                              {submitted.callStart, submitted.callReturn},
+                                              likelyEnd});
+}
+
 void OperationTimer::close() {
   isClosed_ = true;
   if (operation_ == nullptr) return streamTimer_->disturb();
@@ -233,6 +253,7 @@ void OperationTimer::close() {
     isAlone_ = isAlone_ || streamTimer_->lock.tryLock();
     submitted.isShared |= !isAlone_ || streamTimer_->tail.submitted > submitted.callStart;
     operation_->seen.end = {submitted.callReturn - kMicrosecond, submitted.callReturn};
+    if (!submitted.isShared) noteWait();
   } else {
     recordEnd(*operation_);
     submitted.isShared |= !isAlone_ || wasDisturbed;

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "timing/polling/host_wait.h"
 #include "timing/stream_timer.h"
 
 namespace tracecup::timing {
@@ -60,6 +61,7 @@ class OperationTimer {
   bool launchStamp(const Launch& launch);
   void warmUp();
   void addMarker();
+  void noteWait();
   bool recordEnd(Operation& operation);
   void handToPoller(Operation& operation, uint32_t holders);
   void releaseStream();
@@ -69,6 +71,7 @@ class OperationTimer {
   Operation* operation_ = nullptr;
   SubmissionGate::Pass pass_;
   StreamTimer::Position position_;
+  HostWait wait_;
   Nanoseconds timeWaited_ = 0;
   bool isAlone_ = false;
   bool isChained_ = false;

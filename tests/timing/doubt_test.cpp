@@ -25,6 +25,19 @@ class Doubts : public Traced {
     simStallEventQueries(0);
   }
 
+  // The poller sees nothing of a kernel that it has never measured, nor of the wait for it.
+  void waitBlind(CUstream on, const std::function<CUresult()>& wait) const {
+    spinOn(on, 5 * kWait);
+    simStallEventQueries(kLong);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(4 * kBrief));
+    check(wait());
+    simStallEventQueries(0);
+  }
+
+  static bool isGuessedWell(const Timed& timed) {
+    return timed.isMarked() && timed.error() < kBrief;
+  }
+
   static bool isAllUnwatched(const Round& round) {
     return std::ranges::all_of(
         round, [](const Timed& timed) { return timed.bound.doubt == TRACECUP_DOUBT_UNWATCHED; });
@@ -55,6 +68,31 @@ TEST_F(Doubts, ABlindSpellIsMarkedAndSharedByWhatEachKernelTookBefore) {
                  return isAllUnwatched(round) && std::abs(shown[0] / real[0] - 1) < 0.1 &&
                         std::abs(shown[1] / real[1] - 1) < 0.1;
                });
+}
+
+TEST_F(Doubts, AKernelThatWasNeverMeasuredEndsWhenTheWaitForItReturns) {
+  int word = 0;
+  const std::vector<std::function<CUresult()>> waits{
+      [&] { return cuStreamSynchronize(stream); }, [] { return cuCtxSynchronize(); },
+      [&] { return cuMemcpyDtoHAsync(&word, device, sizeof word, stream); }};
+  trace();
+  for (const auto& wait : waits) {
+    expectRounds([&] { waitBlind(stream, wait); },
+                 [](const Round& round) { return isGuessedWell(round[0]); });
+  }
+}
+
+TEST_F(Doubts, AWaitForTwoStreamsDoesNotStretchTheShorterKernel) {
+  CUstream other = nullptr;
+  check(cuStreamCreate(&other, CU_STREAM_NON_BLOCKING));
+  trace();
+  const auto submit = [&] {
+    spinOn(other, kWait, {.threads = 64});
+    waitBlind(stream, [] { return cuCtxSynchronize(); });
+  };
+  expectRounds(submit, [](const Round& round) {
+    return isAllUnwatched(round) && round[0].duration() < 3 * kWait;
+  });
 }
 
 TEST_F(Doubts, ACleanRunHasNoDiagnostic) {

@@ -28,6 +28,8 @@ class Estimating : public testing::Test {
     return operation;
   }
 
+  void noteWaitForLast(Nanoseconds likelyEnd) { steps_.back().likelyEnd = likelyEnd; }
+
   // Of those added since the last time.
   std::vector<Interval> settle() {
     estimate(steps_, previous_, {});
@@ -128,6 +130,40 @@ TEST_F(Estimating, TimeThatIsLeftOverGoesToAnUnknownKernel) {
   const std::vector<Interval> run = settle();
   EXPECT_NEAR(run[0].duration(), 900 * kUs, 2 * kTolerance);
   EXPECT_NEAR(run[1].duration(), 100 * kUs, kTolerance);
+}
+
+TEST_F(Estimating, UnknownKernelsFillTheTimeUpToEachWaitsReturn) {
+  for (const Nanoseconds base : {100 * kUs, 5000 * kUs}) {
+    const Window blind{base + 10 * kUs, base + 4005 * kUs};
+    add(base, blind);
+    add(base + 4 * kUs, blind, usually(100 * kUs));
+    noteWaitForLast(base + 4003 * kUs);
+  }
+  const std::vector<Interval> run = settle();
+  for (const size_t first : {0, 2}) {
+    EXPECT_NEAR(run[first].duration(), 3900 * kUs, kTolerance);
+    EXPECT_NEAR(run[first + 1].duration(), 100 * kUs, kTolerance);
+    EXPECT_EQ(run[first].doubt, Doubt::kUnwatched);
+    EXPECT_GT(run[first].error, 3800 * kUs);
+  }
+}
+
+TEST_F(Estimating, AGuessDoesNotShrinkWithTheWorkThatCameAfterItsWindow) {
+  const auto firstOf = [&](int count) {
+    for (int i = 0; i < count; ++i) {
+      const Nanoseconds called = count * kSecond + 2000 * kUs * i;
+      add(called, {called + 10 * kUs, called + 1000 * kUs});
+    }
+    return settle()[0].duration();
+  };
+  const Nanoseconds ofTwo = firstOf(2);
+  EXPECT_EQ(firstOf(100), ofTwo);
+}
+
+TEST_F(Estimating, AWaitsReturnDoesNotStretchAKnownKernel) {
+  add(100 * kUs, {110 * kUs, 5000 * kUs}, usually(40 * kUs));
+  noteWaitForLast(4998 * kUs);
+  EXPECT_NEAR(settle()[0].duration(), 40 * kUs, kTolerance);
 }
 
 TEST_F(Estimating, ADependentLaunchWithoutAStampMayHaveStartedWithItsPredecessor) {

@@ -241,6 +241,7 @@ void place(Step& step, const Timing& previous, const Platform& platform) {
 // stream was never idle, so that it ends when it was seen to.
 void shareBlindSpell(std::span<Step> run, Timing previous, const Platform& platform) {
   size_t first = 0;
+  size_t firstLater = 0;
   for (size_t i = 0; i < run.size(); ++i) {
     Step& step = run[i];
     const Window& seen = step.seen->end;
@@ -255,7 +256,11 @@ void shareBlindSpell(std::span<Step> run, Timing previous, const Platform& platf
     previous = begin(step, previous, platform);
     const Nanoseconds start = previous.start.best;
     if (start > queued) first = i;
-    const auto fairShare = (seen.latest - start) / static_cast<Nanoseconds>(run.size() - i);
+    // What was submitted after the window has no share in it.
+    firstLater = std::max(firstLater, i + 1);
+    while (firstLater < run.size() && run[firstLater].submitted->callStart < seen.latest)
+      ++firstLater;
+    const auto fairShare = (seen.latest - start) / static_cast<Nanoseconds>(firstLater - i);
     step.expected = step.usual ? step.usual.mean : guessBetween(kShortest, fairShare);
     step.expected = std::max(step.expected, seen.earliest - start);
     previous.end = {{std::max(seen.earliest, previous.start.earliest), seen.latest},
@@ -268,11 +273,12 @@ void shareBlindSpell(std::span<Step> run, Timing previous, const Platform& platf
   if (last.usual) last.expected = last.usual.mean;
   const Window& seen = last.seen->end;
   const Nanoseconds predicted = last.timing.start.best + last.expected;
-  const Nanoseconds surplus = seen.nearestTo(predicted) - predicted;
   const std::span busy = run.subspan(first);
+  const bool hasUnknown = std::ranges::any_of(busy, [](const Step& s) { return !s.usual; });
+  const Nanoseconds end = hasUnknown && last.likelyEnd != 0 ? last.likelyEnd : predicted;
+  const Nanoseconds surplus = seen.nearestTo(end) - predicted;
   // Time that is left over goes to those of which nothing is known.
-  const bool onlyUnknown =
-      surplus > 0 && std::any_of(busy.begin(), busy.end(), [](const Step& s) { return !s.usual; });
+  const bool onlyUnknown = surplus > 0 && hasUnknown;
   const auto weightOf = [&](const Step& step) {
     return onlyUnknown && step.usual ? 0 : static_cast<double>(step.expected);
   };
@@ -296,11 +302,18 @@ bool isAnchor(const Seen& seen) { return seen.end.width() <= kWidestAnchor; }
 
 void estimate(std::span<Step> run, const Timing& previous, const Platform& platform) {
   for (Step& step : run) step.expected = step.usual.mean;
-  if (run.size() > 1) shareBlindSpell(run, previous, platform);
   const Timing* before = &previous;
-  for (Step& step : run) {
-    place(step, *before, platform);
-    before = &step.timing;
+  while (!run.empty()) {
+    // What follows a wait does not share its time with what came before.
+    size_t count = 1;
+    while (count < run.size() && run[count - 1].likelyEnd == 0) ++count;
+    const std::span spell = run.first(count);
+    if (count > 1 || spell.back().likelyEnd != 0) shareBlindSpell(spell, *before, platform);
+    for (Step& step : spell) {
+      place(step, *before, platform);
+      before = &step.timing;
+    }
+    run = run.subspan(count);
   }
 }
 

@@ -33,6 +33,8 @@ struct Step {
   Usual usual;
   // For a dependent launch: how long before this predecessor's end it usually starts.
   Usual overlap;
+  // By the return of a wait for it, if the poller missed its end. 0 for none.
+  Nanoseconds likelyEnd = 0;
   Timing timing;
   // The duration to assume if the end was not seen closely. 0 for none.
   Nanoseconds expected = 0;

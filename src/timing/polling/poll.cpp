@@ -1,9 +1,8 @@
 #include "timing/polling/poll.h"
 
-#include <sys/resource.h>
-
 #include "driver/driver.h"
 #include "driver/error.h"
+#include "timing/polling/host_wait.h"
 
 namespace tracecup::timing {
 namespace {
@@ -22,17 +21,11 @@ class Preemptions {
   void countAt(Nanoseconds now) {
     if (now - countedAt_ < kMillisecond) return;
     countedAt_ = now;
-    count_ = current();
+    count_ = preemptionCount();
   }
-  bool anySinceCounted() const { return current() != count_; }
+  bool anySinceCounted() const { return preemptionCount() != count_; }
 
  private:
-  static int64_t current() {
-    rusage usage{};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nivcsw;
-  }
-
   Nanoseconds countedAt_ = 0;
   int64_t count_ = -1;
 };

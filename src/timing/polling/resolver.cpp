@@ -1,6 +1,7 @@
 #include "timing/polling/resolver.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/diagnostics.h"
 #include "base/text/format.h"
@@ -58,7 +59,7 @@ void Resolver::takeNewDrains() {
   while (drains_.size() > kMostDrains) drains_.pop_front();
 }
 
-Nanoseconds Resolver::drainOf(const Operation& operation, Window window) {
+Drain* Resolver::drainOf(const Operation& operation, Window window) {
   const Submitted& submitted = operation.submitted;
   auto drain = std::partition_point(drains_.begin(), drains_.end(), [&](const Drain& each) {
     return each.call.latest < window.earliest;
@@ -67,14 +68,30 @@ Nanoseconds Resolver::drainOf(const Operation& operation, Window window) {
     const bool covers =
         drain->context == operation.context && drain->call.earliest >= submitted.callReturn &&
         (drain->streamId == Drain::kEveryStream || drain->streamId == submitted.streamId);
-    if (covers) return drain->call.latest;
+    if (covers) return &*drain;
   }
-  return 0;
+  return nullptr;
 }
 
 void Resolver::applyDrains(Operation& operation) {
   Window& end = operation.seen.end;
-  if (const Nanoseconds drained = drainOf(operation, end)) end.latest = end.nearestTo(drained);
+  Drain* drain = drainOf(operation, end);
+  if (drain == nullptr) return;
+  end.latest = end.nearestTo(drain->call.latest);
+  // It does not show which of two streams it waited for longer.
+  const uint64_t streamId = operation.submitted.streamId;
+  if (std::exchange(drain->boundedStreamId, streamId).value_or(streamId) != streamId)
+    drain->likelyEnd = 0;
+}
+
+// Only for the last operation that a wait covers.
+Nanoseconds Resolver::likelyEndOf(const Operation& operation, const Operation* next) {
+  const Seen& seen = operation.seen;
+  if (isAnchor(seen)) return 0;
+  const Drain* drain = drainOf(operation, {seen.end.latest, seen.end.latest + 1});
+  if (drain == nullptr || (next != nullptr && next->submitted.callReturn <= drain->call.earliest))
+    return 0;
+  return drain->likelyEnd;
 }
 
 std::vector<Interval> Resolver::estimateDrained(std::span<const Operation* const> run,
@@ -84,10 +101,13 @@ std::vector<Interval> Resolver::estimateDrained(std::span<const Operation* const
   steps_.clear();
   for (const Operation* operation : run) {
     Submitted& call = calls.emplace_back(operation->submitted);
-    const bool hasBlocked = call.work.progress == Progress::kFinished;
-    const Nanoseconds drained =
-        hasBlocked ? call.callReturn : drainOf(*operation, {call.callReturn, time});
-    if (drained == 0 || drained > time) break;
+    Nanoseconds drained = call.callReturn;
+    if (call.work.progress != Progress::kFinished) {
+      const Drain* drain = drainOf(*operation, {call.callReturn, time});
+      if (drain == nullptr) break;
+      drained = drain->call.latest;
+    }
+    if (drained > time) break;
     call.signal = StartSignal::kNone;
     windows.push_back({.start = {call.callStart}, .end = {call.callStart, drained}});
     steps_.push_back({&call, &windows.back(), history_.find(call.work.key)});
@@ -157,10 +177,12 @@ void Resolver::settleRuns(Stream& stream, bool all) {
 void Resolver::settleRun(Stream& stream, std::span<Operation* const> run) {
   steps_.clear();
   uint64_t previousKey = stream.previous.key;
-  for (const Operation* operation : run) {
-    const Work& work = operation->submitted.work;
-    steps_.push_back({&operation->submitted, &operation->seen, history_.find(work.key),
-                      work.overlaps ? history_.find(keyOfPair(previousKey, work)) : Usual{}});
+  for (size_t i = 0; i < run.size(); ++i) {
+    const Operation& operation = *run[i];
+    const Work& work = operation.submitted.work;
+    steps_.push_back({&operation.submitted, &operation.seen, history_.find(work.key),
+                      work.overlaps ? history_.find(keyOfPair(previousKey, work)) : Usual{},
+                      likelyEndOf(operation, i + 1 < run.size() ? run[i + 1] : nullptr)});
     previousKey = work.key;
   }
   estimate(steps_, stream.previous, platform_);

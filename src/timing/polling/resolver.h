@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct Drain {
   const ContextState* context;
   uint64_t streamId;
   Window call;
+  // When the last work that it waited for probably ended, or 0.
+  Nanoseconds likelyEnd = 0;
+  // Of the first end that it bounded.
+  std::optional<uint64_t> boundedStreamId;
 };
 
 class Resolver {
@@ -45,8 +50,9 @@ class Resolver {
   };
 
   void add(Operation& operation);
-  // When the first wait that covers it returned, among those that did so within the window. Else 0.
-  Nanoseconds drainOf(const Operation& operation, Window window);
+  // The first wait that covers it, among those that returned within the window. Else null.
+  Drain* drainOf(const Operation& operation, Window window);
+  Nanoseconds likelyEndOf(const Operation& operation, const Operation* next);
   void takeNewDrains();
   void applyDrains(Operation& operation);
   void settleRuns(Stream& stream, bool all);

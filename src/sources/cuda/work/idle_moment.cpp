@@ -9,6 +9,8 @@ namespace {
 
 // A context that is never idle should not pay for the question at every wait.
 constexpr Nanoseconds kQuestionInterval = 5 * kMillisecond;
+// From the moment at which an end can be seen until a wait for it returns.
+constexpr Nanoseconds kWaitExit = 2 * kMicrosecond;
 
 constinit std::atomic<Nanoseconds> lastQuestion = 0;
 
@@ -50,6 +52,7 @@ GpuWait::GpuWait(const model::Context& context, const timing::StreamTimer* strea
   timer_ = stream != nullptr ? &stream->contextTimer() : &timing::ContextTimer::of(context);
   if (stream == nullptr && context.parent == nullptr)
     submissions_ = timer_->gate().submissionCount();
+  wait_ = {timer_->device().poller, began_};
 }
 
 void GpuWait::finish() const {
@@ -57,7 +60,8 @@ void GpuWait::finish() const {
   const Nanoseconds now = hostNow();
   if (stream_ == nullptr || stream_->unfinished() != 0) {
     const uint64_t id = stream_ != nullptr ? stream_->stream().id : timing::Drain::kEveryStream;
-    timer_->device().resolver.noteDrain({timer_, id, {began_, now}});
+    timer_->device().resolver.noteDrain(
+        {timer_, id, {began_, now}, wait_.likelyEnd(now, kWaitExit)});
   }
   if (submissions_) timer_->noteDrained(*submissions_);
   if (!hasUseForIdleness(*timer_) || (!submissions_ && now - lastQuestion < kQuestionInterval))

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "timing/polling/host_wait.h"
 #include "timing/stream_timer.h"
 
 namespace tracecup::cuda {
@@ -25,6 +26,7 @@ class GpuWait {
   timing::ContextTimer* timer_ = nullptr;
   const timing::StreamTimer* stream_;
   Nanoseconds began_ = hostNow();
+  timing::HostWait wait_;
   std::optional<uint64_t> submissions_;
 };
 
