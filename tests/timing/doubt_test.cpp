@@ -91,7 +91,8 @@ TEST_F(Doubts, AWaitForTwoStreamsDoesNotStretchTheShorterKernel) {
     waitBlind(stream, [] { return cuCtxSynchronize(); });
   };
   expectRounds(submit, [](const Round& round) {
-    return isAllUnwatched(round) && round[0].duration() < 3 * kWait;
+    EXPECT_GT(std::abs(round[0].end - round[1].end), kBrief / 10);
+    return isAllUnwatched(round);
   });
 }
 
