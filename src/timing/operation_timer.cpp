@@ -152,7 +152,7 @@ std::optional<CUlaunchAttribute> OperationTimer::begin(const Work& work, const L
   if (submitted.signal != StartSignal::kHandover || wokePoller_) submitted.callStart = hostNow();
   // The call itself shows when blocking work ends, and nobody should wait for it here.
   if (work.progress == Progress::kFinished) releaseStream();
-  if (isMostlyAWait(work)) wait_ = {contextTimer().device().poller, submitted.callStart};
+  if (isMostlyAWait(work)) wait_ = contextTimer().device().poller.beginWait(submitted.callStart);
 
   CUlaunchAttribute attribute{};
   if (submitted.signal == StartSignal::kHandover) {

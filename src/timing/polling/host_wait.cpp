@@ -2,9 +2,6 @@
 
 #include <sys/resource.h>
 
-#include "timing/polling/laziness.h"
-#include "timing/polling/poller.h"
-
 namespace tracecup::timing {
 namespace {
 
@@ -17,11 +14,6 @@ int64_t preemptionCount() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
   return usage.ru_nivcsw;
-}
-
-HostWait::HostWait(const Poller& poller, Nanoseconds now) : began_(now) {
-  if (!pollsLazily() && !poller.isAsleep() && !poller.isWatching(now))
-    preemptions_ = preemptionCount();
 }
 
 Nanoseconds HostWait::likelyEnd(Nanoseconds returned, Nanoseconds rest) const {

@@ -7,20 +7,19 @@
 
 namespace tracecup::timing {
 
-class Poller;
-
 // How often the calling thread has lost its core to another.
 int64_t preemptionCount();
 
 // While the poller has no core, such a call's return is the best sign of when the work ended.
 class HostWait {
  public:
+  // One that tells nothing.
   HostWait() = default;
   // Just before the call.
-  HostWait(const Poller& poller, Nanoseconds now);
+  explicit HostWait(Nanoseconds now) : began_(now), preemptions_(preemptionCount()) {}
 
-  // When the work probably ended, for a call that goes on for `rest` after that. 0 if the poller
-  // was watching, the call did not block, or the thread may have come back late.
+  // When the work probably ended, for a call that goes on for `rest` after that. 0 if the call
+  // did not block, or the thread may have come back late.
   Nanoseconds likelyEnd(Nanoseconds returned, Nanoseconds rest) const;
 
  private:

@@ -52,6 +52,10 @@ bool Poller::isWaking(Nanoseconds now) const { return now - wokenAt_ < kLinger; 
 
 bool Poller::isWatching(Nanoseconds now) const { return now < watchesUntil_; }
 
+HostWait Poller::beginWait(Nanoseconds now) const {
+  return pollsLazily() || isAsleep() || isWatching(now) ? HostWait() : HostWait(now);
+}
+
 void Poller::submit(Operation& operation) {
   const StreamState& stream = *operation.stream;
   if (const int core = sched_getcpu(); core != launchingCore_) launchingCore_ = core;

@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "base/prefetch.h"
+#include "timing/polling/host_wait.h"
 #include "timing/polling/spin_lock.h"
 #include "timing/polling/watchlist.h"
 
@@ -28,6 +29,9 @@ class Poller {
   bool isWaking(Nanoseconds now) const;
   // False if it sleeps, or the system has kept it from running for a while.
   bool isWatching(Nanoseconds now) const;
+  // Call just before waiting for the GPU. It costs a system call only if the poller should be
+  // watching and is not.
+  HostWait beginWait(Nanoseconds now) const;
 
   // Call before a slow driver call that will be followed by isWatching() and submit().
   void prepareForSubmission() const { __builtin_prefetch(&watchesUntil_); }

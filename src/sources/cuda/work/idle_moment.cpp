@@ -52,7 +52,7 @@ GpuWait::GpuWait(const model::Context& context, const timing::StreamTimer* strea
   timer_ = stream != nullptr ? &stream->contextTimer() : &timing::ContextTimer::of(context);
   if (stream == nullptr && context.parent == nullptr)
     submissions_ = timer_->gate().submissionCount();
-  wait_ = {timer_->device().poller, began_};
+  wait_ = timer_->device().poller.beginWait(began_);
 }
 
 void GpuWait::finish() const {
