@@ -10,7 +10,7 @@ from pytest import approx
 from support.build import TRACECUP, native_only, run, succeed
 from support.jobs import ALL_REDUCE, Job, explain, looped, ranks_with
 from support.python_calls import CALLS
-from support.tool import OUT, record
+from support.tool import OUT, record, stats
 
 
 def train(job):
@@ -221,9 +221,12 @@ def test_the_time_between_captures_is_in_no_step():
         "--capture-range-end=repeat",
     )
     succeed([TRACECUP, "export", "-o", "out.sqlite", OUT])
+    (kernel,) = stats()["kernels"]
+    assert kernel["count"] == 40
     for trace in OUT, "out.sqlite":
         (gpu,) = explain(trace)["gpus"]
-        assert gpu["whole_ns"]["host"] < 100e6 < 1.5 * gpu["whole_ns"]["compute"]
+        assert gpu["whole_ns"]["compute"] == kernel["total_ns"]
+        assert gpu["whole_ns"]["host"] < 100e6
         assert gpu["steps"] > 10 and gpu["step_ns"] < 10e6
 
 
