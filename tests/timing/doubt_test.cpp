@@ -96,6 +96,25 @@ TEST_F(Doubts, AWaitForTwoStreamsDoesNotStretchTheShorterKernel) {
   });
 }
 
+TEST_F(Doubts, WorkThatIsSentBeforeThePollerSeesItFollowsTheWorkBeforeAndEndsWithTheWait) {
+  trace();
+  const auto submit = [&] {
+    spinOn(stream, kWait, {.threads = 64});
+    spinOn(stream, 10 * kWait);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(2 * kWait));
+    simStallEventQueries(kLong);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(4 * kBrief));
+    check(cuStreamSynchronize(stream));
+    std::this_thread::sleep_for(std::chrono::nanoseconds(3 * kWait));
+    EXPECT_OK(tracecupFlushQuietly());
+    simStallEventQueries(0);
+  };
+  expectRounds(submit, [](const Round& round) {
+    EXPECT_GE(round[1].start, round[0].end);
+    return round[0].isClose() && isGuessedWell(round[1]);
+  });
+}
+
 TEST_F(Doubts, ACleanRunHasNoDiagnostic) {
   trace();
   uint64_t before = 0;

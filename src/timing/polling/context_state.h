@@ -26,6 +26,8 @@ class ContextState {
   const Occupancy& occupancy() const { return occupancy_; }
   // The sum of its streams' loads.
   std::atomic<Load>& load() { return load_; }
+  // How many of them have one.
+  std::atomic<int>& loadedStreams() { return loadedStreams_; }
   Phase phase() const { return phase_; }
 
  protected:
@@ -37,6 +39,7 @@ class ContextState {
   Occupancy occupancy_ = Occupancy::of(context_);
   // What launching threads write is kept apart from what the poller reads.
   alignas(kCacheLine) std::atomic<Load> load_;
+  std::atomic<int> loadedStreams_ = 0;
   alignas(kCacheLine) std::atomic<Phase> phase_ = Phase::kOpen;
 };
 

@@ -1,7 +1,6 @@
 #include "timing/polling/resolver.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/diagnostics.h"
 #include "base/text/format.h"
@@ -59,7 +58,7 @@ void Resolver::takeNewDrains() {
   while (drains_.size() > kMostDrains) drains_.pop_front();
 }
 
-Drain* Resolver::drainOf(const Operation& operation, Window window) {
+const Drain* Resolver::drainOf(const Operation& operation, Window window) const {
   const Submitted& submitted = operation.submitted;
   auto drain = std::partition_point(drains_.begin(), drains_.end(), [&](const Drain& each) {
     return each.call.latest < window.earliest;
@@ -75,23 +74,17 @@ Drain* Resolver::drainOf(const Operation& operation, Window window) {
 
 void Resolver::applyDrains(Operation& operation) {
   Window& end = operation.seen.end;
-  Drain* drain = drainOf(operation, end);
-  if (drain == nullptr) return;
-  end.latest = end.nearestTo(drain->call.latest);
-  // It does not show which of two streams it waited for longer.
-  const uint64_t streamId = operation.submitted.streamId;
-  if (std::exchange(drain->boundedStreamId, streamId).value_or(streamId) != streamId)
-    drain->likelyEnd = 0;
+  if (const Drain* drain = drainOf(operation, end)) end.latest = end.nearestTo(drain->call.latest);
 }
 
-// Only for the last operation that a wait covers.
-Nanoseconds Resolver::likelyEndOf(const Operation& operation, const Operation* next) {
-  const Seen& seen = operation.seen;
-  if (isAnchor(seen)) return 0;
-  const Drain* drain = drainOf(operation, {seen.end.latest, seen.end.latest + 1});
-  if (drain == nullptr || (next != nullptr && next->submitted.callReturn <= drain->call.earliest))
-    return 0;
-  return drain->likelyEnd;
+// Only for the last operation that a wait covers, and only if nothing showed its end sooner.
+Nanoseconds Resolver::likelyEndOf(std::span<const Operation* const> run, size_t place,
+                                  Window end) const {
+  const Drain* drain = drainOf(*run[place], {end.latest, end.latest + 1});
+  if (drain == nullptr) return 0;
+  const bool coversNext =
+      place + 1 < run.size() && run[place + 1]->submitted.callReturn <= drain->call.earliest;
+  return coversNext ? 0 : drain->likelyEnd;
 }
 
 std::vector<Interval> Resolver::estimateDrained(std::span<const Operation* const> run,
@@ -110,10 +103,15 @@ std::vector<Interval> Resolver::estimateDrained(std::span<const Operation* const
     if (drained > time) break;
     call.signal = StartSignal::kNone;
     windows.push_back({.start = {call.callStart}, .end = {call.callStart, drained}});
-    steps_.push_back({&call, &windows.back(), history_.find(call.work.key)});
+    steps_.push_back({&call,
+                      &windows.back(),
+                      history_.find(call.work.key),
+                      {},
+                      likelyEndOf(run, steps_.size(), windows.back().end)});
   }
   if (steps_.empty()) return {};
-  estimate(steps_, {}, platform_);
+  const auto stream = streams_.find(run.front()->submitted.streamId);
+  estimate(steps_, stream != streams_.end() ? stream->second.previous : Timing{}, platform_);
   std::vector<Interval> intervals;
   for (const Step& step : steps_) {
     Interval& interval = intervals.emplace_back(step.timing.interval());
@@ -182,7 +180,7 @@ void Resolver::settleRun(Stream& stream, std::span<Operation* const> run) {
     const Work& work = operation.submitted.work;
     steps_.push_back({&operation.submitted, &operation.seen, history_.find(work.key),
                       work.overlaps ? history_.find(keyOfPair(previousKey, work)) : Usual{},
-                      likelyEndOf(operation, i + 1 < run.size() ? run[i + 1] : nullptr)});
+                      isAnchor(operation.seen) ? 0 : likelyEndOf(run, i, operation.seen.end)});
     previousKey = work.key;
   }
   estimate(steps_, stream.previous, platform_);

@@ -3,7 +3,6 @@
 
 #include <deque>
 #include <mutex>
-#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -23,8 +22,6 @@ struct Drain {
   Window call;
   // When the last work that it waited for probably ended, or 0.
   Nanoseconds likelyEnd = 0;
-  // Of the first end that it bounded.
-  std::optional<uint64_t> boundedStreamId;
 };
 
 class Resolver {
@@ -51,8 +48,9 @@ class Resolver {
 
   void add(Operation& operation);
   // The first wait that covers it, among those that returned within the window. Else null.
-  Drain* drainOf(const Operation& operation, Window window);
-  Nanoseconds likelyEndOf(const Operation& operation, const Operation* next);
+  const Drain* drainOf(const Operation& operation, Window window) const;
+  // For the operation at this place, whose end lies in the window.
+  Nanoseconds likelyEndOf(std::span<const Operation* const> run, size_t place, Window end) const;
   void takeNewDrains();
   void applyDrains(Operation& operation);
   void settleRuns(Stream& stream, bool all);

@@ -38,11 +38,17 @@ void StreamState::raiseLoad(const Submitted& submitted) {
     const Load raised{std::max(old.blocks, submitted.load.blocks),
                       std::max({old.shares, submitted.load.shares, 1U})};
     if (raised == old) return;
-    if (load_.compare_exchange_weak(old, raised)) return addToContextLoad(raised - old);
+    if (!load_.compare_exchange_weak(old, raised)) continue;
+    if (old == Load{}) ++context_.loadedStreams();
+    return addToContextLoad(raised - old);
   }
 }
 
-void StreamState::withdrawLoad() { addToContextLoad(Load{} - load_.exchange({})); }
+void StreamState::withdrawLoad() {
+  const Load old = load_.exchange({});
+  if (old != Load{}) --context_.loadedStreams();
+  addToContextLoad(Load{} - old);
+}
 
 Load StreamState::loadOfOtherStreams() const {
   const Load others = context_.load().load() - load_;

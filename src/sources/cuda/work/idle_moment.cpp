@@ -60,8 +60,10 @@ void GpuWait::finish() const {
   const Nanoseconds now = hostNow();
   if (stream_ == nullptr || stream_->unfinished() != 0) {
     const uint64_t id = stream_ != nullptr ? stream_->stream().id : timing::Drain::kEveryStream;
+    // Otherwise it does not show which stream it waited for longest.
+    const bool isOfOneStream = stream_ != nullptr || timer_->loadedStreams() <= 1;
     timer_->device().resolver.noteDrain(
-        {timer_, id, {began_, now}, wait_.likelyEnd(now, kWaitExit)});
+        {timer_, id, {began_, now}, isOfOneStream ? wait_.likelyEnd(now, kWaitExit) : 0});
   }
   if (submissions_) timer_->noteDrained(*submissions_);
   if (!hasUseForIdleness(*timer_) || (!submissions_ && now - lastQuestion < kQuestionInterval))
