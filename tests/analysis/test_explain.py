@@ -225,7 +225,7 @@ def test_the_time_between_captures_is_in_no_step():
     assert kernel["count"] == 40
     for trace in OUT, "out.sqlite":
         (gpu,) = explain(trace)["gpus"]
-        assert gpu["whole_ns"]["compute"] == kernel["total_ns"]
+        assert gpu["whole_ns"]["compute"] == approx(kernel["total_ns"], abs=20e3)
         assert gpu["whole_ns"]["host"] < 100e6
         assert gpu["steps"] > 10 and gpu["step_ns"] < 10e6
 

@@ -160,6 +160,16 @@ TEST_F(Estimating, AGuessDoesNotShrinkWithTheWorkThatCameAfterItsWindow) {
   EXPECT_EQ(firstOf(100), ofTwo);
 }
 
+TEST_F(Estimating, AnEstimateLeavesRoomForTheWorkBehindIt) {
+  for (const Nanoseconds base : {100 * kUs, 5000 * kUs}) {
+    for (int i = 0; i < 4; ++i)
+      add(base + 4 * kUs * i, {base + 20 * kUs, base + 500 * kUs}, usually(600 * kUs));
+  }
+  const std::vector<Interval> run = settle();
+  for (size_t i = 1; i < run.size(); ++i) EXPECT_LE(run[i - 1].end, run[i].start) << i;
+  EXPECT_LE(run[3].end, 600 * kUs);
+}
+
 TEST_F(Estimating, AWaitsReturnDoesNotStretchAKnownKernel) {
   add(100 * kUs, {110 * kUs, 5000 * kUs}, usually(40 * kUs));
   noteWaitForLast(4998 * kUs);

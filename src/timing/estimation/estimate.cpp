@@ -231,10 +231,21 @@ void place(Step& step, const Timing& previous, const Platform& platform) {
   const Nanoseconds floor =
       std::max(submitted.callStart + kSeenLag, mayOverlap ? 0 : previous.end.best);
   const Nanoseconds shortest = shortestOf(submitted.work, platform);
+  end.best = std::min(end.best, step.endsBy);
   start.best = std::max(std::min(start.best, end.best - shortest), floor);
   end.best = std::max(std::min(std::max(end.best, start.best + shortest), end.latest + kSeenLag),
                       start.best + 1);
   start.latest = std::min(start.latest, end.latest);
+}
+
+void leaveRoom(std::span<Step> run, const Platform& platform) {
+  for (size_t i = run.size(); i-- > 1;) {
+    const Step& step = run[i];
+    const Work& work = step.submitted->work;
+    if (work.overlaps || step.submitted->isShared) continue;
+    run[i - 1].endsBy = std::min(step.seen->end.latest, step.endsBy) -
+                        (work.kind == WorkKind::kMarker ? 0 : shortestOf(work, platform));
+  }
 }
 
 // Gives each operation an expected duration, and scales those of the last stretch in which the
@@ -302,6 +313,7 @@ bool isAnchor(const Seen& seen) { return seen.end.width() <= kWidestAnchor; }
 
 void estimate(std::span<Step> run, const Timing& previous, const Platform& platform) {
   for (Step& step : run) step.expected = step.usual.mean;
+  leaveRoom(run, platform);
   const Timing* before = &previous;
   while (!run.empty()) {
     // What follows a wait does not share its time with what came before.

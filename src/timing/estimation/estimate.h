@@ -38,6 +38,8 @@ struct Step {
   Timing timing;
   // The duration to assume if the end was not seen closely. 0 for none.
   Nanoseconds expected = 0;
+  // To end later would leave the work behind it no time.
+  Nanoseconds endsBy = INT64_MAX;
 };
 
 // What differs from machine to machine.
