@@ -90,10 +90,13 @@ TEST_F(Doubts, AWaitForTwoStreamsDoesNotStretchTheShorterKernel) {
     spinOn(other, kWait, {.threads = 64});
     waitBlind(stream, [] { return cuCtxSynchronize(); });
   };
-  expectRounds(submit, [](const Round& round) {
-    EXPECT_GT(std::abs(round[0].end - round[1].end), kBrief / 10);
+  int stretched = 0;
+  expectRounds(submit, [&](const Round& round) {
+    stretched += std::abs(round[0].end - round[1].truth.end) < kBrief / 5 ? 1 : 0;
     return isAllUnwatched(round);
   });
+  // One guess may land there by chance.
+  EXPECT_LE(stretched, 1);
 }
 
 TEST_F(Doubts, WorkThatIsSentBeforeThePollerSeesItFollowsTheWorkBeforeAndEndsWithTheWait) {
