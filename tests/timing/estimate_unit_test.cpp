@@ -4,7 +4,10 @@
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <utility>
 #include <vector>
+
+#include "timing/polling/operation.h"
 
 namespace tracecup::timing {
 namespace {
