@@ -56,7 +56,7 @@ target_link_libraries(src_cli PRIVATE cuda_headers)
 # linker keeps the first copy of each inline function, and these would make conversions slow.
 add_library(cli_parser STATIC cli/main.cpp)
 target_include_directories(cli_parser PRIVATE $<TARGET_PROPERTY:src_cli,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(cli_parser PRIVATE CLI11::CLI11)
+target_link_libraries(cli_parser PRIVATE CLI11::CLI11 src_cli_run)
 target_compile_definitions(cli_parser PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
 target_compile_options(cli_parser PRIVATE -O0)
 

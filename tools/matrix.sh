@@ -41,6 +41,13 @@ test_cuda_12() {
   BUILD_FOLDER=$build/matrix run_pytest -q -m 'not gpu' tests/conformance tests/tools/test_tables.py
 }
 
+# A unity build hides a missing include, which then breaks a Debug build.
+build_each_source_alone() {
+  local toolkit
+  toolkit=$(download_headers "${newest_cuda:?}")
+  build_unoptimised "$build/no-unity" -DTRACECUP_UNITY=OFF -DCUDAToolkit_ROOT="$toolkit"
+}
+
 matrix() {
   local version
   (($# > 0)) || set -- "${cuda_versions[@]}"
@@ -55,6 +62,7 @@ matrix() {
   for version in "$@"; do
     build_for_version "$version"
     test_folder "$build/matrix" "${slow_tests:?}"
+    [[ $version != "$newest_cuda" ]] || build_each_source_alone
   done
   echo "Passed with the headers of CUDA $*"
 }

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/text/format.h"
+#include "trace/decoder.h"
 #include "trace/format.h"
 
 namespace tracecup::importing {

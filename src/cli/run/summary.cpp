@@ -1,6 +1,7 @@
 #include "cli/run/summary.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "analysis/tables.h"
 #include "analysis/text.h"

@@ -3,6 +3,7 @@
 #include <tracecup/tracecup.h>
 
 #include <fstream>
+#include <utility>
 
 #include "recorder/events/record_access.h"
 #include "recorder/events/record_text.h"

@@ -6,6 +6,8 @@
 #include "driver/error.h"
 #include "graph/structure/dot_file.h"
 #include "graph/structure/hidden.h"
+#include "graph/structure/ids.h"
+#include "graph/structure/shape.h"
 #include "sources/cuda/handlers.h"
 
 namespace tracecup::cuda {
