@@ -49,6 +49,8 @@ struct Operation {
   int64_t end = 0;
   // Of a stamp: how long after its time the word appeared. Only a thread that runs can store it.
   int64_t lateness = 0;
+  // When the call that submitted it returned. 0 for all but a call's last operation.
+  int64_t returned = 0;
 };
 
 }  // namespace sim

@@ -77,6 +77,7 @@ CUresult call(const std::function<void()>& body, Needs needs, const char* name) 
     result = failure.result;
   }
   storeDueStamps();
+  logReturn();
   return result;
 }
 

@@ -381,6 +381,7 @@ Times runNode(const CUgraphNode_st& node, CUstream_st& stream, int64_t earliest,
 CUgraphNode_st doneAhead(CUstream handle, const CUgraphNode_st& node);
 void logOperation(const CUgraphNode_st& node, CUstream_st& stream, const Times& times);
 void logLateStamp(int64_t time);
+void logReturn();
 
 // Makes an event finish at `time`, which the host sees at `seen`.
 void setEvent(CUevent_st& event, int64_t time, int64_t seen);

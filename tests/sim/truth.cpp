@@ -51,6 +51,11 @@ void sim::logLateStamp(int64_t time) {
   if (stamp != log.rend()) stamp->lateness = now() - time;
 }
 
+void sim::logReturn() {
+  auto& log = operationLog();
+  if (!log.empty() && log.back().returned == 0) log.back().returned = now();
+}
+
 void simLogOperations(bool on) {
   const std::lock_guard lock(state().mutex);
   isLogging = on;

@@ -91,6 +91,8 @@ Round Traced::takeRound() {
     Timed& timed = round.emplace_back(next++->second);
     timed.truth = truth;
     timed.lateness = stampedStreams.contains(truth.streamId) ? lateness_ : 0;
+    if (allowsForSlowReturns)
+      timed.lateness += std::max<int64_t>(truth.returned + sim::kSubmitLatency - truth.start, 0);
   }
   EXPECT_EQ(byCall.size(), round.size());
   simLogOperations(true);

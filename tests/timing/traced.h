@@ -75,6 +75,9 @@ class Traced : public Gpu {
   // When the last `submit` returned, and how many stamps it got.
   int64_t submitted = 0;
   size_t stamps = 0;
+  // The simulation goes on for microseconds after it has fixed a start, which a real driver does
+  // not. Only launch-completion events let the library learn that.
+  bool allowsForSlowReturns = false;
 
  private:
   size_t buffersTaken_ = 0;
