@@ -69,7 +69,6 @@ TEST_F(Timing, KeepsFullResolutionAnHourLater) {
 
 TEST_F(Timing, ADriverThatRefusesLaunchCompletionEventsIsAskedOnce) {
   simRefuseLaunchCompletion(true);
-  allowsForSlowReturns = true;
   const uint64_t before = simCallCount("cuLaunchKernelEx");
   spinBehindBacklog();
   EXPECT_EQ(simCallCount("cuLaunchKernelEx") - before, 21 + 1);

@@ -26,6 +26,14 @@ bool hasRecord(const sim::Operation& operation) {
          operation.name != "event";
 }
 
+// The simulation's bookkeeping goes on for microseconds after it has fixed a start, which the
+// library predicts from the call's return. A call that goes on for longer has blocked or been
+// interrupted.
+int64_t slowReturnOf(const sim::Operation& operation) {
+  const int64_t delay = operation.returned + sim::kSubmitLatency - operation.start;
+  return delay > 0 && delay < 6 * kMicrosecond ? delay : 0;
+}
+
 }  // namespace
 
 int64_t Timed::error() const {
@@ -91,8 +99,7 @@ Round Traced::takeRound() {
     Timed& timed = round.emplace_back(next++->second);
     timed.truth = truth;
     timed.lateness = stampedStreams.contains(truth.streamId) ? lateness_ : 0;
-    if (allowsForSlowReturns)
-      timed.lateness += std::max<int64_t>(truth.returned + sim::kSubmitLatency - truth.start, 0);
+    timed.lateness += slowReturnOf(truth);
   }
   EXPECT_EQ(byCall.size(), round.size());
   simLogOperations(true);

@@ -31,8 +31,8 @@ struct Timed {
   int64_t end = 0;
   TracecupErrorBound bound{};
   sim::Operation truth;
-  // Behind a stamp: by how much the simulation may have misled the poller. One word that appears
-  // late also shifts later stamps, through the GPU's clock.
+  // By how much the simulation may have misled the library, with a slow return or a late stamp. One
+  // word that appears late also shifts later stamps, through the GPU's clock.
   int64_t lateness = 0;
 };
 
@@ -75,9 +75,6 @@ class Traced : public Gpu {
   // When the last `submit` returned, and how many stamps it got.
   int64_t submitted = 0;
   size_t stamps = 0;
-  // The simulation goes on for microseconds after it has fixed a start, which a real driver does
-  // not. Only launch-completion events let the library learn that.
-  bool allowsForSlowReturns = false;
 
  private:
   size_t buffersTaken_ = 0;
