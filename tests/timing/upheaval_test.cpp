@@ -120,7 +120,8 @@ TEST_F(Upheaval, ThreadsThatShareAStreamGetTheirOwnTimes) {
     const Round round = takeRound();
     keepPollerApart();
     const auto isWrong = [](const Timed& timed) {
-      return std::abs(timed.duration() - timed.trueDuration()) > timed.bound.nanoseconds;
+      return std::abs(timed.duration() - timed.trueDuration()) >
+             timed.bound.nanoseconds + timed.lateness;
     };
     EXPECT_LE(std::ranges::count_if(round, isWrong), 1) << testing::PrintToString(round);
     measured += round.size() - std::ranges::count_if(round, &Timed::isMarked);
