@@ -58,7 +58,7 @@ matrix() {
     fi
   done
   install_build_tools
-  install_python_tools
+  install_all_test_tools
   for version in "$@"; do
     build_for_version "$version"
     test_folder "$build/matrix" "${slow_tests:?}"

@@ -13,6 +13,7 @@ def _step(title):
 SINCE = {
     (12, 6): [
         r"(?<=cuCtxCreate)_v\d",
+        r"  resource 21 .*\n",
         r" (parent|green|multiprocessors|cig|source|numa)=\S+",
         _step(r"with\(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT"),
         _step("cuGraph(Add|Remove)Dependencies"),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.build import BUILD, LIBRARY, run, succeed
+from support.build import LIBRARY, ROOT, run, succeed
 
 RECORDING = "recording"
 STATISTICS = ("cuda_gpu_trace", "cuda_api_trace", "nvtx_kern_sum")
@@ -19,7 +19,7 @@ def find_nsys():
     """NSYS, or the one on the path, or the one that comes inside Nsight Compute."""
     if named := os.environ.get("NSYS") or shutil.which("nsys"):
         return Path(shutil.which(named) or named).resolve()
-    if ncu := shutil.which("ncu") or shutil.which(BUILD / "nsight/bin/ncu"):
+    if ncu := shutil.which("ncu") or shutil.which(ROOT / "build/nsight/bin/ncu"):
         folder = Path(ncu).resolve().parent
         # A toolkit's bin/ncu is a script that looks in the last two of these.
         homes = [folder, *folder.parent.glob("nsight-compute-*")]
