@@ -225,12 +225,10 @@ bool OperationTimer::recordEnd(Operation& operation) {
 
 void OperationTimer::noteWait() {
   const Submitted& submitted = operation_->submitted;
-  const Nanoseconds likelyEnd = wait_.likelyEnd(submitted.callReturn, kBriefCopy);
-  if (likelyEnd == 0) return;
-  contextTimer().device().resolver.noteDrain({&contextTimer(),
-                                              submitted.streamId,
-                                              {submitted.callStart, submitted.callReturn},
-                                              likelyEnd});
+  const Window call{submitted.callStart, submitted.callReturn};
+  if (const Nanoseconds likelyEnd = wait_.likelyEnd(call, kBriefCopy); likelyEnd != 0)
+    contextTimer().device().resolver.noteDrain(
+        {&contextTimer(), submitted.streamId, call, likelyEnd});
 }
 
 void OperationTimer::close() {

@@ -25,9 +25,8 @@ class Doubts : public Traced {
     simStallEventQueries(0);
   }
 
-  // The poller sees nothing of a kernel that it has never measured, nor of the wait for it.
-  void waitBlind(CUstream on, const std::function<CUresult()>& wait) const {
-    spinOn(on, 5 * kWait);
+  // The poller sees nothing of the wait, nor of the end of the work that it is for.
+  static void waitBlind(const std::function<CUresult()>& wait) {
     simStallEventQueries(kLong);
     std::this_thread::sleep_for(std::chrono::nanoseconds(4 * kBrief));
     check(wait());
@@ -77,8 +76,11 @@ TEST_F(Doubts, AKernelThatWasNeverMeasuredEndsWhenTheWaitForItReturns) {
       [&] { return cuMemcpyDtoHAsync(&word, device, sizeof word, stream); }};
   trace();
   for (const auto& wait : waits) {
-    expectRounds([&] { waitBlind(stream, wait); },
-                 [](const Round& round) { return isGuessedWell(round[0]); });
+    const auto submit = [&] {
+      spinOn(stream, 5 * kWait);
+      waitBlind(wait);
+    };
+    expectRounds(submit, [](const Round& round) { return isGuessedWell(round[0]); });
   }
 }
 
@@ -88,7 +90,8 @@ TEST_F(Doubts, AWaitForTwoStreamsDoesNotStretchTheShorterKernel) {
   trace();
   const auto submit = [&] {
     spinOn(other, kWait, {.threads = 64});
-    waitBlind(stream, [] { return cuCtxSynchronize(); });
+    spinOn(stream, 5 * kWait);
+    waitBlind([] { return cuCtxSynchronize(); });
   };
   int stretched = 0;
   expectRounds(submit, [&](const Round& round) {
@@ -105,12 +108,12 @@ TEST_F(Doubts, WorkThatIsSentBeforeThePollerSeesItFollowsTheWorkBeforeAndEndsWit
     spinOn(stream, kWait, {.threads = 64});
     spinOn(stream, 10 * kWait);
     std::this_thread::sleep_for(std::chrono::nanoseconds(2 * kWait));
-    simStallEventQueries(kLong);
-    std::this_thread::sleep_for(std::chrono::nanoseconds(4 * kBrief));
-    check(cuStreamSynchronize(stream));
-    std::this_thread::sleep_for(std::chrono::nanoseconds(3 * kWait));
-    EXPECT_OK(tracecupFlushQuietly());
-    simStallEventQueries(0);
+    waitBlind([&] {
+      const CUresult result = cuStreamSynchronize(stream);
+      std::this_thread::sleep_for(std::chrono::nanoseconds(3 * kWait));
+      EXPECT_OK(tracecupFlushQuietly());
+      return result;
+    });
   };
   expectRounds(submit, [](const Round& round) {
     EXPECT_GE(round[1].start, round[0].end);

@@ -21,9 +21,8 @@ constexpr Nanoseconds kStampDelay = 500;
 constexpr Nanoseconds kUsualCall = 7 * kMicrosecond;
 constexpr Nanoseconds kLongestColdReturn = 30 * kMicrosecond;
 constexpr Nanoseconds kUsualGraphCall = 20 * kMicrosecond;
-// Of a call that waits for its work: until it has submitted, and from the end until it returns.
+// Until a call that waits for its work has submitted it.
 constexpr Nanoseconds kBlockingCallEntry = 2300;
-constexpr Nanoseconds kBlockingCallExit = 2200;
 
 // In a narrower window, the middle is better than any prediction.
 constexpr Nanoseconds kTight = 1500;

@@ -14,6 +14,8 @@ namespace tracecup::timing {
 inline constexpr Nanoseconds kDispatch = 800;
 // From the handover of a kernel to the start of its record.
 inline constexpr Nanoseconds kHandoverToStart = 440;
+// From an end until a call that waits for it returns.
+inline constexpr Nanoseconds kBlockingCallExit = 2200;
 
 struct Timing {
   WorkKind kind = WorkKind::kMarker;

@@ -16,10 +16,16 @@ int64_t preemptionCount() {
   return usage.ru_nivcsw;
 }
 
-Nanoseconds HostWait::likelyEnd(Nanoseconds returned, Nanoseconds rest) const {
+HostWait HostWait::begin() {
+  HostWait wait;
+  wait.preemptions_ = preemptionCount();
+  return wait;
+}
+
+Nanoseconds HostWait::likelyEnd(const Window& call, Nanoseconds rest) const {
   const bool isPrompt =
-      preemptions_ && returned - began_ >= kShortestBlocked && preemptionCount() == *preemptions_;
-  return isPrompt ? returned - rest : 0;
+      preemptions_ && call.width() >= kShortestBlocked && preemptionCount() == *preemptions_;
+  return isPrompt ? call.latest - rest : 0;
 }
 
 }  // namespace tracecup::timing

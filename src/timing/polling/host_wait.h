@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/clock.h"
+#include "timing/estimation/interval.h"
 
 namespace tracecup::timing {
 
@@ -16,14 +16,13 @@ class HostWait {
   // One that tells nothing.
   HostWait() = default;
   // Just before the call.
-  explicit HostWait(Nanoseconds now) : began_(now), preemptions_(preemptionCount()) {}
+  static HostWait begin();
 
   // When the work probably ended, for a call that goes on for `rest` after that. 0 if the call
   // did not block, or the thread may have come back late.
-  Nanoseconds likelyEnd(Nanoseconds returned, Nanoseconds rest) const;
+  Nanoseconds likelyEnd(const Window& call, Nanoseconds rest) const;
 
  private:
-  Nanoseconds began_ = 0;
   std::optional<int64_t> preemptions_;
 };
 

@@ -53,7 +53,7 @@ bool Poller::isWaking(Nanoseconds now) const { return now - wokenAt_ < kLinger; 
 bool Poller::isWatching(Nanoseconds now) const { return now < watchesUntil_; }
 
 HostWait Poller::beginWait(Nanoseconds now) const {
-  return pollsLazily() || isAsleep() || isWatching(now) ? HostWait() : HostWait(now);
+  return pollsLazily() || isAsleep() || isWatching(now) ? HostWait() : HostWait::begin();
 }
 
 void Poller::submit(Operation& operation) {

@@ -3,14 +3,13 @@
 #include "delivery/stall.h"
 #include "sources/cuda/work/gpu_tracing.h"
 #include "sources/cuda/work/graph_building.h"
+#include "timing/estimation/estimate.h"
 
 namespace tracecup::cuda {
 namespace {
 
 // A context that is never idle should not pay for the question at every wait.
 constexpr Nanoseconds kQuestionInterval = 5 * kMillisecond;
-// From the moment at which an end can be seen until a wait for it returns.
-constexpr Nanoseconds kWaitExit = 2 * kMicrosecond;
 
 constinit std::atomic<Nanoseconds> lastQuestion = 0;
 
@@ -52,18 +51,19 @@ GpuWait::GpuWait(const model::Context& context, const timing::StreamTimer* strea
   timer_ = stream != nullptr ? &stream->contextTimer() : &timing::ContextTimer::of(context);
   if (stream == nullptr && context.parent == nullptr)
     submissions_ = timer_->gate().submissionCount();
-  wait_ = timer_->device().poller.beginWait(began_);
+  if (mayBlock()) wait_ = timer_->device().poller.beginWait(began_);
 }
 
 void GpuWait::finish() const {
   if (timer_ == nullptr) return;
   const Nanoseconds now = hostNow();
-  if (stream_ == nullptr || stream_->unfinished() != 0) {
+  if (mayBlock()) {
+    const timing::Window call{began_, now};
     const uint64_t id = stream_ != nullptr ? stream_->stream().id : timing::Drain::kEveryStream;
     // Otherwise it does not show which stream it waited for longest.
     const bool isOfOneStream = stream_ != nullptr || timer_->loadedStreams() <= 1;
     timer_->device().resolver.noteDrain(
-        {timer_, id, {began_, now}, isOfOneStream ? wait_.likelyEnd(now, kWaitExit) : 0});
+        {timer_, id, call, isOfOneStream ? wait_.likelyEnd(call, timing::kBlockingCallExit) : 0});
   }
   if (submissions_) timer_->noteDrained(*submissions_);
   if (!hasUseForIdleness(*timer_) || (!submissions_ && now - lastQuestion < kQuestionInterval))

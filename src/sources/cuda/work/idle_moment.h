@@ -23,6 +23,8 @@ class GpuWait {
   void finish() const;
 
  private:
+  bool mayBlock() const { return stream_ == nullptr || stream_->unfinished() != 0; }
+
   timing::ContextTimer* timer_ = nullptr;
   const timing::StreamTimer* stream_;
   Nanoseconds began_ = hostNow();
