@@ -54,15 +54,13 @@ target_link_libraries(src_cli PRIVATE cuda_headers)
 
 # Most of the tool's build time would go to optimising the parser. It is linked last, because the
 # linker keeps the first copy of each inline function, and these would make conversions slow.
-add_library(cli_parser STATIC cli/main.cpp)
-target_include_directories(cli_parser PRIVATE $<TARGET_PROPERTY:src_cli,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(cli_parser PRIVATE CLI11::CLI11 src_cli_run)
-target_compile_definitions(cli_parser PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
-target_compile_options(cli_parser PRIVATE -O0)
+target_link_libraries(src_cli_arguments PRIVATE CLI11::CLI11)
+target_compile_definitions(src_cli_arguments PRIVATE TRACECUP_VERSION="${PROJECT_VERSION}")
+target_compile_options(src_cli_arguments PRIVATE -O0)
 
 add_executable(tracecup $<TARGET_OBJECTS:src_cli>)
 target_link_libraries(tracecup PRIVATE src_cli src_cli_run src_cli_doctor src_cli_watch src_cli_files
                       src_cli_program src_report src_import src_export src_analysis_explain src_analysis_steps
                       src_analysis_timeline src_analysis src_symbols src_trace_output src_trace src_watch
-                      src_base_text src_demangle cli_parser)
+                      src_base_text src_demangle src_cli_arguments)
 add_dependencies(tracecup tracecup_recorder tracecup_osrt)

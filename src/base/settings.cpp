@@ -46,9 +46,4 @@ bool clonesGraphs() { return perProcess<Choices>().clonesGraphs; }
 
 bool launchesBlock() { return perProcess<LaunchBlocking>().on; }
 
-std::string temporaryFolder() {
-  const std::string chosen = variable("TMPDIR");
-  return chosen.empty() ? "/tmp" : chosen;
-}
-
 }  // namespace tracecup

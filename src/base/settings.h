@@ -15,7 +15,4 @@ bool clonesGraphs();
 // their first CUDA call, so ask only once CUDA is up.
 bool launchesBlock();
 
-// TMPDIR as it is now, or /tmp.
-std::string temporaryFolder();
-
 }  // namespace tracecup

@@ -9,8 +9,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/files/temporary_folder.h"
 #include "base/host_memory.h"
-#include "base/settings.h"
 #include "base/text/format.h"
 #include "checkpoint/refusal.h"
 #include "driver/scopes.h"

@@ -4,14 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/mappings.h"
 #include "base/per_process.h"
-#include "base/read_file.h"
 
 namespace tracecup::patch {
 namespace {
@@ -24,22 +23,13 @@ struct Gap {
   uintptr_t end;
 };
 
-// Each line starts with a mapping's range, as in "7f00-7f80".
 std::vector<Gap> readGaps() {
-  const std::string maps = readFile("/proc/self/maps").value_or("");
-  const char* const last = maps.data() + maps.size();
   std::vector<Gap> gaps;
   uintptr_t gapStart = kLowestMappable;
-  for (const char* line = maps.data(); line != last;) {
-    uintptr_t start = 0;
-    uintptr_t end = 0;
-    const char* dash = std::from_chars(line, last, start, 16).ptr;
-    if (*dash != '-') break;
-    std::from_chars(dash + 1, last, end, 16);
-    if (start > gapStart) gaps.push_back({gapStart, start});
-    gapStart = std::max(gapStart, end);
-    line = std::min(std::find(dash, last, '\n') + 1, last);
-  }
+  forEachMapping([&](const Mapping& mapping) {
+    if (mapping.start > gapStart) gaps.push_back({gapStart, mapping.start});
+    gapStart = std::max(gapStart, mapping.end);
+  });
   return gaps;
 }
 

@@ -11,6 +11,8 @@
 #include <tuple>
 #include <utility>
 
+#include "base/files/temporary_folder.h"
+
 namespace tracecup::analysis {
 namespace {
 
@@ -22,11 +24,6 @@ constexpr auto kIsEarlier = [](const Span& a, const Span& b) {
   return std::tie(a.kind, b.end, a.lane, a.correlation) <
          std::tie(b.kind, a.end, b.lane, b.correlation);
 };
-
-std::string temporaryFolder() {
-  const char* folder = secure_getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
 
 [[noreturn]] void failInTemporaryFile() {
   throw std::system_error(errno, std::generic_category(),

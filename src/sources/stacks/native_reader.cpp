@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <ranges>
-#include <sstream>
 
 #include "base/interned.h"
-#include "base/read_file.h"
+#include "base/mappings.h"
 #include "patch/shared_object.h"
 #include "sources/stacks/python/interpreter.h"
 
@@ -24,14 +23,11 @@ constexpr size_t kMostPaths = size_t{1} << 18U;
 std::filesystem::path pathOfModule(const char* name, uintptr_t address) {
   if (*name == '\0') return "/proc/self/exe";
   if (*name == '/') return name;
-  std::istringstream maps(readFile("/proc/self/maps").value_or(""));
-  for (std::string line; std::getline(maps, line);) {
-    char* rest = nullptr;
-    const uintptr_t start = std::strtoull(line.c_str(), &rest, 16);
-    if (start <= address && address < std::strtoull(rest + 1, nullptr, 16))
-      return line.substr(std::min(line.find('/'), line.size()));
-  }
-  return {};
+  std::filesystem::path path;
+  forEachMapping([&](const Mapping& mapping) {
+    if (mapping.start <= address && address < mapping.end) path = mapping.path;
+  });
+  return path;
 }
 
 // Without a file if it is in no module.
