@@ -49,7 +49,7 @@ int reportDamage(const std::vector<analysis::Diagnostic>& diagnostics) {
 double slowdownInPercent(const analysis::Comparison& comparison) {
   const analysis::Change& step = comparison.step;
   const double ofStep = step.after - step.before;
-  return 100 * (comparison.hasStepChanged ? ofStep : comparison.changeOfKernels()) / step.before;
+  return 100 * (comparison.hasStepChanged ? ofStep : comparison.changeOfKernels) / step.before;
 }
 
 }  // namespace

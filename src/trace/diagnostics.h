@@ -54,8 +54,8 @@ inline constexpr std::string_view kEarlierRecording = "earlier-recording";
 inline constexpr std::string_view kWorkAfterSteps = "work-after-steps";
 // A rank's collectives could not be matched with the others'.
 inline constexpr std::string_view kCollectivesUnmatched = "collectives-unmatched";
-// The steps of one run are several of the other's, and have been divided.
-inline constexpr std::string_view kStepsDivided = "steps-divided";
+// The steps of one run are several of the other's, or the other way round.
+inline constexpr std::string_view kStepsScaled = "steps-scaled";
 // Not all of a job's ranks were given.
 inline constexpr std::string_view kRanksMissing = "ranks-missing";
 

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from support.build import TRACECUP, run
-from support.jobs import diff, looped
+from support.jobs import Job, diff, looped, reduce_all, write_ranks
 
 
 def noisy(seed, slower=1, pause=0, prefix="/a/job.py:1"):
@@ -80,3 +80,58 @@ def test_a_step_is_compared_with_a_step_though_one_run_repeats_only_in_tens():
         assert not result["step_changed"] and [each["name"] for each in result["kernels"]] == [
             "metric"
         ]
+
+
+@pytest.mark.parametrize(("stall", "has_changed"), [(100_000, False), (500_000, True)])
+def test_a_single_stall_counts_if_a_busy_machine_would_not_explain_it(stall, has_changed):
+    stalls = iter([0, 0, 0, stall, 0, 0])
+    after = periodic("b", lambda job: job.pause(next(stalls), "save"))
+    assert diff(periodic("a", lambda _: 0), after)["step_changed"] == has_changed
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_a_step_that_does_its_work_twice_is_twice_as_slow(is_marked):
+    def trace(times):
+        def step(job):
+            with job.range("step" if is_marked else "request"):
+                is_marked or job.copy(5, "upload")
+                for _ in range(times):
+                    for layer in range(5):
+                        job.launch(f"layer{layer}", 1000)
+
+        return looped(step).write(f"{times}.json")
+
+    once, twice = trace(1), trace(2)
+    for result, factor in (diff(once, twice), 2), (diff(twice, once), 0.5):
+        assert result["step_changed"]
+        assert result["after_ns"] / result["before_ns"] == approx(factor, rel=0.01)
+
+
+@pytest.mark.parametrize(("period", "steps"), [(2, 129), (4, 257), (10, 641)])
+def test_work_in_every_few_steps_is_the_same_however_long_the_run(period, steps):
+    def trace(count):
+        job = Job()
+        for number in range(count):
+            job.launch("first", 9000), job.launch("second", 9000), job.launch("third", 9000)
+            number % period or job.launch("norm", 100)
+        return job.write(f"{count}.json")
+
+    assert diff(trace(steps), trace(500))["kernels"] == []
+
+
+def test_one_slow_rank_of_many_is_named_and_fails_the_gate():
+    def trace(folder, slower):
+        jobs = [Job(rank, 8) for rank in range(8)]
+        for _ in range(20):
+            for rank, job in enumerate(jobs):
+                job.launch("forward", 12_000 * (slower if rank == 5 else 1), "forward")
+            reduce_all(jobs, 12_000)
+        write_ranks(jobs, folder)
+        return folder
+
+    runs = trace("before", 1), trace("after", 1.15)
+    result = diff(*runs)
+    for (change,) in result["kernels"], result["sites"]:
+        assert (change["name"], change["gpu"], change["after_ns"]) == ("forward", "rank 5", 13.8e6)
+    gate = run([TRACECUP, "diff", *runs, "--fail-over=5"])
+    assert gate.returncode == 1 and "forward on rank 5" in gate.stdout

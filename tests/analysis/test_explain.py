@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from support.build import TRACECUP, native_only, run, succeed
-from support.jobs import ALL_REDUCE, Job, explain, looped, ranks_with
+from support.jobs import ALL_REDUCE, Job, explain, looped
 from support.python_calls import CALLS
 from support.tool import OUT, record, stats
 
@@ -183,35 +183,6 @@ def test_without_a_loop_it_explains_the_whole_run():
     )
 
 
-@pytest.mark.parametrize("clock_of", [lambda _: 0, lambda rank: rank // 2 * 7_000_000 - 3000])
-@pytest.mark.parametrize(
-    ("lateness", "site"),
-    [({"delay_of": lambda rank: 1000 * (rank == 5)}, "load"), ({"slow": 5}, "backward")],
-)
-def test_the_straggler_is_named_with_its_cause_whatever_the_clocks_say(lateness, site, clock_of):
-    ranks_with(8, clock_of=clock_of, **lateness)
-    result = explain("ranks")
-
-    top = result["findings"][0]
-    assert (top["id"], top["site"]) == ("straggler", site) and "rank 5 on node2" in top["title"]
-    assert top["saving_ns"] == approx(1e6, rel=0.02)
-    for rank, gpu in enumerate(result["gpus"]):
-        assert gpu["waiting_for_ranks_ns"] == approx(1e6 * (rank != 5), abs=5000)
-        assert gpu["communication_ns"] - gpu["waiting_for_ranks_ns"] == approx(3e5, abs=5000)
-        assert gpu["clock_offset_ns"] == 1000 * (clock_of(rank) - clock_of(0))
-    (transfer,) = (each for each in result["findings"] if each["id"] == "exposed-communication")
-    assert transfer["saving_ns"] == approx(3e5, rel=0.05)
-
-
-def test_even_ranks_have_no_straggler_and_a_repeated_file_counts_once():
-    files = ranks_with(4)
-    result = explain(*files)
-    assert "straggler" not in [each["id"] for each in result["findings"]]
-    assert explain(*reversed(files), files[0]) == result
-    assert "3 of 4 ranks" in explain(*files[1:])["diagnostics"][0]["message"]
-    assert [gpu["rank"] for gpu in explain("ranks", "--rank=1,3")["gpus"]] == [1, 3]
-
-
 def test_the_time_between_captures_is_in_no_step():
     capture = f"profiler-start {'launch 1 launch 2 sync ' * 10} profiler-stop sleep 300 "
     record(
@@ -292,26 +263,31 @@ def test_work_after_the_loop_gets_a_note():
     assert explain("a.json", "--from=1.51")["step_ns"] == 3_003_000
 
 
-def test_a_straggler_shows_without_matched_collectives():
-    for path in ranks_with(4, slow=2):
-        Path(path).write_text(Path(path).read_text().replace("AllReduce_Sum", "SendRecv"))
-    result = explain("ranks")
-    straggler, transfer = result["findings"]
-    assert "rank 2" in straggler["title"] and straggler["saving_ns"] == approx(1e6, rel=0.02)
-    assert transfer["saving_ns"] == approx(3e5, rel=0.05)
-    assert result["diagnostics"][0]["id"] == "collectives-unmatched"
+@pytest.mark.parametrize(("stalled", "warm_up"), [(3, 4), (20, 0), (60, 0)])
+def test_one_stall_is_warm_up_only_before_the_loop_has_settled(stalled, warm_up):
+    job = Job()
+    for number in range(101):
+        last_wait(job)
+        number == stalled and job.pause(2_000_000, "save")
+    result = explain(job.write("a.json"))
+    assert result["warm_up_steps"] == warm_up
+    assert [each["site"] for each in result["findings"][:1]] == ([] if warm_up else ["save"])
 
 
-def test_ranks_that_take_turns_to_be_late_are_a_finding():
-    turns = iter(range(999))
-    ranks_with(4, lambda _: 2000 * (next(turns) % 5 == 0), steps=41)
-    top = explain("ranks")["findings"][0]
-    assert "take turns" in top["title"] and top["saving_ns"] == approx(1.2e6, rel=0.1)
+@pytest.mark.parametrize(
+    ("name", "step_ms"), [("ProfilerStep#{}", 6), ("train_step", 6), ("Iter {}", 6), ("epoch", 3)]
+)
+def test_a_range_that_is_named_as_a_step_is_the_step(name, step_ms):
+    job = Job()
+    for number in range(30):
+        with job.range(name.format(number)):
+            train(job), train(job)
+    assert explain(job.write("a.json"))["step_ns"] == approx(step_ms * 1e6, rel=0.01)
 
 
-def test_of_two_recordings_of_a_rank_the_later_is_explained():
-    Path(ranks_with(2)[0]).parent.rename("earlier")
-    ranks_with(2, clock_of=lambda _: 10**7, slow=1)
-    result = explain("ranks", "earlier")
-    assert result["findings"] == explain("ranks")["findings"]
-    assert result["diagnostics"][0]["id"] == "earlier-recording"
+def test_a_range_with_few_of_the_launches_is_not_the_step():
+    job = Job()
+    for number in range(60):
+        with job.range("eval_step" if number % 10 == 5 else "work"):
+            train(job)
+    assert explain(job.write("a.json"))["step_ns"] == 3_003_000

@@ -60,6 +60,15 @@ def test_gpu_time_goes_to_every_range_around_the_launch(job):
     assert rows["step 1"] == (2, 300_000) and rows["inner"] == (3, 300_000) and "load" not in rows
 
 
+def test_a_ranges_share_is_of_all_gpu_work_though_ranges_nest():
+    job = Job()
+    with job.range("outer"):
+        job.launch("kernel", 300, "inner")
+    job.launch("kernel", 100, "other")
+    rows = stats(job.write("a.json"), "-r", "nvtx-gpu")["nvtx-gpu"]
+    assert {row["name"]: row["percent"] for row in rows} == {"outer": 75, "inner": 75, "other": 25}
+
+
 def test_a_range_is_chosen_with_its_domain_or_without():
     record("domain mine push a launch 1 push a launch 2 pop pop launch 3 sync")
     assert counts(stats(OUT, "-r", "nvtx-gpu")["nvtx-gpu"]) == {"mine:a": 2}

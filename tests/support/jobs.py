@@ -5,6 +5,7 @@ Times are in microseconds. A job can be run with a mistake and without, so savin
 
 import gzip
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
 from support.build import TRACECUP, succeed
@@ -66,6 +67,12 @@ class Job:
         self.add("user_annotation", site, self.now + 1, self.now + duration)
         self.now += duration
 
+    @contextmanager
+    def range(self, name):
+        start = self.now
+        yield
+        self.add("user_annotation", name, start, self.now)
+
     def write(self, path):
         text = json.dumps(self.header | {"traceEvents": self.events}).encode()
         Path(path).write_bytes(gzip.compress(text, 1) if str(path).endswith(".gz") else text)
@@ -79,6 +86,18 @@ def looped(step, steps=40):
     return job
 
 
+def write_ranks(jobs, folder="ranks"):
+    Path(folder).mkdir()
+    return [job.write(f"{folder}/{rank}.json") for rank, job in enumerate(jobs)]
+
+
+def reduce_all(jobs, transfer=300):
+    last = max(job.end for job in jobs)
+    for job in jobs:
+        job.launch(ALL_REDUCE, transfer, "reduce", until=last)
+        job.wait("log")
+
+
 def ranks_with(count, delay_of=lambda _rank: 0, clock_of=lambda _rank: 0, steps=12, slow=None):
     """Each step has 2 ms of compute and 300 us of transfer. `slow` takes 1 ms more in a kernel."""
     jobs = [Job(rank, count, f"node{rank // 2}", clock_of(rank)) for rank in range(count)]
@@ -88,12 +107,8 @@ def ranks_with(count, delay_of=lambda _rank: 0, clock_of=lambda _rank: 0, steps=
                 job.pause(delay, "load")
             job.launch("forward", 1000, "forward")
             job.launch("backward", 2000 if rank == slow else 1000, "backward")
-        last = max(job.end for job in jobs)
-        for job in jobs:
-            job.launch(ALL_REDUCE, 300, "reduce", until=last)
-            job.wait("log")
-    Path("ranks").mkdir()
-    return [job.write(f"ranks/{rank}.json") for rank, job in enumerate(jobs)]
+        reduce_all(jobs)
+    return write_ranks(jobs)
 
 
 def explain(*arguments):

@@ -30,7 +30,7 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "Start it early (async_op=True), and wait only where the result is needed."},
     {"straggler", "The other ranks wait for",
      "Even out the ranks' data and work. If the same kernels are slower there, check its GPU's "
-     "clocks."},
+     "clocks. Give a pipeline more micro-batches."},
 });
 
 inline const Advice& adviceFor(Problem problem) { return kAdvice.at(static_cast<size_t>(problem)); }

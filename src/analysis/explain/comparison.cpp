@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "analysis/explain/common_step.h"
 #include "analysis/quantile.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
@@ -22,6 +23,18 @@ constexpr double kNoiseOfEach = 500;
 // A change that is a smaller share of a step is of no interest.
 constexpr double kLeastChange = 0.0005;
 constexpr double kLeastChangeOfIdle = 0.02;
+// What a busy machine may take from a run, in a stall or two. In nanoseconds.
+constexpr double kLongestChanceStall = 250e6;
+
+// The GPUs of a run that are compared, by their mean.
+using Gpus = std::span<const GpuSummary>;
+
+// How much two runs of one program differ in something.
+struct Noise {
+  double floor = 0;
+  // The number of steps in the shorter run.
+  double steps = 1;
+};
 
 // A site stays the same when its file moves, or lines are added above it.
 std::string keyOfSite(const std::string& site) {
@@ -40,21 +53,35 @@ void addShare(Figure& sum, const Figure& figure, double share) {
   sum.add(figure, share);
 }
 
-// Stalls that only one run has make its mean unsure, yet three of them are no chance.
-double limitOfMeans(const Figure& before, const Figure& after, double noise) {
-  // Nor is it chance if there is much more or less of the work.
-  if (std::abs(after.count - before.count) > std::max(before.count, after.count) / 3)
-    return 2 * noise;
-  const auto [less, more] = std::minmax(before.errorOfMean, after.errorOfMean);
-  return std::max(2 * noise, (less < more / 8 ? 1.5 : 3.5) * std::hypot(less, more));
+Figure stepOf(Gpus gpus) {
+  Figure step;
+  for (const GpuSummary& gpu : gpus) addShare(step, gpu.step, 1 / static_cast<double>(gpus.size()));
+  return step;
 }
 
-double limitOfMedians(const Figure& before, const Figure& after, double noise) {
-  return std::max(noise, (before.spread + after.spread) / 2);
+double fewestSteps(Gpus before, Gpus after) {
+  return static_cast<double>(std::max<uint64_t>(std::min(before[0].steps, after[0].steps), 1));
+}
+
+// Stalls that only one run has make its mean unsure, yet three of them, or a long one, are no
+// chance.
+double limitOfMeans(const Figure& before, const Figure& after, Noise noise) {
+  // Nor is it chance if there is much more or less of the work.
+  if (std::abs(after.count - before.count) > std::max(before.count, after.count) / 3)
+    return 2 * noise.floor;
+  const auto [less, more] = std::minmax(before.errorOfMean, after.errorOfMean);
+  const double error = std::hypot(less, more);
+  return std::max(2 * noise.floor, less < more / 8
+                                       ? std::min(1.5 * error, kLongestChanceStall / noise.steps)
+                                       : 3.5 * error);
+}
+
+double limitOfMedians(const Figure& before, const Figure& after, Noise noise) {
+  return std::max(noise.floor, (before.spread + after.spread) / 2);
 }
 
 // The mean shows a large change of a few steps, and the median a small one of all.
-std::optional<Change> changeOf(const Figure& before, const Figure& after, double noise) {
+std::optional<Change> changeOf(const Figure& before, const Figure& after, Noise noise) {
   const std::string& name = after.name.empty() ? before.name : after.name;
   if (std::abs(after.mean - before.mean) > limitOfMeans(before, after, noise))
     return Change{name, before.mean, after.mean, before.count, after.count};
@@ -92,12 +119,15 @@ Label labelOfSite(const Figure& figure) {
           figure.name + (isIdle(figure.part) ? " (GPU idle)" : "")};
 }
 
+Label labelOfKernel(const Figure& figure) { return {figure.name, figure.name}; }
+
+// By key.
 template <typename Figures>
-std::vector<Change> changesBetween(const Explanation& before, const Explanation& after,
-                                   Figures GpuSummary::*figures, Label (*labelOf)(const Figure&)) {
+std::map<std::string, Change> changesBetween(Gpus before, Gpus after, Figures GpuSummary::*figures,
+                                             Label (*labelOf)(const Figure&)) {
   std::map<std::string, std::array<Figure, 2>> pairs;
   for (const size_t side : {0, 1}) {
-    const std::vector<GpuSummary>& gpus = (side == 0 ? before : after).gpus;
+    const Gpus gpus = side == 0 ? before : after;
     for (const GpuSummary& gpu : gpus) {
       for (Figure each : gpu.*figures) {
         const Label label = labelOf(each);
@@ -107,32 +137,74 @@ std::vector<Change> changesBetween(const Explanation& before, const Explanation&
       }
     }
   }
-  std::vector<Change> changes;
+  const double step = stepOf(before).mean;
+  const double steps = fewestSteps(before, after);
+  std::map<std::string, Change> changes;
   for (const auto& [key, pair] : pairs) {
-    if (auto change = changeOf(pair[0], pair[1], noiseOf(pair[0], pair[1], before.step)))
-      changes.push_back(std::move(*change));
+    if (auto change = changeOf(pair[0], pair[1], {noiseOf(pair[0], pair[1], step), steps}))
+      changes.emplace(key, std::move(*change));
   }
-  std::ranges::stable_sort(changes, std::greater(),
-                           [](const Change& each) { return std::abs(each.after - each.before); });
   return changes;
 }
 
-Figure stepOf(const Explanation& run) {
-  Figure step;
-  for (const GpuSummary& gpu : run.gpus)
-    addShare(step, gpu.step, 1 / static_cast<double>(run.gpus.size()));
-  return step;
+double sizeOf(const Change& change) { return std::abs(change.after - change.before); }
+
+// Those of one GPU take the place of the mean's where they are clearly larger.
+template <typename Figures>
+std::vector<Change> listChanges(const Explanation& before, const Explanation& after,
+                                std::optional<size_t> gpu, Figures GpuSummary::*figures,
+                                Label (*labelOf)(const Figure&)) {
+  auto byKey = changesBetween(before.gpus, after.gpus, figures, labelOf);
+  if (gpu) {
+    for (auto& [key, own] :
+         changesBetween({&before.gpus[*gpu], 1}, {&after.gpus[*gpu], 1}, figures, labelOf)) {
+      own.gpu = after.labelOf(*gpu);
+      if (Change& listed = byKey[key]; sizeOf(own) > 1.5 * sizeOf(listed)) listed = std::move(own);
+    }
+  }
+  std::vector<Change> changes;
+  changes.reserve(byKey.size());
+  for (auto& [key, each] : byKey) changes.push_back(std::move(each));
+  std::ranges::stable_sort(changes, std::greater(), sizeOf);
+  return changes;
+}
+
+// Ranks wait for each other, so one alone can change the step, and the mean hides it. Returns the
+// one whose own time accounts for the change, if the usual one's does not.
+std::optional<size_t> gpuBehindChange(const Explanation& before, const Explanation& after) {
+  const double change = after.step - before.step;
+  const auto placeOf = [](const GpuSummary& gpu) {
+    return std::pair(gpu.process.rank, gpu.device);
+  };
+  const double noise = 2 * kNoiseOfGpu * before.parts[0] +
+                       kNoiseOfHost * (before.step - before.parts[0] - before.parts[1]);
+  if (before.communication == 0 || std::abs(change) <= noise ||
+      !std::ranges::equal(before.gpus, after.gpus, {}, placeOf, placeOf))
+    return std::nullopt;
+  const auto ownTime = [](const GpuSummary& gpu) { return gpu.step.mean - gpu.parts[1].mean; };
+  std::vector<double> shares(before.gpus.size());
+  for (size_t at = 0; at < shares.size(); ++at)
+    shares[at] = (ownTime(after.gpus[at]) - ownTime(before.gpus[at])) / change;
+  const auto most = std::ranges::max_element(shares);
+  if (*most - quantileOf(shares, 0.25) < 0.5) return std::nullopt;
+  return most - shares.begin();
 }
 
 double noiseOfStep(const Explanation& run) {
   return kNoiseOfGpu * run.parts[0] + kNoiseOfHost * (run.step - run.parts[0]);
 }
 
+// How often each kernel comes in a step.
+std::map<std::string_view, double> countsOf(const Explanation& run) {
+  std::map<std::string_view, double> counts;
+  for (const Figure& each : run.gpus[0].kernels) counts[each.name] = each.count;
+  return counts;
+}
+
 // Work that comes every tenth step in only one run, or too seldom to show in the shorter, makes ten
 // steps one there. Then all else is ten times as frequent. Returns that factor, or 1.
 double stepsInOne(const Explanation& longer, const Explanation& shorter) {
-  std::map<std::string_view, double> counts;
-  for (const Figure& each : shorter.gpus[0].kernels) counts[each.name] = each.count;
+  auto counts = countsOf(shorter);
   std::vector<double> ratios;
   for (const Figure& each : longer.gpus[0].kernels) {
     if (counts[each.name] >= 0.9) ratios.push_back(each.count / counts[each.name]);
@@ -142,33 +214,42 @@ double stepsInOne(const Explanation& longer, const Explanation& shorter) {
   return longer.steps != 0 && factor >= 2 && std::ranges::all_of(ratios, isFactor) ? factor : 1;
 }
 
-void divideSteps(Explanation& run, double factor) {
-  if (factor == 1) return;
-  const auto divide = [&](std::span<Figure> figures) {
-    for (Figure& each : figures) each.add(each, 1 / factor - 1);
+// A step that does nearly all of its work twice looks like two. The run then has twice as many as
+// the other, and what that has once in a step comes in every second one. Returns that factor, or 1.
+double partsOfStep(const Explanation& split, const Explanation& whole) {
+  const auto turnsOf = [](const Explanation& run) {
+    return static_cast<double>(run.steps + run.warmUpSteps + 1);
   };
-  for (GpuSummary& gpu : run.gpus) {
-    for (const std::span<Figure> each : std::array<std::span<Figure>, 4>{
-             std::span(&gpu.step, 1), gpu.parts, gpu.kernels, gpu.sites})
-      divide(each);
-  }
-  run.step /= factor;
-  for (double& each : run.parts) each /= factor;
+  const double factor = std::round(turnsOf(split) / turnsOf(whole));
+  if (factor < 2 || std::abs(turnsOf(split) / factor - turnsOf(whole)) > 1) return 1;
+  auto counts = countsOf(split);
+  const bool marksSteps = std::ranges::any_of(whole.gpus[0].kernels, [&](const Figure& each) {
+    return std::abs(each.count - 1) < 0.01 && std::abs(counts[each.name] * factor - 1) < 0.15;
+  });
+  return marksSteps ? factor : 1;
+}
+
+// Makes a run's step that of the other, where one is several of the other's.
+void matchSteps(Explanation& run, const Explanation& other) {
+  if (run.gpus[0].hasMarkedSteps && other.gpus[0].hasMarkedSteps) return;
+  const double parts = partsOfStep(run, other);
+  const double factor = parts != 1 ? parts : 1 / stepsInOne(run, other);
+  if (factor == 1) return;
+  for (GpuSummary& gpu : run.gpus) scaleStep(gpu, factor);
+  run.average();
   run.diagnostics.insert(
       run.diagnostics.begin(),
-      {trace::DiagnosticLevel::kNote, std::string(trace::diagnostic_id::kStepsDivided),
-       formatted("what repeats here is {} steps of the other run, so its times are divided by that",
-                 factor),
+      {trace::DiagnosticLevel::kNote, std::string(trace::diagnostic_id::kStepsScaled),
+       factor > 1 ? formatted("what repeats here comes {} times in each step of the other run, so "
+                              "its times are multiplied by that",
+                              factor)
+                  : formatted("what repeats here is {:.0f} steps of the other run, so its times "
+                              "are divided by that",
+                              1 / factor),
        1});
 }
 
 }  // namespace
-
-double Comparison::changeOfKernels() const {
-  double sum = 0;
-  for (const Change& each : kernels) sum += each.after - each.before;
-  return sum;
-}
 
 Comparison Comparison::of(Explanation before, Explanation after) {
   if ((before.steps == 0) != (after.steps == 0)) {
@@ -176,25 +257,36 @@ Comparison Comparison::of(Explanation before, Explanation after) {
         formatted("a step repeats only in the run {}, so the two cannot be compared",
                   before.steps != 0 ? "before" : "after"));
   }
-  divideSteps(before, stepsInOne(before, after));
-  divideSteps(after, stepsInOne(after, before));
-  const std::array steps{stepOf(before), stepOf(after)};
-  const double noise = std::min(noiseOfStep(before), noiseOfStep(after));
+  matchSteps(before, after);
+  matchSteps(after, before);
+  const std::array steps{stepOf(before.gpus), stepOf(after.gpus)};
+  const Noise noise{std::min(noiseOfStep(before), noiseOfStep(after)),
+                    fewestSteps(before.gpus, after.gpus)};
   const std::optional<Change> step = changeOf(steps[0], steps[1], noise);
   const double ofMeans = limitOfMeans(steps[0], steps[1], noise);
   const double ofMedians = limitOfMedians(steps[0], steps[1], noise);
   Comparison all{
-      step.value_or(Change{"", steps[0].mean, steps[1].mean}), step.has_value(),
+      step.value_or(Change{"", steps[0].mean, steps[1].mean}),
+      step.has_value(),
       std::abs(steps[1].mean - steps[0].mean) <= ofMedians ? std::min(ofMeans, ofMedians) : ofMeans,
-      before.steps != 0};
-  all.parts = changesBetween(before, after, &GpuSummary::parts, labelOfPart);
-  all.kernels = changesBetween(before, after, &GpuSummary::kernels, [](const Figure& each) {
-    return Label{each.name, each.name};
-  });
-  all.sites = changesBetween(before, after, &GpuSummary::sites, labelOfSite);
+      {before.steps, after.steps}};
+  const std::optional<size_t> gpu = gpuBehindChange(before, after);
+  all.parts = listChanges(before, after, gpu, &GpuSummary::parts, labelOfPart);
+  all.kernels = listChanges(before, after, gpu, &GpuSummary::kernels, labelOfKernel);
+  all.sites = listChanges(before, after, gpu, &GpuSummary::sites, labelOfSite);
   // The kernels' changes may be surer than the step's own, and account for it.
+  double ofOneGpu = 0;
+  for (const Change& each : all.kernels) {
+    const double change = each.after - each.before;
+    all.changeOfKernels +=
+        each.gpu.empty() ? change : change / static_cast<double>(after.gpus.size());
+  }
+  for (const Change& each : all.parts) {
+    if (!each.gpu.empty() && each.name != kPartNames[1].title) ofOneGpu += each.after - each.before;
+  }
   const double ofStep = all.step.after - all.step.before;
-  all.hasStepChanged |= std::abs(ofStep) > noise && all.changeOfKernels() / ofStep > 0.5;
+  all.hasStepChanged |= (std::abs(ofStep) > noise.floor && all.changeOfKernels / ofStep > 0.5) ||
+                        (gpu && ofOneGpu / ofStep > 0.5);
   for (const Explanation* run : {&before, &after}) {
     for (Diagnostic each : run->diagnostics) {
       each.message.insert(0, run == &before ? "before: " : "after: ");

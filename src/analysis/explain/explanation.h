@@ -22,6 +22,8 @@ struct Finding {
 struct Explanation {
   // Such as "rank 3" or "python 4711, GPU 1".
   std::string labelOf(size_t gpu) const;
+  // Sets the counts of steps and the means, from those of the GPUs.
+  void average();
 
   // By rank. Those that do next to nothing beside the others, as a launcher may, are left out.
   std::vector<GpuSummary> gpus;

@@ -51,7 +51,8 @@ double exposedOf(const GpuSummary& gpu) {
 }
 
 // For each GPU that communicates with the others, how long it waits for them. Where operations
-// could not be matched, as sends and receives cannot, that is what it takes beyond the quickest.
+// could not be matched, as sends and receives cannot, that is what it takes beyond the quickest,
+// and what even that one seems to wait.
 std::map<size_t, double> waitsOf(const Explanation& all) {
   const bool areMatched = std::ranges::all_of(
       all.ranks, [](const RankTimes& each) { return each.waiting.has_value(); });
@@ -60,9 +61,10 @@ std::map<size_t, double> waitsOf(const Explanation& all) {
   for (size_t at = 0; at < all.gpus.size(); ++at) {
     const GpuSummary& gpu = all.gpus[at];
     if (gpu.communication == 0 || std::abs(gpu.step.mean - all.step) > all.step / 10) continue;
-    least = std::min(
-        least, waits[at] = std::max(gpu.communication - (areMatched ? gpu.inCollectives : 0), 0.0));
+    waits[at] = std::max(gpu.communication - (areMatched ? gpu.inCollectives : 0), 0.0);
+    least = std::min(least, std::max(waits[at] - gpu.waitInSends, 0.0));
   }
+  if (waits.size() < 2) return {};
   for (auto& [gpu, wait] : waits)
     wait += (areMatched ? all.ranks[gpu].waiting.value_or(0) : 0) - least;
   return waits;

@@ -121,6 +121,8 @@ std::string comparisonAsJson(const Comparison& comparison) {
   return jsonObject([&](StatsWriter& json) {
     writeNumber(json, "before_ns", comparison.step.before);
     writeNumber(json, "after_ns", comparison.step.after);
+    writeNumber(json, "before_steps", comparison.steps[0]);
+    writeNumber(json, "after_steps", comparison.steps[1]);
     json.Key("step_changed");
     json.Bool(comparison.hasStepChanged);
     const auto writeChange = [&](const Change& each) {
@@ -129,6 +131,7 @@ std::string comparisonAsJson(const Comparison& comparison) {
       writeNumber(json, "after_ns", each.after);
       writeFraction(json, "before_count", each.countBefore);
       writeFraction(json, "after_count", each.countAfter);
+      writeMember(json, "gpu", each.gpu);
     };
     writeObjects(json, "parts", comparison.parts, writeChange);
     writeObjects(json, "kernels", comparison.kernels, writeChange);

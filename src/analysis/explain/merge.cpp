@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/explain/common_step.h"
 #include "analysis/explain/findings.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
@@ -98,24 +99,13 @@ Explanation mergeSummary(Summary summary) {
   chooseGpus(summary.gpus, diagnostics);
   keepLatestRecordings(summary.gpus, diagnostics);
   noteMissingRanks(summary.gpus, diagnostics);
+  agreeOnStep(summary.gpus);
   Explanation all{.gpus = std::move(summary.gpus)};
   all.ranks = compareRanks(all.gpus);
   noteWhatIsNotCovered(all, diagnostics);
   all.diagnostics = diagnostics.list();
   if (all.gpus.empty()) return all;
-  const auto& shortest = *std::ranges::min_element(all.gpus, {}, &GpuSummary::steps);
-  all.steps = shortest.steps;
-  all.warmUpSteps = shortest.warmUpSteps;
-  const auto count = static_cast<double>(all.gpus.size());
-  for (size_t at = 0; at < all.gpus.size(); ++at) {
-    const GpuSummary& gpu = all.gpus[at];
-    all.step += gpu.step.mean / count;
-    all.communication += gpu.communication / count;
-    for (size_t part = 0; part < kPartCount; ++part)
-      all.parts[part] += gpu.parts[part].mean / count;
-    if (const auto waiting = all.ranks[at].waiting)
-      all.waiting = all.waiting.value_or(0) + *waiting / count;
-  }
+  all.average();
   all.findings = findingsOf(all);
   return all;
 }

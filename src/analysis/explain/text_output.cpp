@@ -109,6 +109,7 @@ std::string changesText(std::string_view title, const std::vector<Change>& chang
     std::string name = areKernels ? kernels[at] : shortened(printable(names[at]), 2 * kLongestName);
     if (std::abs(each.countAfter - each.countBefore) >= 0.5)
       name += formatted(" (count {:.0f}, then {:.0f})", each.countBefore, each.countAfter);
+    if (!each.gpu.empty()) name += " on " + printable(each.gpu);
     out += line(timeText(each.before), timeText(each.after), percentText(each), name);
   }
   if (count < changes.size())
@@ -149,10 +150,13 @@ std::string comparisonAsText(const Comparison& comparison) {
   if (!comparison.hasStepChanged)
     verdict = formatted("within the {:.1f}% by which two such runs may differ",
                         100 * comparison.noise / step.before);
-  const std::string out =
+  const auto [before, after] = comparison.steps;
+  std::string out =
       formatted("{} took {} and takes {}: {}, {}.\n",
-                comparison.repeats ? "A step" : "No step repeats. The whole run",
-                timeText(step.before), timeText(step.after), percentText(step), verdict);
+                before != 0 ? "A step" : "No step repeats. The whole run", timeText(step.before),
+                timeText(step.after), percentText(step), verdict);
+  if (std::max(before, after) * 2 > std::min(before, after) * 3)
+    out += formatted("The runs have {} and {} steps.\n", before, after);
   const std::string changes = changesText("Part", comparison.parts, false) +
                               changesText("Kernel", comparison.kernels, true) +
                               changesText("Site", comparison.sites, false);

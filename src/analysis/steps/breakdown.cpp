@@ -109,7 +109,10 @@ void Breakdown::addCollective(const Work& work) {
   const Span& span = work.span;
   const std::string_view name = texts_[span.name];
   // Which ranks take part is not known.
-  if (name.find("SendRecv") != std::string_view::npos) return;
+  if (name.find("SendRecv") != std::string_view::npos) {
+    if (walk_.step()) sends_[work.site].add(span.duration());
+    return;
+  }
   const uint64_t kind = combined(trace::TextHash()(name), span.value);
   const uint64_t byOrder = combined(kind, collectivesSoFar_[kind]++);
   const bool isNumbered = work.launch != nullptr && work.launch->collective != 0;
@@ -164,6 +167,8 @@ void Breakdown::fill(GpuSummary& summary) {
     summary.parts[part] = parts_[part].figure("", static_cast<Part>(part), inEach);
   summary.communication = static_cast<double>(communication_) / static_cast<double>(steps_.count());
   summary.inCollectives = static_cast<double>(inCollectives_) / static_cast<double>(steps_.count());
+  for (const auto& [site, sends] : sends_)
+    summary.waitInSends += static_cast<double>(sends.wait()) / static_cast<double>(steps_.count());
   summary.wholeParts = wholeParts_;
   summary.wholeCommunication = wholeCommunication_;
   for (auto& [name, kernel] : kernels_)

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "analysis/steps/detail_taker.h"
+#include "analysis/steps/send_times.h"
 #include "analysis/steps/series.h"
 
 namespace tracecup::analysis {
@@ -77,6 +78,7 @@ class Breakdown : public Walk::Observer {
   // By site, and then part.
   std::unordered_map<uint64_t, Series> sites_;
   Costs costs_;
+  std::map<TextId, SendTimes> sends_;
   std::unordered_map<uint64_t, uint64_t> collectivesSoFar_;
   std::vector<Collective> collectives_;
 };

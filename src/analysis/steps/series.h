@@ -2,13 +2,15 @@
 
 #include "analysis/quantile.h"
 #include "analysis/steps/summary.h"
+#include "analysis/timeline/span.h"
 
 namespace tracecup::analysis {
 
 // A time that is added up for each step, in fixed memory.
 class Series {
  public:
-  // Quartiles are of this many steps, spread evenly.
+  // Quartiles are of this many steps, spread evenly. Each is drawn from its stretch, so that they
+  // do not line up with what comes every few steps.
   static constexpr size_t kMostKept = 64;
 
   // Steps come in order.
@@ -41,7 +43,10 @@ class Series {
     if (inStep_ == 0) return;
     kept_.resize(std::min(stepCount_, kMostKept));
     const size_t place = step_ * kept_.size() / stepCount_;
-    if (step_ == 0 || place != (step_ - 1) * kept_.size() / stepCount_)
+    const auto firstOf = [&](size_t at) {
+      return (at * stepCount_ + kept_.size() - 1) / kept_.size();
+    };
+    if (step_ == firstOf(place) + combined(place, 0) % (firstOf(place + 1) - firstOf(place)))
       kept_[place] = static_cast<float>(inStep_);
     sum_ += inStep_;
     squares_ += inStep_ * inStep_;

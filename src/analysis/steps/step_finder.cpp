@@ -3,14 +3,16 @@
 #include <algorithm>
 
 #include "analysis/quantile.h"
+#include "analysis/steps/step_ranges.h"
 
 namespace tracecup::analysis {
 namespace {
 
-constexpr uint64_t kFewestTurns = 3;
 constexpr size_t kMostAnchors = 20;
 constexpr uint64_t kMostCuts = 1U << 15U;
 constexpr size_t kMostAnchorsInStep = 8;
+// After this many steps in a row at full speed, warm-up is over.
+constexpr ptrdiff_t kStepsToSettle = 10;
 
 // The work of one name from one site. Places count the GPU's operations.
 struct Operation {
@@ -26,6 +28,8 @@ struct Cut {
   uint64_t place;
   // The sum of the times of the work from here on.
   uint64_t workLeft;
+  // By the program's own ranges.
+  uint32_t turn;
 };
 
 // An operation at which the work may be cut into steps.
@@ -133,6 +137,19 @@ const Anchor* chooseAnchor(const std::vector<Anchor>& anchors,
   return chosen;
 }
 
+// The first cut in each step that the program has marked, of the rarest that nearly all have.
+std::optional<Anchor> anchorInTurns(const std::vector<Anchor>& anchors, uint64_t turns) {
+  for (const Anchor& anchor : anchors) {
+    if (turns == 0 || anchor.inEach != 1) continue;
+    Anchor first;
+    for (const Cut& cut : anchor.cuts) {
+      if (cut.turn > (first.cuts.empty() ? 0 : first.cuts.back().turn)) first.cuts.push_back(cut);
+    }
+    if (first.cuts.size() >= kFewestTurns && first.cuts.size() * 10 >= turns * 9) return first;
+  }
+  return std::nullopt;
+}
+
 // It has no cuts if nothing repeats.
 Anchor chooseCuts(const std::vector<Anchor>& anchors, std::span<const Operation> operations) {
   if (const Anchor* anchor = chooseAnchor(anchors, operations)) return *anchor;
@@ -152,7 +169,8 @@ Anchor chooseCuts(const std::vector<Anchor>& anchors, std::span<const Operation>
 }
 
 // Of the first quarter: up to the last step that is clearly slower than all later ones, and then
-// while they are slower than most. A stall that comes back is no warm-up.
+// while they are slower than most. A stall that comes back, or after the loop has settled, is no
+// warm-up.
 size_t warmUpAmong(const std::vector<Interval>& times) {
   std::vector<uint64_t> durations(times.size());
   std::ranges::transform(times, durations.begin(),
@@ -163,9 +181,12 @@ size_t warmUpAmong(const std::vector<Interval>& times) {
         1.25 * quantileOf(std::vector(durations.begin() + early, durations.end()), share);
     return [&durations, limit](ptrdiff_t at) { return static_cast<double>(durations[at]) > limit; };
   };
-  ptrdiff_t count = early;
-  for (const auto isSlow = isSlowerThan(1); count != 0 && !isSlow(count - 1);) --count;
-  for (const auto isSlow = isSlowerThan(0.9); count != early && isSlow(count);) ++count;
+  const auto isSlow = isSlowerThan(0.9);
+  ptrdiff_t count = 0;
+  for (ptrdiff_t fast = 0; count != early && fast != kStepsToSettle; ++count)
+    fast = isSlow(count) ? 0 : fast + 1;
+  for (const auto isSlowest = isSlowerThan(1); count != 0 && !isSlowest(count - 1);) --count;
+  while (count != early && isSlow(count)) ++count;
   return count;
 }
 
@@ -206,12 +227,14 @@ std::optional<uint64_t> anchorOfTwoTurns(const std::vector<Operation>& operation
 
 // Returns how many operations there are. A graph's nodes all have the key of its first, so that no
 // step begins inside it.
-template <typename Visit>
-uint64_t scanWork(Timelines& timelines, const Timeline& timeline, uint16_t device, Visit visit) {
+template <typename VisitHost, typename Visit>
+uint64_t scanWork(Timelines& timelines, const Timeline& timeline, uint16_t device,
+                  VisitHost visitHost, Visit visit) {
   RecentCalls<uint64_t> keys;
   uint64_t place = 0;
   timelines.scan(timeline, [&](const Span& span) {
-    if (!span.isWork() || span.device != device) return;
+    if (!span.isWork()) return visitHost(span);
+    if (span.device != device) return;
     const uint64_t* earlier = keys.find(span.correlation);
     const uint64_t key = earlier != nullptr ? *earlier : keyOfWork(span);
     if (earlier == nullptr) keys.add(span.correlation, key);
@@ -233,7 +256,10 @@ Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device)
     ++known.count;
     known.last = place;
   };
-  const uint64_t count = scanWork(timelines, timeline, device, tally);
+  StepRanges ranges(timelines.texts());
+  const uint64_t count = scanWork(
+      timelines, timeline, device, [&](const Span& span) { ranges.survey(span); }, tally);
+  const uint64_t turns = ranges.choose();
   std::vector<Operation> operations;
   operations.reserve(byKey.size());
   for (const auto& [key, operation] : byKey) operations.push_back(operation);
@@ -243,15 +269,21 @@ Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device)
 
   uint64_t time = 0;
   scanWork(
-      timelines, timeline, device,
+      timelines, timeline, device, [&](const Span& span) { ranges.follow(span); },
       [&](const Span& work, uint64_t key, bool isFirst, uint64_t place) {
-        const Cut cut{work.start, place, allTime - std::exchange(time, time + work.duration())};
+        const Cut cut{work.start, place, allTime - std::exchange(time, time + work.duration()),
+                      ranges.turnOf(work)};
         if (!isFirst) return;
         if (ofTwo.key != 0 && ofTwo.key == key) ofTwo.cuts.push_back(cut);
         for (Anchor& anchor : anchors) {
           if (anchor.key == key && anchor.seen++ % anchor.inEach == 0) anchor.cuts.push_back(cut);
         }
       });
+  if (const std::optional<Anchor> marked = anchorInTurns(anchors, turns)) {
+    Steps steps = stepsBetween(marked->cuts, 1, timeline.recorded);
+    steps.areMarked = true;
+    return steps;
+  }
   const Anchor chosen = ofTwo.cuts.empty() ? chooseCuts(anchors, operations) : ofTwo;
   return chosen.cuts.empty() ? Steps()
                              : stepsBetween(chosen.cuts, chosen.inEach, timeline.recorded);

@@ -14,6 +14,8 @@ struct Steps {
   uint64_t inEach = 1;
   uint64_t warmUp = 0;
   bool hasMuchAfter = false;
+  // They follow the program's own ranges.
+  bool areMarked = false;
 };
 
 // No times if nothing repeats.

@@ -32,9 +32,9 @@ TRACECUP_STORE(Collective, key, start, end)
 TRACECUP_STORE(Detail::Slice, lane, name, site, part, start, duration)
 TRACECUP_STORE(Detail::Stack, frames, time)
 TRACECUP_STORE(Detail, texts, duration, slices, isCut, stacks)
-TRACECUP_STORE(GpuSummary, process, device, steps, warmUpSteps, hasMuchAfter, step, parts,
-               communication, inCollectives, wholeParts, wholeCommunication, kernels, sites,
-               savings, collectives, detail)
+TRACECUP_STORE(GpuSummary, process, device, steps, warmUpSteps, hasMuchAfter, hasMarkedSteps, step,
+               parts, communication, inCollectives, waitInSends, wholeParts, wholeCommunication,
+               kernels, sites, savings, collectives, detail)
 TRACECUP_STORE(Summary, gpus, diagnostics)
 // NOLINTEND(misc-use-internal-linkage)
 

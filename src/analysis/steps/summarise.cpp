@@ -84,20 +84,39 @@ std::vector<Saving> savingsOf(Walk walk, const Breakdown& breakdown, const GpuSu
   return savings;
 }
 
+// The threads that give it work in its steps. Those of other GPUs would hide their pauses.
+std::set<uint32_t> hostOf(Timelines& timelines, const Timeline& timeline, uint16_t device,
+                          const Steps& steps) {
+  if (timeline.devices.size() == 1 || timeline.submitters.size() == 1) return timeline.submitters;
+  std::set<uint32_t> host;
+  RecentCalls<uint32_t> threads;
+  timelines.scan(timeline, [&](const Span& span) {
+    if (span.kind == SpanKind::kCall && span.role != Role::kNone)
+      threads.add(span.correlation, span.lane);
+    if (!span.isWork() || span.device != device || span.start < steps.times.front().first ||
+        span.start >= steps.times.back().second)
+      return;
+    if (const uint32_t* thread = threads.find(span.correlation)) host.insert(*thread);
+  });
+  return host;
+}
+
 GpuSummary summariseGpu(Timelines& timelines, Timeline& timeline, uint16_t device,
                         bool withDetail) {
   Steps steps = findSteps(timelines, timeline, device);
-  GpuSummary summary{timeline.process, device, steps.count(), steps.warmUp, steps.hasMuchAfter};
+  GpuSummary summary{timeline.process,   device,         steps.count(), steps.warmUp,
+                     steps.hasMuchAfter, steps.areMarked};
   if (steps.times.empty()) steps.times.emplace_back(0, UINT64_MAX);
   const Texts& texts = timelines.texts();
   DetailTaker detail(steps, texts);
-  Walk walk(timelines, timeline, device, steps);
+  const std::set<uint32_t> host = hostOf(timelines, timeline, device, steps);
+  Walk walk(timelines, timeline, device, steps, host);
   Breakdown breakdown(walk, steps, texts, withDetail ? &detail : nullptr);
   walk.run(breakdown);
   breakdown.fill(summary);
   summary.detail = detail.take(timeline.stacks, walk.paths());
-  summary.savings = savingsOf(Walk(timelines, timeline, device, steps), breakdown, summary, texts,
-                              static_cast<double>(steps.count()));
+  summary.savings = savingsOf(Walk(timelines, timeline, device, steps, host), breakdown, summary,
+                              texts, static_cast<double>(steps.count()));
   return summary;
 }
 

@@ -138,12 +138,16 @@ struct GpuSummary {
   uint64_t warmUpSteps = 0;
   // Other work follows the loop, and may be what the user wants to know about.
   bool hasMuchAfter = false;
+  // The program's own ranges say what a step is.
+  bool hasMarkedSteps = false;
   Figure step;
   std::array<Figure, kPartCount> parts;
   // Exposed or not.
   double communication = 0;
   // The sum of the collectives' times, which may overlap each other.
   double inCollectives = 0;
+  // What sends and receives take far beyond their usual time.
+  double waitInSends = 0;
   // The totals from the first work to the last, warm-up included.
   std::array<uint64_t, kPartCount> wholeParts{};
   uint64_t wholeCommunication = 0;

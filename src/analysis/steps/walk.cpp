@@ -58,7 +58,7 @@ void Walk::run(Observer& observer) {
   timelines_.scan(timeline_, [&](const Span& span) {
     if (span.isWork()) return span.device == device_ ? addWork(span) : void();
     if (span.kind == SpanKind::kRange) ranges_.open(span);
-    const bool isOfHost = timeline_.submitters.contains(span.lane);
+    const bool isOfHost = host_.contains(span.lane);
     if (isOfHost && span.kind == SpanKind::kCall) return addCall(span);
     if (isOfHost && span.duration() >= kShortestPause / 2) clues_.push_back(span);
   });

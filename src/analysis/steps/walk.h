@@ -1,7 +1,7 @@
 // Goes through one GPU's work and its host's calls together, in time order.
 //
-// The threads that submit work are taken as one host, since they mostly take turns, as PyTorch's
-// forward and backward threads do. Each moment of the host is in one move.
+// The threads that submit its work are taken as one host, since they mostly take turns, as
+// PyTorch's forward and backward threads do. Each moment of the host is in one move.
 #pragma once
 
 #include "analysis/steps/step_finder.h"
@@ -88,11 +88,14 @@ class Walk {
     virtual void onCommunication(uint64_t /*time*/) {}
   };
 
-  Walk(Timelines& timelines, const Timeline& timeline, uint16_t device, const Steps& steps)
+  // `host` has those threads.
+  Walk(Timelines& timelines, const Timeline& timeline, uint16_t device, const Steps& steps,
+       const std::set<uint32_t>& host)
       : timelines_(timelines),
         timeline_(timeline),
         device_(device),
         steps_(steps),
+        host_(host),
         ranges_(timeline) {}
 
   // Call it once.
@@ -118,6 +121,7 @@ class Walk {
   const Timeline& timeline_;
   uint16_t device_;
   const Steps& steps_;
+  const std::set<uint32_t>& host_;
   Observer* observer_ = nullptr;
 
   size_t nextStep_ = 0;

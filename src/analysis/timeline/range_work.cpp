@@ -24,10 +24,12 @@ bool matches(const std::string& pattern, std::string_view name) {
 Table workByRange(Timelines& timelines) {
   Paths paths;
   std::map<uint32_t, Row> byPath;
+  uint64_t allWork = 0;
   for (const Timeline& timeline : timelines.all()) {
     OpenRanges ranges(timeline);
     RecentCalls<uint32_t> calls;
     timelines.scan(timeline, [&](const Span& span) {
+      if (span.isWork()) allWork += span.duration();
       if (span.kind == SpanKind::kRange) ranges.open(span);
       if (span.kind == SpanKind::kCall && span.role != Role::kNone) {
         uint32_t path = 0;
@@ -59,7 +61,12 @@ Table workByRange(Timelines& timelines) {
     row.hasOnlyTotal = true;
     rows.push_back(std::move(row));
   }
-  return {Report::kNvtxGpu, ranked(std::move(rows))};
+  rows = ranked(std::move(rows));
+  // Ranges nest, so their sum is not the whole.
+  for (Row& row : rows)
+    row.percent =
+        100 * static_cast<double>(row.total) / static_cast<double>(std::max<uint64_t>(allWork, 1));
+  return {Report::kNvtxGpu, std::move(rows)};
 }
 
 RangeContents::RangeContents(Timelines& timelines, const std::string& pattern) {

@@ -55,11 +55,14 @@ class Change(TypedDict):
     after_ns: int
     before_count: float
     after_count: float
+    gpu: str
 
 
 class Comparison(TypedDict):
     before_ns: int
     after_ns: int
+    before_steps: int
+    after_steps: int
     step_changed: bool
     parts: list[Change]
     kernels: list[Change]
