@@ -151,7 +151,8 @@ CUptiResult tracecupGetFrame(uint32_t stack, TracecupFrame* frame);
  * written. */
 CUptiResult tracecupStartRecording(const char* path);
 /* Waits up to 2 s for the work that has been submitted, and completes the file. Not for a callback.
- * CUPTI_ERROR_INVALID_OPERATION if none is under way. */
+ * CUPTI_ERROR_INVALID_OPERATION if none is under way. CUPTI_ERROR_UNKNOWN, with the cause on
+ * standard error, if some of it could not be written. */
 CUptiResult tracecupStopRecording(void);
 
 /* Flight recording: what a client needs so that its records outlive a hang or a crash. */
@@ -177,10 +178,11 @@ CUptiResult tracecupFlushQuietly(void);
 
 typedef enum {
   TRACECUP_WORK_RUNNING = 1,
-  TRACECUP_WORK_WAITING = 2,         /* It is next on its stream, and was not seen to start. */
-  TRACECUP_WORK_QUEUED = 3,          /* It is behind other work on its stream. */
-  TRACECUP_WORK_FAULTED = 4,         /* It was running when the device faulted. */
-  TRACECUP_WORK_MAY_HAVE_FAULTED = 5 /* It was not seen to end before, but was not watched. */
+  TRACECUP_WORK_WAITING = 2,          /* It is next on its stream, and was not seen to start. */
+  TRACECUP_WORK_QUEUED = 3,           /* It is behind other work on its stream. */
+  TRACECUP_WORK_FAULTED = 4,          /* It was running when the device faulted. */
+  TRACECUP_WORK_MAY_HAVE_FAULTED = 5, /* It was not seen to end before, but was not watched. */
+  TRACECUP_WORK_ABANDONED = 6         /* It was unfinished when its context was destroyed. */
 } TracecupWorkState;
 
 /* Times are in nanoseconds. Texts are valid for the life of the process, or null. */
@@ -202,8 +204,8 @@ typedef void (*TracecupUnfinishedWorkVisitor)(void* userData, const TracecupUnfi
 
 /* Visits, for each stream with traced work that was unfinished at the last flush, the first
  * operation and up to `depth` of those behind it. Unless `depth` is 0, a graph's running nodes take
- * its place. What a fault has cut short stays on the list. CUPTI_ERROR_NOT_READY if the library is
- * held up. */
+ * its place. What a fault or a context's end has cut short stays on the list. CUPTI_ERROR_NOT_READY
+ * if the library is held up. */
 CUptiResult tracecupGetUnfinishedWork(size_t depth, TracecupUnfinishedWorkVisitor visit,
                                       void* userData);
 

@@ -23,12 +23,36 @@ bool hasFault(const LastState& state) {
   return std::ranges::any_of(state.work, [](const auto& work) { return !work.error.empty(); });
 }
 
+bool hasEndedInOrder(const LastState& state) {
+  return state.ending == Ending::kExit || state.ending == Ending::kStop;
+}
+
 // A program may well exit or be looked at with brief work under way, which is then recorded.
 bool isTroubled(const LastState& state) {
-  const bool isOrderly = state.ending == Ending::kExit || state.ending == Ending::kStop;
   return hasFault(state) || std::ranges::any_of(state.work, [&](const UnfinishedWork& work) {
-           return !isOrderly || work.numbers[Number::kElapsed] >= trace::kShortestStall;
+           return !hasEndedInOrder(state) ||
+                  work.numbers[Number::kElapsed] >= trace::kShortestStall;
          });
+}
+
+// Leaves out the processes of a rank that had ended before its last one began: an earlier stage, or
+// the try before a restart.
+std::vector<LastState> currentOf(std::vector<LastState> states) {
+  std::map<uint32_t, const LastState*> last;
+  const auto recency = [](const LastState& state) {
+    return std::pair(state.operations + state.work.size() != 0, state.time);
+  };
+  for (const LastState& state : states) {
+    if (!state.process.rank) continue;
+    const LastState*& known = last[state.process.rank->index];
+    if (known == nullptr || recency(state) > recency(*known)) known = &state;
+  }
+  std::map<uint32_t, uint64_t> began;
+  for (const auto& [rank, state] : last) began[rank] = state->process.began;
+  std::erase_if(states, [&](const LastState& state) {
+    return state.process.rank && state.time < began[state.process.rank->index];
+  });
+  return states;
 }
 
 std::optional<Verdict::Ranks> compareRanks(const std::vector<LastState>& states) {
@@ -80,6 +104,8 @@ std::string stateText(const UnfinishedWork& work) {
       return "was running at the fault, for " + time;
     case WorkState::kMayHaveFaulted:
       return "was the first not seen to end, so it or one behind it may have faulted";
+    case WorkState::kAbandoned:
+      return formatted("had been unfinished for {} when its context was destroyed", time);
     default:
       return "had not finished";
   }
@@ -164,7 +190,7 @@ std::string ranksText(const Verdict::Ranks& ranks) {
 
 std::optional<Verdict> Verdict::of(std::vector<LastState> states) {
   if (std::ranges::none_of(states, isTroubled)) return std::nullopt;
-  Verdict verdict{.ranks = compareRanks(states)};
+  Verdict verdict{.ranks = compareRanks(currentOf(states))};
   const auto isBehind = [&](const LastState& state) {
     return verdict.ranks && state.process.rank && state.operations + state.work.size() != 0 &&
            std::ranges::binary_search(verdict.ranks->behind, state.process.rank->index);

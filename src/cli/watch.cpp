@@ -26,6 +26,10 @@ std::optional<std::filesystem::file_time_type> changeTimeOf(const std::string& p
   return isMissing ? std::nullopt : std::optional(time);
 }
 
+std::string failureText(const Alarm::Cause& cause, const std::exception& error) {
+  return formatted("tracecup: error: {}, but {}\n", cause.text, printable(error.what()));
+}
+
 // Writes the history whenever the keeper's alarm says so.
 class HistoryWriter {
  public:
@@ -59,20 +63,26 @@ class HistoryWriter {
     const Answers others(ranks, {Request::kStatus});
     const Answers requests(ranks, {Request::kWrite});
 
-    const std::string path =
-        mayReplace() ? path_ : reserveName([&](int number) { return nameFor(number); });
-    OutputFile file(path, true);
-    writeExcerpt(own, Request::kSnapshot, file);
-
     std::vector<std::string> traces = others.paths();
-    traces.push_back(path);
+    std::string outcome;
+    try {
+      const std::string path =
+          mayReplace() ? path_ : reserveName([&](int number) { return nameFor(number); });
+      OutputFile file(path, true);
+      writeExcerpt(own, Request::kSnapshot, file);
+      traces.push_back(path);
+      outcome = formatted("tracecup: {}\n{}", cause.text, whereItIs({path}));
+    } catch (const std::runtime_error& error) {
+      // The verdict is then all that is left of the history.
+      traces.push_back(own.paths().at(0));
+      outcome = failureText(cause, error);
+    }
     analysis::LastStates states;
     readTraces(traces, [&](const auto& process, const auto& event) { states.add(process, event); });
     const auto verdict = cause.concernsRanks ? analysis::Verdict::of(states.list()) : std::nullopt;
-    return formatted("\n{}tracecup: {}\n{}", verdict ? verdict->text(true) : "", cause.text,
-                     whereItIs({path}));
+    return formatted("\n{}{}", verdict ? verdict->text(true) : "", outcome);
   } catch (const std::exception& error) {
-    return formatted("tracecup: error: {}, but {}\n", cause.text, printable(error.what()));
+    return failureText(cause, error);
   }
 
   // --force replaces an earlier run's trace, and never one of this watch.

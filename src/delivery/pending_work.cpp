@@ -32,6 +32,11 @@ std::optional<timing::Interval> intervalOf(const records::GpuWork& work) {
   return work.operation != nullptr ? work.operation->interval : std::nullopt;
 }
 
+bool wasCutShort(const timing::Operation& operation) {
+  const CUresult status = operation.seen.status;
+  return driver::isDeviceFault(status) || status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
 timing::Interval partOf(timing::Interval whole, records::Share share) {
   if (share.from == 0 && share.to == 1) return whole;
   const auto length = static_cast<double>(whole.duration());
@@ -157,8 +162,8 @@ void PendingWork::send(records::GpuWork& work, const timing::Operation* timed) {
         if (records::isGpuWork(record.common.kind)) doubts_.add(record, own);
       });
     }
-  } else if (work.operation != nullptr && driver::isDeviceFault(work.operation->seen.status)) {
-    faulted_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);
+  } else if (work.operation != nullptr && wasCutShort(*work.operation)) {
+    cutShort_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);
   }
   for (const records::GpuWork::Recipient& recipient : work.activeRecipients())
     sendWork(work, recipient, times);
@@ -191,7 +196,7 @@ void PendingWork::sendUnfinished(ClientSlot client) {
 std::vector<Unfinished> PendingWork::unfinished(size_t depth) const {
   if (frozen_) return *frozen_;
   std::vector<Unfinished> all;
-  for (const auto& [id, stream] : faulted_) stream.appendTo(all);
+  for (const auto& [id, stream] : cutShort_) stream.appendTo(all);
   for (auto next = queues_.begin(); next != queues_.end();) {
     // Each thread that uses the stream has a queue.
     const uint32_t id = next->first.first;
@@ -210,7 +215,7 @@ std::vector<Unfinished> PendingWork::unfinished(size_t depth) const {
       count += left;
       previousEnd = std::max(previousEnd, queue.previousEnd);
     }
-    if (faulted_.contains(id)) continue;
+    if (cutShort_.contains(id)) continue;
     std::ranges::sort(first, {}, [](const auto* work) { return submissionTimeOf(*work); });
     UnfinishedStream stream(depth);
     for (const records::GpuWork* work : first) stream.add(*work, previousEnd);

@@ -70,8 +70,8 @@ class PendingWork {
   // By the time of submission.
   std::multimap<Nanoseconds, records::GpuWork> finished_;
   DoubtLedger doubts_;
-  // What device faults have cut short.
-  UnfinishedStreams faulted_;
+  // By device faults, and by the ends of contexts.
+  UnfinishedStreams cutShort_;
   std::optional<std::vector<Unfinished>> frozen_;
 };
 

@@ -63,11 +63,12 @@ void UnfinishedStream::addFirst(const records::GpuWork& work, Nanoseconds previo
   TracecupUnfinishedWork facts =
       factsOf(work, running != 0 ? TRACECUP_WORK_RUNNING : TRACECUP_WORK_WAITING);
   facts.elapsed = lengthOf(since, hostNow());
-  // Only a fault leaves work that is settled and unfinished.
+  // Only a fault, or its context's end, leaves work that is settled and unfinished.
   if (operation.isSettled) {
-    facts.state = stateAtFault(operation);
+    const bool isFault = driver::isDeviceFault(operation.seen.status);
+    facts.state = isFault ? stateAtFault(operation) : TRACECUP_WORK_ABANDONED;
     facts.elapsed = lengthOf(since, operation.seen.end.earliest);
-    facts.error = driver::errorName(operation.seen.status);
+    facts.error = isFault ? driver::errorName(operation.seen.status) : nullptr;
   }
   if (work.nodes != nullptr && depth_ != 0 && facts.state != TRACECUP_WORK_WAITING)
     addNodes(work, facts);

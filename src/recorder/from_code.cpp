@@ -81,8 +81,9 @@ CUptiResult stop() {
     recording->session().awaitWork();
   });
   recording->session().end(trace::Ending::kStop);
+  const bool isWhole = hasEnded && !recording->session().processTrace().hasFailedToWrite();
   release();
-  return hasEnded ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
+  return isWhole ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
 }
 
 template <typename Change>

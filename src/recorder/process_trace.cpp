@@ -229,7 +229,7 @@ void ProcessTrace::write(bool endsSeries) {
     writer_.startAfresh();
     translator_.repeatDefinitions();
     ++lostWrites_;
-    if (std::exchange(hasFailed_, true)) return;
+    if (hasFailed_.exchange(true)) return;
     const std::string message = std::string(error.what()) + "; the program runs on";
     std::fprintf(stderr, "tracecup: error: %s\n", printable(message).c_str());
     StatusFile(run_.statusFile).append(StatusFile::Entry::kWriteFailure, message);

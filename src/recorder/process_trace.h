@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -39,6 +40,7 @@ class ProcessTrace {
   // Without `followsGpu`, the report says only that.
   void reportProgress(bool followsGpu);
   void markAnswer();
+  bool hasFailedToWrite() const { return hasFailed_; }
   // After kExec the process may go on.
   void end(trace::Ending ending, int signal = 0);
 
@@ -67,7 +69,7 @@ class ProcessTrace {
   std::vector<uint64_t> diagnosticCounts_;
   // The writes that have failed since the last one that succeeded.
   uint64_t lostWrites_ = 0;
-  bool hasFailed_ = false;
+  std::atomic<bool> hasFailed_ = false;
   bool hasNewRecords_ = false;
   bool isCaughtUpRegularly_ = false;
   std::optional<trace::Ending> ending_;

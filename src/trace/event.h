@@ -145,7 +145,15 @@ enum class WaitKind : uint8_t { kUnknown, kEvent, kStreamForEvent, kStream, kCon
 enum class DoubtKind : uint8_t { kUnknown, kUnwatched, kCrowded, kOverlap, kStaging, kShared };
 
 // The values of TracecupWorkState.
-enum class WorkState : uint8_t { kUnknown, kRunning, kWaiting, kQueued, kFaulted, kMayHaveFaulted };
+enum class WorkState : uint8_t {
+  kUnknown,
+  kRunning,
+  kWaiting,
+  kQueued,
+  kFaulted,
+  kMayHaveFaulted,
+  kAbandoned
+};
 
 // Unfinished work that has lasted for this many nanoseconds may be stuck.
 inline constexpr uint64_t kShortestStall = 100'000'000;

@@ -135,7 +135,7 @@ inline constexpr auto kWords<Mark> = words("trace began", "recording began", "re
                                            "history began", "answered");
 template <>
 inline constexpr auto kWords<WorkState> = words("unknown", "running", "waiting", "queued",
-                                                "faulted", "may have faulted");
+                                                "faulted", "may have faulted", "abandoned");
 template <>
 inline constexpr auto kWords<Ending> = words("unknown", "exit", "_exit", "exec", "signal", "stop");
 

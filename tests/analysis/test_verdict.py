@@ -7,7 +7,7 @@ import pytest
 
 from support.build import TRACECUP, run, succeed
 from support.hangs import FAULT, HANG, HANG_IN_GRAPH, KERNELS, as_rank, only_work, work_of
-from support.tool import ANNOTATED, OUT, annotated, await_in_file, query, record, recording, stats
+from support.tool import ANNOTATED, OUT, annotated, await_in_file, eventually, query, record, recording, stats
 from support.traces import Trace
 
 RUN = [TRACECUP, "run", "-o", OUT, "--"]
@@ -101,6 +101,34 @@ def test_a_faulting_kernel_is_named(script, end):
     assert work["state"] in ("faulted", "may have faulted")
     assert (work["name"], work["ranges"], work["behind"]) == ("fault", ["step"], 5)
     assert "Verdict: the GPU faulted with CUDA_ERROR_ILLEGAL_ADDRESS" in summary
+
+
+def test_a_fault_beside_a_busy_stream_is_not_blamed_on_that_one_alone():
+    def states():
+        script = f"{KERNELS} {HANG} sleep 50 kernel fault launch-aside 1 try-sync _exit"
+        record(script, "-f")
+        return {work["name"]: work["state"] for work in work_of(stats())}
+
+    # The poller may be kept from its core.
+    eventually(lambda: states() == {"fault": "faulted", "hung_spin": "faulted"})
+
+
+def test_a_hang_is_still_named_after_its_context_has_been_reset():
+    summary = record(f"{KERNELS} push step {HANG} sleep 200 reset")
+
+    work = only_work(stats())
+    assert (work["name"], work["state"], work["behind"]) == ("hung_spin", "abandoned", 5)
+    assert "when its context was destroyed" in summary and "faulted" not in summary
+
+
+def test_an_earlier_process_of_a_rank_does_not_put_it_ahead():
+    hang = "kernel hung_spin nanoseconds 3000000000000 launch 1 sleep 300 _exit"
+    zero, one = (f"{as_rank(rank, 2)} '{ANNOTATED}' {KERNELS}" for rank in range(2))
+    script = f"{zero} launches 500 sync; {zero} launches 5 {hang} & {one} launches 20 {hang}; wait"
+
+    summary = succeed([*RUN, "sh", "-c", script]).stderr
+
+    assert "Rank 0 is behind: it has finished 5 GPU operations, and the furthest 20" in summary
 
 
 def test_a_launch_that_blocks_is_named_too():

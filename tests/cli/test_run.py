@@ -1,5 +1,6 @@
 """tracecup run: the program, its children, the file and the summary."""
 
+import fcntl
 import os
 import signal
 import socket
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.build import DEMO, PROGRAMS, TRACECUP, run, succeed
-from support.tool import ANNOTATED, OUT, grids, record
+from support.tool import ANNOTATED, OUT, grids, record, recording
 from support.traces import Trace
 
 TRACE = [TRACECUP, "run", "-o", "out.pftrace", "--"]
@@ -68,6 +69,13 @@ def test_a_killed_program_is_reported():
     result = run([*TRACE, PROGRAMS / "host", "runtime", runtime, "launch", "kill"])
     assert result.returncode == 128 + signal.SIGKILL
     assert "a process was killed" in result.stderr
+
+
+def test_a_lock_that_a_stopped_process_holds_stalls_nobody_and_loses_nothing():
+    with recording("launch 1 pause launch 2 sync") as tool, open(OUT, "rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        tool.communicate("\n", timeout=30)
+    assert tool.returncode == 0 and grids(Trace(OUT)) == [1, 2]
 
 
 def test_a_damaged_trace_keeps_what_is_good():

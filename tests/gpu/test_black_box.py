@@ -56,6 +56,15 @@ def test_a_long_kernel_just_before_the_fault_is_not_blamed():
     assert only_work(stats())["name"] == "fault"
 
 
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_fault_beside_a_busy_stream_is_not_blamed_on_that_one_alone(tool):
+    busy = "kernel hung_spin nanoseconds 500000000 launch 1 sleep 50"
+    trace(tool, annotated(f"{KERNELS} {busy} kernel fault launch-aside 1 try-sync"))
+
+    states = {work["name"]: work["state"] for work in work_of(stats())}
+    assert states == {"fault": "faulted", "hung_spin": "faulted"}
+
+
 def test_a_blocking_launch_that_faults_is_named():
     trace("run", annotated(f"{KERNELS} {FAULT}"), CUDA_LAUNCH_BLOCKING=1)
 

@@ -8,7 +8,7 @@ from support.build import LIBRARY, TRACECUP, run, succeed
 from support.tool import OUT, annotated, diagnostics, grids, stats
 from support.traces import Trace
 
-SUCCESS, INVALID_PARAMETER, INVALID_OPERATION = "0", "1", "7"
+SUCCESS, INVALID_PARAMETER, INVALID_OPERATION, UNKNOWN = "0", "1", "7", "999"
 PRELOADED = {"LD_PRELOAD": LIBRARY, "NVTX_INJECTION64_PATH": LIBRARY}
 
 
@@ -22,6 +22,22 @@ def test_each_recording_has_the_work_that_was_submitted_within_it():
     assert (grids(first), first.names("nvtx"), grids(Trace("b"))) == ([2, 3], ["step"], [5])
     assert all(first.call_of(kernel) for kernel in first.of("kernel")) and first.of("device")
     assert "recording-unfinished" not in diagnostics(stats("a", "b"))
+
+
+def test_a_number_in_the_name_keeps_each_recording():
+    script = "".join(f"start-recording a%n launch {grid} stop-recording " for grid in (5, 6))
+    succeed(annotated(script), **PRELOADED)
+    succeed(annotated("launch 7 sync"), TRACECUP_OUTPUT="a%n", **PRELOADED)
+    run([TRACECUP, "watch", "-o", "a%n", *annotated("launch 8 sync exit 1")])
+
+    assert [grids(Trace(f"a{number}")) for number in (1, 2, 3, 4)] == [[5], [6], [7], [8]]
+
+
+def test_the_stop_fails_if_records_could_not_be_written():
+    script = annotated("start-recording a launches 20000 sync stop-recording")
+    result = succeed(["sh", "-c", 'ulimit -f 20; exec "$@"', "sh", *script], **PRELOADED)
+
+    assert result.stdout.split() == [SUCCESS, UNKNOWN] and "cannot write" in result.stderr
 
 
 def test_it_can_be_repeated_more_often_than_there_are_clients():

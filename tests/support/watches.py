@@ -44,5 +44,5 @@ def socket_of(pid):
 
 def keeper_of(tool):
     children = Path(f"/proc/{tool.pid}/task/{tool.pid}/children").read_text().split()
-    (keeper,) = {int(child) for child in children} - {tool.program}
-    return keeper
+    (keeper,) = (each for each in children if "keeper" in Path(f"/proc/{each}/comm").read_text())
+    return int(keeper)

@@ -239,3 +239,11 @@ def test_bad_input_gets_a_clear_error(arguments, status, message):
     result = run([*WATCH, *arguments])
 
     assert result.returncode == status and message in result.stderr and os.listdir() == []
+
+
+def test_the_verdict_is_printed_even_if_the_history_cannot_be_written():
+    os.mkdir("gone")
+    script = f"rmdir gone; '{ANNOTATED}' {KERNELS} {HANG} sleep 300 abort"
+    errors = run([TRACECUP, "watch", "-o", "gone/a", "sh", "-c", script]).stderr
+
+    assert "hung_spin had been running" in errors and "cannot write" in errors

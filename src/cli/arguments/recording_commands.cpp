@@ -107,7 +107,7 @@ CLI::App* addWatch(CLI::App& app, WatchOptions& options) {
       ->type_name("SECONDS");
   watch
       .add_option("-o,--output", options.run.output,
-                  "The trace (default: PROGRAM.N.pftrace), with %p, %h, %r and %q{VARIABLE}")
+                  "The trace (default: PROGRAM.N.pftrace), with %n, %p, %h, %r and %q{VARIABLE}")
       ->type_name("FILE");
   addForce(watch, options.run.overwrite);
   addSources(watch, options.run);

@@ -1,12 +1,12 @@
 #include "cli/program/child.h"
 
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -15,6 +15,7 @@
 #include "base/text/format.h"
 #include "base/text/printable.h"
 #include "cli/program/command.h"
+#include "cli/program/signal_witness.h"
 #include "trace/format.h"
 
 namespace tracecup::cli {
@@ -31,19 +32,6 @@ sigset_t watchedSignals() {
   return signals;
 }
 
-// Returns 0 or an errno.
-int spawn(const std::vector<std::string>& command, const sigset_t& mask, pid_t& child) {
-  const std::vector<char*> arguments = argumentVector(command);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &mask);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  const int error =
-      posix_spawnp(&child, arguments[0], nullptr, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  return error;
-}
-
 void addDescendants(pid_t parent, std::vector<pid_t>& all) {
   std::error_code hasEnded;
   for (const auto& thread :
@@ -58,12 +46,13 @@ void addDescendants(pid_t parent, std::vector<pid_t>& all) {
 
 // Sends the options' signal if it is due, and waits for one of the watched signals or a moment.
 // `child` is 0 once it has ended.
-siginfo_t awaitSignal(pid_t child, const sigset_t& watched, ChildOptions& options) {
+siginfo_t awaitSignal(pid_t child, pid_t witness, const sigset_t& watched, ChildOptions& options) {
   const uint64_t now = trace::now();
   if (options.signal != 0 &&
       (now >= options.signalTime || (options.isSignalDue && options.isSignalDue()))) {
     std::vector<pid_t> recipients;
     if (options.signalsAll || child == 0) addDescendants(getpid(), recipients);
+    std::erase(recipients, witness);
     if (recipients.empty() && child != 0) recipients.push_back(child);
     for (const pid_t each : recipients) kill(each, options.signal);
     options.signal = 0;
@@ -77,16 +66,44 @@ siginfo_t awaitSignal(pid_t child, const sigset_t& watched, ChildOptions& option
 
 bool asksToStop(const siginfo_t& info) { return info.si_signo != 0 && info.si_signo != SIGCHLD; }
 
-int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions& options) {
+bool isFromKeyboard(const siginfo_t& info) {
+  return info.si_code == SI_KERNEL && (info.si_signo == SIGINT || info.si_signo == SIGQUIT);
+}
+
+// The child has what was sent to the whole group, and a second signal may cut its clean-up short.
+void passOn(const siginfo_t& info, pid_t child, SignalWitness& witness) {
+  const bool isForGroup = witness.hasSeen(info.si_signo) || isFromKeyboard(info);
+  if (isForGroup) {
+    // timeout signals this process, and then the group.
+    sigset_t same;
+    sigemptyset(&same);
+    sigaddset(&same, info.si_signo);
+    const timespec none{};
+    sigtimedwait(&same, nullptr, &none);
+  }
+  if (!isForGroup || (getpgid(child) != getpgrp() && !isFromKeyboard(info)))
+    kill(child, info.si_signo);
+}
+
+// A shell goes on with its script after Ctrl-C, unless the command has died of it.
+void endByInterrupt() {
+  std::fflush(nullptr);
+  std::signal(SIGINT, SIG_DFL);
+  raise(SIGINT);
+}
+
+int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions& options,
+                          bool& hadCtrlC) {
+  SignalWitness witness;
   for (;;) {
     int status = 0;
     // Any other process that has ended is an orphan which this one adopted.
     const pid_t ended = waitpid(options.waitsForAll ? -1 : child, &status, WNOHANG);
     if (ended == child || ended < 0) return status;
     if (ended > 0) continue;
-    const siginfo_t info = awaitSignal(child, watched, options);
-    // The terminal signals the whole process group, so the child has those already.
-    if (asksToStop(info) && info.si_code != SI_KERNEL) kill(child, info.si_signo);
+    const siginfo_t info = awaitSignal(child, witness.pid(), watched, options);
+    hadCtrlC |= isFromKeyboard(info);
+    if (asksToStop(info)) passOn(info, child, witness);
   }
 }
 
@@ -94,7 +111,7 @@ int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions& op
 void waitForOrphans(const sigset_t& watched, ChildOptions& options) {
   for (pid_t ended = 0; ended >= 0;) {
     ended = waitpid(-1, nullptr, WNOHANG);
-    if (ended == 0 && asksToStop(awaitSignal(0, watched, options))) return;
+    if (ended == 0 && asksToStop(awaitSignal(0, 0, watched, options))) return;
   }
 }
 
@@ -109,16 +126,22 @@ ChildResult runChild(const std::vector<std::string>& command, const ChildOptions
   pthread_sigmask(SIG_BLOCK, &watched, &original);
 
   pid_t child = 0;
-  if (const int error = spawn(command, original, child); error != 0) {
+  if (const int error = spawn(command, original, nullptr, environ, child); error != 0) {
     return {false, reportCannotRun(command[0], error)};
   }
   // A closed pipe must not replace the program's status.
   std::signal(SIGPIPE, SIG_IGN);
   ChildOptions left = options;
-  const int status = waitForwardingSignals(child, watched, left);
+  bool hadCtrlC = false;
+  const int status = waitForwardingSignals(child, watched, left, hadCtrlC);
   if (options.waitsForAll) waitForOrphans(watched, left);
+  // One that came as the program ended must not cost its summary.
+  const timespec none{};
+  for (siginfo_t info{}; sigtimedwait(&watched, &info, &none) > 0;)
+    hadCtrlC |= isFromKeyboard(info);
   pthread_sigmask(SIG_SETMASK, &original, nullptr);
   if (WIFEXITED(status)) return {true, WEXITSTATUS(status)};
+  if (hadCtrlC && WTERMSIG(status) == SIGINT) std::atexit(endByInterrupt);
   std::fprintf(stderr, "tracecup: %s was ended by signal %d (%s)\n", printable(command[0]).c_str(),
                WTERMSIG(status), strsignal(WTERMSIG(status)));  // NOLINT(concurrency-mt-unsafe)
   return {true, kKilledBase + WTERMSIG(status)};

@@ -36,6 +36,19 @@ std::vector<char*> argumentVector(const std::vector<std::string>& command) {
   return arguments;
 }
 
+int spawn(const std::vector<std::string>& command, const sigset_t& blocked,
+          const posix_spawn_file_actions_t* actions, char* const* variables, pid_t& child) {
+  const std::vector<char*> arguments = argumentVector(command);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const int error =
+      posix_spawnp(&child, arguments[0], actions, &attributes, arguments.data(), variables);
+  posix_spawnattr_destroy(&attributes);
+  return error;
+}
+
 int reportCannotRun(const std::string& program, int error) {
   std::fprintf(stderr, "tracecup: error: cannot run %s: %s\n", printable(program).c_str(),
                std::generic_category().message(error).c_str());

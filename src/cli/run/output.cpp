@@ -47,16 +47,6 @@ std::string prepareNamed(const trace::RunSettings& run) {
   return "";
 }
 
-std::string withNumber(std::string_view pattern, int number) {
-  std::string out;
-  for (size_t at = 0; at < pattern.size(); ++at) {
-    const std::string_view code = pattern.substr(at, pattern[at] == '%' ? 2 : 1);
-    out += code == "%n" ? std::to_string(number) : std::string(code);
-    at += code.size() - 1;
-  }
-  return out;
-}
-
 std::string sqlitePathOf(const std::string& trace) {
   return trace.substr(0, trace.ends_with(".pftrace") ? trace.rfind('.') : trace.size()) + ".sqlite";
 }
@@ -106,7 +96,7 @@ std::string prepareOutput(const RunOptions& options, trace::RunSettings& run) {
   const std::string given = patternOf(options);
   // A script for nsys already gives each rank a name of its own.
   const auto patternWith = [&](int number) {
-    const std::string pattern = withNumber(given, number);
+    const std::string pattern = trace::withNumber(given, number);
     return trace::absolutePattern(options.isProfile ? pattern : trace::patternForRun(pattern));
   };
   run.pattern = patternWith(1);

@@ -15,6 +15,7 @@ _NVTX = "NVTX_INJECTION64_PATH"
 _CAUSES = {
     1: "the file cannot be written",
     7: "another recording is under way",
+    999: "see standard error",
 }
 
 

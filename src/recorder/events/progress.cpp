@@ -29,7 +29,8 @@ bool forEachUnfinished(size_t depth, Visit visit) {
 }
 
 bool isUnderWay(const TracecupUnfinishedWork& work) {
-  return work.error == nullptr && work.state != TRACECUP_WORK_QUEUED;
+  return work.error == nullptr && work.state != TRACECUP_WORK_QUEUED &&
+         work.state != TRACECUP_WORK_ABANDONED;
 }
 
 bool hasLasted(const TracecupUnfinishedWork& work) {

@@ -29,6 +29,13 @@ class ContextState {
   // How many of them have one.
   std::atomic<int>& loadedStreams() { return loadedStreams_; }
   Phase phase() const { return phase_; }
+  // Takes a time by which the driver knew of a fault, and returns the earliest such.
+  Nanoseconds noteFault(Nanoseconds knownBy) {
+    Nanoseconds first = faultKnownBy_;
+    while (knownBy < first && !faultKnownBy_.compare_exchange_weak(first, knownBy)) {
+    }
+    return std::min(first, knownBy);
+  }
 
  protected:
   void storePhase(Phase phase) { phase_ = phase; }
@@ -41,6 +48,7 @@ class ContextState {
   alignas(kCacheLine) std::atomic<Load> load_;
   std::atomic<int> loadedStreams_ = 0;
   alignas(kCacheLine) std::atomic<Phase> phase_ = Phase::kOpen;
+  std::atomic<Nanoseconds> faultKnownBy_ = INT64_MAX;
 };
 
 }  // namespace tracecup::timing

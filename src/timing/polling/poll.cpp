@@ -2,6 +2,7 @@
 
 #include "driver/driver.h"
 #include "driver/error.h"
+#include "timing/polling/context_state.h"
 #include "timing/polling/host_wait.h"
 
 namespace tracecup::timing {
@@ -48,6 +49,14 @@ CUresult query(CUevent event, Window& window) {
   return status;
 }
 
+// The first query to meet a fault is slow, and delays those about other streams. That is no time in
+// which their work ran unwatched.
+void noteFault(Operation& operation, CUresult status, Nanoseconds knownBy) {
+  Seen& seen = operation.seen;
+  seen.status = status;
+  seen.end.latest = std::max(operation.context->noteFault(knownBy), seen.end.earliest);
+}
+
 bool pollStamp(Operation& operation) {
   const Nanoseconds asked = hostNow();
   operation.seen.gpuTime = std::atomic_ref(*operation.stampWord->words()).load();
@@ -66,6 +75,7 @@ Nanoseconds usualTimeOfYes() { return timeOfYes; }
 bool pollEnd(Operation& operation) {
   const CUresult status = query(operation.endEvent, operation.seen.end);
   if (status != CUDA_ERROR_NOT_READY) operation.seen.status = status;
+  if (driver::isDeviceFault(status)) noteFault(operation, status, operation.seen.end.latest);
   return operation.seen.hasEnded();
 }
 
@@ -74,10 +84,7 @@ bool pollStart(Operation& operation) {
   const bool hasStamp = isStamp(operation.submitted.signal);
   const CUresult status = hasStamp ? CUDA_SUCCESS : query(operation.startEvent, seen.start);
   const bool hasStarted = hasStamp ? pollStamp(operation) : status != CUDA_ERROR_NOT_READY;
-  if (driver::isDeviceFault(status)) {
-    seen.status = status;
-    seen.end.latest = seen.start.latest;
-  }
+  if (driver::isDeviceFault(status)) noteFault(operation, status, seen.start.latest);
   if (!hasStarted) seen.end.earliest = std::max(seen.end.earliest, seen.start.earliest);
   return hasStarted;
 }

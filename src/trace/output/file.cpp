@@ -6,8 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <system_error>
+#include <thread>
 
 #include "trace/chunk_decoder.h"
 #include "trace/format.h"
@@ -15,6 +18,23 @@
 
 namespace tracecup::trace {
 namespace {
+
+// Its holder may be stopped, as by a debugger. Then this process goes on without the lock, and does
+// not wait again until it has had it. Each append is one write, which others' do not split.
+bool lock(int file) {
+  using namespace std::chrono_literals;
+  static constinit std::atomic<bool> isStuck = false;
+  const auto deadline = std::chrono::steady_clock::now() + (isStuck ? 0ms : 250ms);
+  while (flock(file, LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || errno == EINTR)) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      isStuck = true;
+      return false;
+    }
+    std::this_thread::sleep_for(50us);
+  }
+  isStuck = false;
+  return true;
+}
 
 // Opened for each use, because the program may close any descriptor and reuse its number. Locked,
 // so that cutting off a failed write takes no other process's bytes.
@@ -25,8 +45,7 @@ class LockedFile {
         file_(borrowed >= 0 ? borrowed : open(path.c_str(), O_APPEND | O_CLOEXEC | flags, 0666)),
         isBorrowed_(borrowed >= 0) {
     if (file_ < 0) fail(errno);
-    while (flock(file_, LOCK_EX) != 0 && errno == EINTR) {
-    }
+    isLocked_ = lock(file_);
   }
   ~LockedFile() {
     flock(file_, LOCK_UN);  // A child forked meanwhile would otherwise keep the lock.
@@ -34,6 +53,8 @@ class LockedFile {
   }
   LockedFile(const LockedFile&) = delete;
   LockedFile& operator=(const LockedFile&) = delete;
+
+  bool isLocked() const { return isLocked_; }
 
   // Nothing for a device or a pipe.
   std::optional<off_t> size() const {
@@ -63,14 +84,14 @@ class LockedFile {
     // A write beyond `ulimit -f` would end the program with SIGXFSZ.
     rlimit limit{};
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && before + bytes.size() > limit.rlim_cur) fail(EFBIG);
-    while (!bytes.empty()) {
-      const ssize_t written = write(file_, bytes.data(), bytes.size());
+    for (size_t done = 0; done < bytes.size();) {
+      const ssize_t written = write(file_, bytes.data() + done, bytes.size() - done);
       if (written < 0 && errno != EINTR) {
         const int error = errno;
-        [[maybe_unused]] const int ignored = ftruncate(file_, before);
+        if (size() == before + static_cast<off_t>(done)) std::ignore = ftruncate(file_, before);
         fail(error);
       }
-      bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
+      done += static_cast<size_t>(std::max<ssize_t>(written, 0));
     }
   }
 
@@ -82,6 +103,7 @@ class LockedFile {
   const std::string& path_;
   int file_;
   bool isBorrowed_;
+  bool isLocked_ = false;
 };
 
 // SIGKILL can end a write between two pages. Perfetto would read nothing after such a chunk.
@@ -100,7 +122,8 @@ void cutTornChunk(const LockedFile& file, off_t size) {
     // Anything but the start of a frame is somebody else's, and is reported as damage.
     if (!Frame::kStart.starts_with(std::string_view(bytes).substr(end))) return;
   }
-  file.cutTo(size - static_cast<off_t>(bytes.size() - end));
+  // One that has given up on the lock may be writing.
+  if (file.size() == size) file.cutTo(size - static_cast<off_t>(bytes.size() - end));
 }
 
 std::optional<uint32_t> userOf(const LockedFile& file) try {
@@ -128,7 +151,7 @@ bool appendChunks(const std::string& path, uint64_t run, std::string_view chunks
   const LockedFile file(path, O_RDWR, descriptor);
   if (const std::optional<off_t> size = file.size()) {
     if (!file.isOfRun(run)) return false;
-    cutTornChunk(file, *size);
+    if (file.isLocked()) cutTornChunk(file, *size);
   }
   file.append(chunks);
   return true;

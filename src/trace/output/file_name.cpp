@@ -58,6 +58,16 @@ FileName expandPattern(std::string_view pattern) {
   return name;
 }
 
+std::string withNumber(std::string_view pattern, int number) {
+  std::string out;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    const std::string_view code = pattern.substr(at, pattern[at] == '%' ? 2 : 1);
+    out += code == "%n" ? std::to_string(number) : std::string(code);
+    at += code.size() - 1;
+  }
+  return out;
+}
+
 std::string asPattern(std::string_view text) {
   std::string pattern;
   for (const char each : text) pattern.append(each == '%' ? 2 : 1, each);
@@ -98,6 +108,15 @@ std::string patternForRun(const std::string& pattern) {
   const bool hasSuffix =
       pattern.ends_with(suffix) || std::filesystem::path(pattern).stem().extension() == suffix;
   return hasSuffix ? pattern : patternForRanks(pattern);
+}
+
+std::string withFreeNumber(const std::string& pattern) {
+  if (withNumber(pattern, 1) == pattern) return pattern;
+  for (int number = 1;; ++number) {
+    std::string numbered = withNumber(pattern, number);
+    std::error_code isUnknown;
+    if (!std::filesystem::exists(expandPattern(numbered).path, isUnknown)) return numbered;
+  }
 }
 
 }  // namespace tracecup::trace

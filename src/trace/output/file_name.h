@@ -19,6 +19,11 @@ struct FileName {
 // Expands it for the calling process. Throws std::runtime_error for a %q without its braces.
 FileName expandPattern(std::string_view pattern);
 
+// The pattern with that number for %n, which expandPattern leaves alone.
+std::string withNumber(std::string_view pattern, int number);
+// With the first number for which there is no file.
+std::string withFreeNumber(const std::string& pattern);
+
 // The pattern that expands to the text.
 std::string asPattern(std::string_view text);
 

@@ -40,7 +40,7 @@ int64_t rankIndex() {
 
 RunSettings RunSettings::begin(const std::string& pattern) {
   const Process self = thisProcess();
-  return {.pattern = absolutePattern(patternForRun(pattern)),
+  return {.pattern = withFreeNumber(absolutePattern(patternForRun(pattern))),
           .id = (TextHash()(self.host + std::to_string(self.pid)) + self.began) | 1U,
           .began = self.began,
           .rank = rankIndex(),

@@ -1,0 +1,76 @@
+#include "cli/program/signal_witness.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <fstream>
+#include <thread>
+#include <utility>
+
+#include "base/text/format.h"
+#include "cli/program/command.h"
+
+namespace tracecup::cli {
+namespace {
+
+// Slurm and systemd signal a job's processes one after another.
+constexpr std::chrono::milliseconds kLongestLag(20);
+
+}  // namespace
+
+// It is `cat` and not a fork, or whoever signals each tracecup by name would seem to mean the
+// group. Its signals are blocked, and so stay pending.
+void SignalWitness::start() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+  for (const int output : {STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&actions, output, "/dev/null", O_WRONLY, 0);
+  sigset_t all;
+  sigfillset(&all);
+  const std::vector<std::string> command{"cat"};
+  std::array<char*, 1> noVariables{};
+  if (spawn(command, all, &actions, noVariables.data(), pid_) != 0) pid_ = 0;
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[0]);
+  input_ = ends[1];
+}
+
+void SignalWitness::stop() {
+  if (input_ >= 0) close(std::exchange(input_, -1));
+  // It may have been killed and reaped, and its pid be another's.
+  if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) == 0) {
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+  }
+  pid_ = 0;
+}
+
+uint64_t SignalWitness::pendingSignals() const {
+  std::ifstream status(formatted("/proc/{}/status", pid_));
+  uint64_t pending = 0;
+  for (std::string word; status >> word;) {
+    if (word == "ShdPnd:") status >> std::hex >> pending;
+  }
+  return pending;
+}
+
+bool SignalWitness::hasSeen(int signal) {
+  const uint64_t bit = uint64_t{1} << static_cast<unsigned>(signal - 1);
+  if (((seen_ | pendingSignals()) & bit) == 0) std::this_thread::sleep_for(kLongestLag);
+  // Nothing clears another process's pending signals.
+  if (const uint64_t pending = pendingSignals(); (pending & bit) != 0) {
+    seen_ |= pending;
+    stop();
+    start();
+  }
+  return (std::exchange(seen_, seen_ & ~bit) & bit) != 0;
+}
+
+}  // namespace tracecup::cli

@@ -1,0 +1,69 @@
+"""A program under the tool gets the signals that it would get alone."""
+
+import os
+import pty
+import signal
+import sys
+import time
+from contextlib import suppress
+
+import pytest
+
+from support.build import TRACECUP
+from support.tool import OUT, started
+
+pytestmark = pytest.mark.parametrize("command", ["run", "watch"])
+
+# Prints each signal at once, so that two are not taken for one.
+LISTENER = """
+import signal
+signals = {signal.SIGINT, signal.SIGTERM, signal.SIGUSR1}
+signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+print("ready", flush=True)
+while (number := signal.sigwait(signals)) != signal.SIGUSR1:
+    print(int(number), flush=True)
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_comes_once_whether_it_is_for_the_tool_or_its_group(command, number):
+    tool_line = [TRACECUP, command, "-o", OUT, sys.executable, "-c", LISTENER]
+    with started(tool_line, start_new_session=True) as tool:
+        assert tool.stdout.readline() == "ready\n"
+        for send in 2 * [os.kill, os.killpg]:
+            send(tool.pid, number)
+            assert tool.stdout.readline() == f"{number:d}\n"
+            # The tool may not have looked at this one yet.
+            time.sleep(0.3)
+        tool.send_signal(signal.SIGUSR1)
+        assert tool.stdout.read() == ""
+
+
+def in_terminal(command):
+    """Its pid and the terminal, once it has printed "ready"."""
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.execvp(command[0], [*map(str, command)])
+    assert os.read(terminal, 100).startswith(b"ready")
+    return pid, terminal
+
+
+def test_a_hang_up_reaches_the_program_when_the_tool_leads_the_session(command):
+    pid, terminal = in_terminal([TRACECUP, command, "sh", "-c", "echo ready; exec sleep 20"])
+    os.close(terminal)
+
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 128 + signal.SIGHUP
+
+
+def test_ctrl_c_ends_the_script_around_the_tool(command):
+    program = [TRACECUP, command, "sh", "-c", "echo ready; exec sleep 20"]
+    pid, terminal = in_terminal(["bash", "-c", '"$@"; echo went on', "bash", *program])
+    os.write(terminal, b"\x03")
+    output = b""
+    with suppress(OSError):
+        while more := os.read(terminal, 1000):
+            output += more
+    os.close(terminal)
+
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
+    assert b"ended by signal 2" in output and b"went on" not in output
