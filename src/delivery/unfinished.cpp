@@ -82,11 +82,14 @@ void UnfinishedStream::addNodes(const records::GpuWork& work,
     return record && records::isGpuWork(record->common.kind) ? record : std::nullopt;
   };
   const graph::Progress progress = work.nodes->run->progress();
-  for (const auto& [place, delay] : progress.running) {
+  for (const auto& [place, delay, mayHaveEnded] : progress.running) {
     const std::optional<records::GpuRecord> record = recordAt(place);
     if (!record) continue;
     TracecupUnfinishedWork& facts = first_.emplace_back(Unfinished{*record, launch}).facts;
     facts.nodeElapsed = lengthOf(delay, static_cast<Nanoseconds>(launch.elapsed));
+    // The stamps tell more than the poller saw.
+    if (launch.error != nullptr)
+      facts.state = mayHaveEnded ? TRACECUP_WORK_MAY_HAVE_FAULTED : TRACECUP_WORK_FAULTED;
   }
   for (const uint32_t place : progress.queued) {
     if (const auto record = recordAt(place)) addQueued(*record, work);

@@ -8,10 +8,13 @@ namespace tracecup::timing {
 
 IdleContext::IdleContext(ContextTimer& timer, Nanoseconds patience) : timer_(timer.owner()) {
   ContextTimer::Idleness& idleness = timer_.idleness();
-  const Nanoseconds deadline = hostNow() + (idleness.hasWaitedInVain ? 0 : patience);
+  Nanoseconds deadline = hostNow() + patience;
   for (;;) {
-    closure_ = timer_.gate().close(deadline);
-    if (closure_) {
+    const Nanoseconds asked = hostNow();
+    closure_ = timer_.gate().close(asked < deadline && !idleness.hasWaitedInVain);
+    // Other threads' turns are no wait for the GPU, but show whether one is of use.
+    deadline = idleness.hasWaitedInVain ? asked : deadline + (hostNow() - asked);
+    if (closure_ && timer_.gate().emptiesBy(deadline)) {
       phase_ = timer_.holdPhase();
       isIdle_ = timer_.phase() == ContextState::Phase::kOpen &&
                 inContext_.emplace(timer_.context().handle).status() == CUDA_SUCCESS &&

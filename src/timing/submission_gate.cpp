@@ -24,16 +24,18 @@ SubmissionGate::Pass SubmissionGate::enter() {
   return Pass(this);
 }
 
-SubmissionGate::Closure SubmissionGate::close(Nanoseconds deadline) {
-  const bool mayWait = hostNow() < deadline;
+SubmissionGate::Closure SubmissionGate::close(bool mayWait) {
   if (!(mayWait ? closer_.try_lock_until(endOfWait()) : closer_.try_lock())) return nullptr;
-  Closure closure(this);
   state_ |= kClosed;
+  return Closure(this);
+}
+
+bool SubmissionGate::emptiesBy(Nanoseconds deadline) const {
   while (!submissionCount()) {
-    if (hostNow() >= deadline) return nullptr;
+    if (hostNow() >= deadline) return false;
     std::this_thread::yield();
   }
-  return closure;
+  return true;
 }
 
 std::optional<uint64_t> SubmissionGate::submissionCount() const {

@@ -32,8 +32,10 @@ class SubmissionGate {
   }
   [[gnu::cold, gnu::noinline]] Pass enter();
 
-  // Null if a submission is still under way at the deadline.
-  Closure close(Nanoseconds deadline);
+  // Null if another thread has closed it, and this one may not wait its turn.
+  Closure close(bool mayWait);
+  // Call once it is closed. False if a submission is still under way at the deadline.
+  bool emptiesBy(Nanoseconds deadline) const;
 
   // Changes with each submission. Nothing while one is under way.
   std::optional<uint64_t> submissionCount() const;

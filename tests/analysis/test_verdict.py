@@ -103,6 +103,13 @@ def test_a_faulting_kernel_is_named(script, end):
     assert "Verdict: the GPU faulted with CUDA_ERROR_ILLEGAL_ADDRESS" in summary
 
 
+@pytest.mark.parametrize(("before", "state"), [(0, "may have faulted"), (20_000, "faulted")])
+def test_a_node_is_blamed_for_sure_only_if_the_stamps_had_caught_up(before, state):
+    run([*RUN, *annotated(f"{KERNELS} nanoseconds {before} capture {FAULT} end-capture replay try-sync")])
+
+    assert (only_work(stats())["name"], only_work(stats())["state"]) == ("fault", state)
+
+
 def test_a_fault_beside_a_busy_stream_is_not_blamed_on_that_one_alone():
     def states():
         script = f"{KERNELS} {HANG} sleep 50 kernel fault launch-aside 1 try-sync _exit"

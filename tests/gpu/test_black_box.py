@@ -42,11 +42,19 @@ def test_the_kernel_that_hung_is_named(tool, script):
 @pytest.mark.parametrize("end", ["", "abort"])
 @pytest.mark.parametrize("script", [FAULT, in_graph(FAULT)], ids=["stream", "graph"])
 def test_the_kernel_that_faulted_is_named(tool, script, end):
-    trace(tool, annotated(f"{KERNELS} nanoseconds 0 {script} try-sync {end}"))
+    trace(tool, annotated(f"{KERNELS} nanoseconds 5000 {script} try-sync {end}"))
 
     work = only_work(stats())
     assert (work["name"], work["state"]) == ("fault", "faulted")
     assert work["error"] == "CUDA_ERROR_ILLEGAL_ADDRESS"
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_no_node_is_blamed_for_sure_when_the_stamps_may_trail(tool):
+    trace(tool, annotated(f"{KERNELS} nanoseconds 0 {in_graph(FAULT)} try-sync"))
+
+    work = only_work(stats())
+    assert work["name"] == "fault" or (work["state"] == "may have faulted" and "fault" in work["queued"])
 
 
 def test_a_long_kernel_just_before_the_fault_is_not_blamed():

@@ -39,6 +39,32 @@ TEST_F(GraphBuilding, ABusyGpuIsNotWaitedForAndTheNextSynchroniseBuilds) {
   EXPECT_EQ(increments(), 6 * 3);
 }
 
+TEST_F(GraphBuilding, TheTimeInWhichOtherThreadsBuildDoesNotUseUpALaunchsPatience) {
+  constexpr size_t kThreads = 8;
+  constexpr uint64_t kSlowBuild = 200 * kMillisecond;
+  graph.spin(5 * kMillisecond);
+  std::vector<CUgraphExec> executables(kThreads);
+  std::ranges::generate(executables, [&] { return graph.instantiate(); });
+  ASSERT_OK(gpu.spin(kSlowBuild / 2, otherStream()));
+  trace();
+  // The first thread keeps the context to itself meanwhile.
+  simStallEventQueries(kEndless);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(kThreads);
+    for (CUgraphExec each : executables) {
+      threads.emplace_back([&, each] {
+        EXPECT_OK(cuCtxSetCurrent(gpu.context));
+        EXPECT_OK(cuGraphLaunch(each, otherStream()));
+      });
+    }
+    std::this_thread::sleep_for(std::chrono::nanoseconds(kSlowBuild));
+    simStallEventQueries(0);
+  }
+  EXPECT_EQ(inbox.kernels().size(), kThreads);
+  EXPECT_EQ(diagnosticCount("its GPU has not been idle"), 0);
+}
+
 TEST_F(GraphBuilding, OneThatIsInstantiatedDuringAProfileIsReadyBesideAResidentKernel) {
   trace();
   CUgraphExec executable = instantiateChain(graph, 3);

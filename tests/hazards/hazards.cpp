@@ -18,6 +18,8 @@ int64_t heapBytes() {
 }
 
 int64_t residentBytes() {
+  // Each thread's arena would keep the most that it has ever held.
+  malloc_trim(0);
   int64_t mapped = 0;
   int64_t resident = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident;

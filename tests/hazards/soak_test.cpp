@@ -90,7 +90,7 @@ class Soak {
     const uint64_t dropped = droppedRecords();
     std::printf(
         "%zu kernels, %zu switches; %zu records owed, %zu missing, %zu counted as dropped\n",
-        kThreads * each, 2 * rounds_ / kRoundsInCycle, owed, missing, dropped);
+        kThreads * each, 2 * rounds_ / roundsInCycle_, owed, missing, dropped);
     EXPECT_GT(owed, kThreads * each / 20);
     EXPECT_LE(missing, dropped);
     EXPECT_LE(dropped, missing + perhapsMissing);
@@ -101,11 +101,10 @@ class Soak {
  private:
   static constexpr uint64_t kOnStream = 10;
   static constexpr uint64_t kRoundsQueued = 4;
-  static constexpr uint64_t kRoundsInCycle = 120;
 
   void runRound(Lane& lane) {
-    const uint64_t place = rounds_++ % kRoundsInCycle;
-    if (place == 0 || place == kRoundsInCycle / 3) tracing_.set(place == 0);
+    const uint64_t place = rounds_++ % roundsInCycle_;
+    if (place == 0 || place == roundsInCycle_ / 3) tracing_.set(place == 0);
     tracing_.run([&](TracingSwitch::State state) {
       const unsigned racing = state == TracingSwitch::kChanging ? 1 : 0;
       for (uint64_t i = 0; i < kOnStream; ++i) ASSERT_OK(lane.counter.add(lane.block + racing));
@@ -121,6 +120,8 @@ class Soak {
 
   const uint64_t nodes_ = sizeFor(40, 490);
   const uint64_t roundsInStage_ = sizeFor(60, 750);
+  // Each profile builds its graphs anew, which takes a GPU's driver 0.2 s.
+  const uint64_t roundsInCycle_ = sizeFor(120, 1200);
   support::Workspace gpu_;
   std::vector<Lane> lanes_;
   TracingSwitch tracing_;
@@ -131,7 +132,7 @@ class Soak {
 };
 
 TEST(AnyDriver, ASoakLosesNoRecordAndNoMemory) {
-  constexpr size_t kWarmUpStages = 2;
+  constexpr size_t kWarmUpStages = 4;
   using Memory = std::array<int64_t, 3>;
   const auto began = std::chrono::steady_clock::now();
   Soak soak;

@@ -19,6 +19,8 @@ struct Progress {
     uint32_t place;  // In the plan's work.
     // From the launch's start to the node's.
     Nanoseconds delay;
+    // The stamps may have been behind their nodes, so a fault may have come after its end.
+    bool mayHaveEnded;
   };
 
   // `mirror` is by stamp.
