@@ -7,7 +7,17 @@ import pytest
 
 from support.build import TRACECUP, run, succeed
 from support.hangs import FAULT, HANG, HANG_IN_GRAPH, KERNELS, as_rank, only_work, work_of
-from support.tool import ANNOTATED, OUT, annotated, await_in_file, eventually, query, record, recording, stats
+from support.tool import (
+    ANNOTATED,
+    OUT,
+    annotated,
+    await_in_file,
+    eventually,
+    query,
+    record,
+    recording,
+    stats,
+)
 from support.traces import Trace
 
 RUN = [TRACECUP, "run", "-o", OUT, "--"]
@@ -105,7 +115,14 @@ def test_a_faulting_kernel_is_named(script, end):
 
 @pytest.mark.parametrize(("before", "state"), [(0, "may have faulted"), (20_000, "faulted")])
 def test_a_node_is_blamed_for_sure_only_if_the_stamps_had_caught_up(before, state):
-    run([*RUN, *annotated(f"{KERNELS} nanoseconds {before} capture {FAULT} end-capture replay try-sync")])
+    run(
+        [
+            *RUN,
+            *annotated(
+                f"{KERNELS} nanoseconds {before} capture {FAULT} end-capture replay try-sync"
+            ),
+        ]
+    )
 
     assert (only_work(stats())["name"], only_work(stats())["state"]) == ("fault", state)
 

@@ -54,7 +54,9 @@ def test_no_node_is_blamed_for_sure_when_the_stamps_may_trail(tool):
     trace(tool, annotated(f"{KERNELS} nanoseconds 0 {in_graph(FAULT)} try-sync"))
 
     work = only_work(stats())
-    assert work["name"] == "fault" or (work["state"] == "may have faulted" and "fault" in work["queued"])
+    assert work["name"] == "fault" or (
+        work["state"] == "may have faulted" and "fault" in work["queued"]
+    )
 
 
 def test_a_long_kernel_just_before_the_fault_is_not_blamed():
