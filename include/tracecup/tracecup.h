@@ -182,7 +182,7 @@ typedef enum {
   TRACECUP_WORK_QUEUED = 3,           /* It is behind other work on its stream. */
   TRACECUP_WORK_FAULTED = 4,          /* It was running when the device faulted. */
   TRACECUP_WORK_MAY_HAVE_FAULTED = 5, /* It was not seen to end before, but was not watched. */
-  TRACECUP_WORK_ABANDONED = 6         /* It was unfinished when its context was destroyed. */
+  TRACECUP_WORK_ABANDONED = 6 /* It was unfinished at its context's end, and none has followed. */
 } TracecupWorkState;
 
 /* Times are in nanoseconds. Texts are valid for the life of the process, or null. */
@@ -204,7 +204,7 @@ typedef void (*TracecupUnfinishedWorkVisitor)(void* userData, const TracecupUnfi
 
 /* Visits, for each stream with traced work that was unfinished at the last flush, the first
  * operation and up to `depth` of those behind it. Unless `depth` is 0, a graph's running nodes take
- * its place. What a fault or a context's end has cut short stays on the list. CUPTI_ERROR_NOT_READY
+ * its place. What a fault has cut short stays on the list. CUPTI_ERROR_NOT_READY
  * if the library is held up. */
 CUptiResult tracecupGetUnfinishedWork(size_t depth, TracecupUnfinishedWorkVisitor visit,
                                       void* userData);

@@ -35,22 +35,24 @@ bool isTroubled(const LastState& state) {
          });
 }
 
-// Leaves out the processes of a rank that had ended before its last one began: an earlier stage, or
-// the try before a restart.
+// Leaves out the processes that ran before or after their rank's main one, such as another stage or
+// the try before a restart. That is the last to have used the GPU and not ended well.
 std::vector<LastState> currentOf(std::vector<LastState> states) {
-  std::map<uint32_t, const LastState*> last;
-  const auto recency = [](const LastState& state) {
-    return std::pair(state.operations + state.work.size() != 0, state.time);
+  std::ranges::stable_sort(states, {}, [](const LastState& state) {
+    return std::tuple(state.operations + state.work.size() != 0,
+                      !state.work.empty() || !hasEndedInOrder(state), state.time);
+  });
+  std::map<uint32_t, std::pair<uint64_t, uint64_t>> lives;
+  const auto lifeOf = [](const LastState& state) {
+    return std::pair(state.process.began, std::max(state.process.began, state.time));
   };
   for (const LastState& state : states) {
-    if (!state.process.rank) continue;
-    const LastState*& known = last[state.process.rank->index];
-    if (known == nullptr || recency(state) > recency(*known)) known = &state;
+    if (state.process.rank) lives[state.process.rank->index] = lifeOf(state);
   }
-  std::map<uint32_t, uint64_t> began;
-  for (const auto& [rank, state] : last) began[rank] = state->process.began;
   std::erase_if(states, [&](const LastState& state) {
-    return state.process.rank && state.time < began[state.process.rank->index];
+    if (!state.process.rank) return false;
+    const auto [began, ended] = lives[state.process.rank->index];
+    return lifeOf(state).second < began || lifeOf(state).first > ended;
   });
   return states;
 }

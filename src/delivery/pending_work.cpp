@@ -32,11 +32,6 @@ std::optional<timing::Interval> intervalOf(const records::GpuWork& work) {
   return work.operation != nullptr ? work.operation->interval : std::nullopt;
 }
 
-bool wasCutShort(const timing::Operation& operation) {
-  const CUresult status = operation.seen.status;
-  return driver::isDeviceFault(status) || status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
-}
-
 timing::Interval partOf(timing::Interval whole, records::Share share) {
   if (share.from == 0 && share.to == 1) return whole;
   const auto length = static_cast<double>(whole.duration());
@@ -52,6 +47,7 @@ void PendingWork::add(records::GpuWork& work, const void* thread) {
   if (count_ >= kMostOperations) return drop(work, "over 262144 GPU operations are unfinished");
   queues_[{streamOf(work), thread}].push_back(work);
   ++count_;
+  if (!abandoned_.empty()) abandoned_.clear();
 }
 
 void PendingWork::settle(Order order) const {
@@ -162,8 +158,11 @@ void PendingWork::send(records::GpuWork& work, const timing::Operation* timed) {
         if (records::isGpuWork(record.common.kind)) doubts_.add(record, own);
       });
     }
-  } else if (work.operation != nullptr && wasCutShort(*work.operation)) {
-    cutShort_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);
+  } else if (work.operation != nullptr && driver::isDeviceFault(work.operation->seen.status)) {
+    faulted_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);
+  } else if (work.operation != nullptr &&
+             work.operation->seen.status == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
+    abandoned_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);
   }
   for (const records::GpuWork::Recipient& recipient : work.activeRecipients())
     sendWork(work, recipient, times);
@@ -196,7 +195,8 @@ void PendingWork::sendUnfinished(ClientSlot client) {
 std::vector<Unfinished> PendingWork::unfinished(size_t depth) const {
   if (frozen_) return *frozen_;
   std::vector<Unfinished> all;
-  for (const auto& [id, stream] : cutShort_) stream.appendTo(all);
+  for (const auto& [id, stream] : faulted_) stream.appendTo(all);
+  for (const auto& [id, stream] : abandoned_) stream.appendTo(all);
   for (auto next = queues_.begin(); next != queues_.end();) {
     // Each thread that uses the stream has a queue.
     const uint32_t id = next->first.first;
@@ -215,7 +215,7 @@ std::vector<Unfinished> PendingWork::unfinished(size_t depth) const {
       count += left;
       previousEnd = std::max(previousEnd, queue.previousEnd);
     }
-    if (cutShort_.contains(id)) continue;
+    if (faulted_.contains(id) || abandoned_.contains(id)) continue;
     std::ranges::sort(first, {}, [](const auto* work) { return submissionTimeOf(*work); });
     UnfinishedStream stream(depth);
     for (const records::GpuWork* work : first) stream.add(*work, previousEnd);

@@ -70,8 +70,10 @@ class PendingWork {
   // By the time of submission.
   std::multimap<Nanoseconds, records::GpuWork> finished_;
   DoubtLedger doubts_;
-  // By device faults, and by the ends of contexts.
-  UnfinishedStreams cutShort_;
+  // What device faults have cut short.
+  UnfinishedStreams faulted_;
+  // The same for the ends of contexts, until the program goes on with other work.
+  UnfinishedStreams abandoned_;
   std::optional<std::vector<Unfinished>> frozen_;
 };
 

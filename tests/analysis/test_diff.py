@@ -135,3 +135,17 @@ def test_one_slow_rank_of_many_is_named_and_fails_the_gate():
         assert (change["name"], change["gpu"], change["after_ns"]) == ("forward", "rank 5", 13.8e6)
     gate = run([TRACECUP, "diff", *runs, "--fail-over=5"])
     assert gate.returncode == 1 and "forward on rank 5" in gate.stdout
+
+
+def test_ranks_whose_loaders_jitter_have_no_slow_one():
+    def trace(seed):
+        noise, jobs = random.Random(seed), [Job(rank, 4) for rank in range(4)]
+        for _ in range(10):
+            for job in jobs:
+                job.pause(round(1000 * noise.lognormvariate(0, 0.8)), "load")
+                job.launch("forward", 12_000)
+            reduce_all(jobs, 1000)
+        write_ranks(jobs, str(seed))
+        return str(seed)
+
+    assert [seed for seed in range(40) if diff(trace(seed), trace(seed + 40))["step_changed"]] == []

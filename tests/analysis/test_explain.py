@@ -263,7 +263,7 @@ def test_work_after_the_loop_gets_a_note():
     assert explain("a.json", "--from=1.51")["step_ns"] == 3_003_000
 
 
-@pytest.mark.parametrize(("stalled", "warm_up"), [(3, 4), (20, 0), (60, 0)])
+@pytest.mark.parametrize(("stalled", "warm_up"), [(3, 4), (11, 12), (20, 0), (60, 0)])
 def test_one_stall_is_warm_up_only_before_the_loop_has_settled(stalled, warm_up):
     job = Job()
     for number in range(101):
@@ -291,3 +291,22 @@ def test_a_range_with_few_of_the_launches_is_not_the_step():
         with job.range("eval_step" if number % 10 == 5 else "work"):
             train(job)
     assert explain(job.write("a.json"))["step_ns"] == 3_003_000
+
+
+def test_a_micro_batch_that_is_named_as_a_step_does_not_split_the_loop():
+    def step(job):
+        for _ in range(4):
+            with job.range("training_step"):
+                train(job)
+        job.launch("optimiser", 2000)
+
+    assert explain(looped(step).write("a.json"))["step_ns"] == approx(14e6, rel=0.01)
+
+
+def test_a_short_marked_evaluation_does_not_replace_the_loop():
+    job = looped(lambda job: (job.pause(20_000, "load"), train(job)), 60)
+    for _ in range(10):
+        with job.range("eval_step"):
+            for _ in range(30):
+                job.launch("validate", 5)
+    assert explain(job.write("a.json"))["findings"][0]["site"] == "load"

@@ -137,3 +137,17 @@ def test_the_calls_for_one_gpu_do_not_hide_the_pause_of_anothers_thread():
 
     (finding,) = explain(healthy.write("a.json"))["findings"]
     assert (finding["site"], finding["saving_ns"]) == ("load", approx(8.5e6, rel=0.02))
+
+
+def test_two_groups_with_loops_of_their_own_keep_their_steps():
+    jobs = [Job(rank, 4) for rank in range(4)]
+    for group, duration, steps in (jobs[:2], 4000, 100), (jobs[2:], 11_000, 40):
+        for _ in range(steps):
+            for job in group:
+                job.launch("forward", duration)
+            reduce_all(group)
+    result = explain(*write_ranks(jobs))
+
+    steps = [gpu["step_ns"] for gpu in result["gpus"]]
+    assert steps == approx([4.3e6, 4.3e6, 11.3e6, 11.3e6], rel=0.01)
+    assert "straggler" not in [each["id"] for each in result["findings"]]

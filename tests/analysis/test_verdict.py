@@ -145,10 +145,15 @@ def test_a_hang_is_still_named_after_its_context_has_been_reset():
     assert "when its context was destroyed" in summary and "faulted" not in summary
 
 
-def test_an_earlier_process_of_a_rank_does_not_put_it_ahead():
+def test_work_that_a_reset_cut_short_is_forgotten_when_the_program_goes_on():
+    assert "Verdict" not in record(f"{KERNELS} {HANG} sleep 200 reset sleep 100 launch 1 sync")
+
+
+def test_a_ranks_earlier_and_later_processes_do_not_count():
     hang = "kernel hung_spin nanoseconds 3000000000000 launch 1 sleep 300 _exit"
     zero, one = (f"{as_rank(rank, 2)} '{ANNOTATED}' {KERNELS}" for rank in range(2))
     script = f"{zero} launches 500 sync; {zero} launches 5 {hang} & {one} launches 20 {hang}; wait"
+    script += f"; {one} launch 1 sync"
 
     summary = succeed([*RUN, "sh", "-c", script]).stderr
 

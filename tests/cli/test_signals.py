@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -39,6 +40,20 @@ def test_a_signal_comes_once_whether_it_is_for_the_tool_or_its_group(command, nu
         assert tool.stdout.read() == ""
 
 
+def test_an_earlier_signal_to_the_tools_children_does_not_hide_one_to_the_tool(command):
+    with started([TRACECUP, command, "-o", OUT, sys.executable, "-c", LISTENER]) as tool:
+        assert tool.stdout.readline() == "ready\n"
+        children = Path(f"/proc/{tool.pid}/task/{tool.pid}/children")
+        for child in children.read_text().split():
+            if "keeper" not in Path(f"/proc/{child}/comm").read_text():
+                os.kill(int(child), signal.SIGTERM)
+        time.sleep(1)
+        tool.send_signal(signal.SIGTERM)
+        time.sleep(0.5)
+        tool.send_signal(signal.SIGUSR1)
+        assert tool.stdout.read() == 2 * f"{signal.SIGTERM:d}\n"
+
+
 def in_terminal(command):
     """Its pid and the terminal, once it has printed "ready"."""
     pid, terminal = pty.fork()
@@ -55,8 +70,9 @@ def test_a_hang_up_reaches_the_program_when_the_tool_leads_the_session(command):
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 128 + signal.SIGHUP
 
 
-def test_ctrl_c_ends_the_script_around_the_tool(command):
-    program = [TRACECUP, command, "sh", "-c", "echo ready; exec sleep 20"]
+@pytest.mark.parametrize("wrapper", [[], ["setsid"]])
+def test_ctrl_c_ends_the_program_and_the_script_around_the_tool(command, wrapper):
+    program = [TRACECUP, command, *wrapper, "sh", "-c", "echo ready; exec sleep 20"]
     pid, terminal = in_terminal(["bash", "-c", '"$@"; echo went on', "bash", *program])
     os.write(terminal, b"\x03")
     output = b""

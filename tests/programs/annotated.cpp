@@ -185,7 +185,7 @@ int main(int /*argc*/, char** word) {
       {"end-capture", [] { gpu().endCapture(); }},
       {"replay", [] { gpu().replay(); }},
       {"wait-aside", [] { gpu().makeWait(1, 0); }},
-      {"reset", [] { check(cuDevicePrimaryCtxReset(0)); }},
+      {"reset", [] { check(cuDevicePrimaryCtxReset(0)), gpu() = Gpu(); }},
       {"try-sync", [] { cuCtxSynchronize(); }},
       {"queries",
        [&] {

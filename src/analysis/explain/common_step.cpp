@@ -18,15 +18,28 @@ void scaleFigures(std::span<Figure> figures, double factor) {
   }
 }
 
+// Of the kernels that communicate, in a nanosecond.
+double rateOf(const GpuSummary& gpu) {
+  double count = 0;
+  for (const Figure& each : gpu.kernels)
+    count += each.part == Part::kCommunication ? each.count : 0;
+  return count / gpu.step.mean;
+}
+
+// They may also each have a loop of their own.
+bool isSameLoop(const GpuSummary& a, const GpuSummary& b, double ratio) {
+  return std::abs(ratio / std::round(ratio) - 1) < 0.02 ||
+         std::abs(rateOf(a) - rateOf(b)) < 0.15 * rateOf(a);
+}
+
 // Of two steps that as many have, the longer one holds whole turns of both.
-void agreeAmong(std::vector<GpuSummary*>& gpus, bool areCoupled) {
+void agreeAmong(std::vector<GpuSummary*>& gpus) {
   std::ranges::sort(gpus, {}, [](const GpuSummary* each) { return each->step.mean; });
-  const double common = gpus[gpus.size() / 2]->step.mean;
+  const GpuSummary& usual = *gpus[gpus.size() / 2];
   for (GpuSummary* gpu : gpus) {
-    const auto [less, more] = std::minmax(common, gpu->step.mean);
-    const double ratio = more / less;
-    const bool isMultiple = std::abs(ratio / std::round(ratio) - 1) < 0.02;
-    if (ratio > 1.25 && (areCoupled || isMultiple)) scaleStep(*gpu, common / gpu->step.mean);
+    const double factor = usual.step.mean / gpu->step.mean;
+    const double ratio = std::max(factor, 1 / factor);
+    if (ratio > 1.25 && isSameLoop(usual, *gpu, ratio)) scaleStep(*gpu, factor);
   }
 }
 
@@ -46,7 +59,6 @@ void scaleStep(GpuSummary& gpu, double factor) {
   gpu.warmUpSteps = std::llround(static_cast<double>(gpu.warmUpSteps) / factor);
 }
 
-// Those that communicate keep in step. The GPUs of one process may, or may each have a loop.
 void agreeOnStep(std::vector<GpuSummary>& gpus) {
   std::vector<GpuSummary*> communicating;
   std::map<std::tuple<std::string_view, uint64_t, uint64_t>, std::vector<GpuSummary*>> byProcess;
@@ -56,8 +68,8 @@ void agreeOnStep(std::vector<GpuSummary>& gpus) {
     (gpu.communication > 0 ? communicating : byProcess[{process.host, process.pid, process.began}])
         .push_back(&gpu);
   }
-  if (!communicating.empty()) agreeAmong(communicating, true);
-  for (auto& [process, own] : byProcess) agreeAmong(own, false);
+  if (!communicating.empty()) agreeAmong(communicating);
+  for (auto& [process, own] : byProcess) agreeAmong(own);
 }
 
 }  // namespace tracecup::analysis

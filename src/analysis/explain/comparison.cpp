@@ -178,7 +178,9 @@ std::optional<size_t> gpuBehindChange(const Explanation& before, const Explanati
   };
   const double noise = 2 * kNoiseOfGpu * before.parts[0] +
                        kNoiseOfHost * (before.step - before.parts[0] - before.parts[1]);
-  if (before.communication == 0 || std::abs(change) <= noise ||
+  const double error =
+      3.5 * std::hypot(stepOf(before.gpus).errorOfMean, stepOf(after.gpus).errorOfMean);
+  if (before.communication == 0 || std::abs(change) <= std::max(noise, error) ||
       !std::ranges::equal(before.gpus, after.gpus, {}, placeOf, placeOf))
     return std::nullopt;
   const auto ownTime = [](const GpuSummary& gpu) { return gpu.step.mean - gpu.parts[1].mean; };

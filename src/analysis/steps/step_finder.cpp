@@ -11,8 +11,9 @@ namespace {
 constexpr size_t kMostAnchors = 20;
 constexpr uint64_t kMostCuts = 1U << 15U;
 constexpr size_t kMostAnchorsInStep = 8;
-// After this many steps in a row at full speed, warm-up is over.
-constexpr ptrdiff_t kStepsToSettle = 10;
+// After this many steps in a row at full speed, warm-up is over. DDP needs 11 before a graph's
+// capture.
+constexpr ptrdiff_t kStepsToSettle = 16;
 
 // The work of one name from one site. Places count the GPU's operations.
 struct Operation {
@@ -150,6 +151,17 @@ std::optional<Anchor> anchorInTurns(const std::vector<Anchor>& anchors, uint64_t
   return std::nullopt;
 }
 
+// Marked steps join turns of the loop that was found, and never split them or replace the loop: a
+// micro-batch, a token or an evaluation may be called a step too.
+bool takesPlaceOf(const Anchor& marked, const Anchor& found, uint64_t allTime) {
+  if ((marked.cuts.front().workLeft - marked.cuts.back().workLeft) * 2 < allTime) return false;
+  if (found.cuts.empty()) return true;
+  const auto within = static_cast<size_t>(std::ranges::count_if(found.cuts, [&](const Cut& each) {
+    return marked.cuts.front().time <= each.time && each.time <= marked.cuts.back().time;
+  }));
+  return within * found.inEach + 1 >= marked.cuts.size() * 9 / 10;
+}
+
 // It has no cuts if nothing repeats.
 Anchor chooseCuts(const std::vector<Anchor>& anchors, std::span<const Operation> operations) {
   if (const Anchor* anchor = chooseAnchor(anchors, operations)) return *anchor;
@@ -279,12 +291,13 @@ Steps findSteps(Timelines& timelines, const Timeline& timeline, uint16_t device)
           if (anchor.key == key && anchor.seen++ % anchor.inEach == 0) anchor.cuts.push_back(cut);
         }
       });
-  if (const std::optional<Anchor> marked = anchorInTurns(anchors, turns)) {
+  const Anchor chosen = ofTwo.cuts.empty() ? chooseCuts(anchors, operations) : ofTwo;
+  if (const auto marked = anchorInTurns(anchors, turns);
+      marked && takesPlaceOf(*marked, chosen, allTime)) {
     Steps steps = stepsBetween(marked->cuts, 1, timeline.recorded);
     steps.areMarked = true;
     return steps;
   }
-  const Anchor chosen = ofTwo.cuts.empty() ? chooseCuts(anchors, operations) : ofTwo;
   return chosen.cuts.empty() ? Steps()
                              : stepsBetween(chosen.cuts, chosen.inEach, timeline.recorded);
 }

@@ -57,10 +57,10 @@ siginfo_t awaitSignal(pid_t child, pid_t witness, const sigset_t& watched, Child
     for (const pid_t each : recipients) kill(each, options.signal);
     options.signal = 0;
   }
-  const timespec moment{0,
-                        static_cast<long>(std::min(options.signalTime - now, trace::kSecond / 10))};
+  const uint64_t left = options.signal != 0 ? options.signalTime - now : UINT64_MAX;
+  const timespec moment{0, static_cast<long>(std::min(left, trace::kSecond / 10))};
   siginfo_t info{};
-  sigtimedwait(&watched, &info, options.signal != 0 ? &moment : nullptr);
+  sigtimedwait(&watched, &info, &moment);
   return info;
 }
 
@@ -81,8 +81,7 @@ void passOn(const siginfo_t& info, pid_t child, SignalWitness& witness) {
     const timespec none{};
     sigtimedwait(&same, nullptr, &none);
   }
-  if (!isForGroup || (getpgid(child) != getpgrp() && !isFromKeyboard(info)))
-    kill(child, info.si_signo);
+  if (!isForGroup || getpgid(child) != getpgrp()) kill(child, info.si_signo);
 }
 
 // A shell goes on with its script after Ctrl-C, unless the command has died of it.
@@ -103,6 +102,7 @@ int waitForwardingSignals(pid_t child, const sigset_t& watched, ChildOptions& op
     if (ended > 0) continue;
     const siginfo_t info = awaitSignal(child, witness.pid(), watched, options);
     hadCtrlC |= isFromKeyboard(info);
+    if (info.si_signo == 0) witness.forgetOld();
     if (asksToStop(info)) passOn(info, child, witness);
   }
 }

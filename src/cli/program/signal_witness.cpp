@@ -18,7 +18,7 @@ namespace tracecup::cli {
 namespace {
 
 // Slurm and systemd signal a job's processes one after another.
-constexpr std::chrono::milliseconds kLongestLag(20);
+constexpr std::chrono::milliseconds kLongestLag(5);
 
 }  // namespace
 
@@ -61,15 +61,24 @@ uint64_t SignalWitness::pendingSignals() const {
   return pending;
 }
 
+// Nothing clears another process's pending signals, so it is replaced.
+void SignalWitness::collect() {
+  const uint64_t pending = pendingSignals();
+  if (pending == 0) return;
+  seen_ |= pending;
+  stop();
+  start();
+}
+
+void SignalWitness::forgetOld() {
+  seen_ = 0;
+  collect();
+}
+
 bool SignalWitness::hasSeen(int signal) {
   const uint64_t bit = uint64_t{1} << static_cast<unsigned>(signal - 1);
   if (((seen_ | pendingSignals()) & bit) == 0) std::this_thread::sleep_for(kLongestLag);
-  // Nothing clears another process's pending signals.
-  if (const uint64_t pending = pendingSignals(); (pending & bit) != 0) {
-    seen_ |= pending;
-    stop();
-    start();
-  }
+  collect();
   return (std::exchange(seen_, seen_ & ~bit) & bit) != 0;
 }
 

@@ -19,10 +19,13 @@ class SignalWitness {
   pid_t pid() const { return pid_; }
   // Ask once for each time that this process gets the signal.
   bool hasSeen(int signal);
+  // Call regularly. What it has seen without this process is forgotten by the second call.
+  void forgetOld();
 
  private:
   void start();
   void stop();
+  void collect();
   uint64_t pendingSignals() const;
 
   pid_t pid_ = 0;
