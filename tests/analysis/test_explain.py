@@ -307,6 +307,6 @@ def test_a_short_marked_evaluation_does_not_replace_the_loop():
     job = looped(lambda job: (job.pause(20_000, "load"), train(job)), 60)
     for _ in range(10):
         with job.range("eval_step"):
-            for _ in range(30):
-                job.launch("validate", 5)
+            for name in 8 * ["forward", "backward", "update"]:
+                job.launch(name, 5)
     assert explain(job.write("a.json"))["findings"][0]["site"] == "load"
