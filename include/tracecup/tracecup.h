@@ -204,8 +204,8 @@ typedef void (*TracecupUnfinishedWorkVisitor)(void* userData, const TracecupUnfi
 
 /* Visits, for each stream with traced work that was unfinished at the last flush, the first
  * operation and up to `depth` of those behind it. Unless `depth` is 0, a graph's running nodes take
- * its place. What a fault has cut short stays on the list. CUPTI_ERROR_NOT_READY
- * if the library is held up. */
+ * its place. What a fault has cut short stays on the list. CUPTI_ERROR_NOT_READY if the library is
+ * held up. */
 CUptiResult tracecupGetUnfinishedWork(size_t depth, TracecupUnfinishedWorkVisitor visit,
                                       void* userData);
 

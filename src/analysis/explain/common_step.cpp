@@ -5,6 +5,10 @@
 #include <map>
 #include <span>
 
+#include "analysis/quantile.h"
+#include "base/text/format.h"
+#include "trace/diagnostics.h"
+
 namespace tracecup::analysis {
 namespace {
 
@@ -16,6 +20,21 @@ void scaleFigures(std::span<Figure> figures, double factor) {
     each.median = each.mean;
     each.spread = 4 * each.errorOfMean;
   }
+}
+
+// Makes its step `factor` times as long, with all that is in it.
+void scaleStep(GpuSummary& gpu, double factor) {
+  scaleFigures({&gpu.step, 1}, factor);
+  scaleFigures(gpu.parts, factor);
+  scaleFigures(gpu.kernels, factor);
+  scaleFigures(gpu.sites, factor);
+  for (double* each : {&gpu.communication, &gpu.inCollectives, &gpu.waitInSends}) *each *= factor;
+  for (Saving& saving : gpu.savings) {
+    for (double* each : {&saving.time, &saving.cost, &saving.count, &saving.bytes}) *each *= factor;
+  }
+  for (Detail::Stack& each : gpu.detail.stacks) each.time *= factor;
+  gpu.steps = std::max<uint64_t>(std::llround(static_cast<double>(gpu.steps) / factor), 1);
+  gpu.warmUpSteps = std::llround(static_cast<double>(gpu.warmUpSteps) / factor);
 }
 
 // Of the kernels that communicate, in a nanosecond.
@@ -43,21 +62,42 @@ void agreeAmong(std::vector<GpuSummary*>& gpus) {
   }
 }
 
-}  // namespace
-
-void scaleStep(GpuSummary& gpu, double factor) {
-  scaleFigures({&gpu.step, 1}, factor);
-  scaleFigures(gpu.parts, factor);
-  scaleFigures(gpu.kernels, factor);
-  scaleFigures(gpu.sites, factor);
-  for (double* each : {&gpu.communication, &gpu.inCollectives, &gpu.waitInSends}) *each *= factor;
-  for (Saving& saving : gpu.savings) {
-    for (double* each : {&saving.time, &saving.cost, &saving.count, &saving.bytes}) *each *= factor;
-  }
-  for (Detail::Stack& each : gpu.detail.stacks) each.time *= factor;
-  gpu.steps = std::max<uint64_t>(std::llround(static_cast<double>(gpu.steps) / factor), 1);
-  gpu.warmUpSteps = std::llround(static_cast<double>(gpu.warmUpSteps) / factor);
+// How often each kernel comes in a step.
+std::map<std::string_view, double> countsOf(const Explanation& run) {
+  std::map<std::string_view, double> counts;
+  for (const Figure& each : run.gpus[0].kernels) counts[each.name] = each.count;
+  return counts;
 }
+
+// Work that comes every tenth step in only one run, or too seldom to show in the shorter, makes ten
+// steps one there. Then all else is ten times as frequent. Returns that factor, or 1.
+double stepsInOne(const Explanation& longer, const Explanation& shorter) {
+  auto counts = countsOf(shorter);
+  std::vector<double> ratios;
+  for (const Figure& each : longer.gpus[0].kernels) {
+    if (counts[each.name] >= 0.9) ratios.push_back(each.count / counts[each.name]);
+  }
+  const double factor = std::round(quantileOf(ratios, 0.5));
+  const auto isFactor = [&](double each) { return std::abs(each / factor - 1) < 0.15; };
+  return longer.steps != 0 && factor >= 2 && std::ranges::all_of(ratios, isFactor) ? factor : 1;
+}
+
+// A step that does nearly all of its work twice looks like two. The run then has twice as many as
+// the other, and what that has once in a step comes in every second one. Returns that factor, or 1.
+double partsOfStep(const Explanation& split, const Explanation& whole) {
+  const auto turnsOf = [](const Explanation& run) {
+    return static_cast<double>(run.steps + run.warmUpSteps + 1);
+  };
+  const double factor = std::round(turnsOf(split) / turnsOf(whole));
+  if (factor < 2 || std::abs(turnsOf(split) / factor - turnsOf(whole)) > 1) return 1;
+  auto counts = countsOf(split);
+  const bool marksSteps = std::ranges::any_of(whole.gpus[0].kernels, [&](const Figure& each) {
+    return std::abs(each.count - 1) < 0.01 && std::abs(counts[each.name] * factor - 1) < 0.15;
+  });
+  return marksSteps ? factor : 1;
+}
+
+}  // namespace
 
 void agreeOnStep(std::vector<GpuSummary>& gpus) {
   std::vector<GpuSummary*> communicating;
@@ -70,6 +110,25 @@ void agreeOnStep(std::vector<GpuSummary>& gpus) {
   }
   if (!communicating.empty()) agreeAmong(communicating);
   for (auto& [process, own] : byProcess) agreeAmong(own);
+}
+
+void matchSteps(Explanation& run, const Explanation& other) {
+  if (run.gpus[0].hasMarkedSteps && other.gpus[0].hasMarkedSteps) return;
+  const double parts = partsOfStep(run, other);
+  const double factor = parts != 1 ? parts : 1 / stepsInOne(run, other);
+  if (factor == 1) return;
+  for (GpuSummary& gpu : run.gpus) scaleStep(gpu, factor);
+  run.average();
+  run.diagnostics.insert(
+      run.diagnostics.begin(),
+      {trace::DiagnosticLevel::kNote, std::string(trace::diagnostic_id::kStepsScaled),
+       factor > 1 ? formatted("what repeats here comes {} times in each step of the other run, so "
+                              "its times are multiplied by that",
+                              factor)
+                  : formatted("what repeats here is {:.0f} steps of the other run, so its times "
+                              "are divided by that",
+                              1 / factor),
+       1});
 }
 
 }  // namespace tracecup::analysis

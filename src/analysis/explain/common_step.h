@@ -1,14 +1,14 @@
-// Each GPU's step is found alone, so one's may be several of another's.
+// Each GPU's step is found alone, so it may be several of another GPU's, or of another run's.
 #pragma once
 
-#include "analysis/steps/summary.h"
+#include "analysis/explain/explanation.h"
 
 namespace tracecup::analysis {
 
-// Makes its step `factor` times as long, with all that is in it.
-void scaleStep(GpuSummary& gpu, double factor);
-
 // Gives the GPUs that work together the step that most of them have.
 void agreeOnStep(std::vector<GpuSummary>& gpus);
+
+// Makes a run's step that of the other, where one is several of the other's.
+void matchSteps(Explanation& run, const Explanation& other);
 
 }  // namespace tracecup::analysis

@@ -9,7 +9,6 @@
 #include "analysis/quantile.h"
 #include "analysis/text.h"
 #include "base/text/format.h"
-#include "trace/diagnostics.h"
 
 namespace tracecup::analysis {
 namespace {
@@ -23,6 +22,8 @@ constexpr double kNoiseOfEach = 500;
 // A change that is a smaller share of a step is of no interest.
 constexpr double kLeastChange = 0.0005;
 constexpr double kLeastChangeOfIdle = 0.02;
+// How many times its error a mean must change by.
+constexpr double kSureErrors = 3.5;
 // What a busy machine may take from a run, in a stall or two. In nanoseconds.
 constexpr double kLongestChanceStall = 250e6;
 
@@ -73,7 +74,7 @@ double limitOfMeans(const Figure& before, const Figure& after, Noise noise) {
   const double error = std::hypot(less, more);
   return std::max(2 * noise.floor, less < more / 8
                                        ? std::min(1.5 * error, kLongestChanceStall / noise.steps)
-                                       : 3.5 * error);
+                                       : kSureErrors * error);
 }
 
 double limitOfMedians(const Figure& before, const Figure& after, Noise noise) {
@@ -179,7 +180,7 @@ std::optional<size_t> gpuBehindChange(const Explanation& before, const Explanati
   const double noise = 2 * kNoiseOfGpu * before.parts[0] +
                        kNoiseOfHost * (before.step - before.parts[0] - before.parts[1]);
   const double error =
-      3.5 * std::hypot(stepOf(before.gpus).errorOfMean, stepOf(after.gpus).errorOfMean);
+      kSureErrors * std::hypot(stepOf(before.gpus).errorOfMean, stepOf(after.gpus).errorOfMean);
   if (before.communication == 0 || std::abs(change) <= std::max(noise, error) ||
       !std::ranges::equal(before.gpus, after.gpus, {}, placeOf, placeOf))
     return std::nullopt;
@@ -194,61 +195,6 @@ std::optional<size_t> gpuBehindChange(const Explanation& before, const Explanati
 
 double noiseOfStep(const Explanation& run) {
   return kNoiseOfGpu * run.parts[0] + kNoiseOfHost * (run.step - run.parts[0]);
-}
-
-// How often each kernel comes in a step.
-std::map<std::string_view, double> countsOf(const Explanation& run) {
-  std::map<std::string_view, double> counts;
-  for (const Figure& each : run.gpus[0].kernels) counts[each.name] = each.count;
-  return counts;
-}
-
-// Work that comes every tenth step in only one run, or too seldom to show in the shorter, makes ten
-// steps one there. Then all else is ten times as frequent. Returns that factor, or 1.
-double stepsInOne(const Explanation& longer, const Explanation& shorter) {
-  auto counts = countsOf(shorter);
-  std::vector<double> ratios;
-  for (const Figure& each : longer.gpus[0].kernels) {
-    if (counts[each.name] >= 0.9) ratios.push_back(each.count / counts[each.name]);
-  }
-  const double factor = std::round(quantileOf(ratios, 0.5));
-  const auto isFactor = [&](double each) { return std::abs(each / factor - 1) < 0.15; };
-  return longer.steps != 0 && factor >= 2 && std::ranges::all_of(ratios, isFactor) ? factor : 1;
-}
-
-// A step that does nearly all of its work twice looks like two. The run then has twice as many as
-// the other, and what that has once in a step comes in every second one. Returns that factor, or 1.
-double partsOfStep(const Explanation& split, const Explanation& whole) {
-  const auto turnsOf = [](const Explanation& run) {
-    return static_cast<double>(run.steps + run.warmUpSteps + 1);
-  };
-  const double factor = std::round(turnsOf(split) / turnsOf(whole));
-  if (factor < 2 || std::abs(turnsOf(split) / factor - turnsOf(whole)) > 1) return 1;
-  auto counts = countsOf(split);
-  const bool marksSteps = std::ranges::any_of(whole.gpus[0].kernels, [&](const Figure& each) {
-    return std::abs(each.count - 1) < 0.01 && std::abs(counts[each.name] * factor - 1) < 0.15;
-  });
-  return marksSteps ? factor : 1;
-}
-
-// Makes a run's step that of the other, where one is several of the other's.
-void matchSteps(Explanation& run, const Explanation& other) {
-  if (run.gpus[0].hasMarkedSteps && other.gpus[0].hasMarkedSteps) return;
-  const double parts = partsOfStep(run, other);
-  const double factor = parts != 1 ? parts : 1 / stepsInOne(run, other);
-  if (factor == 1) return;
-  for (GpuSummary& gpu : run.gpus) scaleStep(gpu, factor);
-  run.average();
-  run.diagnostics.insert(
-      run.diagnostics.begin(),
-      {trace::DiagnosticLevel::kNote, std::string(trace::diagnostic_id::kStepsScaled),
-       factor > 1 ? formatted("what repeats here comes {} times in each step of the other run, so "
-                              "its times are multiplied by that",
-                              factor)
-                  : formatted("what repeats here is {:.0f} steps of the other run, so its times "
-                              "are divided by that",
-                              1 / factor),
-       1});
 }
 
 }  // namespace
@@ -276,16 +222,16 @@ Comparison Comparison::of(Explanation before, Explanation after) {
   all.parts = listChanges(before, after, gpu, &GpuSummary::parts, labelOfPart);
   all.kernels = listChanges(before, after, gpu, &GpuSummary::kernels, labelOfKernel);
   all.sites = listChanges(before, after, gpu, &GpuSummary::sites, labelOfSite);
-  // The kernels' changes may be surer than the step's own, and account for it.
-  double ofOneGpu = 0;
   for (const Change& each : all.kernels) {
     const double change = each.after - each.before;
     all.changeOfKernels +=
         each.gpu.empty() ? change : change / static_cast<double>(after.gpus.size());
   }
+  double ofOneGpu = 0;
   for (const Change& each : all.parts) {
     if (!each.gpu.empty() && each.name != kPartNames[1].title) ofOneGpu += each.after - each.before;
   }
+  // The kernels' changes, or one GPU's, may be surer than the step's own, and account for it.
   const double ofStep = all.step.after - all.step.before;
   all.hasStepChanged |= (std::abs(ofStep) > noise.floor && all.changeOfKernels / ofStep > 0.5) ||
                         (gpu && ofOneGpu / ofStep > 0.5);

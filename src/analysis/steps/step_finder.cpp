@@ -140,8 +140,9 @@ const Anchor* chooseAnchor(const std::vector<Anchor>& anchors,
 
 // The first cut in each step that the program has marked, of the rarest that nearly all have.
 std::optional<Anchor> anchorInTurns(const std::vector<Anchor>& anchors, uint64_t turns) {
+  if (turns == 0) return std::nullopt;
   for (const Anchor& anchor : anchors) {
-    if (turns == 0 || anchor.inEach != 1) continue;
+    if (anchor.inEach != 1) continue;
     Anchor first;
     for (const Cut& cut : anchor.cuts) {
       if (cut.turn > (first.cuts.empty() ? 0 : first.cuts.back().turn)) first.cuts.push_back(cut);

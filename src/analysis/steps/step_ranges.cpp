@@ -40,7 +40,7 @@ void StepRanges::survey(const Span& span) {
   }
 }
 
-// The outermost of those that hold most launches, which an optimiser's or an evaluation's do not.
+// The outermost of those that hold most launches, which an optimiser's step does not.
 uint64_t StepRanges::choose() {
   uint64_t fewest = 0;
   for (const auto& [name, each] : candidates_) {
