@@ -18,18 +18,24 @@ namespace {
 constexpr size_t kMostOperations = size_t{1} << 18U;
 constexpr Nanoseconds kLongestWaitForEarlier = 100 * kMillisecond;
 
-uint32_t streamOf(records::GpuWork& work) {
-  uint32_t stream = 0;
-  work.record.visit([&](const auto& typed) { stream = typed.streamId; });
-  return stream;
-}
-
 Nanoseconds submissionTimeOf(const records::GpuWork& work) {
   return work.operation != nullptr ? work.operation->submitted.callStart : 0;
 }
 
 std::optional<timing::Interval> intervalOf(const records::GpuWork& work) {
   return work.operation != nullptr ? work.operation->interval : std::nullopt;
+}
+
+// By a device fault, or by its context's end.
+bool wasCutShort(const records::GpuWork& work) {
+  if (work.operation == nullptr || !work.operation->isSettled || intervalOf(work)) return false;
+  const CUresult status = work.operation->seen.status;
+  return driver::isDeviceFault(status) || status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+bool isUnfinished(const records::GpuWork& work) {
+  return work.operation != nullptr && records::isGpuWork(work.record.common.kind) &&
+         (!work.operation->isSettled || wasCutShort(work));
 }
 
 timing::Interval partOf(timing::Interval whole, records::Share share) {
@@ -45,7 +51,7 @@ timing::Interval partOf(timing::Interval whole, records::Share share) {
 
 void PendingWork::add(records::GpuWork& work, const void* thread) {
   if (count_ >= kMostOperations) return drop(work, "over 262144 GPU operations are unfinished");
-  queues_[{streamOf(work), thread}].push_back(work);
+  queues_[{work.record.streamId(), thread}].push_back(work);
   ++count_;
   if (!abandoned_.empty()) abandoned_.clear();
 }
@@ -158,11 +164,9 @@ void PendingWork::send(records::GpuWork& work, const timing::Operation* timed) {
         if (records::isGpuWork(record.common.kind)) doubts_.add(record, own);
       });
     }
-  } else if (work.operation != nullptr && driver::isDeviceFault(work.operation->seen.status)) {
-    faulted_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);
-  } else if (work.operation != nullptr &&
-             work.operation->seen.status == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
-    abandoned_.try_emplace(streamOf(work), kKeptDepth).first->second.add(work);
+  } else if (wasCutShort(work)) {
+    auto& streams = driver::isDeviceFault(work.operation->seen.status) ? faulted_ : abandoned_;
+    streams.try_emplace(work.record.streamId(), kKeptDepth).first->second.add(work);
   }
   for (const records::GpuWork::Recipient& recipient : work.activeRecipients())
     sendWork(work, recipient, times);
@@ -194,9 +198,16 @@ void PendingWork::sendUnfinished(ClientSlot client) {
 
 std::vector<Unfinished> PendingWork::unfinished(size_t depth) const {
   if (frozen_) return *frozen_;
-  std::vector<Unfinished> all;
-  for (const auto& [id, stream] : faulted_) stream.appendTo(all);
-  for (const auto& [id, stream] : abandoned_) stream.appendTo(all);
+  // The poller takes a while to go through work that was cut short, so a stream's may be partly
+  // sent, partly about to be, and partly still queued.
+  UnfinishedStreams streams = faulted_;
+  streams.insert(abandoned_.begin(), abandoned_.end());
+  const auto streamWith = [&](uint32_t id) -> UnfinishedStream& {
+    return streams.try_emplace(id, depth).first->second;
+  };
+  for (const auto& [submitted, work] : finished_) {
+    if (wasCutShort(work)) streamWith(work.record.streamId()).add(work);
+  }
   for (auto next = queues_.begin(); next != queues_.end();) {
     // Each thread that uses the stream has a queue.
     const uint32_t id = next->first.first;
@@ -205,23 +216,20 @@ std::vector<Unfinished> PendingWork::unfinished(size_t depth) const {
     Nanoseconds previousEnd = 0;
     for (; next != queues_.end() && next->first.first == id; ++next) {
       const Queue& queue = next->second;
-      const auto from = std::find_if(queue.begin(), queue.end(), [](const auto& work) {
-        return work.operation != nullptr && !work.operation->isSettled &&
-               records::isGpuWork(work.record.common.kind);
-      });
+      const auto from = std::find_if(queue.begin(), queue.end(), isUnfinished);
       const auto left = static_cast<size_t>(queue.end() - from);
       std::for_each_n(from, left > depth ? depth + 1 : left,
                       [&](const auto& work) { first.push_back(&work); });
       count += left;
       previousEnd = std::max(previousEnd, queue.previousEnd);
     }
-    if (faulted_.contains(id) || abandoned_.contains(id)) continue;
     std::ranges::sort(first, {}, [](const auto* work) { return submissionTimeOf(*work); });
-    UnfinishedStream stream(depth);
+    UnfinishedStream& stream = streamWith(id);
     for (const records::GpuWork* work : first) stream.add(*work, previousEnd);
     stream.addUndescribed(count - first.size());
-    stream.appendTo(all);
   }
+  std::vector<Unfinished> all;
+  for (const auto& [id, stream] : streams) stream.appendTo(all);
   BlockingLaunch::appendAllTo(all);
   return all;
 }

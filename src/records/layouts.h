@@ -73,6 +73,12 @@ union GpuRecord {
         return visitor(kernel);
     }
   }
+
+  uint32_t streamId() const {
+    uint32_t stream = 0;
+    GpuRecord(*this).visit([&](const auto& typed) { stream = typed.streamId; });
+    return stream;
+  }
 };
 
 // Those that have an error bound.

@@ -3,6 +3,7 @@
 #include "support/unfinished.h"
 
 #include "graph/graph_fixture.h"
+#include "support/fault_kernel.h"
 
 namespace {
 
@@ -10,12 +11,14 @@ class FlightRecording : public GraphFixture {
  protected:
   FlightRecording() { EXPECT_OK(tracecupSetOption(TRACECUP_OPTION_GRAPH_PROGRESS, 1)); }
 
-  void spin(unsigned width, uint64_t nanoseconds) const {
+  void spin(unsigned width, uint64_t nanoseconds) const { run(gpu.spinKernel, width, nanoseconds); }
+
+  void run(CUfunction kernel, unsigned width, uint64_t nanoseconds) const {
     CUdeviceptr noSpan = 0;
     std::array<void*, 2> arguments{&noSpan, &nanoseconds};
     EXPECT_OK(cuCtxSetCurrent(gpu.context));
-    EXPECT_OK(cuLaunchKernel(gpu.spinKernel, width, 1, 1, 1, 1, 1, 0, gpu.stream, arguments.data(),
-                             nullptr));
+    EXPECT_OK(
+        cuLaunchKernel(kernel, width, 1, 1, 1, 1, 1, 0, gpu.stream, arguments.data(), nullptr));
   }
 };
 
@@ -31,6 +34,33 @@ TEST_F(FlightRecording, TheWorkOfAStreamIsInOrderWhicheverThreadSubmittedIt) {
   expectUnfinished(2, {first, {3, TRACECUP_WORK_QUEUED}, {4, TRACECUP_WORK_QUEUED}});
   EXPECT_EQ(unfinishedKernels(0), UnfinishedKernels{first});
   EXPECT_EQ(inbox.delivered<Kernel>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL).size(), 1);
+}
+
+TEST_F(FlightRecording, WhatIsBehindAFaultCountsWhileThePollerIsStillGoingThroughIt) {
+  CUmodule module = nullptr;
+  CUfunction fault = nullptr;
+  ASSERT_OK(cuModuleLoadData(&module, kFault));
+  ASSERT_OK(cuModuleGetFunction(&fault, module, "fault"));
+  trace();
+  spin(1, 300'000'000);
+  run(fault, 2, 0);
+  constexpr uint64_t kBehind = 50;
+  for (uint64_t each = 0; each < kBehind / 2; ++each) {
+    std::thread([&] { spin(3, kSpan); }).join();
+    spin(3, kSpan);
+  }
+  simStallEventQueries(1'000'000);
+  EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
+
+  for (int turn = 0; turn < 200; ++turn) {
+    const UnfinishedKernel first = unfinishedKernels(0).at(0);
+    // A poller that had no core cannot know that the first kernel ended before the fault.
+    ASSERT_EQ(first.behind, first.width == 1 ? kBehind + 1 : kBehind) << first;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  const TracecupWorkState state = unfinishedKernels(0).at(0).state;
+  EXPECT_TRUE(state == TRACECUP_WORK_FAULTED || state == TRACECUP_WORK_MAY_HAVE_FAULTED) << state;
+  simStallEventQueries(0);
 }
 
 TEST_F(FlightRecording, EachRunningBranchOfAGraphIsNamedAndNoFinishedOne) {

@@ -21,6 +21,7 @@
 
 #include "cli/probe_kernels.h"
 #include "process_verbs.h"
+#include "support/fault_kernel.h"
 
 namespace {
 
@@ -29,18 +30,6 @@ void check(CUresult result) {
   std::fprintf(stderr, "annotated: CUDA error %d\n", result);
   std::_Exit(99);
 }
-
-constexpr const char* kFault = R"(
-.version 7.0
-.target sm_75
-.address_size 64
-.visible .entry fault(.param .u64 address, .param .u64 value) {
-  .reg .u64 %t<2>;
-  ld.param.u64 %t0, [address];
-  ld.param.u64 %t1, [value];
-  st.global.u64 [%t0 + 8], %t1;
-  ret;
-})";
 
 struct Gpu {
   Gpu() {

@@ -56,6 +56,10 @@ void addFacts(const TracecupUnfinishedWork& work, trace::Event& event) {
 
 }  // namespace
 
+Progress::Gist Progress::gistOf(const TracecupUnfinishedWork& work, const trace::Event& event) {
+  return {event.numbers[Number::kCorrelation], work.state, isUnderWay(work) ? 0 : work.behind};
+}
+
 void Progress::noteFinished(const trace::Event& work) {
   ++operations_;
   collectives_ += trace::isCollective(work.name) ? 1 : 0;
@@ -80,8 +84,7 @@ bool Progress::follow() {
     hasFault |= work.error != nullptr;
     if (isUnderWay(work)) longest = std::max(longest, work.elapsed);
     if (!hasLasted(work) || work.state == TRACECUP_WORK_QUEUED) return;
-    if (const auto event = events_.of(recordOf(work)))
-      lasting.emplace(event->numbers[Number::kCorrelation], work.state);
+    if (const auto event = events_.of(recordOf(work))) lasting.insert(gistOf(work, *event));
   });
   if (!isKnown) return false;
 
@@ -116,7 +119,7 @@ void Progress::report(size_t depth, bool isFull) {
     if (isFirst) isListed = isFull || hasLasted(work);
     std::optional<trace::Event> event = events_.of(recordOf(work));
     if (!event || !isListed) return;
-    if (isFirst) listed.emplace(event->numbers[Number::kCorrelation], work.state);
+    if (isFirst) listed.insert(gistOf(work, *event));
     addTotalsOnce();
     addFacts(work, *event);
     const bool isSlice = isFull && isUnderWay(work) && work.elapsed >= trace::kShortestStall;

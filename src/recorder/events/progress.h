@@ -26,6 +26,17 @@ class Progress {
   static bool hasWorkFrom(uint64_t time);
 
  private:
+  // What makes a report out of date if it changes.
+  struct Gist {
+    uint64_t correlation;
+    TracecupWorkState state;
+    // 0 for work that is under way, whose queue changes all the time.
+    uint64_t behind;
+
+    auto operator<=>(const Gist&) const = default;
+  };
+
+  static Gist gistOf(const TracecupUnfinishedWork& work, const trace::Event& event);
   void report(size_t depth, bool isFull);
 
   trace::Writer& writer_;
@@ -33,8 +44,8 @@ class Progress {
   uint64_t hang_;
   uint64_t operations_ = 0;
   uint64_t collectives_ = 0;
-  // The correlation id and state of each stream's first work in the last report.
-  std::set<std::pair<uint64_t, TracecupWorkState>> reported_;
+  // Of each stream's first work in the last report.
+  std::set<Gist> reported_;
   uint64_t reportedOperations_ = 0;
   uint64_t reportedAt_ = 0;
   uint64_t reportedLongest_ = 0;
