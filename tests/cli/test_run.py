@@ -193,3 +193,18 @@ def test_bad_input_gets_a_clear_error(arguments, status, message):
     assert result.returncode == status
     assert message in result.stderr
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("command", ["run", "watch"])
+@pytest.mark.parametrize(
+    ("contents", "status", "output"),
+    [(b'echo "$1"; exit 3', 3, "a b\n"), (b"\x7fELF\0\necho ran", 126, "")],
+    ids=["script", "binary"],
+)
+def test_a_file_without_an_interpreter_runs_as_in_a_shell(command, contents, status, output):
+    Path("job").write_bytes(contents)
+    Path("job").chmod(0o755)
+
+    result = run([TRACECUP, command, "./job", "a b"])
+
+    assert (result.returncode, result.stdout) == (status, output)

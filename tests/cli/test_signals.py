@@ -26,10 +26,12 @@ while (number := signal.sigwait(signals)) != signal.SIGUSR1:
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_comes_once_whether_it_is_for_the_tool_or_its_group(command, number):
+@pytest.mark.parametrize(
+    ("number", "variables"), [(signal.SIGINT, {}), (signal.SIGTERM, {"PATH": "/missing"})]
+)
+def test_a_signal_comes_once_whether_it_is_for_the_tool_or_its_group(command, number, variables):
     tool_line = [TRACECUP, command, "-o", OUT, sys.executable, "-c", LISTENER]
-    with started(tool_line, start_new_session=True) as tool:
+    with started(tool_line, variables, start_new_session=True) as tool:
         assert tool.stdout.readline() == "ready\n"
         for send in 2 * [os.kill, os.killpg]:
             send(tool.pid, number)

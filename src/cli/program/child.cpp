@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -115,6 +117,19 @@ void waitForOrphans(const sigset_t& watched, ChildOptions& options) {
   }
 }
 
+// As in a shell, a text file with no #! line is a script for sh. Returns 0 or an errno.
+int start(std::vector<std::string> command, const sigset_t& blocked, pid_t& child) {
+  const int error = spawn(command, blocked, nullptr, environ, child);
+  if (error != ENOEXEC) return error;
+  command[0] = programNamed(command[0]);
+  std::array<char, 80> head{};
+  std::ifstream file(command[0]);
+  file.read(head.data(), head.size());
+  if (std::memchr(head.data(), 0, file.gcount()) != nullptr) return error;
+  command.insert(command.begin(), {"/bin/sh", "--"});
+  return spawn(command, blocked, nullptr, environ, child);
+}
+
 }  // namespace
 
 ChildResult runChild(const std::vector<std::string>& command, const ChildOptions& options) {
@@ -126,7 +141,7 @@ ChildResult runChild(const std::vector<std::string>& command, const ChildOptions
   pthread_sigmask(SIG_BLOCK, &watched, &original);
 
   pid_t child = 0;
-  if (const int error = spawn(command, original, nullptr, environ, child); error != 0) {
+  if (const int error = start(command, original, child); error != 0) {
     return {false, reportCannotRun(command[0], error)};
   }
   // A closed pipe must not replace the program's status.

@@ -74,10 +74,10 @@ std::string standardOutputOf(const std::vector<std::string>& command) {
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  const std::vector<char*> arguments = argumentVector(command);
+  sigset_t none;
+  sigemptyset(&none);
   pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error = spawn(command, none, &actions, environ, child);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
 

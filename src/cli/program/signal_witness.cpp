@@ -34,7 +34,8 @@ void SignalWitness::start() {
     posix_spawn_file_actions_addopen(&actions, output, "/dev/null", O_WRONLY, 0);
   sigset_t all;
   sigfillset(&all);
-  const std::vector<std::string> command{"cat"};
+  // The program may have been given a path of its own.
+  const std::vector<std::string> command{programNamed("cat").empty() ? "/bin/cat" : "cat"};
   std::array<char*, 1> noVariables{};
   if (spawn(command, all, &actions, noVariables.data(), pid_) != 0) pid_ = 0;
   posix_spawn_file_actions_destroy(&actions);
