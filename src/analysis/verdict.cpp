@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <span>
 
 #include "analysis/text.h"
+#include "analysis/trouble.h"
 #include "base/text/format.h"
 
 namespace tracecup::analysis {
@@ -19,49 +21,13 @@ constexpr size_t kBriefStreams = 32;
 constexpr size_t kBriefNameSize = 120;
 constexpr size_t kMostRanksNamed = 16;
 
-bool hasFault(const LastState& state) {
-  return std::ranges::any_of(state.work, [](const auto& work) { return !work.error.empty(); });
-}
-
-bool hasEndedInOrder(const LastState& state) {
-  return state.ending == Ending::kExit || state.ending == Ending::kStop;
-}
-
-// A program may well exit or be looked at with brief work under way, which is then recorded.
-bool isTroubled(const LastState& state) {
-  return hasFault(state) || std::ranges::any_of(state.work, [&](const UnfinishedWork& work) {
-           return !hasEndedInOrder(state) ||
-                  work.numbers[Number::kElapsed] >= trace::kShortestStall;
-         });
-}
-
-// Leaves out the processes that ran before or after their rank's main one, such as another stage or
-// the try before a restart. That is the last to have used the GPU and not ended well.
-std::vector<LastState> currentOf(std::vector<LastState> states) {
-  std::ranges::stable_sort(states, {}, [](const LastState& state) {
-    return std::tuple(state.operations + state.work.size() != 0,
-                      !state.work.empty() || !hasEndedInOrder(state), state.time);
-  });
-  std::map<uint32_t, std::pair<uint64_t, uint64_t>> lives;
-  const auto lifeOf = [](const LastState& state) {
-    return std::pair(state.process.began, std::max(state.process.began, state.time));
-  };
-  for (const LastState& state : states) {
-    if (state.process.rank) lives[state.process.rank->index] = lifeOf(state);
-  }
-  std::erase_if(states, [&](const LastState& state) {
-    if (!state.process.rank) return false;
-    const auto [began, ended] = lives[state.process.rank->index];
-    return lifeOf(state).second < began || lifeOf(state).first > ended;
-  });
-  return states;
-}
-
-std::optional<Verdict::Ranks> compareRanks(const std::vector<LastState>& states) {
+std::optional<Verdict::Ranks> compareRanks(std::vector<LastState> states,
+                                           const std::set<uint32_t>& ids) {
+  std::erase_if(states, [&](const LastState& state) { return !ids.contains(state.process.id); });
   Verdict::Ranks ranks{.byCollectives = std::ranges::any_of(states, &LastState::collectives)};
   std::map<uint32_t, uint64_t> counts;
   for (const LastState& state : states) {
-    if (!state.process.rank || !state.isGpuTraced) continue;
+    if (!state.isGpuTraced) continue;
     counts[state.process.rank->index] += ranks.byCollectives ? state.collectives : state.operations;
     ranks.count = std::max(ranks.count, state.process.rank->count);
   }
@@ -192,15 +158,16 @@ std::string ranksText(const Verdict::Ranks& ranks) {
 
 std::optional<Verdict> Verdict::of(std::vector<LastState> states) {
   if (std::ranges::none_of(states, isTroubled)) return std::nullopt;
-  Verdict verdict{.ranks = compareRanks(currentOf(states))};
+  const std::set<uint32_t> compared = lastTroubledTry(states);
+  Verdict verdict{.ranks = compareRanks(states, compared)};
   const auto isBehind = [&](const LastState& state) {
-    return verdict.ranks && state.process.rank && state.operations + state.work.size() != 0 &&
+    return verdict.ranks && compared.contains(state.process.id) && hasUsedGpu(state) &&
            std::ranges::binary_search(verdict.ranks->behind, state.process.rank->index);
   };
   std::erase_if(states,
                 [&](const LastState& state) { return state.work.empty() && !isBehind(state); });
   std::ranges::stable_sort(states, {}, [&](const LastState& state) {
-    return std::pair(!hasFault(state), !isBehind(state));
+    return std::tuple(!hasFault(state), !isBehind(state), !compared.contains(state.process.id));
   });
   for (LastState& state : states) {
     std::ranges::stable_sort(state.work, {},

@@ -26,18 +26,6 @@ std::optional<timing::Interval> intervalOf(const records::GpuWork& work) {
   return work.operation != nullptr ? work.operation->interval : std::nullopt;
 }
 
-// By a device fault, or by its context's end.
-bool wasCutShort(const records::GpuWork& work) {
-  if (work.operation == nullptr || !work.operation->isSettled || intervalOf(work)) return false;
-  const CUresult status = work.operation->seen.status;
-  return driver::isDeviceFault(status) || status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
-}
-
-bool isUnfinished(const records::GpuWork& work) {
-  return work.operation != nullptr && records::isGpuWork(work.record.common.kind) &&
-         (!work.operation->isSettled || wasCutShort(work));
-}
-
 timing::Interval partOf(timing::Interval whole, records::Share share) {
   if (share.from == 0 && share.to == 1) return whole;
   const auto length = static_cast<double>(whole.duration());
@@ -53,7 +41,16 @@ void PendingWork::add(records::GpuWork& work, const void* thread) {
   if (count_ >= kMostOperations) return drop(work, "over 262144 GPU operations are unfinished");
   queues_[{work.record.streamId(), thread}].push_back(work);
   ++count_;
+  latestSubmission_ = std::max(latestSubmission_, submissionTimeOf(work));
   if (!abandoned_.empty()) abandoned_.clear();
+}
+
+bool PendingWork::wasCutShort(const records::GpuWork& work) const {
+  const timing::Operation* operation = work.operation;
+  if (operation == nullptr || !operation->isSettled || operation->interval) return false;
+  return driver::isDeviceFault(operation->seen.status) ||
+         (operation->seen.status == CUDA_ERROR_CONTEXT_IS_DESTROYED &&
+          latestSubmission_ < operation->context->closedAt());
 }
 
 void PendingWork::settle(Order order) const {
@@ -216,7 +213,10 @@ std::vector<Unfinished> PendingWork::unfinished(size_t depth) const {
     Nanoseconds previousEnd = 0;
     for (; next != queues_.end() && next->first.first == id; ++next) {
       const Queue& queue = next->second;
-      const auto from = std::find_if(queue.begin(), queue.end(), isUnfinished);
+      const auto from = std::find_if(queue.begin(), queue.end(), [&](const auto& work) {
+        return work.operation != nullptr && records::isGpuWork(work.record.common.kind) &&
+               (!work.operation->isSettled || wasCutShort(work));
+      });
       const auto left = static_cast<size_t>(queue.end() - from);
       std::for_each_n(from, left > depth ? depth + 1 : left,
                       [&](const auto& work) { first.push_back(&work); });

@@ -57,6 +57,8 @@ class PendingWork {
     Nanoseconds previousEnd = 0;
   };
 
+  // By a device fault, or by its context's end if no work has followed that.
+  bool wasCutShort(const records::GpuWork& work) const;
   void settle(Order order) const;
   void takeFinished(Queue& queue);
   void sendDrained(Queue& queue, Nanoseconds time);
@@ -66,6 +68,7 @@ class PendingWork {
   // By stream and thread.
   std::map<std::pair<uint32_t, const void*>, Queue> queues_;
   size_t count_ = 0;
+  Nanoseconds latestSubmission_ = 0;
   std::optional<std::thread::id> onlyThread_;
   // By the time of submission.
   std::multimap<Nanoseconds, records::GpuWork> finished_;

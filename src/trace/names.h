@@ -36,6 +36,10 @@ inline bool isCollective(std::string_view kernel) {
          kernel.starts_with("ncclSym");
 }
 
+inline bool isSendOrReceive(std::string_view collective) {
+  return collective.find("SendRecv") != std::string_view::npos;
+}
+
 // For the calls in other tools' traces, which do not say.
 inline bool looksLikeSubmission(std::string_view call) {
   const auto has = [&](std::string_view part) { return call.find(part) != std::string_view::npos; };

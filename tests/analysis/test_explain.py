@@ -285,6 +285,21 @@ def test_a_range_that_is_named_as_a_step_is_the_step(name, step_ms):
     assert explain(job.write("a.json"))["step_ns"] == approx(step_ms * 1e6, rel=0.01)
 
 
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("name", ["step", "request"])
+def test_turns_of_random_lengths_are_not_joined_into_one_step(name, seed):
+    lengths = random.Random(seed)
+
+    def request(job):
+        with job.range(name):
+            job.launch("prefill", 5000)
+            for _ in range(lengths.randint(5, 40)):
+                job.launch("attention", 100), job.launch("projection", 100)
+
+    job = looped(request, 100)
+    assert explain(job.write("a.json"))["step_ns"] == approx(job.end * 1000 / 100, rel=0.05)
+
+
 def test_a_range_with_few_of_the_launches_is_not_the_step():
     job = Job()
     for number in range(60):

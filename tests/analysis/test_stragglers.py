@@ -1,5 +1,7 @@
 """explain with several ranks or GPUs."""
 
+import random
+import re
 from pathlib import Path
 
 import pytest
@@ -139,15 +141,33 @@ def test_the_calls_for_one_gpu_do_not_hide_the_pause_of_anothers_thread():
     assert (finding["site"], finding["saving_ns"]) == ("load", approx(8.5e6, rel=0.02))
 
 
-def test_two_groups_with_loops_of_their_own_keep_their_steps():
+@pytest.mark.parametrize("is_named", [False, True])
+@pytest.mark.parametrize("durations", [(4000, 11_000), (4000, 8300), (4000, 113_000)])
+def test_two_groups_with_loops_of_their_own_keep_their_steps(durations, is_named):
     jobs = [Job(rank, 4) for rank in range(4)]
-    for group, duration, steps in (jobs[:2], 4000, 100), (jobs[2:], 11_000, 40):
-        for _ in range(steps):
+    for name, group, duration in zip("ab", (jobs[:2], jobs[2:]), durations, strict=True):
+        for _ in range(1_000_000 // duration + 10):
             for job in group:
                 job.launch("forward", duration)
             reduce_all(group)
+        for event in (event for job in group for event in job.events):
+            if is_named and event["name"] == ALL_REDUCE:
+                event["args"]["Process Group Name"] = name
     result = explain(*write_ranks(jobs))
 
-    steps = [gpu["step_ns"] for gpu in result["gpus"]]
-    assert steps == approx([4.3e6, 4.3e6, 11.3e6, 11.3e6], rel=0.01)
+    steps = [gpu["step_ns"] / 1000 - 300 for gpu in result["gpus"]]
+    assert steps == approx(sorted(2 * durations), rel=0.01)
     assert "straggler" not in [each["id"] for each in result["findings"]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("delay", "named"), [(0, []), (3000, ["rank 5"])])
+def test_jitter_alone_makes_no_rank_the_straggler(seed, delay, named):
+    noise = random.Random(seed)
+    ranks_with(
+        8, lambda rank: round(1000 * noise.lognormvariate(0, 0.8)) + delay * (rank == 5), steps=30
+    )
+    titles = [each["title"] for each in explain("ranks")["findings"]]
+
+    assert re.findall(r"rank \d", " ".join(titles)) == named
+    assert "The ranks take turns to be late" in titles

@@ -145,8 +145,11 @@ def test_a_hang_is_still_named_after_its_context_has_been_reset():
     assert "when its context was destroyed" in summary and "faulted" not in summary
 
 
-def test_work_that_a_reset_cut_short_is_forgotten_when_the_program_goes_on():
-    assert "Verdict" not in record(f"{KERNELS} {HANG} sleep 200 reset sleep 100 launch 1 sync")
+@pytest.mark.parametrize("pause", [0, 100])
+def test_work_that_a_reset_cut_short_is_forgotten_when_the_program_goes_on(pause):
+    script = f"{KERNELS} {HANG} launches 900 sleep 200 reset sleep {pause} launch 1 sync"
+
+    assert "Verdict" not in record(script)
 
 
 def test_a_ranks_earlier_and_later_processes_do_not_count():
@@ -158,6 +161,45 @@ def test_a_ranks_earlier_and_later_processes_do_not_count():
     summary = succeed([*RUN, "sh", "-c", script]).stderr
 
     assert "Rank 0 is behind: it has finished 5 GPU operations, and the furthest 20" in summary
+
+
+def both_ranks(zero, one):
+    """A shell's command. The pause lets both ranks begin before either ends."""
+    start = f"'{ANNOTATED}' kernel ncclDevKernel_spin sleep 300"
+    return f"{as_rank(0, 2)} {start} {zero} & {as_rank(1, 2)} {start} {one}; wait"
+
+
+STUCK = "sync nanoseconds 3000000000000 launch 1 sleep 300 kill 15"
+OTHER_TRIES = {
+    "clean": both_ranks(*2 * ["launches 500 sync"]),
+    "workers": both_ranks(*2 * ["launches 500 sync _exit"]),
+    "one rank": f"{as_rank(1, 2)} '{ANNOTATED}' launch 1 sync _exit",
+}
+
+
+@pytest.mark.parametrize("end", ["exit 1", "sleep 100 kill 9"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(other, other) for other in OTHER_TRIES.values()]
+    + [(both_ranks(f"launches 500 {STUCK}", "launches 500 sync kill 9"), "true")],
+    ids=[*OTHER_TRIES, "restart"],
+)
+def test_ranks_are_compared_within_the_try_that_hung(before, after, end):
+    hung = both_ranks(f"launches 20 {STUCK}", f"launches 20 sync {end}")
+
+    summary = succeed([*RUN, "sh", "-c", f"{before}; {hung}; {after}"]).stderr
+
+    assert "Rank 1 is behind: it has started 20 collectives, and the furthest 21" in summary
+    listed = [(each["rank"], each["collectives"]) for each in stats()["verdict"]["processes"]]
+    assert listed[:2] == [(1, 20), (0, 21)]
+
+
+def test_a_rank_that_never_reached_the_try_that_hung_is_not_compared():
+    hung = f"{as_rank(0, 2)} '{ANNOTATED}' kernel ncclDevKernel_spin {STUCK}"
+
+    summary = succeed([*RUN, "sh", "-c", f"{OTHER_TRIES['clean']}; {hung}; true"]).stderr
+
+    assert "is behind" not in summary and "Only 1 of the job's 2 ranks" in summary
 
 
 def test_a_launch_that_blocks_is_named_too():

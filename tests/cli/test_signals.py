@@ -42,6 +42,20 @@ def test_a_signal_comes_once_whether_it_is_for_the_tool_or_its_group(command, nu
         assert tool.stdout.read() == ""
 
 
+def test_two_signals_to_the_group_in_quick_succession_come_once_each(command):
+    tool_line = [TRACECUP, command, "-o", OUT, sys.executable, "-c", LISTENER]
+    with started(tool_line, start_new_session=True) as tool:
+        assert tool.stdout.readline() == "ready\n"
+        for gap in 0.0001, 0.0002, 0.0004, 0.0008:
+            time.sleep(0.3)
+            os.killpg(tool.pid, signal.SIGINT)
+            time.sleep(gap)
+            os.killpg(tool.pid, signal.SIGTERM)
+        time.sleep(0.3)
+        tool.send_signal(signal.SIGUSR1)
+        assert tool.stdout.read().split() == 4 * [f"{signal.SIGINT:d}", f"{signal.SIGTERM:d}"]
+
+
 def test_an_earlier_signal_to_the_tools_children_does_not_hide_one_to_the_tool(command):
     with started([TRACECUP, command, "-o", OUT, sys.executable, "-c", LISTENER]) as tool:
         assert tool.stdout.readline() == "ready\n"

@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "analysis/explain/groups.h"
 #include "analysis/quantile.h"
 #include "base/text/format.h"
 #include "trace/diagnostics.h"
@@ -108,7 +109,7 @@ void agreeOnStep(std::vector<GpuSummary>& gpus) {
     (gpu.communication > 0 ? communicating : byProcess[{process.host, process.pid, process.began}])
         .push_back(&gpu);
   }
-  if (!communicating.empty()) agreeAmong(communicating);
+  for (auto& [leader, group] : groupsAmong(communicating)) agreeAmong(group);
   for (auto& [process, own] : byProcess) agreeAmong(own);
 }
 

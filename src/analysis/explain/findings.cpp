@@ -127,6 +127,21 @@ void explainLateness(const GpuSummary& late, const GpuSummary& usual, Finding& f
         std::ranges::max_element(bySite, {}, [](const auto& each) { return each.second; })->first;
 }
 
+// How late the last of these ranks may seem by chance. The others' jitter tells that, and not its
+// own, so that its own stalls count.
+double latenessByChance(const Explanation& all, std::span<const size_t> others) {
+  std::vector<double> errors;
+  for (const size_t gpu : others) {
+    double error = 0;
+    for (size_t part = 0; part < kPartCount; ++part) {
+      if (part != static_cast<size_t>(Part::kCommunication))
+        error = std::hypot(error, all.gpus[gpu].parts[part].errorOfMean);
+    }
+    errors.push_back(error);
+  }
+  return (2.5 + std::sqrt(2 * std::log(others.size() + 1))) * quantileOf(errors, 0.5);
+}
+
 // The rank that comes last is the one that waits least.
 std::vector<Finding> stragglersOf(const Explanation& all, const std::map<size_t, double>& waits) {
   if (waits.size() < 2) return {};
@@ -157,13 +172,14 @@ std::vector<Finding> stragglersOf(const Explanation& all, const std::map<size_t,
   }
   // What even that one waits is for others.
   const double share = exposedOf(all.gpus[late]) / all.gpus[late].communication;
-  return {finding,
-          {.problem = Problem::kStraggler,
-           .title = "The ranks take turns to be late",
-           .saving = waitOf(late) * share,
-           .evidence =
-               formatted("each waits at least {} for whichever is last", timeText(waitOf(late))),
-           .gpu = late}};
+  const bool isChance = lateness < latenessByChance(all, std::span(order).subspan(1));
+  const Finding turns{
+      .problem = Problem::kStraggler,
+      .title = "The ranks take turns to be late",
+      .saving = waitOf(isChance ? usual : late) * share,
+      .evidence = formatted("each waits at least {} for whichever is last", timeText(waitOf(late))),
+      .gpu = late};
+  return isChance ? std::vector{turns} : std::vector{finding, turns};
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "analysis/steps/breakdown.h"
 
+#include "trace/names.h"
+
 namespace tracecup::analysis {
 namespace {
 
@@ -109,7 +111,7 @@ void Breakdown::addCollective(const Work& work) {
   const Span& span = work.span;
   const std::string_view name = texts_[span.name];
   // Which ranks take part is not known.
-  if (name.find("SendRecv") != std::string_view::npos) {
+  if (trace::isSendOrReceive(name)) {
     if (walk_.step()) sends_[work.site].add(span.duration());
     return;
   }

@@ -41,6 +41,8 @@ struct Anchor {
   std::span<const Operation> alike;
   uint64_t seen = 0;
   std::vector<Cut> cuts;
+  // No operation's own turns are regular.
+  bool isGuess = false;
 };
 
 Operation sumOf(std::span<const Operation> operations) {
@@ -156,11 +158,36 @@ std::optional<Anchor> anchorInTurns(const std::vector<Anchor>& anchors, uint64_t
 // micro-batch, a token or an evaluation may be called a step too.
 bool takesPlaceOf(const Anchor& marked, const Anchor& found, uint64_t allTime) {
   if ((marked.cuts.front().workLeft - marked.cuts.back().workLeft) * 2 < allTime) return false;
-  if (found.cuts.empty()) return true;
+  if (found.cuts.empty() || found.isGuess) return true;
   const auto within = static_cast<size_t>(std::ranges::count_if(found.cuts, [&](const Cut& each) {
     return marked.cuts.front().time <= each.time && each.time <= marked.cuts.back().time;
   }));
   return within * found.inEach + 1 >= marked.cuts.size() * 9 / 10;
+}
+
+double totalDeviationOf(const std::vector<Cut>& cuts) {
+  const std::vector<uint64_t> sizes = sizesBetween(cuts);
+  const double usual = quantileOf(sizes, 0.5);
+  double sum = 0;
+  for (const uint64_t size : sizes) sum += std::abs(static_cast<double>(size) - usual);
+  return sum;
+}
+
+// Joins turns that are unlike each other into steps that are alike. Turns of random lengths, such
+// as requests, also even out, but only with the root of their number. Each is then a step.
+std::optional<Anchor> joinTurns(const Anchor& anchor) {
+  std::optional<Anchor> alone;
+  for (size_t inStep = 2; inStep <= kMostAnchorsInStep; ++inStep) {
+    Anchor joined{.inEach = anchor.inEach, .isGuess = true};
+    for (size_t at = 0; at < anchor.cuts.size(); at += inStep)
+      joined.cuts.push_back(anchor.cuts[at]);
+    // A few long stretches of anything may look alike.
+    if (joined.cuts.size() <= 2 * kFewestTurns || !isRegular(joined.cuts)) continue;
+    if (totalDeviationOf(joined.cuts) * 4 * std::sqrt(inStep) <= totalDeviationOf(anchor.cuts))
+      return joined;
+    alone = {.inEach = anchor.inEach, .cuts = anchor.cuts, .isGuess = true};
+  }
+  return alone;
 }
 
 // It has no cuts if nothing repeats.
@@ -170,13 +197,7 @@ Anchor chooseCuts(const std::vector<Anchor>& anchors, std::span<const Operation>
     // Much other work, such as an evaluation, comes now and then.
     if (anchor.cuts.size() > 2 * kFewestTurns && isRegular(anchor.cuts, 0)) return anchor;
     // Nothing comes just once in a step.
-    for (size_t inStep = 2; inStep <= kMostAnchorsInStep; ++inStep) {
-      Anchor fewer{.inEach = anchor.inEach};
-      for (size_t at = 0; at < anchor.cuts.size(); at += inStep)
-        fewer.cuts.push_back(anchor.cuts[at]);
-      // A few long stretches of anything may look alike.
-      if (fewer.cuts.size() > 2 * kFewestTurns && isRegular(fewer.cuts)) return fewer;
-    }
+    if (auto joined = joinTurns(anchor)) return *joined;
   }
   return {};
 }

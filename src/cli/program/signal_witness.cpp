@@ -24,7 +24,7 @@ constexpr std::chrono::milliseconds kLongestLag(5);
 
 // It is `cat` and not a fork, or whoever signals each tracecup by name would seem to mean the
 // group. Its signals are blocked, and so stay pending.
-void SignalWitness::start() {
+SignalWitness::Process::Process() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
   posix_spawn_file_actions_t actions;
@@ -43,17 +43,16 @@ void SignalWitness::start() {
   input_ = ends[1];
 }
 
-void SignalWitness::stop() {
-  if (input_ >= 0) close(std::exchange(input_, -1));
+SignalWitness::Process::~Process() {
+  if (input_ >= 0) close(input_);
   // It may have been killed and reaped, and its pid be another's.
   if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) == 0) {
     kill(pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
   }
-  pid_ = 0;
 }
 
-uint64_t SignalWitness::pendingSignals() const {
+uint64_t SignalWitness::Process::pendingSignals() const {
   std::ifstream status(formatted("/proc/{}/status", pid_));
   uint64_t pending = 0;
   for (std::string word; status >> word;) {
@@ -62,13 +61,11 @@ uint64_t SignalWitness::pendingSignals() const {
   return pending;
 }
 
-// Nothing clears another process's pending signals, so it is replaced.
+// Nothing clears another process's pending signals, so it is replaced. The new one starts first, or
+// a signal could pass between them.
 void SignalWitness::collect() {
-  const uint64_t pending = pendingSignals();
-  if (pending == 0) return;
-  seen_ |= pending;
-  stop();
-  start();
+  if (process_->pendingSignals() == 0) return;
+  seen_ |= std::exchange(process_, std::make_unique<Process>())->pendingSignals();
 }
 
 void SignalWitness::forgetOld() {
@@ -78,7 +75,7 @@ void SignalWitness::forgetOld() {
 
 bool SignalWitness::hasSeen(int signal) {
   const uint64_t bit = uint64_t{1} << static_cast<unsigned>(signal - 1);
-  if (((seen_ | pendingSignals()) & bit) == 0) std::this_thread::sleep_for(kLongestLag);
+  if (((seen_ | process_->pendingSignals()) & bit) == 0) std::this_thread::sleep_for(kLongestLag);
   collect();
   return (std::exchange(seen_, seen_ & ~bit) & bit) != 0;
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
 
 namespace tracecup::cli {
 
@@ -10,26 +11,32 @@ namespace tracecup::cli {
 // process waits in the group, to see whether it gets the signal too. It ends with this one.
 class SignalWitness {
  public:
-  SignalWitness() { start(); }
-  ~SignalWitness() { stop(); }
-  SignalWitness(const SignalWitness&) = delete;
-  SignalWitness& operator=(const SignalWitness&) = delete;
-
   // 0 if there is none, and then nothing is seen.
-  pid_t pid() const { return pid_; }
+  pid_t pid() const { return process_->pid(); }
   // Ask once for each time that this process gets the signal.
   bool hasSeen(int signal);
   // Call regularly. What it has seen without this process is forgotten by the second call.
   void forgetOld();
 
  private:
-  void start();
-  void stop();
-  void collect();
-  uint64_t pendingSignals() const;
+  class Process {
+   public:
+    Process();
+    ~Process();
+    Process(const Process&) = delete;
+    Process& operator=(const Process&) = delete;
 
-  pid_t pid_ = 0;
-  int input_ = -1;
+    pid_t pid() const { return pid_; }
+    uint64_t pendingSignals() const;
+
+   private:
+    pid_t pid_ = 0;
+    int input_ = -1;
+  };
+
+  void collect();
+
+  std::unique_ptr<Process> process_ = std::make_unique<Process>();
   // What earlier witnesses saw, and nobody has asked about.
   uint64_t seen_ = 0;
 };

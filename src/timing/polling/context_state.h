@@ -29,6 +29,8 @@ class ContextState {
   // How many of them have one.
   std::atomic<int>& loadedStreams() { return loadedStreams_; }
   Phase phase() const { return phase_; }
+  // Once it has gone.
+  Nanoseconds closedAt() const { return closedAt_; }
   // Takes a time by which the driver knew of a fault, and returns the earliest such.
   Nanoseconds noteFault(Nanoseconds knownBy) {
     Nanoseconds first = faultKnownBy_;
@@ -38,7 +40,10 @@ class ContextState {
   }
 
  protected:
-  void storePhase(Phase phase) { phase_ = phase; }
+  void storePhase(Phase phase) {
+    if (phase == Phase::kClosed) closedAt_ = hostNow();
+    phase_ = phase;
+  }
 
  private:
   const model::Context& context_;
@@ -48,6 +53,7 @@ class ContextState {
   alignas(kCacheLine) std::atomic<Load> load_;
   std::atomic<int> loadedStreams_ = 0;
   alignas(kCacheLine) std::atomic<Phase> phase_ = Phase::kOpen;
+  std::atomic<Nanoseconds> closedAt_ = 0;
   std::atomic<Nanoseconds> faultKnownBy_ = INT64_MAX;
 };
 
