@@ -28,13 +28,34 @@ void addWork(LastState& state, const trace::Event& event) {
 
 }  // namespace
 
+LastState& LastStates::stateOf(const trace::Process& process) {
+  const auto [entry, isNew] = byId_.try_emplace(process.id);
+  if (isNew) entry->second.process = process;
+  return entry->second;
+}
+
+// Totals are reported only a few times a second, so a killed process has work beyond its last.
+void LastStates::addFinished(const trace::Process& process, const trace::Event& work) {
+  LastState& state = stateOf(process);
+  state.time = std::max(state.time, work.end);
+  state.isGpuTraced = true;
+  ++state.operations;
+  const auto hadStarted = [&](const UnfinishedWork& each) {
+    return each.state != WorkState::kWaiting &&
+           each.numbers[Number::kCorrelation] == work.numbers[Number::kCorrelation] &&
+           each.numbers[Number::kGraphNode] == work.numbers[Number::kGraphNode];
+  };
+  if (trace::isCollective(work.name) && std::ranges::none_of(state.work, hadStarted))
+    ++state.collectives;
+}
+
 void LastStates::addChange(const trace::Process& process, const trace::Event& event) {
   using trace::Mark;
   const bool isReport = event.category != trace::Category::kLifecycle;
   if (!isReport && event.mark != Mark::kRecordingBegan && event.mark != Mark::kRecordingEnded &&
       event.mark != Mark::kCaptureComplete)
     return;
-  LastState& state = byId_.try_emplace(process.id, LastState{process}).first->second;
+  LastState& state = stateOf(process);
   if (event.category == trace::Category::kUnfinished) return addWork(state, event);
   if (event.category == trace::Category::kProgress) {
     state.time = event.start;

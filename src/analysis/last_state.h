@@ -34,7 +34,7 @@ struct LastState {
   // Nothing if it was killed, or is still running.
   std::optional<trace::Ending> ending;
   int signal = 0;
-  // Of its last report. 0 if it has none.
+  // Of its last report, or of later work. 0 if it has neither.
   uint64_t time = 0;
   bool isGpuTraced = false;
   // Those that have finished.
@@ -48,6 +48,7 @@ class LastStates {
  public:
   void add(const trace::Process& process, const trace::Event& event) {
     using enum trace::Category;
+    if (event.isGpuWork() && event.end != 0) addFinished(process, event);
     if (event.category == kProgress || event.category == kUnfinished ||
         event.category == kLifecycle)
       addChange(process, event);
@@ -56,6 +57,8 @@ class LastStates {
   std::vector<LastState> list() const;
 
  private:
+  LastState& stateOf(const trace::Process& process);
+  void addFinished(const trace::Process& process, const trace::Event& work);
   void addChange(const trace::Process& process, const trace::Event& event);
 
   std::map<uint32_t, LastState> byId_;

@@ -194,6 +194,16 @@ def test_ranks_are_compared_within_the_try_that_hung(before, after, end):
     assert listed[:2] == [(1, 20), (0, 21)]
 
 
+@pytest.mark.parametrize("command", ["run", "watch"])
+def test_a_killed_ranks_last_work_counts(command):
+    killed = "launches 10 sync sleep 30 launches 10 sync sleep 100 kill 9"
+    script = both_ranks(f"launches 20 {STUCK}", killed)
+
+    summary = run([TRACECUP, command, "-o", OUT, "sh", "-c", f"{script}; false"]).stderr
+
+    assert "Rank 1 is behind: it has started 20 collectives, and the furthest 21" in summary
+
+
 def test_a_rank_that_never_reached_the_try_that_hung_is_not_compared():
     hung = f"{as_rank(0, 2)} '{ANNOTATED}' kernel ncclDevKernel_spin {STUCK}"
 
