@@ -22,21 +22,20 @@ void addWork(LastState& state, const trace::Event& event) {
     if (!range.empty()) work.ranges.emplace_back(range);
   }
   work.error = event.error;
-  if (work.state != WorkState::kWaiting && trace::isCollective(work.name)) ++state.collectives;
+  if (work.state != WorkState::kWaiting && trace::isCollective(work.name)) {
+    ++state.collectives;
+    state.lastCollective = state.time;
+  }
   state.work.push_back(std::move(work));
 }
 
 }  // namespace
 
-LastState& LastStates::stateOf(const trace::Process& process) {
-  const auto [entry, isNew] = byId_.try_emplace(process.id);
-  if (isNew) entry->second.process = process;
-  return entry->second;
-}
-
 // Totals are reported only a few times a second, so a killed process has work beyond its last.
 void LastStates::addFinished(const trace::Process& process, const trace::Event& work) {
-  LastState& state = stateOf(process);
+  const auto found = byId_.find(process.id);
+  if (found == byId_.end()) return;
+  LastState& state = found->second;
   state.time = std::max(state.time, work.end);
   state.isGpuTraced = true;
   ++state.operations;
@@ -45,8 +44,9 @@ void LastStates::addFinished(const trace::Process& process, const trace::Event& 
            each.numbers[Number::kCorrelation] == work.numbers[Number::kCorrelation] &&
            each.numbers[Number::kGraphNode] == work.numbers[Number::kGraphNode];
   };
-  if (trace::isCollective(work.name) && std::ranges::none_of(state.work, hadStarted))
-    ++state.collectives;
+  if (!trace::isCollective(work.name)) return;
+  state.collectives += std::ranges::none_of(state.work, hadStarted) ? 1 : 0;
+  state.lastCollective = std::max(state.lastCollective, work.end);
 }
 
 void LastStates::addChange(const trace::Process& process, const trace::Event& event) {
@@ -55,12 +55,14 @@ void LastStates::addChange(const trace::Process& process, const trace::Event& ev
   if (!isReport && event.mark != Mark::kRecordingBegan && event.mark != Mark::kRecordingEnded &&
       event.mark != Mark::kCaptureComplete)
     return;
-  LastState& state = stateOf(process);
+  LastState& state = byId_.try_emplace(process.id, LastState{process}).first->second;
   if (event.category == trace::Category::kUnfinished) return addWork(state, event);
   if (event.category == trace::Category::kProgress) {
     state.time = event.start;
     state.isGpuTraced = event.numbers.has(Number::kCount);
     state.operations = event.numbers[Number::kCount];
+    // A history may have lost the records of the last ones.
+    if (event.numbers[Number::kCollectives] > state.collectives) state.lastCollective = event.start;
     state.collectives = event.numbers[Number::kCollectives];
     state.work.clear();
   } else if (event.mark == Mark::kRecordingBegan) {

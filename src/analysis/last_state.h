@@ -41,6 +41,8 @@ struct LastState {
   uint64_t operations = 0;
   // Those that have started.
   uint64_t collectives = 0;
+  // When the last of those was last known to run.
+  uint64_t lastCollective = 0;
   std::vector<UnfinishedWork> work;
 };
 
@@ -57,7 +59,6 @@ class LastStates {
   std::vector<LastState> list() const;
 
  private:
-  LastState& stateOf(const trace::Process& process);
   void addFinished(const trace::Process& process, const trace::Event& work);
   void addChange(const trace::Process& process, const trace::Event& event);
 

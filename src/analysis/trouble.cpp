@@ -10,33 +10,49 @@ namespace {
 
 using States = std::vector<const LastState*>;
 
-uint64_t longestWorkOf(const LastState& state) {
-  uint64_t longest = 0;
-  for (const UnfinishedWork& work : state.work)
-    longest = std::max(longest, work.numbers[trace::Number::kElapsed]);
-  return longest;
-}
-
 bool hasStalled(const LastState& state) {
-  return hasFault(state) || longestWorkOf(state) >= trace::kShortestStall;
+  return hasFault(state) || std::ranges::any_of(state.work, [](const UnfinishedWork& work) {
+           return work.numbers[trace::Number::kElapsed] >= trace::kShortestStall;
+         });
 }
 
-uint64_t endOf(const LastState& state) { return std::max(state.process.began, state.time); }
-
-bool ranTogether(const LastState& a, const LastState& b) {
-  return a.process.began <= endOf(b) && b.process.began <= endOf(a);
+// Parents, helpers and preparations take no part in a job that has collectives.
+bool takesPart(const LastState& state, bool byCollectives) {
+  return (byCollectives ? state.collectives : state.operations + state.work.size()) != 0;
 }
 
-// The one of a rank's processes that was at work when the other's trouble began. How they ended
-// tells nothing: a worker leaves by _exit, and a rank that fails may exit in order.
-const LastState& partnerOf(const LastState& other, const States& candidates) {
-  const uint64_t onset = endOf(other) - std::min(endOf(other), longestWorkOf(other));
-  return *std::ranges::min(candidates, {}, [&](const LastState* each) {
-    const bool isTogether = ranTogether(*each, other);
-    const uint64_t nearest = std::clamp(onset, each->process.began, endOf(*each));
-    return std::tuple(!isTogether, !hasUsedGpu(*each), !(isTogether && isTroubled(*each)),
-                      std::max(nearest, onset) - std::min(nearest, onset));
+bool workedDuring(const LastState& state, const LastState& other, bool byCollectives) {
+  return takesPart(state, byCollectives) && state.process.began <= other.time &&
+         (byCollectives ? state.lastCollective : state.time) >= other.process.began;
+}
+
+// Of a rank's processes, the one that worked with `lead`, or null. `peers` are those of the lead's
+// rank. Both are in the order of their starts. How a process ended tells nothing: a worker leaves
+// by _exit, and a rank that fails may exit in order.
+const LastState* partnerOf(const LastState& lead, States peers, const States& all,
+                           bool byCollectives) {
+  const auto isIdle = [&](const LastState* each) { return !takesPart(*each, byCollectives); };
+  States own = all;
+  std::erase_if(own, isIdle);
+  std::erase_if(peers, isIdle);
+  // All ranks have the same tries, so their order matches them whatever the hosts' clocks say.
+  if (own.size() == peers.size() && (byCollectives || own.size() == 1))
+    return own[std::ranges::find(peers, &lead) - peers.begin()];
+
+  const bool lacksTry = own.size() < peers.size();
+  std::erase_if(own, [&](const auto* each) { return !workedDuring(*each, lead, byCollectives); });
+  if (!own.empty()) {
+    if (byCollectives) return std::ranges::max(own, {}, &LastState::lastCollective);
+    return std::ranges::min(own, {}, [&](const LastState* each) {
+      const auto [first, second] = std::minmax(each->process.began, lead.process.began);
+      return std::pair(!isTroubled(*each), second - first);
+    });
+  }
+  // It never got as far as its first collective.
+  const auto last = std::find_if(all.rbegin(), all.rend(), [&](const LastState* each) {
+    return isIdle(each) && each->process.began <= lead.time;
   });
+  return lacksTry && last != all.rend() ? *last : nullptr;
 }
 
 }  // namespace
@@ -52,31 +68,34 @@ bool isTroubled(const LastState& state) {
   return hasStalled(state) || (!state.work.empty() && !hasEndedInOrder);
 }
 
-bool hasUsedGpu(const LastState& state) { return state.operations + state.work.size() != 0; }
-
-std::set<uint32_t> lastTroubledTry(const std::vector<LastState>& states) {
-  std::map<uint32_t, States> byRank;
-  const LastState* last = nullptr;
-  const auto weightOf = [](const LastState& state) {
-    return std::tuple(hasStalled(state), isTroubled(state), hasUsedGpu(state), state.process.began);
-  };
+TroubledTry TroubledTry::of(const std::vector<LastState>& states) {
+  States ranked;
   for (const LastState& state : states) {
-    if (!state.process.rank) continue;
-    byRank[state.process.rank->index].push_back(&state);
-    if (last == nullptr || weightOf(*last) < weightOf(state)) last = &state;
+    if (state.process.rank && state.isGpuTraced) ranked.push_back(&state);
   }
-  if (last == nullptr) return {};
-  const States& ofLastRank = byRank[last->process.rank->index];
-  std::set<uint32_t> ids;
-  for (const auto& [rank, own] : byRank) {
-    const LastState& main = &own == &ofLastRank ? *last : partnerOf(*last, own);
-    // The hosts' clocks may differ, or this rank may never have got as far as that try.
-    if (!ranTogether(main, *last) && !ranTogether(partnerOf(main, ofLastRank), *last)) continue;
-    for (const LastState* each : own) {
-      if (ranTogether(*each, main)) ids.insert(each->process.id);
-    }
+  if (ranked.empty()) return {};
+  std::ranges::stable_sort(ranked, {}, [](const LastState* each) { return each->process.began; });
+  const LastState* lead = std::ranges::max(ranked, {}, [](const LastState* each) {
+    return std::tuple(hasStalled(*each), isTroubled(*each), takesPart(*each, false),
+                      each->process.began);
+  });
+  if (lead->collectives == 0) {
+    const auto other = std::ranges::find_if(
+        ranked, [&](const LastState* each) { return workedDuring(*each, *lead, true); });
+    if (other != ranked.end()) lead = *other;
   }
-  return ids;
+  TroubledTry found{.byCollectives = lead->collectives != 0};
+  if (!takesPart(*lead, found.byCollectives)) return {};
+
+  std::map<uint32_t, States> all;
+  for (const LastState* each : ranked) all[each->process.rank->index].push_back(each);
+  const uint32_t leadRank = lead->process.rank->index;
+  for (const auto& [rank, own] : all) {
+    const LastState* partner =
+        rank == leadRank ? lead : partnerOf(*lead, all[leadRank], own, found.byCollectives);
+    if (partner != nullptr) found.byRank[rank] = partner;
+  }
+  return found;
 }
 
 }  // namespace tracecup::analysis

@@ -1,17 +1,20 @@
 // Which processes of a run were in trouble, and which others ran with them.
 #pragma once
 
-#include <set>
-
 #include "analysis/last_state.h"
 
 namespace tracecup::analysis {
 
 bool hasFault(const LastState& state);
 bool isTroubled(const LastState& state);
-bool hasUsedGpu(const LastState& state);
 
-// The ids of the ranks' processes in the stage or try that was last in trouble.
-std::set<uint32_t> lastTroubledTry(const std::vector<LastState>& states);
+// The stage of a job, or the try between two restarts, that was last in trouble.
+struct TroubledTry {
+  static TroubledTry of(const std::vector<LastState>& states);
+
+  bool byCollectives = false;
+  // Each rank's process in it, where that can be told.
+  std::map<uint32_t, const LastState*> byRank;
+};
 
 }  // namespace tracecup::analysis

@@ -21,15 +21,12 @@ constexpr size_t kBriefStreams = 32;
 constexpr size_t kBriefNameSize = 120;
 constexpr size_t kMostRanksNamed = 16;
 
-std::optional<Verdict::Ranks> compareRanks(std::vector<LastState> states,
-                                           const std::set<uint32_t>& ids) {
-  std::erase_if(states, [&](const LastState& state) { return !ids.contains(state.process.id); });
-  Verdict::Ranks ranks{.byCollectives = std::ranges::any_of(states, &LastState::collectives)};
+std::optional<Verdict::Ranks> compareRanks(const TroubledTry& compared) {
+  Verdict::Ranks ranks{.byCollectives = compared.byCollectives};
   std::map<uint32_t, uint64_t> counts;
-  for (const LastState& state : states) {
-    if (!state.isGpuTraced) continue;
-    counts[state.process.rank->index] += ranks.byCollectives ? state.collectives : state.operations;
-    ranks.count = std::max(ranks.count, state.process.rank->count);
+  for (const auto& [rank, state] : compared.byRank) {
+    counts[rank] = ranks.byCollectives ? state->collectives : state->operations;
+    ranks.count = std::max(ranks.count, state->process.rank->count);
   }
   if (counts.empty()) return std::nullopt;
   ranks.present = counts.size();
@@ -158,10 +155,12 @@ std::string ranksText(const Verdict::Ranks& ranks) {
 
 std::optional<Verdict> Verdict::of(std::vector<LastState> states) {
   if (std::ranges::none_of(states, isTroubled)) return std::nullopt;
-  const std::set<uint32_t> compared = lastTroubledTry(states);
-  Verdict verdict{.ranks = compareRanks(states, compared)};
+  const TroubledTry troubled = TroubledTry::of(states);
+  Verdict verdict{.ranks = compareRanks(troubled)};
+  std::set<uint32_t> compared;
+  for (const auto& [rank, state] : troubled.byRank) compared.insert(state->process.id);
   const auto isBehind = [&](const LastState& state) {
-    return verdict.ranks && compared.contains(state.process.id) && hasUsedGpu(state) &&
+    return verdict.ranks && state.process.rank && compared.contains(state.process.id) &&
            std::ranges::binary_search(verdict.ranks->behind, state.process.rank->index);
   };
   std::erase_if(states,

@@ -300,6 +300,16 @@ def test_turns_of_random_lengths_are_not_joined_into_one_step(name, seed):
     assert explain(job.write("a.json"))["step_ns"] == approx(job.end * 1000 / 100, rel=0.05)
 
 
+def test_a_long_first_turn_does_not_part_the_unlike_turns_of_a_step():
+    job = Job()
+    for length in [300, 30] + 59 * [10, 30]:
+        job.launch("attention", 4800)
+        for _ in range(length):
+            job.launch("product", 9)
+
+    assert explain(job.write("a.json"))["step_ns"] == approx(10e6, rel=0.01)
+
+
 def test_a_range_with_few_of_the_launches_is_not_the_step():
     job = Job()
     for number in range(60):

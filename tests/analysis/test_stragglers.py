@@ -141,6 +141,28 @@ def test_the_calls_for_one_gpu_do_not_hide_the_pause_of_anothers_thread():
     assert (finding["site"], finding["saving_ns"]) == ("load", approx(8.5e6, rel=0.02))
 
 
+def test_ranks_that_were_recorded_from_different_steps_share_their_step():
+    jobs = [Job(rank, 4) for rank in range(4)]
+    for number in range(101):
+        for job in jobs:
+            number == 85 and job.pause(100_000, "checkpoint")
+            job.launch("forward", 4000)
+        reduce_all(jobs)
+        number % 10 == 9 and jobs[0].launch("average", 1500)
+        for job in jobs[1:] if number < 20 else []:
+            job.events.clear()
+
+    steps = [gpu["step_ns"] for gpu in explain(*write_ranks(jobs))["gpus"]]
+    assert steps == approx(4 * [5.7e6], rel=0.05)
+
+
+def test_a_stall_on_all_ranks_does_not_hide_the_straggler():
+    calls = iter(range(999))
+    ranks_with(4, lambda _: 300_000 * (next(calls) // 4 == 50), steps=100, slow=2)
+
+    assert any("rank 2" in each["title"] for each in explain("ranks")["findings"])
+
+
 @pytest.mark.parametrize("is_named", [False, True])
 @pytest.mark.parametrize("durations", [(4000, 11_000), (4000, 8300), (4000, 113_000)])
 def test_two_groups_with_loops_of_their_own_keep_their_steps(durations, is_named):

@@ -1,6 +1,7 @@
 """After a hang or a fault, the summary and stats say what each stream was doing."""
 
 import os
+import shlex
 import signal
 
 import pytest
@@ -192,6 +193,45 @@ def test_ranks_are_compared_within_the_try_that_hung(before, after, end):
     assert "Rank 1 is behind: it has started 20 collectives, and the furthest 21" in summary
     listed = [(each["rank"], each["collectives"]) for each in stats()["verdict"]["processes"]]
     assert listed[:2] == [(1, 20), (0, 21)]
+
+
+def verdict_on(zero, one):
+    """Each rank runs its scripts one after another."""
+    ranks = (
+        "; ".join(
+            f"{as_rank(rank, 2)} '{ANNOTATED}' kernel ncclDevKernel_spin {each}" for each in own
+        )
+        for rank, own in enumerate((zero, one))
+    )
+    return succeed([*RUN, "sh", "-c", " & ".join(f"({each})" for each in ranks) + "; wait"]).stderr
+
+
+def test_a_rank_that_is_slow_to_leave_a_stage_is_behind_in_the_next():
+    summary = verdict_on(
+        ["launches 500 sync sleep 1000", STUCK.replace("sleep 300", "sleep 2500")],
+        ["launches 500 sync sleep 1500", "kernel spin launch 1 sync"],
+    )
+
+    assert "Rank 1 is behind: it has started 0 collectives, and the furthest 1" in summary
+
+
+def test_processes_without_collectives_do_not_stand_in_for_a_rank():
+    helper = "kernel spin launches 500 sync sleep 500"
+    summary = verdict_on([helper, f"launches 20 {STUCK}"], ["launches 20 sync abort", helper])
+
+    assert "Rank 1 is behind: it has started 20 collectives, and the furthest 21" in summary
+
+
+def test_a_parents_earlier_workers_do_not_count():
+    def parent(rank, worker):
+        start = f"'{ANNOTATED}' kernel ncclDevKernel_spin launches"
+        workers = shlex.quote(f"{start} 300 sync; {start} 20 {worker}; true")
+        return f"{as_rank(rank, 2)} '{ANNOTATED}' launch 1 sync system {workers} sleep 500"
+
+    script = f"{parent(0, STUCK)} & {parent(1, 'sync abort')}; wait"
+    summary = succeed([*RUN, "sh", "-c", script]).stderr
+
+    assert "Rank 1 is behind: it has started 20 collectives, and the furthest 21" in summary
 
 
 @pytest.mark.parametrize("command", ["run", "watch"])

@@ -46,10 +46,11 @@ double rateOf(const GpuSummary& gpu) {
   return count / gpu.step.mean;
 }
 
-// They may also each have a loop of their own.
+// They may also each have a loop of their own. Ranks that share all their collectives have as many
+// in a second, but a pipeline's stages do not.
 bool isSameLoop(const GpuSummary& a, const GpuSummary& b, double ratio) {
-  return std::abs(ratio / std::round(ratio) - 1) < 0.02 ||
-         std::abs(rateOf(a) - rateOf(b)) < 0.15 * rateOf(a);
+  return std::abs(rateOf(a) - rateOf(b)) < 0.15 * rateOf(a) ||
+         ((hasOtherTies(a) || hasOtherTies(b)) && std::abs(ratio / std::round(ratio) - 1) < 0.02);
 }
 
 // Of two steps that as many have, the longer one holds whole turns of both.

@@ -127,17 +127,17 @@ void explainLateness(const GpuSummary& late, const GpuSummary& usual, Finding& f
         std::ranges::max_element(bySite, {}, [](const auto& each) { return each.second; })->first;
 }
 
-// How late the last of these ranks may seem by chance. The others' jitter tells that, and not its
-// own, so that its own stalls count.
+// How late the last of these ranks may seem by chance. The others' own work and their waits both
+// overstate that: the first by what varies on all ranks at once, the second by its own stalls.
 double latenessByChance(const Explanation& all, std::span<const size_t> others) {
+  constexpr auto kWaits = static_cast<size_t>(Part::kCommunication);
   std::vector<double> errors;
   for (const size_t gpu : others) {
-    double error = 0;
-    for (size_t part = 0; part < kPartCount; ++part) {
-      if (part != static_cast<size_t>(Part::kCommunication))
-        error = std::hypot(error, all.gpus[gpu].parts[part].errorOfMean);
-    }
-    errors.push_back(error);
+    const auto& parts = all.gpus[gpu].parts;
+    double ofWork = 0;
+    for (size_t part = 0; part < kPartCount; ++part)
+      ofWork = std::hypot(ofWork, part != kWaits ? parts[part].errorOfMean : 0);
+    errors.push_back(std::min(ofWork, parts[kWaits].errorOfMean));
   }
   return (2.5 + std::sqrt(2 * std::log(others.size() + 1))) * quantileOf(errors, 0.5);
 }
@@ -172,7 +172,8 @@ std::vector<Finding> stragglersOf(const Explanation& all, const std::map<size_t,
   }
   // What even that one waits is for others.
   const double share = exposedOf(all.gpus[late]) / all.gpus[late].communication;
-  const bool isChance = lateness < latenessByChance(all, std::span(order).subspan(1));
+  const bool isChance =
+      lateness < std::min(2 * waitOf(late), latenessByChance(all, std::span(order).subspan(1)));
   const Finding turns{
       .problem = Problem::kStraggler,
       .title = "The ranks take turns to be late",

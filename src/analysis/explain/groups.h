@@ -7,6 +7,9 @@
 
 namespace tracecup::analysis {
 
+// Whether it may depend on other GPUs by anything but collectives.
+bool hasOtherTies(const GpuSummary& gpu);
+
 // Those that communicate with each other, directly or not, by the place of one of them.
 std::map<size_t, std::vector<GpuSummary*>> groupsAmong(const std::vector<GpuSummary*>& gpus);
 

@@ -1,6 +1,7 @@
 #include "analysis/steps/step_finder.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/quantile.h"
 #include "analysis/steps/step_ranges.h"
@@ -165,17 +166,23 @@ bool takesPlaceOf(const Anchor& marked, const Anchor& found, uint64_t allTime) {
   return within * found.inEach + 1 >= marked.cuts.size() * 9 / 10;
 }
 
-double totalDeviationOf(const std::vector<Cut>& cuts) {
+// How far each turn's size is from the usual one.
+std::vector<double> deviationsOf(const std::vector<Cut>& cuts) {
   const std::vector<uint64_t> sizes = sizesBetween(cuts);
   const double usual = quantileOf(sizes, 0.5);
-  double sum = 0;
-  for (const uint64_t size : sizes) sum += std::abs(static_cast<double>(size) - usual);
-  return sum;
+  std::vector<double> deviations(sizes.size());
+  std::ranges::transform(sizes, deviations.begin(), [&](uint64_t size) {
+    return std::abs(static_cast<double>(size) - usual);
+  });
+  return deviations;
 }
 
 // Joins turns that are unlike each other into steps that are alike. Turns of random lengths, such
 // as requests, also even out, but only with the root of their number. Each is then a step.
 std::optional<Anchor> joinTurns(const Anchor& anchor) {
+  const std::vector<double> ofTurns = deviationsOf(anchor.cuts);
+  const double ofTurn =
+      std::reduce(ofTurns.begin(), ofTurns.end()) / static_cast<double>(ofTurns.size());
   std::optional<Anchor> alone;
   for (size_t inStep = 2; inStep <= kMostAnchorsInStep; ++inStep) {
     Anchor joined{.inEach = anchor.inEach, .isGuess = true};
@@ -183,8 +190,7 @@ std::optional<Anchor> joinTurns(const Anchor& anchor) {
       joined.cuts.push_back(anchor.cuts[at]);
     // A few long stretches of anything may look alike.
     if (joined.cuts.size() <= 2 * kFewestTurns || !isRegular(joined.cuts)) continue;
-    if (totalDeviationOf(joined.cuts) * 4 * std::sqrt(inStep) <= totalDeviationOf(anchor.cuts))
-      return joined;
+    if (quantileOf(deviationsOf(joined.cuts), 0.5) <= ofTurn * std::sqrt(inStep) / 4) return joined;
     alone = {.inEach = anchor.inEach, .cuts = anchor.cuts, .isGuess = true};
   }
   return alone;
