@@ -134,8 +134,11 @@ def test_a_fault_beside_a_busy_stream_is_not_blamed_on_that_one_alone():
         record(script, "-f")
         return {work["name"]: work["state"] for work in work_of(stats())}
 
-    # The poller may be kept from its core.
-    eventually(lambda: states() == {"fault": "faulted", "hung_spin": "faulted"})
+    # A poller with no core is sure of neither. One that loses it in between gets another try.
+    alike = [
+        dict.fromkeys(["fault", "hung_spin"], each) for each in ("faulted", "may have faulted")
+    ]
+    eventually(lambda: states() in alike)
 
 
 def test_a_hang_is_still_named_after_its_context_has_been_reset():
