@@ -39,12 +39,12 @@ void LastStates::addFinished(const trace::Process& process, const trace::Event& 
   state.time = std::max(state.time, work.end);
   state.isGpuTraced = true;
   ++state.operations;
+  if (!trace::isCollective(work.name)) return;
   const auto hadStarted = [&](const UnfinishedWork& each) {
     return each.state != WorkState::kWaiting &&
            each.numbers[Number::kCorrelation] == work.numbers[Number::kCorrelation] &&
            each.numbers[Number::kGraphNode] == work.numbers[Number::kGraphNode];
   };
-  if (!trace::isCollective(work.name)) return;
   state.collectives += std::ranges::none_of(state.work, hadStarted) ? 1 : 0;
   state.lastCollective = std::max(state.lastCollective, work.end);
 }

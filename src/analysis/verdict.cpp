@@ -22,20 +22,18 @@ constexpr size_t kBriefNameSize = 120;
 constexpr size_t kMostRanksNamed = 16;
 
 std::optional<Verdict::Ranks> compareRanks(const TroubledTry& compared) {
-  Verdict::Ranks ranks{.byCollectives = compared.byCollectives};
-  std::map<uint32_t, uint64_t> counts;
+  if (compared.byRank.empty()) return std::nullopt;
+  Verdict::Ranks ranks{.byCollectives = compared.byCollectives,
+                       .least = UINT64_MAX,
+                       .present = compared.byRank.size()};
+  const auto done = ranks.byCollectives ? &LastState::collectives : &LastState::operations;
   for (const auto& [rank, state] : compared.byRank) {
-    counts[rank] = ranks.byCollectives ? state->collectives : state->operations;
+    ranks.least = std::min(ranks.least, state->*done);
+    ranks.most = std::max(ranks.most, state->*done);
     ranks.count = std::max(ranks.count, state->process.rank->count);
   }
-  if (counts.empty()) return std::nullopt;
-  ranks.present = counts.size();
-  const auto [least, most] =
-      std::ranges::minmax_element(counts, {}, [](const auto& each) { return each.second; });
-  ranks.least = least->second;
-  ranks.most = most->second;
-  for (const auto& [rank, count] : counts) {
-    if (count == ranks.least && count != ranks.most) ranks.behind.push_back(rank);
+  for (const auto& [rank, state] : compared.byRank) {
+    if (state->*done == ranks.least && ranks.least != ranks.most) ranks.behind.push_back(rank);
   }
   return ranks;
 }

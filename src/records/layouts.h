@@ -54,30 +54,37 @@ union GpuRecord {
 
   template <typename Visit>
   void visit(Visit visitor) {
-    switch (common.kind) {
-      case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return visitor(copy);
-      case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return visitor(peerCopy);
-      case CUPTI_ACTIVITY_KIND_MEMSET:
-        return visitor(fill);
-      case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
-        return visitor(graph);
-#if TRACECUP_HAS_NEWEST_CUPTI
-      case CUPTI_ACTIVITY_KIND_GRAPH_HOST_NODE:
-        return visitor(hostNode);
-      case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
-        return visitor(event);
-#endif
-      default:
-        return visitor(kernel);
-    }
+    visit(*this, visitor);
   }
 
   uint32_t streamId() const {
     uint32_t stream = 0;
-    GpuRecord(*this).visit([&](const auto& typed) { stream = typed.streamId; });
+    visit(*this, [&](const auto& typed) { stream = typed.streamId; });
     return stream;
+  }
+
+ private:
+  // `record` may be const.
+  template <typename Record, typename Visit>
+  static void visit(Record& record, Visit visitor) {
+    switch (record.common.kind) {
+      case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return visitor(record.copy);
+      case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return visitor(record.peerCopy);
+      case CUPTI_ACTIVITY_KIND_MEMSET:
+        return visitor(record.fill);
+      case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        return visitor(record.graph);
+#if TRACECUP_HAS_NEWEST_CUPTI
+      case CUPTI_ACTIVITY_KIND_GRAPH_HOST_NODE:
+        return visitor(record.hostNode);
+      case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+        return visitor(record.event);
+#endif
+      default:
+        return visitor(record.kernel);
+    }
   }
 };
 

@@ -183,7 +183,7 @@ std::optional<Anchor> joinTurns(const Anchor& anchor) {
   const std::vector<double> ofTurns = deviationsOf(anchor.cuts);
   const double ofTurn =
       std::reduce(ofTurns.begin(), ofTurns.end()) / static_cast<double>(ofTurns.size());
-  std::optional<Anchor> alone;
+  bool evensOut = false;
   for (size_t inStep = 2; inStep <= kMostAnchorsInStep; ++inStep) {
     Anchor joined{.inEach = anchor.inEach, .isGuess = true};
     for (size_t at = 0; at < anchor.cuts.size(); at += inStep)
@@ -191,9 +191,10 @@ std::optional<Anchor> joinTurns(const Anchor& anchor) {
     // A few long stretches of anything may look alike.
     if (joined.cuts.size() <= 2 * kFewestTurns || !isRegular(joined.cuts)) continue;
     if (quantileOf(deviationsOf(joined.cuts), 0.5) <= ofTurn * std::sqrt(inStep) / 4) return joined;
-    alone = {.inEach = anchor.inEach, .cuts = anchor.cuts, .isGuess = true};
+    evensOut = true;
   }
-  return alone;
+  if (!evensOut) return std::nullopt;
+  return Anchor{.inEach = anchor.inEach, .cuts = anchor.cuts, .isGuess = true};
 }
 
 // It has no cuts if nothing repeats.
