@@ -5,7 +5,7 @@ import pty
 import signal
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -26,13 +26,19 @@ while (number := signal.sigwait(signals)) != signal.SIGUSR1:
 """
 
 
-@pytest.mark.parametrize(
-    ("number", "variables"), [(signal.SIGINT, {}), (signal.SIGTERM, {"PATH": "/missing"})]
-)
-def test_a_signal_comes_once_whether_it_is_for_the_tool_or_its_group(command, number, variables):
+@contextmanager
+def listening(command, variables=None, **options):
+    """The tool, once the listener under it is ready."""
     tool_line = [TRACECUP, command, "-o", OUT, sys.executable, "-c", LISTENER]
-    with started(tool_line, variables, start_new_session=True) as tool:
+    with started(tool_line, variables, **options) as tool:
         assert tool.stdout.readline() == "ready\n"
+        yield tool
+
+
+@pytest.mark.parametrize("variables", [{}, {"PATH": "/missing"}])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_comes_once_whether_it_is_for_the_tool_or_its_group(command, number, variables):
+    with listening(command, variables, start_new_session=True) as tool:
         for send in 2 * [os.kill, os.killpg]:
             send(tool.pid, number)
             assert tool.stdout.readline() == f"{number:d}\n"
@@ -43,9 +49,7 @@ def test_a_signal_comes_once_whether_it_is_for_the_tool_or_its_group(command, nu
 
 
 def test_two_signals_to_the_group_in_quick_succession_come_once_each(command):
-    tool_line = [TRACECUP, command, "-o", OUT, sys.executable, "-c", LISTENER]
-    with started(tool_line, start_new_session=True) as tool:
-        assert tool.stdout.readline() == "ready\n"
+    with listening(command, start_new_session=True) as tool:
         for gap in 0.0001, 0.0002, 0.0004, 0.0008:
             time.sleep(0.3)
             os.killpg(tool.pid, signal.SIGINT)
@@ -57,8 +61,7 @@ def test_two_signals_to_the_group_in_quick_succession_come_once_each(command):
 
 
 def test_an_earlier_signal_to_the_tools_children_does_not_hide_one_to_the_tool(command):
-    with started([TRACECUP, command, "-o", OUT, sys.executable, "-c", LISTENER]) as tool:
-        assert tool.stdout.readline() == "ready\n"
+    with listening(command) as tool:
         children = Path(f"/proc/{tool.pid}/task/{tool.pid}/children")
         for child in children.read_text().split():
             if "keeper" not in Path(f"/proc/{child}/comm").read_text():
